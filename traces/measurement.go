@@ -1,0 +1,33 @@
+package traces
+
+import "time"
+
+// Outcome says how a request ended. Its numbers are stored.
+type Outcome uint8
+
+// The outcomes of a request.
+const (
+	// Skipped requests were not sent, because a saved value was missing or their sequence was cut short.
+	Skipped Outcome = iota
+	// Useful answers have the expected status and content.
+	Useful
+	// Empty answers succeeded, but lack the expected content.
+	Empty
+	// Failed requests got an error status, or no answer.
+	Failed
+	// TimedOut requests were given up. They are at least as slow as their Time says.
+	TimedOut
+)
+
+// Measurement is what one request cost, seen from outside and, where traced, from inside.
+type Measurement struct {
+	Outcome Outcome
+	// Status is the HTTP status, and 0 if none arrived.
+	Status int
+	// Time runs from sending the request to the last byte of the answer.
+	Time time.Duration
+	// Bytes is the size of the answer's body.
+	Bytes int64
+	// Trace is nil for a black box.
+	Trace *Trace
+}
