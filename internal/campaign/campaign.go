@@ -1,0 +1,199 @@
+// Package campaign reads and checks the campaign file. Every fault is reported
+// with its file, line, key and remedy, before anything is sent.
+package campaign
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const maxFileBytes = 16 << 20
+
+// Campaign is an app, what may be sent to it, and a budget.
+type Campaign struct {
+	Name string
+	// Path is the file that the campaign came from. Relative paths in it start at that file's folder.
+	Path string
+	// Source is the campaign as it may be stored: imports merged, ${NAME} unexpanded, and no secret.
+	Source []byte
+
+	Target *url.URL
+	// Agents are the side ports of the app's replicas. None means a black box.
+	Agents     []string
+	AgentToken string
+	// TLS is nil for the system's defaults.
+	TLS *tls.Config
+	// Host is the campaign's Host header, if it has one.
+	Host string
+
+	Time     time.Duration
+	Requests int
+	// Gap and Ratio are the least distance between a finding and its twin.
+	Gap     time.Duration
+	Ratio   float64
+	Timeout time.Duration
+	Settle  time.Duration
+	Users   int
+	// Rate is in requests a second, and 0 for no limit.
+	Rate   float64
+	Search Search
+	// Reset is a shell command, or empty.
+	Reset string
+
+	// Header goes on every request but those of the login.
+	Header workload.Object
+	// Login is the steps of the login, in order.
+	Login workload.Workload
+	// Canary is nil if there is none.
+	Canary *workload.Endpoint
+	// Lookups must be sent before the search, and their values given to Bind.
+	Lookups []Lookup
+	// Workload is what the search may send.
+	Workload workload.Workload
+	// Off says, for each endpoint that is listed but not in the Workload, why.
+	Off []Off
+	// Warnings are doubts that do not stop a run.
+	Warnings []string
+
+	exclude []pattern
+	only    []pattern
+	root    *yaml.Node
+	env     *environment
+}
+
+// Search holds the settings of the genetic algorithm. Zero means the strategy's own default.
+type Search struct {
+	Population, Length  int
+	Crossover, Mutation float64
+	// Offspring is the share of requests that evolution gets. It is negative for none.
+	Offspring float64
+}
+
+// Lookup is a request whose answer gives the choices of a value.
+type Lookup struct {
+	Name string
+	// Endpoint saves the choices under Name.
+	Endpoint *workload.Endpoint
+	Secret   bool
+}
+
+// Off is an endpoint that will not be sent.
+type Off struct {
+	Endpoint, Reason string
+}
+
+// Options say how to read a campaign. The zero value reads the process's environment.
+type Options struct {
+	// Env has variables that win over the process's.
+	Env map[string]string
+	// Only, if not empty, keeps the endpoints that match one of these patterns, and those that supply them.
+	Only []string
+	// Fetch reads an imported description from the target. Of c, all but the Workload is set.
+	Fetch func(c *Campaign, url string) ([]byte, error)
+}
+
+// Load reads the campaign in a file.
+func Load(path string, o Options) (*Campaign, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, o)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fault.Input("cannot read the campaign: %w; `gaprof init` writes one", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, fault.Input("cannot read the campaign: %w", err)
+	}
+	return data, nil
+}
+
+// Parse reads a campaign that was found at path.
+func Parse(path string, data []byte, o Options) (*Campaign, error) {
+	root, err := parseDocument(path, data)
+	if err != nil {
+		return nil, err
+	}
+	c := &Campaign{
+		Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path,
+		Time: 5 * time.Minute, Requests: 20_000, Gap: 8 * time.Millisecond, Ratio: 2,
+		Timeout: 10 * time.Second, Settle: 30 * time.Second, Users: 1,
+		root: root, env: newEnvironment(o.Env),
+	}
+	for _, glob := range o.Only {
+		p, err := parsePattern(glob)
+		if err != nil {
+			return nil, fault.Input("--only: %w", err)
+		}
+		c.only = append(c.only, p)
+	}
+	c.env.lift(root)
+	r := newReader(c, nil)
+	if r.settings(); r.err() != nil {
+		return nil, r.err()
+	}
+	if err := r.mergeImports(o); err != nil {
+		return nil, err
+	}
+	if err := c.Bind(nil); err != nil {
+		return nil, err
+	}
+	if c.Source, err = yaml.Marshal(root); err != nil {
+		return nil, fmt.Errorf("encoding the campaign: %w", err)
+	}
+	return c, nil
+}
+
+// Restore reads the Source of a campaign that was loaded from path. Secrets
+// that were typed into that file are not in the source, and are read from it again.
+func Restore(path string, source []byte, o Options) (*Campaign, error) {
+	typed := newEnvironment(o.Env)
+	if data, err := readFile(path); err == nil {
+		if root, err := parseDocument(path, data); err == nil {
+			typed.lift(root)
+		}
+	}
+	o.Env = typed.overlay
+	return Parse(path, source, o)
+}
+
+// Bind builds the Workload, with the choices that each Lookup found.
+func (c *Campaign) Bind(picked map[string][]any) error {
+	r := newReader(c, picked)
+	r.endpoints()
+	return r.err()
+}
+
+// Excludes reports whether the campaign forbids a request. The path is relative to the target.
+func (c *Campaign) Excludes(method, path string) bool {
+	return matchAny(c.exclude, "", method, path)
+}
+
+// Redact replaces the secrets that the campaign has read by their names.
+func (c *Campaign) Redact(text string) string { return c.env.redact(text) }
+
+// Environ returns the environment for the campaign's commands.
+func (c *Campaign) Environ() []string {
+	environ := os.Environ()
+	for name, value := range c.env.overlay {
+		environ = append(environ, name+"="+value)
+	}
+	return environ
+}

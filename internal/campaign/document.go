@@ -1,0 +1,147 @@
+package campaign
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/gaprof/gaprof/internal/fault"
+)
+
+// Limits on the YAML, with its aliases expanded.
+const (
+	maxDepth = 64
+	maxNodes = 1_000_000
+)
+
+// parseDocument returns the campaign's top mapping, free of aliases and comments.
+func parseDocument(path string, data []byte) (*yaml.Node, error) {
+	if len(data) > maxFileBytes {
+		return nil, fault.Input("%s: is larger than %d MB; is it a campaign? `gaprof init` makes one from other files", path, maxFileBytes>>20)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, syntaxError(path, data, err)
+		}
+		if len(document.Content) == 0 || isNull(document.Content[0]) {
+			continue
+		}
+		if root != nil {
+			return nil, fault.Input("%s:%d: a second YAML document starts here; a campaign is one, so remove the `---`", path, document.Line)
+		}
+		root = document.Content[0]
+	}
+	if root == nil || root.Kind != yaml.MappingNode {
+		return nil, fault.Input("%s:1: this is no campaign; it needs at least `target: URL` and `requests:`", path)
+	}
+	left := maxNodes
+	if root = flatten(root, 0, &left); left < 0 {
+		return nil, fault.Input("%s: with its aliases expanded it has more than %d values, or more than %d levels; simplify it", path, maxNodes, maxDepth)
+	}
+	return root, nil
+}
+
+func syntaxError(path string, data []byte, err error) error {
+	var problem *yaml.LoadError
+	if !errors.As(err, &problem) {
+		return fault.Input("%s: is not YAML: %w", path, err)
+	}
+	number := max(1, problem.Mark.Line)
+	lines := strings.Split(string(data), "\n")
+	line := lines[min(number, len(lines))-1]
+	remedy := "check the indentation, and that each bracket and quote is closed"
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		remedy = "indent with spaces, not tabs"
+	case strings.ContainsAny(line, "{[") && strings.Contains(line, "$"):
+		remedy = `inside {...} or [...], quote a value that holds ${NAME} or a JSONPath with brackets`
+	case !strings.Contains(lines[0], ":") && !strings.Contains(lines[0], "#") && strings.TrimSpace(lines[0]) != "":
+		remedy = "if line 1 is a title, start it with #"
+	}
+	return fault.Input("%s:%d: is not YAML: %s; %s", path, number, problem.Message, remedy)
+}
+
+// flatten copies a node with its aliases and merge keys expanded. It drops
+// comments, which may hold secrets. It makes left negative past the limits.
+func flatten(n *yaml.Node, depth int, left *int) *yaml.Node {
+	if *left--; depth > maxDepth {
+		*left = -1
+	}
+	if *left < 0 {
+		return &yaml.Node{}
+	}
+	if n.Kind == yaml.AliasNode {
+		return flatten(n.Alias, depth+1, left)
+	}
+	flat := &yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Line: n.Line}
+	for _, child := range n.Content {
+		flat.Content = append(flat.Content, flatten(child, depth+1, left))
+	}
+	if merged := remove(flat, "<<"); merged != nil {
+		for _, base := range listOf(merged) {
+			for key, value := range pairs(base) {
+				if lookup(flat, key.Value) == nil {
+					flat.Content = append(flat.Content, key, value)
+				}
+			}
+		}
+	}
+	return flat
+}
+
+func isNull(n *yaml.Node) bool {
+	return n == nil || (n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null")
+}
+
+// pairs yields the keys and values of a mapping, and nothing for any other node.
+func pairs(n *yaml.Node) func(yield func(key, value *yaml.Node) bool) {
+	return func(yield func(key, value *yaml.Node) bool) {
+		if n == nil || n.Kind != yaml.MappingNode {
+			return
+		}
+		for i := 0; i+1 < len(n.Content) && yield(n.Content[i], n.Content[i+1]); i += 2 {
+		}
+	}
+}
+
+// lookup returns the value of one of gaprof's own keys, in whatever letter case, or nil.
+func lookup(n *yaml.Node, name string) *yaml.Node {
+	for key, value := range pairs(n) {
+		if strings.EqualFold(key.Value, name) {
+			return value
+		}
+	}
+	return nil
+}
+
+// remove deletes a key from a mapping, and returns its value or nil.
+func remove(n *yaml.Node, name string) *yaml.Node {
+	value := lookup(n, name)
+	if value != nil {
+		i := slices.Index(n.Content, value)
+		n.Content = slices.Delete(n.Content, i-1, i+1)
+	}
+	return value
+}
+
+// listOf reads a key that takes one value or a list of them.
+func listOf(n *yaml.Node) []*yaml.Node {
+	switch {
+	case isNull(n):
+		return nil
+	case n.Kind == yaml.SequenceNode:
+		return n.Content
+	}
+	return []*yaml.Node{n}
+}

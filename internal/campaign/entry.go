@@ -1,0 +1,239 @@
+package campaign
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/gaprof/gaprof/workload"
+)
+
+var (
+	methods   = []string{"get", "post", "put", "patch", "delete", "head", "options"}
+	bodyKeys  = []string{"json", "form", "multipart", "body", "graphql"}
+	entryKeys = slices.Concat(methods, bodyKeys,
+		[]string{"name", "query", "required", "headers", "values", "expect", "save", "existing", "follow"})
+
+	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	// graphQLNoise is the strings and comments of a query, which may hold any word.
+	graphQLNoise    = regexp.MustCompile(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*`)
+	graphQLMutation = regexp.MustCompile(`(^|\})[\s,]*mutation\b`)
+)
+
+// route returns the method and path of an entry as they are written.
+func route(n *yaml.Node) (method string, path *yaml.Node) {
+	for _, method := range methods {
+		if path := lookup(n, method); !isNull(path) {
+			return strings.ToUpper(method), path
+		}
+	}
+	return "", nil
+}
+
+// entry reads one request. headers go on it unless it has its own of that name.
+func (r *reader) entry(n *yaml.Node, at place, headers workload.Object, extraKeys ...string) (workload.Definition, section) {
+	before := len(r.problems)
+	s := r.section(n, at.key, slices.Concat(entryKeys, extraKeys)...)
+	method, path := route(n)
+	if path == nil {
+		if len(r.problems) == before {
+			r.fail(n, at.key, "needs a method and a path, such as `get: /posts`")
+		}
+		return workload.Definition{}, s
+	}
+	r.atMostOne(s, at.key, methods, "start a new entry with `-` for each request")
+	r.atMostOne(s, at.key, bodyKeys, "a request has one body")
+	at.local = s["values"]
+	d := workload.Definition{
+		Name: r.text(s["name"], at.in("name").key), Method: method,
+		Write:  !slices.Contains([]string{"GET", "HEAD", "OPTIONS"}, method),
+		Follow: r.flag(s["follow"], at.in("follow").key),
+		Header: r.headers(s["headers"], at.in("headers"), headers),
+		Save:   r.save(s["save"], at.in("save").key, at.steps != nil),
+	}
+	r.path(&d, path, at.in(strings.ToLower(method)))
+	r.query(&d, s, at)
+	r.body(&d, s, at)
+	if s["expect"] != nil {
+		d.Expect = r.extractor(s["expect"], at.in("expect").key, "status")
+	}
+	return d, s
+}
+
+func (r *reader) atMostOne(s section, key string, names []string, remedy string) {
+	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s[name] == nil })
+	if len(given) > 1 {
+		r.fail(s[given[1]], key, "has both %s and %s; %s", given[0], given[1], remedy)
+	}
+}
+
+// path reads the route, and any query that is written behind it.
+func (r *reader) path(d *workload.Definition, n *yaml.Node, at place) {
+	text := strings.TrimSpace(n.Value)
+	if r.c.Target != nil && strings.HasPrefix(text, r.c.Target.String()+"/") {
+		text = strings.TrimPrefix(text, r.c.Target.String())
+	}
+	if !strings.HasPrefix(text, "/") {
+		r.fail(n, at.key, "%q must be a path that starts with /; only the target's origin is ever contacted", text)
+		return
+	}
+	text, _, _ = strings.Cut(text, "#")
+	text, query, _ := strings.Cut(text, "?")
+	if d.Name == "" {
+		d.Name = d.Method + " " + text
+	}
+	for _, part := range r.template(n, text, at) {
+		switch literal := part.(type) {
+		case workload.Const:
+			part = workload.Const{Value: escapePath(literal.Value)}
+		case workload.Secret:
+			part = workload.Secret{Name: literal.Name, Value: escapePath(literal.Value)}
+		}
+		d.Path = append(d.Path, part)
+	}
+	for pair := range strings.SplitSeq(query, "&") {
+		if key, value, _ := strings.Cut(pair, "="); key != "" {
+			scalar := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: unescape(value), Line: n.Line}
+			d.Query = append(d.Query, workload.Field{Key: unescape(key), Value: r.scalarValue(scalar, at)})
+		}
+	}
+}
+
+// escapePath escapes what a path cannot hold, and leaves alone what is escaped already.
+func escapePath(literal any) string {
+	raw, _ := literal.(string)
+	path, err := url.PathUnescape(raw)
+	if err != nil {
+		path = raw
+	}
+	return (&url.URL{Path: path, RawPath: raw}).EscapedPath()
+}
+
+func unescape(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+func (r *reader) query(d *workload.Definition, s section, at place) {
+	fields := r.object(s["query"], at.in("query"))
+	var keys []string
+	for i := range fields {
+		fields[i].Optional = at.steps == nil && !at.inAuth
+		keys = append(keys, fields[i].Key)
+	}
+	for _, n := range listOf(s["required"]) {
+		key := r.text(n, at.in("required").key)
+		if i := slices.Index(keys, key); i >= 0 {
+			fields[i].Optional = false
+		} else {
+			r.fail(n, at.in("required").key, "%q is no key of this request's `query`; %s", key, suggest(key, keys))
+		}
+	}
+	d.Query = append(d.Query, fields...)
+}
+
+func (r *reader) headers(n *yaml.Node, at place, inherited workload.Object) workload.Object {
+	own := r.object(n, at)
+	for key := range pairs(n) {
+		if !httpguts.ValidHeaderFieldName(key.Value) {
+			r.fail(key, at.key, "%q is no header name; use letters, digits and dashes", key.Value)
+		}
+	}
+	all := slices.DeleteFunc(slices.Clone(inherited), func(f workload.Field) bool { return lookup(n, f.Key) != nil })
+	return append(all, slices.DeleteFunc(own, func(f workload.Field) bool { return isUnset(f.Value) })...)
+}
+
+// isUnset reports whether a header rests on a variable that is empty.
+func isUnset(v workload.Value) bool {
+	if parts, ok := v.(workload.Text); ok {
+		return slices.ContainsFunc(parts, isUnset)
+	}
+	secret, ok := v.(workload.Secret)
+	return ok && secret.Value == ""
+}
+
+func (r *reader) body(d *workload.Definition, s section, at place) {
+	switch {
+	case s["json"] != nil:
+		at.inJSON = true
+		d.Body = r.value(s["json"], at.in("json"))
+	case s["form"] != nil:
+		d.Body, d.Encoding = r.object(s["form"], at.in("form")), workload.Form
+	case s["multipart"] != nil:
+		d.Body, d.Encoding = r.object(s["multipart"], at.in("multipart")), workload.Multipart
+	case s["body"] != nil:
+		d.Body, d.Encoding = r.value(s["body"], at.in("body")), workload.Raw
+	case s["graphql"] != nil:
+		r.graphQL(d, s["graphql"], at.in("graphql"))
+	}
+}
+
+func (r *reader) graphQL(d *workload.Definition, n *yaml.Node, at place) {
+	s := r.section(n, at.key, "query", "variables", "operationname")
+	if s["query"] == nil || s["query"].Kind != yaml.ScalarNode {
+		r.fail(n, at.key, "needs `query`, the GraphQL text in quotes")
+		return
+	}
+	query := s["query"].Value
+	document := workload.Object{{Key: "query", Value: workload.Const{Value: query}}}
+	if s["operationname"] != nil {
+		document = append(document, workload.Field{Key: "operationName", Value: constant(s["operationname"])})
+	}
+	if at.inJSON = true; s["variables"] != nil {
+		document = append(document, workload.Field{Key: "variables", Value: r.object(s["variables"], at.in("variables"))})
+	}
+	d.GraphQL, d.Write = true, graphQLMutation.MatchString(graphQLNoise.ReplaceAllString(query, " "))
+	if d.Method == "GET" {
+		d.Query = append(d.Query, document...)
+	} else {
+		d.Body = document
+	}
+}
+
+func (r *reader) save(n *yaml.Node, key string, isLogin bool) (saves []workload.Save) {
+	if n != nil && n.Kind != yaml.MappingNode {
+		r.fail(n, key, "must map names to places, such as {post: $.id}")
+	}
+	for name, rule := range pairs(n) {
+		if !identifier.MatchString(name.Value) {
+			r.fail(name, key, "%q is no name; use letters, digits and _", name.Value)
+		}
+		saves = append(saves, workload.Save{
+			Name: name.Value, From: r.extractor(rule, within(key, name.Value)),
+			Secret: isLogin || secretName.MatchString(name.Value) || lookup(rule, "cookie") != nil,
+		})
+	}
+	return saves
+}
+
+func (r *reader) extractor(n *yaml.Node, key string, extraKeys ...string) *workload.Extractor {
+	var rule workload.Rule
+	if n.Kind == yaml.ScalarNode {
+		if rule.JSONPath = r.text(n, key); !strings.HasPrefix(rule.JSONPath, "$") {
+			r.fail(n, key, "%q is no JSONPath; start it with $, as in $.items[0], or use {header: NAME}, {cookie: NAME}, {css: SELECTOR} or {regex: PATTERN}", n.Value)
+			return nil
+		}
+	} else {
+		before := len(r.problems)
+		s := r.section(n, key, append([]string{"header", "cookie", "css", "attr", "regex"}, extraKeys...)...)
+		r.atMostOne(s, key, []string{"header", "cookie", "css"}, "keep one")
+		for name, dest := range map[string]*string{"header": &rule.Header, "cookie": &rule.Cookie, "css": &rule.CSS, "attr": &rule.Attr, "regex": &rule.Regex} {
+			*dest = r.text(s[name], within(key, name))
+		}
+		r.integer(s["status"], within(key, "status"), 100, 599, &rule.Status)
+		if len(r.problems) == before && (len(s) == 0 || (rule.Attr != "" && rule.CSS == "")) {
+			r.fail(n, key, "needs one of header, cookie, css and regex; `attr` goes with `css`")
+		}
+	}
+	x, err := workload.NewExtractor(rule)
+	if err != nil {
+		r.fail(n, key, "%v", err)
+	}
+	return x
+}

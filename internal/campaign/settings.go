@@ -1,0 +1,136 @@
+package campaign
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Limits on a run.
+const (
+	// MaxRequests is the largest budget.
+	MaxRequests = 10_000_000
+	maxUsers    = 256
+)
+
+func (r *reader) top() section {
+	return r.section(r.c.root, "", "name", "target", "traces", "budget", "threshold", "timeout", "settle", "users", "rate",
+		"search", "tls", "headers", "auth", "reset", "import", "allow", "exclude", "requests", "writes", "values")
+}
+
+// settings reads all but the requests.
+func (r *reader) settings() {
+	c, top := r.c, r.top()
+	if name := r.text(top["name"], "name"); name != "" {
+		c.Name = name
+	}
+	if top["target"] != nil {
+		c.Target = r.url(top["target"], "target")
+	} else if len(r.problems) == 0 {
+		r.fail(c.root, "target", "is missing; add the app's address, such as `target: http://127.0.0.1:8080`")
+	}
+	traces := r.section(top["traces"], "traces", "agent", "token")
+	for _, agent := range listOf(traces["agent"]) {
+		c.Agents = append(c.Agents, r.url(agent, "traces.agent").String())
+	}
+	c.AgentToken = r.text(traces["token"], "traces.token")
+	c.env.hide("AGENT_TOKEN", c.AgentToken)
+
+	budget := r.section(top["budget"], "budget", "time", "requests")
+	r.duration(budget["time"], "budget.time", time.Second, &c.Time)
+	r.integer(budget["requests"], "budget.requests", 1, MaxRequests, &c.Requests)
+	threshold := r.section(top["threshold"], "threshold", "ms", "ratio")
+	ms := float64(c.Gap) / float64(time.Millisecond)
+	r.number(threshold["ms"], "threshold.ms", 0.1, 600_000, &ms)
+	c.Gap = time.Duration(ms * float64(time.Millisecond))
+	r.number(threshold["ratio"], "threshold.ratio", 1, 1000, &c.Ratio)
+	r.duration(top["timeout"], "timeout", time.Millisecond, &c.Timeout)
+	r.duration(top["settle"], "settle", 0, &c.Settle)
+	r.integer(top["users"], "users", 1, maxUsers, &c.Users)
+	r.number(top["rate"], "rate", 0.01, 100_000, &c.Rate)
+	r.search(top["search"])
+	r.tls(top["tls"])
+	c.Host = r.text(lookup(top["headers"], "host"), "headers.Host")
+	if reset := top["reset"]; r.text(reset, "reset") != "" {
+		c.Reset = reset.Value // the shell expands it, so that a variable's value stays text
+	}
+	c.exclude = r.patterns(top["exclude"], "exclude")
+}
+
+func (r *reader) search(n *yaml.Node) {
+	s, search := r.section(n, "search", "population", "length", "crossover", "mutation", "offspring"), &r.c.Search
+	r.integer(s["population"], "search.population", 4, 1000, &search.Population)
+	r.integer(s["length"], "search.length", 1, 200, &search.Length)
+	for key, dest := range map[string]*float64{"crossover": &search.Crossover, "mutation": &search.Mutation, "offspring": &search.Offspring} {
+		if r.number(s[key], "search."+key, 0, 1, dest); s[key] != nil && *dest == 0 {
+			*dest = -1
+		}
+	}
+}
+
+func (r *reader) url(n *yaml.Node, key string) *url.URL {
+	before := len(r.problems)
+	text := strings.TrimSpace(r.text(n, key))
+	u, err := url.Parse(text)
+	switch {
+	case len(r.problems) > before:
+	case err == nil && u.User != nil:
+		r.fail(n, key, "holds a login; move it to `auth: {basic: {user: NAME, password: \"${PASSWORD}\"}}`")
+	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "":
+		r.fail(n, key, "%q is no address; write it like http://127.0.0.1:8080", text)
+	case u.RawQuery != "" || u.Fragment != "":
+		r.fail(n, key, "may have a path, but no query or fragment; move those to a request")
+	default:
+		u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")
+		return u
+	}
+	return &url.URL{}
+}
+
+func (r *reader) tls(n *yaml.Node) {
+	if n == nil {
+		return
+	}
+	s := r.section(n, "tls", "ca", "cert", "key", "insecure")
+	config := &tls.Config{InsecureSkipVerify: r.flag(s["insecure"], "tls.insecure")}
+	if ca := r.file(s["ca"], "tls.ca"); ca != nil {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(ca) {
+			r.fail(s["ca"], "tls.ca", "holds no certificate; it must be a PEM file")
+		}
+	}
+	cert, key := r.file(s["cert"], "tls.cert"), r.file(s["key"], "tls.key")
+	if s["key"] == nil {
+		key = cert // one file may hold both
+	}
+	if cert != nil && key != nil {
+		pair, err := tls.X509KeyPair(cert, key)
+		if err != nil {
+			r.fail(s["cert"], "tls.cert", "%v; `cert` and `key` must be the PEM files of one pair", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	} else if s["key"] != nil && s["cert"] == nil {
+		r.fail(s["key"], "tls.key", "needs `cert` beside it")
+	}
+	r.c.TLS = config
+}
+
+func (r *reader) file(n *yaml.Node, key string) []byte {
+	if n == nil {
+		return nil
+	}
+	path := r.text(n, key)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(r.c.Path), path)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		r.fail(n, key, "%v; a relative path starts at the campaign's folder", err)
+	}
+	return data
+}

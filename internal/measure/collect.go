@@ -1,0 +1,116 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/traces"
+)
+
+const (
+	// collectGrace lets the traces of the last sequence be fetched when the time is up.
+	collectGrace = 2 * time.Second
+	// maxUntraced is how many answers may come without a trace before the first one with.
+	maxUntraced = 20
+)
+
+// collect gives the steps their traces. If a request is still being served, it
+// stops all others and waits, for at most the campaign's settle time.
+func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Measurement) error {
+	if l.source == nil {
+		if s.timedOut {
+			return l.awaitQuiet(ctx, u)
+		}
+		return nil
+	}
+	running, err := l.fetch(ctx, s.ids, steps)
+	if err == nil && running {
+		l.quiet.Lock()
+		defer l.quiet.Unlock()
+		until := time.Now().Add(l.campaign.Settle)
+		if !s.timedOut { // a stream that we hung up on, or work that outlasts its answer
+			until = time.Now().Add(min(l.campaign.Settle, time.Second))
+		}
+		for wait := time.Millisecond; running && err == nil && time.Now().Before(until); wait = min(2*wait, 100*time.Millisecond) {
+			if err = sleep(ctx, wait); err == nil {
+				running, err = l.fetch(ctx, s.ids, steps)
+			}
+		}
+		if running && err == nil && s.timedOut {
+			l.warnf("a request was still running %v after its time-out, so the next times may be too long; raise `settle` to wait for it", l.campaign.Settle)
+		}
+	}
+	if err != nil {
+		return l.explainSource(ctx, u, err)
+	}
+	return l.checkTraced(steps)
+}
+
+// fetch collects the traces of ids, and leaves in it those that are still running.
+func (l *Lab) fetch(ctx context.Context, ids [][]uint64, steps []traces.Measurement) (running bool, err error) {
+	all := slices.Concat(ids...)
+	if len(all) == 0 {
+		return false, nil
+	}
+	if errors.Is(context.Cause(ctx), ErrSpent) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(context.WithoutCancel(ctx), collectGrace, ErrSpent)
+		defer cancel()
+	}
+	found, err := l.source.Collect(ctx, all)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return false, err
+	}
+	for i := range ids {
+		ids[i] = slices.DeleteFunc(ids[i], func(uint64) bool {
+			trace := found[0]
+			found = found[1:]
+			// Of a request and its redirects, the dearest stands for the step.
+			if trace != nil && (steps[i].Trace == nil || trace.Nodes[0].Time >= steps[i].Trace.Nodes[0].Time) {
+				steps[i].Trace = trace
+			}
+			return trace == nil || !trace.Running
+		})
+		running = running || len(ids[i]) > 0
+	}
+	return running, nil
+}
+
+// explainSource tells an app that has died from an agent that alone is out of reach.
+func (l *Lab) explainSource(ctx context.Context, u *user, err error) error {
+	if errors.Is(err, ErrSpent) || ctx.Err() != nil {
+		return err
+	}
+	if err := l.awaitHealth(ctx, u); err != nil {
+		return err
+	}
+	if _, again := l.source.Collect(ctx, []uint64{1}); again == nil {
+		l.warnf("the traces of one sequence were lost: %v", err)
+		return nil
+	}
+	return fmt.Errorf("the app answers, but its traces no longer come: %w", err)
+}
+
+func (l *Lab) checkTraced(steps []traces.Measurement) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, m := range steps {
+		if m.Trace != nil {
+			l.traced = true
+		} else if m.Status != 0 {
+			l.untraced++
+		}
+	}
+	if !l.traced && l.untraced >= maxUntraced {
+		header, _ := l.source.Tag(1)
+		return fmt.Errorf("the agent has no trace of any of %d requests; check that `traces.agent` belongs to the app at %s, and that no proxy drops the header %s",
+			l.untraced, l.campaign.Target, header)
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// maxRestart is how long the app may take to answer again after a reset.
+const maxRestart = time.Minute
+
+// Start makes sure that the app can be reached, resets it if asked, and logs every user in.
+func (l *Lab) Start(ctx context.Context, reset bool) error {
+	ctx, cancel := l.bounded(ctx)
+	defer cancel()
+	if reset && l.campaign.Reset != "" {
+		return l.Reset(ctx)
+	}
+	if err := l.reach(ctx); err != nil {
+		return err
+	}
+	return l.logInAll(ctx)
+}
+
+// reach opens a connection to the target, and sends nothing.
+func (l *Lab) reach(ctx context.Context) error {
+	target := l.campaign.Target
+	dialer := net.Dialer{Timeout: min(l.campaign.Timeout, 5*time.Second)}
+	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme)))
+	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrSpent) {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot reach the target %s: %w; start the app, or correct `target`", target, err)
+	}
+	return connection.Close()
+}
+
+// Hint says what to try about an error of the connection, starting with a semicolon, or nothing.
+func Hint(err error) string {
+	var unknownCA x509.UnknownAuthorityError
+	var wrongName x509.HostnameError
+	var notTLS tls.RecordHeaderError
+	switch {
+	case errors.As(err, &unknownCA):
+		return "; name the certificate's authority with `tls: {ca: FILE}`"
+	case errors.As(err, &wrongName):
+		return "; use a name of the certificate in `target`, or in a Host header"
+	case errors.As(err, &notTLS):
+		return "; the target does not speak TLS, so start it with http://"
+	case err != nil && strings.Contains(err.Error(), "certificate required"):
+		return "; give a client certificate with `tls: {cert: FILE, key: FILE}`"
+	}
+	return ""
+}
+
+// Reset runs the campaign's reset command, waits for the app, and logs in again. Without a command it does nothing.
+func (l *Lab) Reset(ctx context.Context) error {
+	if l.campaign.Reset == "" {
+		return nil
+	}
+	ctx, cancel := l.bounded(ctx)
+	defer cancel()
+	if err := runReset(ctx, l.campaign); err != nil {
+		return err
+	}
+	l.generator.Close() // connections to an app that has restarted are dead
+	until := time.Now().Add(min(maxRestart, max(l.campaign.Settle, time.Second)))
+	for wait := 20 * time.Millisecond; ; wait = min(2*wait, time.Second) {
+		err := l.reach(ctx)
+		if err == nil {
+			err = l.awaitHealth(ctx, l.users[0])
+		}
+		if err == nil {
+			err = l.logInAll(ctx)
+		}
+		if err == nil || errors.Is(err, ErrSpent) || ctx.Err() != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		if time.Now().After(until) {
+			return fmt.Errorf("after the reset: %w", err)
+		}
+		_ = sleep(ctx, wait) // the next round notices a context that has ended
+	}
+}
+
+func runReset(ctx context.Context, c *campaign.Campaign) error {
+	// A file, not a pipe: the command may leave the app running with this as its output.
+	output, err := os.CreateTemp("", "gaprof-reset-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(output.Name())
+	defer output.Close()
+	command := exec.CommandContext(ctx, "sh", "-c", c.Reset)
+	command.Dir, command.Env, command.Stdout, command.Stderr = filepath.Dir(c.Path), c.Environ(), output, output
+	if err = command.Run(); err == nil || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	said, _ := os.ReadFile(output.Name())
+	tail := c.Redact(strings.TrimSpace(string(said)))
+	return fmt.Errorf("the reset command failed (%w); try it by hand in %s\n%s", err, command.Dir, tail[max(0, len(tail)-500):])
+}
+
+// Look reads the values that the campaign takes from the app, but for those already in picked, and binds the workload.
+func (l *Lab) Look(ctx context.Context, picked map[string][]any) error {
+	if len(l.campaign.Lookups) == 0 {
+		return nil
+	}
+	ctx, cancel := l.bounded(ctx)
+	defer cancel()
+	for _, lookup := range l.campaign.Lookups {
+		if picked[lookup.Name] != nil {
+			continue
+		}
+		s, reply := l.sendOnce(ctx, l.users[0], lookup.Endpoint, sending{})
+		if s.err != nil {
+			return s.err
+		}
+		if picked[lookup.Name] = s.visit.Saved(lookup.Name); picked[lookup.Name] == nil {
+			return fmt.Errorf("values.%s: the answer to %s (%s) has nothing to pick; check `pick`, and that the app has data%s",
+				lookup.Name, lookup.Endpoint.Name, Describe(reply), Hint(reply.Err))
+		}
+	}
+	return l.campaign.Bind(picked)
+}
+
+// Fetch reads a document from the campaign's target, logged in and with the campaign's headers.
+func Fetch(ctx context.Context, c *campaign.Campaign, address string) ([]byte, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	atRoot := *c
+	atRoot.Users = 1
+	l, err := New(&atRoot, nil, func(string) {})
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	if err := l.Start(ctx, false); err != nil {
+		return nil, err
+	}
+	// The document may lie outside the target's base path, and in what is excluded from the search.
+	atRoot = campaign.Campaign{Target: &url.URL{Scheme: c.Target.Scheme, Host: c.Target.Host}, TLS: c.TLS, Host: c.Host, Timeout: time.Minute, Requests: 20, Time: time.Minute}
+	reader, err := New(&atRoot, nil, func(string) {})
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	e, err := workload.Compile(workload.Definition{Method: "GET", Path: workload.Text{workload.Const{Value: u.RequestURI()}}, Header: c.Header, Follow: true})
+	if err != nil {
+		return nil, err
+	}
+	s, reply := reader.sendOnce(ctx, l.users[0], e, sending{keep: true})
+	switch {
+	case s.err != nil:
+		return nil, s.err
+	case reply.Outcome != traces.Useful || reply.Status != 200:
+		return nil, fmt.Errorf("cannot import %s: %s%s", u.Path, Describe(reply), Hint(reply.Err))
+	case reply.Answer.Cut:
+		return nil, fmt.Errorf("cannot import %s: it is too large to fetch; save it to a file and import that", u.Path)
+	}
+	return reply.Answer.Body, nil
+}

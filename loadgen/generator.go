@@ -1,0 +1,92 @@
+// Package loadgen sends sequences through vegeta: in order, each with its own
+// cookies, to one origin and no other. A failed request is a measurement, not
+// an error. What to send is ga's business, and what the app did inside is traces'.
+package loadgen
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Config describes the target and the limits on talking to it.
+type Config struct {
+	// Target is the only origin that is contacted. Its path is put before every request's.
+	Target *url.URL
+	// Timeout bounds each request. Zero means 10 seconds.
+	Timeout time.Duration
+	// Rate is the most requests a second, over all sequences. Zero means no limit.
+	Rate float64
+	// TLS is nil for the system's defaults.
+	TLS *tls.Config
+	// Host is the name in the requests' Host header, if that is not the target's. TLS then asks for it too.
+	Host string
+	// Forbid, if set, names requests that must not be sent, not even by a redirect. The path is relative to Target.
+	Forbid func(method, path string) bool
+}
+
+// Generator sends sequences. It is safe for concurrent use, and its sequences share connections.
+type Generator struct {
+	config    Config
+	transport *http.Transport
+	limiter   *rate.Limiter
+}
+
+// New returns a Generator. Close it to release its connections.
+func New(config Config) (*Generator, error) {
+	if config.Target == nil || config.Target.Host == "" {
+		return nil, errors.New("loadgen: Target needs a host")
+	}
+	config.Timeout = cmp.Or(config.Timeout, 10*time.Second)
+	g := &Generator{config: config, limiter: rate.NewLimiter(rate.Inf, 1)}
+	if config.Rate > 0 {
+		g.limiter.SetLimit(rate.Limit(config.Rate))
+	}
+	// No proxy: it would be another origin, and its time would count as the app's.
+	g.transport = &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: config.Timeout}).DialContext,
+		TLSClientConfig:     config.clientTLS(),
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     time.Minute,
+	}
+	return g, nil
+}
+
+// Close releases the connections.
+func (g *Generator) Close() { g.transport.CloseIdleConnections() }
+
+// clientTLS asks for the Host header's name, and accepts a certificate for that or for the target's own.
+func (c Config) clientTLS() *tls.Config {
+	config := &tls.Config{}
+	if c.TLS != nil {
+		config = c.TLS.Clone()
+	}
+	if c.Host == "" {
+		return config
+	}
+	config.ServerName = (&url.URL{Host: c.Host}).Hostname()
+	if !config.InsecureSkipVerify {
+		config.InsecureSkipVerify = true // VerifyConnection does the same work, for two names
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			leaf := state.PeerCertificates[0]
+			options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool(), DNSName: config.ServerName}
+			if leaf.VerifyHostname(config.ServerName) != nil {
+				options.DNSName = c.Target.Hostname()
+			}
+			for _, cert := range state.PeerCertificates[1:] {
+				options.Intermediates.AddCert(cert)
+			}
+			_, err := leaf.Verify(options)
+			return err
+		}
+	}
+	return config
+}

@@ -1,0 +1,190 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const maxRedirects = 10
+
+// Gate is asked before each request goes out, redirects included. It may wait,
+// and may add to the request's header. An error keeps the request from being sent.
+type Gate func(header http.Header) error
+
+// Reply is what came of one step of a visit.
+type Reply struct {
+	// Measurement has no Trace. With redirects followed, it sums them up.
+	traces.Measurement
+	// Message is what was sent.
+	Message workload.Message
+	Answer  workload.Answer
+	// Err says why no whole answer arrived.
+	Err error
+}
+
+// Visitor sends one request at a time, with its own cookies. It is not safe for concurrent use.
+type Visitor struct {
+	generator *Generator
+	jar       *jar
+	exchange  *exchange
+	target    vegeta.Target
+	turns     turnPacer
+	results   <-chan *vegeta.Result
+}
+
+// Open returns a Visitor that starts with the given cookies. Cancelling ctx ends its request in flight.
+func (g *Generator) Open(ctx context.Context, cookies Cookies) *Visitor {
+	v := &Visitor{
+		generator: g, jar: newJar(cookies), turns: make(turnPacer),
+		exchange: &exchange{ctx: ctx, transport: g.transport, timeout: g.config.Timeout},
+	}
+	client := &http.Client{
+		Transport: v.exchange, Jar: v.jar,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	// An Attacker works once, so each visitor has its own. Client must come first: it undoes earlier options.
+	attacker := vegeta.NewAttacker(vegeta.Client(client), vegeta.Workers(1), vegeta.MaxWorkers(1), vegeta.MaxBody(maxKeptBytes))
+	v.results = attacker.Attack(func(t *vegeta.Target) error {
+		*t = v.target
+		return nil
+	}, v.turns, 0, "")
+	return v
+}
+
+// turnPacer closes vegeta's open loop: a request goes out when it is given its
+// turn. Waiting here, unlike in the Targeter, is not counted as latency.
+type turnPacer chan struct{}
+
+func (p turnPacer) Pace(time.Duration, uint64) (wait time.Duration, stop bool) {
+	_, open := <-p
+	return 0, !open
+}
+
+func (turnPacer) Rate(time.Duration) float64 { return 0 }
+
+// Cookies returns what the visitor has been given, for other visitors to start with.
+func (v *Visitor) Cookies() Cookies { return v.jar.received }
+
+// Close ends the visitor's goroutines.
+func (v *Visitor) Close() {
+	close(v.turns)
+	for range v.results { //nolint:revive // draining waits for the attack to end
+	}
+}
+
+// Send sends step i of a visit, and gives the visit the answer. The outcome is
+// Skipped if the step cannot or must not be sent. The error is the gate's or the context's.
+func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
+	message, ok := visit.Message(i)
+	reply := Reply{Message: message}
+	address, err := url.Parse(v.generator.config.Target.String() + message.URL)
+	if !ok || err != nil || !v.generator.permits(message.Method, address) {
+		return reply, nil //nolint:nilerr // what cannot be written as a URL is skipped
+	}
+	target := vegeta.Target{Method: message.Method, URL: address.String(), Header: maps.Clone(message.Header), Body: message.Body}
+	cookies := []string(nil)
+	for hop := 0; ; hop++ {
+		if err := v.hit(target, gate, &reply); err != nil {
+			return Reply{Message: message}, err
+		}
+		cookies = append(cookies, reply.Answer.Header["Set-Cookie"]...)
+		if !visit.Endpoint(i).Follow || hop == maxRedirects || !v.redirect(&target, reply.Answer) {
+			break
+		}
+	}
+	var timeout net.Error
+	switch {
+	case errors.As(reply.Err, &timeout) && timeout.Timeout() && v.exchange.connected.Load():
+		reply.Outcome = traces.TimedOut
+	case reply.Err != nil:
+		reply.Outcome = traces.Failed
+	default:
+		if cookies != nil {
+			reply.Answer.Header["Set-Cookie"] = cookies
+		}
+		reply.Outcome = outcomes[visit.Answer(i, reply.Answer)]
+	}
+	return reply, nil
+}
+
+var outcomes = [...]traces.Outcome{workload.Useful: traces.Useful, workload.Empty: traces.Empty, workload.Refused: traces.Failed}
+
+// hit makes one exchange, and adds it to the reply.
+func (v *Visitor) hit(target vegeta.Target, gate Gate, reply *Reply) error {
+	ctx := v.exchange.ctx
+	if v.generator.config.Rate > 0 {
+		if err := v.generator.limiter.Wait(ctx); err != nil {
+			<-ctx.Done() // the limiter gives up early on a turn that lies past the deadline
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if gate != nil {
+		if err := gate(target.Header); err != nil {
+			return err
+		}
+	}
+	v.target = target
+	v.exchange.begin()
+	v.turns <- struct{}{}
+	result := <-v.results
+	x := v.exchange
+	if x.err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if reply.Err = x.err; x.err == nil && x.status == 0 {
+		reply.Err = errors.New("the request is not valid HTTP")
+	}
+	reply.Status, reply.Time, reply.Bytes = x.status, reply.Time+result.Latency, reply.Bytes+x.bytes
+	reply.Answer = workload.Answer{Status: x.status, Header: x.header, Body: result.Body, Cut: x.cut || x.bytes > int64(len(result.Body))}
+	return nil
+}
+
+// redirect points target where an answer says, if that may be followed.
+func (v *Visitor) redirect(target *vegeta.Target, answer workload.Answer) bool {
+	location := http.Header(answer.Header).Get("Location")
+	from, _ := url.Parse(target.URL)
+	to, err := from.Parse(location)
+	if answer.Status < 300 || answer.Status > 399 || location == "" || err != nil {
+		return false
+	}
+	keepsMethod := answer.Status == http.StatusTemporaryRedirect || answer.Status == http.StatusPermanentRedirect
+	if !keepsMethod && target.Method != http.MethodHead {
+		target.Method, target.Body = http.MethodGet, nil
+		target.Header.Del("Content-Type")
+	}
+	if host := v.generator.config.Host; host != "" && strings.EqualFold(to.Host, host) {
+		to.Scheme, to.Host = from.Scheme, from.Host // the app's own name for the target
+	}
+	to.User = nil
+	target.URL = to.String()
+	return v.generator.permits(target.Method, to)
+}
+
+// permits reports whether an address is on the target's origin, and not forbidden.
+func (g *Generator) permits(method string, address *url.URL) bool {
+	target := g.config.Target
+	if address.Scheme != target.Scheme || !strings.EqualFold(address.Hostname(), target.Hostname()) || port(address) != port(target) {
+		return false
+	}
+	return g.config.Forbid == nil || !g.config.Forbid(method, strings.TrimPrefix(address.Path, target.Path))
+}
+
+func port(address *url.URL) string {
+	if address.Port() != "" {
+		return address.Port()
+	}
+	return map[string]string{"http": "80", "https": "443"}[address.Scheme]
+}

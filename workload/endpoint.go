@@ -1,0 +1,158 @@
+// Package workload says what may be sent to an app. An Endpoint is a request
+// template; every free place in it is a Parameter, so that a Request is a
+// vector of integers that can be searched, shrunk and stored without knowing
+// what it means. A Visit turns a Sequence of them into messages. Nothing here
+// sends anything.
+package workload
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Encoding is how an endpoint's body is written.
+type Encoding uint8
+
+// The encodings of a body. Form and Multipart need an Object.
+const (
+	JSON Encoding = iota
+	Form
+	Multipart
+	Raw
+)
+
+// Definition is an endpoint as its author describes it.
+type Definition struct {
+	// Name identifies the endpoint in reports.
+	Name   string
+	Method string
+	// Path is relative to the target. Its constants are sent as they are; every other part is escaped.
+	Path   Text
+	Query  Object
+	Header Object
+	// Body is nil for none.
+	Body     Value
+	Encoding Encoding
+	// GraphQL makes an answer with "errors" a failure, whatever its status.
+	GraphQL bool
+	// Write says that the request may change the app's data.
+	Write bool
+	// Own lists the saved names whose values must come from a write of the same sequence.
+	Own []string
+	// Follow says to follow redirects within the target.
+	Follow bool
+	Save   []Save
+	// Expect is what a useful answer holds. Nil accepts any content.
+	Expect *Extractor
+}
+
+// Save keeps part of an answer for later requests.
+type Save struct {
+	Name string
+	From *Extractor
+	// Secret values never appear in a transcript.
+	Secret bool
+}
+
+// Kind says what a parameter's integer stands for.
+type Kind uint8
+
+// The kinds of parameter.
+const (
+	// Number is a point in a Range.
+	Number Kind = iota
+	// Length is the size of a String or an Array.
+	Length
+	// Option is the index of a Choice's value, or of the shape of a String or an Array.
+	Option
+	// Presence is 1 if an optional field is sent, and 0 if not.
+	Presence
+	// Pick selects a saved value, or seeds made-up content. Its order means nothing.
+	Pick
+)
+
+// Parameter is one free place of an endpoint.
+type Parameter struct {
+	// Key is the query key, header, body field or path slot that the parameter is part of.
+	Key      string
+	Kind     Kind
+	Min, Max int64
+	// The parameter matters only while parameter Parent, an earlier one, does
+	// and has the value When. Parent is -1 if it always matters.
+	Parent int
+	When   int64
+
+	show func(int64) string
+}
+
+// Ordered reports whether larger values mean more of something.
+func (p Parameter) Ordered() bool { return p.Kind == Number || p.Kind == Length }
+
+// Format writes a value of an Ordered parameter as the app receives it.
+func (p Parameter) Format(value int64) string {
+	if p.show != nil {
+		return p.show(value)
+	}
+	return fmt.Sprint(value)
+}
+
+// Endpoint is a compiled Definition. It is read-only, and safe for concurrent use.
+type Endpoint struct {
+	Definition
+	Parameters []Parameter
+
+	path          []node
+	query, header node
+	body          node
+	picks         scope
+	needs         []string
+	inPath        []string
+}
+
+// Compile checks a definition against the limits on size, and finds its parameters.
+func Compile(d Definition) (*Endpoint, error) {
+	e := &Endpoint{Definition: d, picks: scope{}}
+	c := &compiler{endpoint: e, parent: -1, scope: e.picks, scopeParent: -1, repeat: 1}
+	c.inPath = true
+	for _, part := range d.Path {
+		c.key = "path"
+		e.path = append(e.path, c.compile(part))
+	}
+	c.inPath, c.key = false, ""
+	e.query = c.compile(d.Query)
+	e.header = c.compile(d.Header)
+	if d.Body != nil {
+		e.body = c.compile(d.Body)
+	}
+	return e, c.check()
+}
+
+// Needs lists the saved names that the endpoint uses.
+func (e *Endpoint) Needs() []string { return slices.Clone(e.needs) }
+
+// Supplies reports whether e saves name in a way that consumer may use.
+func (e *Endpoint) Supplies(consumer *Endpoint, name string) bool {
+	if slices.Contains(consumer.Own, name) && (!e.Write || e.Method != "POST") {
+		return false
+	}
+	return slices.ContainsFunc(e.Save, func(s Save) bool { return s.Name == name })
+}
+
+// Active reports whether parameter i has any effect on a request with these values.
+func (e *Endpoint) Active(values []int64, i int) bool {
+	for p := &e.Parameters[i]; p.Parent >= 0; p = &e.Parameters[p.Parent] {
+		if values[p.Parent] != p.When {
+			return false
+		}
+	}
+	return true
+}
+
+// Least returns the values that make the smallest request: every parameter at its minimum.
+func (e *Endpoint) Least() []int64 {
+	values := make([]int64, len(e.Parameters))
+	for i, p := range e.Parameters {
+		values[i] = p.Min
+	}
+	return values
+}

@@ -1,0 +1,204 @@
+package workload
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/PuerkitoBio/goquery"
+	"github.com/andybalholm/cascadia"
+	"github.com/theory/jsonpath"
+	"github.com/theory/jsonpath/spec"
+)
+
+// Answer is what the app replied.
+type Answer struct {
+	Status int
+	Header map[string][]string
+	Body   []byte
+	// Cut says that Body is only the start of a longer one.
+	Cut bool
+}
+
+// Rule says where in an answer to look. Set one of JSONPath, Header, Cookie and
+// CSS, or none for the whole body. Regex narrows what that finds to its first group.
+type Rule struct {
+	JSONPath, Header, Cookie string
+	// CSS selects elements. Their attribute Attr is taken, or else their text.
+	CSS, Attr string
+	Regex     string
+	// Status, if not zero, is the status that an answer must have.
+	Status int
+}
+
+// Extractor finds values in answers.
+type Extractor struct {
+	rule    Rule
+	path    *jsonpath.Path
+	css     cascadia.Selector
+	pattern *regexp.Regexp
+}
+
+// NewExtractor compiles a rule.
+func NewExtractor(rule Rule) (*Extractor, error) {
+	x := &Extractor{rule: rule}
+	var err error
+	if rule.JSONPath != "" {
+		if x.path, err = jsonpath.Parse(rule.JSONPath); err != nil {
+			return nil, fmt.Errorf("%q is no JSONPath: %w", rule.JSONPath, err)
+		}
+	}
+	if rule.CSS != "" {
+		if x.css, err = cascadia.Compile(rule.CSS); err != nil {
+			return nil, fmt.Errorf("%q is no CSS selector: %w", rule.CSS, err)
+		}
+	}
+	if rule.Regex != "" {
+		if x.pattern, err = regexp.Compile(rule.Regex); err != nil {
+			return nil, err
+		}
+	}
+	return x, nil
+}
+
+// item is one value found in an answer.
+type item struct {
+	value any
+	// at is its place in a JSON body, and nil elsewhere.
+	at spec.NormalizedPath
+}
+
+// reading is an answer with its body, parsed when first needed.
+type reading struct {
+	Answer
+	json   any
+	parsed bool
+	html   *goquery.Document
+}
+
+// decoded returns the body as JSON, or nil if it is none. Numbers keep all their digits.
+func (a *reading) decoded() any {
+	if !a.parsed {
+		a.parsed = true
+		decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(a.Body, []byte("\ufeff"))))
+		decoder.UseNumber()
+		if decoder.Decode(&a.json) != nil {
+			a.json = nil
+		}
+	}
+	return a.json
+}
+
+// extract returns the values that x finds, up to the most that can be picked.
+func (x *Extractor) extract(a *reading) []item {
+	var items []item
+	for _, found := range x.locate(a) {
+		if x.pattern == nil {
+			items = append(items, found)
+			continue
+		}
+		for _, groups := range x.pattern.FindAllStringSubmatch(text(found.value), maxPick+1) {
+			items = append(items, item{value: groups[min(1, len(groups)-1)]})
+		}
+	}
+	return items[:min(len(items), maxPick+1)]
+}
+
+func (x *Extractor) locate(a *reading) []item {
+	var items []item
+	switch {
+	case x.path != nil:
+		for _, found := range x.path.SelectLocated(a.decoded()) {
+			if found.Node != nil {
+				items = append(items, item{found.Node, found.Path})
+			}
+		}
+	case x.rule.Header != "":
+		for _, value := range http.Header(a.Header).Values(x.rule.Header) {
+			items = append(items, item{value: value})
+		}
+	case x.rule.Cookie != "":
+		for _, line := range a.Header["Set-Cookie"] {
+			if cookie, err := http.ParseSetCookie(line); err == nil && cookie.Name == x.rule.Cookie {
+				items = []item{{value: cookie.Value}}
+			}
+		}
+	case x.css != nil:
+		items = x.selectElements(a)
+	default:
+		items = []item{{value: string(a.Body)}}
+	}
+	return items
+}
+
+func (x *Extractor) selectElements(a *reading) (items []item) {
+	if a.html == nil {
+		var err error
+		if a.html, err = goquery.NewDocumentFromReader(bytes.NewReader(a.Body)); err != nil {
+			return nil
+		}
+	}
+	for _, element := range a.html.FindMatcher(x.css).EachIter() {
+		if x.rule.Attr == "" {
+			items = append(items, item{value: strings.TrimSpace(element.Text())})
+		} else if value, ok := element.Attr(x.rule.Attr); ok {
+			items = append(items, item{value: value})
+		}
+	}
+	return items
+}
+
+// holds reports whether x finds anything but an empty array or object.
+func (x *Extractor) holds(a *reading) bool {
+	for _, found := range x.extract(a) {
+		if !isHollow(found.value) {
+			return true
+		}
+	}
+	return false
+}
+
+func isHollow(value any) bool {
+	switch v := value.(type) {
+	case []any:
+		return len(v) == 0
+	case map[string]any:
+		return len(v) == 0
+	}
+	return false
+}
+
+// kinship counts the array elements that two places both lie in.
+func kinship(a, b spec.NormalizedPath) int {
+	shared := 0
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if _, ok := a[i].(spec.Index); ok {
+			shared++
+		}
+	}
+	return shared
+}
+
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// jqPath writes a place as a jq filter.
+func jqPath(at spec.NormalizedPath) string {
+	var filter strings.Builder
+	for _, step := range at {
+		switch s := step.(type) {
+		case spec.Index:
+			filter.WriteString("[" + strconv.Itoa(int(s)) + "]")
+		case spec.Name:
+			if identifier.MatchString(string(s)) {
+				filter.WriteString("." + string(s))
+			} else {
+				filter.WriteString("[" + string(appendJSON(nil, string(s))) + "]")
+			}
+		}
+	}
+	return "." + strings.TrimPrefix(filter.String(), ".")
+}

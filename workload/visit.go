@@ -1,0 +1,132 @@
+package workload
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+)
+
+// Verdict says what an answer is worth.
+type Verdict uint8
+
+// The verdicts on an answer.
+const (
+	// Useful answers have the expected status and content.
+	Useful Verdict = iota
+	// Empty answers succeeded, but lack the expected content.
+	Empty
+	// Refused answers are errors.
+	Refused
+)
+
+// Visit is one sending of a sequence: it makes each message in turn, and keeps
+// what the answers save. It is not safe for concurrent use.
+type Visit struct {
+	workload Workload
+	seq      Sequence
+	login    map[string]any
+	sources  []source
+	steps    []step
+	nonce    uint64
+}
+
+// step is what one request of a visit used and saved.
+type step struct {
+	sent  bool
+	used  map[string]binding
+	saved map[string][]item
+}
+
+// binding is the value that a name had in one request.
+type binding struct {
+	item
+	// step saved the value. It is -1 for a Named value.
+	step   int
+	inPath bool
+}
+
+// Visit starts a visit. login holds the values that the login saved.
+func (w Workload) Visit(seq Sequence, login map[string]any) *Visit {
+	return &Visit{
+		workload: w, seq: seq, login: login,
+		sources: w.links(seq), steps: make([]step, len(seq)), nonce: rand.Uint64(),
+	}
+}
+
+// Len returns the number of steps.
+func (v *Visit) Len() int { return len(v.seq) }
+
+// Endpoint returns the endpoint of step i.
+func (v *Visit) Endpoint(i int) *Endpoint { return v.workload[v.seq[i].Endpoint] }
+
+// Message returns the message of step i, once the earlier steps have been
+// answered. It fails if the step must be skipped, as when a value that it needs was not saved.
+func (v *Visit) Message(i int) (Message, bool) {
+	if !v.sources[i].ok {
+		return Message{}, false
+	}
+	r := v.renderer(i, wire)
+	m, ok := r.message()
+	v.steps[i].sent, v.steps[i].used = ok, r.uses()
+	return m, ok
+}
+
+// Answer judges the answer to step i, and saves what later steps may use.
+func (v *Visit) Answer(i int, answer Answer) Verdict {
+	e, a := v.Endpoint(i), &reading{Answer: answer}
+	if e.refuses(a) {
+		return Refused
+	}
+	savedAny := false
+	for _, save := range e.Save {
+		if v.steps[i].saved == nil {
+			v.steps[i].saved = map[string][]item{}
+		}
+		items := save.From.extract(a)
+		v.steps[i].saved[save.Name] = items
+		savedAny = savedAny || len(items) > 0
+	}
+	switch {
+	case a.Cut:
+		return Useful // too long to read, and so not empty
+	case e.Expect != nil && !e.Expect.holds(a):
+		return Empty
+	case e.Expect == nil && !savedAny && (len(e.Save) > 0 || e.isBlank(a)):
+		return Empty
+	}
+	return Useful
+}
+
+func (e *Endpoint) refuses(a *reading) bool {
+	if e.Expect != nil && e.Expect.rule.Status != 0 {
+		return a.Status != e.Expect.rule.Status
+	}
+	if e.GraphQL && a.Status < 400 && !a.Cut {
+		document, _ := a.decoded().(map[string]any)
+		return document == nil || (document["errors"] != nil && !isHollow(document["errors"]))
+	}
+	return a.Status >= 400
+}
+
+// isBlank reports whether a read that should have content came back without any.
+func (e *Endpoint) isBlank(a *reading) bool {
+	if e.Write || e.Method == "HEAD" || e.Method == "OPTIONS" || a.Status != 200 {
+		return false
+	}
+	body := bytes.TrimSpace(a.Body)
+	return len(body) <= len("null") && slices.Contains([]string{"", "[]", "{}", "null"}, string(body))
+}
+
+// Saved returns the values that the visit last saved under a name.
+func (v *Visit) Saved(name string) []any {
+	for _, s := range slices.Backward(v.steps) {
+		if items := s.saved[name]; len(items) > 0 {
+			values := make([]any, len(items))
+			for i, found := range items {
+				values[i] = found.value
+			}
+			return values
+		}
+	}
+	return nil
+}
