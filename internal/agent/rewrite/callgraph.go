@@ -1,0 +1,70 @@
+package rewrite
+
+import "go/ast"
+
+// callGraph says which functions of a package call which, by bare name and
+// without types. That is enough to tell recursion, direct or through an
+// interface, from a dispatcher that is re-entered through function values.
+type callGraph struct {
+	callees map[string]map[string]bool
+}
+
+func newCallGraph(sources []*source) *callGraph {
+	g := &callGraph{callees: map[string]map[string]bool{}}
+	for _, s := range sources {
+		for _, decl := range s.syntax.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok {
+				g.add(fn)
+			}
+		}
+	}
+	return g
+}
+
+func (g *callGraph) add(fn *ast.FuncDecl) {
+	callees := g.callees[fn.Name.Name]
+	if callees == nil {
+		callees = map[string]bool{}
+		g.callees[fn.Name.Name] = callees
+	}
+	ast.Inspect(fn, func(node ast.Node) bool {
+		if call, ok := node.(*ast.CallExpr); ok {
+			callees[calledName(call.Fun)] = true
+		}
+		return true
+	})
+}
+
+func calledName(expr ast.Expr) string {
+	switch expr := ast.Unparen(expr).(type) {
+	case *ast.Ident:
+		return expr.Name
+	case *ast.SelectorExpr:
+		return expr.Sel.Name
+	case *ast.IndexExpr:
+		return calledName(expr.X)
+	case *ast.IndexListExpr:
+		return calledName(expr.X)
+	}
+	return ""
+}
+
+func (g *callGraph) declares(name string) bool { return g.callees[name] != nil }
+
+// onCycle reports whether a function of this name can reach one of the same name.
+func (g *callGraph) onCycle(name string) bool {
+	seen := map[string]bool{}
+	for pending := []string{name}; len(pending) > 0; pending = pending[1:] {
+		callees := g.callees[pending[0]]
+		if callees[name] {
+			return true
+		}
+		for callee := range callees {
+			if g.declares(callee) && !seen[callee] {
+				seen[callee] = true
+				pending = append(pending, callee)
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,84 @@
+// Package rewrite changes Go source on its way to the compiler. Instrument adds
+// probes to a package of the app, and a Host takes the agent into a package of the
+// standard library.
+//
+// Every change is spliced into an existing line, so that panics, profiles and
+// log lines keep their positions. The package reads and writes no files.
+package rewrite
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+)
+
+// File is a Go source file.
+type File struct {
+	// Path is where the compiler would have read it. An added file has only a name.
+	Path string
+	Text []byte
+}
+
+// Result is what to compile in place of a package's files.
+type Result struct {
+	// Changed holds the new text of some of the files, by path.
+	Changed map[string][]byte
+	// Added files must be compiled before the others, or they would change the order in which variables are initialised.
+	Added []File
+}
+
+// source is a parsed file with the edits to make in it.
+type source struct {
+	File
+	syntax *ast.File
+	lines  *token.File
+	edits  []edit
+}
+
+type edit struct {
+	from, to int
+	text     string
+}
+
+func parse(file File) (*source, error) {
+	// A byte order mark is allowed only at the very start, where a line directive will go.
+	file.Text = bytes.TrimPrefix(file.Text, []byte("\ufeff"))
+	fset := token.NewFileSet()
+	syntax, err := parser.ParseFile(fset, file.Path, file.Text, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
+	return &source{File: file, syntax: syntax, lines: fset.File(syntax.Pos())}, nil
+}
+
+func (s *source) insert(at token.Pos, text string) { s.replace(at, at, text) }
+
+func (s *source) replace(from, to token.Pos, text string) {
+	s.edits = append(s.edits, edit{s.lines.Offset(from), s.lines.Offset(to), text})
+}
+
+// edited returns the text with its edits, under a directive that gives it the original's name.
+func (s *source) edited() []byte {
+	slices.SortStableFunc(s.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	out := fmt.Appendf(nil, "//line %s:1:1\n", s.Path)
+	done := 0
+	for _, e := range s.edits {
+		out = append(append(out, s.Text[done:e.from]...), e.text...)
+		done = e.to
+	}
+	return append(out, s.Text[done:]...)
+}
+
+func changed(sources []*source) map[string][]byte {
+	texts := map[string][]byte{}
+	for _, s := range sources {
+		if len(s.edits) > 0 {
+			texts[s.Path] = s.edited()
+		}
+	}
+	return texts
+}

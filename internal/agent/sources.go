@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/gaprof/gaprof/internal/agent/rewrite"
+)
+
+// embedded holds all that decides what the compiler is given: the code that goes
+// into the app, and the code that puts it there. Tests and the tracer's simulated
+// host are left out, which is why the files are named one by one.
+//
+//go:embed tracer/call.go tracer/encode.go tracer/host_graft.go tracer/statement.go tracer/trace.go tracer/tree.go
+//go:embed port/host_graft.go port/port.go port/serve.go port/store.go wire/wire.go
+//go:embed sqlhook/lex.go sqlhook/normalize.go sqlhook/sqlhook.go
+//go:embed rewrite/callgraph.go rewrite/edit.go rewrite/guest.go rewrite/hosts.go
+//go:embed rewrite/instrument.go rewrite/names.go rewrite/patch.go
+var embedded embed.FS
+
+// embeddedFiles returns the embedded files in order of their paths.
+func embeddedFiles() ([]rewrite.File, error) {
+	names, err := fs.Glob(embedded, "*/*.go")
+	if err != nil {
+		return nil, err
+	}
+	files := make([]rewrite.File, len(names))
+	for i, name := range names {
+		files[i].Path = name
+		if files[i].Text, err = embedded.ReadFile(name); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// graft takes the agent into the files of a host.
+func graft(host rewrite.Host, files []rewrite.File) (rewrite.Result, error) {
+	own, err := embeddedFiles()
+	if err != nil {
+		return rewrite.Result{}, err
+	}
+	packages := map[string][]rewrite.File{}
+	for _, file := range own {
+		name := path.Dir(file.Path)
+		file.Path = "gaprof/" + file.Path
+		packages[name] = append(packages[name], file)
+	}
+	return host.Graft(files, packages)
+}
+
+// fingerprint identifies the embedded files together with the given lines.
+func fingerprint(lines []string) (string, error) {
+	files, err := embeddedFiles()
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	for _, file := range files {
+		fmt.Fprintf(hash, "%s %d\n%s", file.Path, len(file.Text), file.Text)
+	}
+	fmt.Fprintf(hash, "%q", lines)
+	return fmt.Sprintf("%x", hash.Sum(nil)[:12]), nil
+}

@@ -1,0 +1,56 @@
+// Package sqlhook reports the SQL statements of a traced request to package
+// tracer, without their values.
+//
+// It is compiled into the app as part of database/sql, so it imports only what
+// that package imports.
+package sqlhook
+
+import (
+	"reflect"
+
+	"github.com/gaprof/gaprof/internal/agent/tracer"
+)
+
+// Work is a stretch of the driver's time on one statement. The zero value records nothing.
+type Work struct {
+	statement *tracer.Statement
+	start     int64
+}
+
+// StartQuery counts a run of query through the given driver, and starts to time it.
+// The same goroutine must call StopQuery.
+func StartQuery(sqlDriver any, query string) Work {
+	return StartRows(tracer.OpenStatement(Normalize(query, isMySQL(sqlDriver))))
+}
+
+// StopQuery ends what StartQuery began.
+func (w Work) StopQuery() {
+	if w.statement != nil {
+		w.StopRows()
+		tracer.CloseStatement(w.statement)
+	}
+}
+
+// StartRows starts to time the reading of the rows of statement, which may be nil.
+func StartRows(statement *tracer.Statement) Work {
+	if statement == nil {
+		return Work{}
+	}
+	return Work{statement, tracer.StartWork(statement)}
+}
+
+// StopRows ends what StartRows began.
+func (w Work) StopRows() {
+	if w.statement != nil {
+		tracer.StopWork(w.statement, w.start)
+	}
+}
+
+// isMySQL recognises the drivers of MySQL and MariaDB by the name of their package.
+func isMySQL(sqlDriver any) bool {
+	if sqlDriver == nil {
+		return false
+	}
+	name := reflect.TypeOf(sqlDriver).String()
+	return find(name, 0, "mysql.") >= 0
+}

@@ -1,0 +1,27 @@
+package tracer
+
+import "sync"
+
+// Outside an app there is no runtime to join. This file simulates one, with a
+// clock that moves only when told to and goroutines that take turns, so that the
+// package can be type-checked and tested exactly. An app gets host_graft.go instead.
+
+var (
+	simulatedNow       int64 = 1
+	simulatedGoroutine       = new(binding)
+)
+
+type hostLock struct{ m sync.Mutex }
+
+func (l *hostLock) acquire() { l.m.Lock() }
+func (l *hostLock) release() { l.m.Unlock() }
+
+func hostBinding() *binding { return simulatedGoroutine }
+func hostNow() int64        { return simulatedNow }
+
+func hostSleep(ns int64) {
+	th := simulatedGoroutine.thread
+	th.park()
+	simulatedNow += ns
+	th.unpark()
+}
