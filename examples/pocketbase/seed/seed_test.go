@@ -23,7 +23,7 @@ func TestSeed(t *testing.T) {
 	if err := app.Bootstrap(); err != nil {
 		t.Fatal(err)
 	}
-	defer app.ResetBootstrapState()
+	t.Cleanup(func() { _ = app.ResetBootstrapState() })
 	for name, want := range map[string]int64{"users": userCount, "tags": tagCount, "posts": postCount, "comments": commentCount} {
 		if got, err := app.CountRecords(name); err != nil || got != want {
 			t.Errorf("%s: %d records, %v; want %d", name, got, err, want)
