@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	rootMethod  = &traces.Method{Name: "net/http.serverHandler.ServeHTTP", Library: true}
+	rootMethod  = &traces.Method{Name: "request", Library: true}
 	serveMethod = &traces.Method{Name: "main.serve", File: "server.go", Line: lineAfter(serverSource[:bytes.LastIndex(serverSource, []byte("func serve("))])}
 )
 
