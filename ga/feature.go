@@ -1,0 +1,104 @@
+package ga
+
+import (
+	"math"
+	"math/rand"
+
+	"github.com/gaprof/gaprof/workload"
+)
+
+// A feature is one, two or three parameters of an endpoint, each at some level.
+// It packs up to three 21-bit parts; a part is never zero.
+type feature uint64
+
+const partBits = 21
+
+func (f feature) size() int {
+	switch {
+	case f>>partBits == 0:
+		return 1
+	case f>>(2*partBits) == 0:
+		return 2
+	}
+	return 3
+}
+
+// Past these numbers of parameters, an endpoint has too many pairs or triples to cover.
+const (
+	maxForPairs   = 40
+	maxForTriples = 10
+)
+
+// orderedLevels are a range's two ends, and the thirds between them.
+const orderedLevels = 5
+
+func levels(p workload.Parameter) int64 {
+	if p.Ordered() {
+		return min(p.Max-p.Min+1, orderedLevels)
+	}
+	return p.Max - p.Min + 1
+}
+
+func level(p workload.Parameter, value int64) int64 {
+	switch span := p.Max - p.Min; {
+	case !p.Ordered() || span < orderedLevels || value == p.Min:
+		return value - p.Min
+	case value == p.Max:
+		return orderedLevels - 1
+	default:
+		return 1 + 3*(value-p.Min)/span
+	}
+}
+
+// features lists the features of a request, singles first, reusing buffer.
+func features(e *workload.Endpoint, values []int64, buffer []feature) []feature {
+	all := buffer[:0]
+	for i, p := range e.Parameters {
+		// That a field is present is implied by the features of its value.
+		isImplied := p.Kind == workload.Presence && values[i] == 1 && i+1 < len(values) && e.Parameters[i+1].Parent == i
+		if p.Kind != workload.Pick && !isImplied && e.Active(values, i) {
+			all = append(all, feature(i+1)<<10|feature(level(p, values[i])&1023))
+		}
+	}
+	n := len(all)
+	for i := 0; i < n && n <= maxForPairs; i++ {
+		for j := range i {
+			pair := all[i]<<partBits | all[j]
+			all = append(all, pair)
+			for k := 0; k < j && n <= maxForTriples; k++ {
+				all = append(all, pair<<partBits|all[k])
+			}
+		}
+	}
+	return all
+}
+
+// stride walks a parameter's values so that any number of steps is evenly spread.
+type stride struct {
+	steps int64
+	phase float64
+}
+
+// peek returns the value of the next step. Golden-ratio steps leave the
+// smallest gaps in a range. Options are simply taken in turn.
+func (s stride) peek(p workload.Parameter) int64 {
+	count := p.Max - p.Min + 1
+	if !p.Ordered() {
+		return p.Min + (s.steps+int64(s.phase*float64(count)))%count
+	}
+	_, at := math.Modf(s.phase + float64(s.steps)*(math.Phi-1))
+	return p.Min + min(int64(at*float64(count)), count-1)
+}
+
+func newStrides(e *workload.Endpoint, rng *rand.Rand) []stride {
+	strides := make([]stride, len(e.Parameters))
+	for i := range strides {
+		strides[i].phase = rng.Float64()
+	}
+	return strides
+}
+
+// logUniform favours the low end, where most requests of a wide range make sense.
+func logUniform(p workload.Parameter, rng *rand.Rand) int64 {
+	return p.Min + int64(math.Pow(float64(p.Max-p.Min+1), rng.Float64())) - 1
+}

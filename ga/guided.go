@@ -1,0 +1,122 @@
+package ga
+
+import (
+	"math/rand"
+
+	"github.com/MaxHalford/eaopt"
+
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const (
+	// headStart is how many requests the sweep has for each endpoint before breeding begins.
+	headStart = 12
+	// litter is the number of children that travel in one sequence.
+	litter = 12
+)
+
+// guided is the GA strategy. The sweep finds what one request can show, and
+// evolution what lies several steps deep.
+type guided struct {
+	*sweep
+	config     Config
+	archive    *archive
+	sent, bred int
+	// children are those in flight, by the address of their last request in the sequence that carries them.
+	children map[*workload.Request]child
+}
+
+type child struct {
+	parent *entry
+	record *record
+}
+
+func newGuided(w workload.Workload, config Config) *guided {
+	return &guided{
+		sweep: newSweep(w, config.Length, rand.New(rand.NewSource(config.Seed))), config: config,
+		archive: newArchive(w, config.Gap), children: map[*workload.Request]child{},
+	}
+}
+
+func (g *guided) breed(_ int, _ eaopt.Individuals, rng *rand.Rand) (eaopt.Individual, error) {
+	var seq workload.Sequence
+	if swept := g.sent - headStart*len(g.reachable); swept > 0 && float64(g.bred) < g.config.Offspring*float64(swept) {
+		seq = g.litter(rng)
+		g.bred += len(seq)
+	}
+	if len(seq) == 0 {
+		seq = g.sequence(rng)
+	}
+	return eaopt.NewIndividual(&genome{seq: seq}, rng), nil
+}
+
+// litter breeds children and packs them into one sequence.
+func (g *guided) litter(rng *rand.Rand) (seq workload.Sequence) {
+	ends := map[int]child{}
+	for range litter {
+		parent := g.archive.pick(rng)
+		if parent == nil || len(seq) >= g.length {
+			break
+		}
+		record, _ := parent.rarest()
+		individual := g.individual(parent, rng)
+		if rng.Float64() < g.config.Crossover {
+			individual.Crossover(g.individual(g.archive.pick(rng), rng), rng)
+		}
+		if rng.Float64() < g.config.Mutation {
+			individual.Mutate(rng)
+		}
+		// A long child is charged as several.
+		born := individual.Genome.(*genome).seq
+		if parent.tries += 1 + len(born)/4; !g.isRisky(born) {
+			seq = append(seq, born...)
+			ends[len(seq)-1] = child{parent, record}
+		}
+	}
+	for end, c := range ends {
+		g.children[&seq[end]] = c
+	}
+	return seq
+}
+
+// individual returns a copy of a parent. If its children keep missing its
+// record, that may rest on the visitor's session, so the earlier writes come along.
+func (g *guided) individual(parent *entry, rng *rand.Rand) eaopt.Individual {
+	seq := parent.chain
+	if parent.hits == 0 && parent.tries >= 4 && parent.tries%2 == 0 {
+		seq = nil
+		for i, r := range parent.prefix {
+			if e := g.w[r.Endpoint]; e.Write || len(e.Save) > 0 || i == len(parent.prefix)-1 {
+				seq = append(seq, r)
+			}
+		}
+	}
+	return eaopt.NewIndividual((&genome{seq: seq, operators: g, parent: parent}).Clone(), rng)
+}
+
+func (g *guided) isRisky(seq workload.Sequence) bool {
+	last := seq[len(seq)-1]
+	space := g.spaces[last.Endpoint]
+	return space.risk(features(space.endpoint, last.Values, nil)) >= dearTime
+}
+
+func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {
+	g.sweep.observe(seq, steps)
+	for i, m := range steps {
+		c, isChild := g.children[&seq[i]]
+		delete(g.children, &seq[i])
+		if m.Outcome == traces.Skipped {
+			continue
+		}
+		g.sent++
+		var before record
+		if isChild {
+			before = *c.record
+		}
+		g.archive.observe(seq[:i+1], m, max(0, m.Time-g.spaces[seq[i].Endpoint].quickest))
+		if isChild {
+			c.parent.learn(seq[i], *c.record != before)
+		}
+	}
+}
