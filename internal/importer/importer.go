@@ -1,15 +1,19 @@
 // Package importer turns the files that a team already has into the requests of a campaign.
+//
+// A subpackage reads each format and hands what it finds to a draft.Sink. Descriptions arrive as endpoints.
+// Recordings arrive as requests, of which this package keeps a bounded sample and makes templates. It sends nothing,
+// and no credential that it reads reaches its result. The campaign package depends on it, never the reverse.
 package importer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
-	"go.yaml.in/yaml/v4"
+	"github.com/gaprof/gaprof/internal/importer/draft"
 )
 
 // Options says where the sources are and which app they describe.
@@ -22,81 +26,109 @@ type Options struct {
 	Fetch func(ctx context.Context, url string) ([]byte, error)
 }
 
-// Source accounts for every entry of one file.
-type Source struct {
-	File     string   `json:"file"`
-	Format   string   `json:"format"`
-	Entries  int      `json:"entries"`
-	Imported int      `json:"imported"`
-	Skipped  []Skip   `json:"skipped"`
-	Warnings []string `json:"warnings"`
-}
-
-// Skip is an entry that was left out.
-type Skip struct {
-	Where  string `json:"where"`
-	Reason string `json:"reason"`
-}
-
-// Result is what the sources hold.
+// Result is what the sources hold. Its JSON is that of `init --json`.
 type Result struct {
 	Sources []Source `json:"sources"`
 
-	target *url.URL
-	paths  []string
+	target    *url.URL
+	endpoints []*draft.Endpoint
+	headers   []draft.Field
+	values    []draft.Field
+	// guessed holds the names among values that no source defines.
+	guessed map[string]bool
+	login   *login
 }
 
-// Import reads lists of URLs.
-func Import(_ context.Context, sources []string, o Options) (*Result, error) {
-	r := &Result{target: o.Target}
-	seen := map[string]bool{}
+// ErrNothing is wrapped by the error of an import that gave no endpoint.
+var ErrNothing = errors.New("nothing to import")
+
+// Import reads the sources, which are files or URLs on the target. An odd entry is skipped and accounted for in
+// the result; a source that cannot be read at all is an error. With ErrNothing, the result still says what was skipped.
+func Import(ctx context.Context, sources []string, o Options) (*Result, error) {
+	if o.Target == nil || o.Target.Host == "" {
+		return nil, errors.New("the target must be a URL, such as http://127.0.0.1:8080")
+	}
+	im := newImport(o)
 	for _, name := range sources {
-		file := name
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(o.Dir, name)
+		if err := im.read(ctx, name); err != nil {
+			return nil, fmt.Errorf("%s: %w", printable(withoutCredentials(name)), cmp.Or(ctx.Err(), err))
 		}
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		s := Source{File: name, Format: "urls"}
-		for i, line := range strings.Fields(string(data)) {
-			s.Entries++
-			u, err := url.Parse(line)
-			if err != nil || !strings.HasPrefix(u.Path, "/") {
-				s.Skipped = append(s.Skipped, Skip{fmt.Sprint("entry ", i+1), "not a URL"})
-				continue
-			}
-			s.Imported++
-			if path := u.EscapedPath(); !seen[path] {
-				seen[path] = true
-				r.paths = append(r.paths, path)
-			}
-		}
-		r.Sources = append(r.Sources, s)
 	}
-	return r, nil
-}
-
-// Requests returns a mapping for each endpoint, reads and writes alike, in the syntax of `requests:`.
-func (r *Result) Requests() []*yaml.Node {
-	var nodes []*yaml.Node
-	for _, path := range r.paths {
-		nodes = append(nodes, &yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Content: []*yaml.Node{
-			{Kind: yaml.ScalarNode, Tag: "!!str", Value: "get"}, {Kind: yaml.ScalarNode, Tag: "!!str", Value: path},
-		}})
+	r := im.finish()
+	if len(r.endpoints) > 0 {
+		return r, nil
 	}
-	return nodes
+	for _, s := range r.Sources {
+		if len(s.Skipped) > 0 {
+			return r, fmt.Errorf("%s: %w: every entry was skipped, the first at %s: %s", printable(s.File), ErrNothing, s.Skipped[0].Where, s.Skipped[0].Reason)
+		}
+	}
+	return r, fmt.Errorf("%w: the sources hold no requests; name a file that does", ErrNothing)
 }
 
-// Values returns the `values:` mapping that the requests need, or nil.
-func (r *Result) Values() *yaml.Node { return nil }
-
-// Headers returns the campaign's `headers:` mapping, or nil.
-func (r *Result) Headers() *yaml.Node { return nil }
-
-// Campaign returns the text of a campaign file.
-func (r *Result) Campaign(name string) []byte {
-	out, _ := yaml.Marshal(map[string]any{"name": name, "target": r.target.String(), "requests": r.Requests()})
-	return out
+// importing is the state of one Import.
+type importing struct {
+	Options
+	sources   []*Source
+	vars      *draft.Vars
+	links     *draft.Links
+	secrets   *secrets
+	sampler   *sampler
+	answers   *answers
+	described []*draft.Endpoint
+	// credentials are the headers that every request gets once their variables are set.
+	credentials []draft.Field
+	login       *recordedLogin
+	// saved holds the variables that a script takes from an answer, and sourceOf where each variable first stood.
+	saved    map[string]bool
+	sourceOf map[string]*Source
 }
+
+func newImport(o Options) *importing {
+	vars := draft.NewVars()
+	return &importing{
+		Options: o, vars: vars, links: draft.NewLinks(vars), secrets: newSecrets(vars),
+		sampler: newSampler(vars), answers: newAnswers(), saved: map[string]bool{}, sourceOf: map[string]*Source{},
+	}
+}
+
+// finish makes the result of all that was read.
+func (im *importing) finish() *Result {
+	r := &Result{target: im.Target, guessed: map[string]bool{}}
+	for _, e := range im.described {
+		e.Path = relativePath(e.Path, im.Target)
+		im.secrets.scrub(e)
+	}
+	recorded, recordedLogin := im.templates()
+	r.endpoints, r.login = merge(im.described, recorded), recordedLogin
+	if len(r.endpoints) > draft.MaxEndpoints {
+		im.sources[0].warn(fmt.Sprintf("only the first %d endpoints of all the sources are kept", draft.MaxEndpoints))
+		r.endpoints = r.endpoints[:draft.MaxEndpoints]
+	}
+	if r.login == nil {
+		r.login = describedLogin(im.described, im.links)
+	}
+	im.resolveVariables(r)
+	r.headers = slices.Concat(im.credentials, hoistHeaders(r.endpoints))
+	for _, e := range r.endpoints {
+		fit(e)
+	}
+	nameTwins(r.endpoints)
+	for _, s := range im.sources {
+		r.Sources = append(r.Sources, s.finished())
+	}
+	return r
+}
+
+// Endpoints returns how many reads and writes were found.
+func (r *Result) Endpoints() (reads, writes int) {
+	for _, e := range r.endpoints {
+		if e.Write {
+			writes++
+		}
+	}
+	return len(r.endpoints) - writes, writes
+}
+
+// IsWrite reports whether the request at that index of Requests may change the app's data, as a GET of /logout does.
+func (r *Result) IsWrite(i int) bool { return r.endpoints[i].Write }

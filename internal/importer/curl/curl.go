@@ -1,0 +1,211 @@
+// Package curl reads curl commands, as browsers copy them and as scripts hold them. The shell is parsed, never run:
+// a variable has a value only if the file itself assigns one.
+package curl
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/tree"
+)
+
+var (
+	commandStart = regexp.MustCompile(`(?i)^\s*(?:\$ +|\w+="?\$\()?(?:\S*/)?curl(?:\.exe)?\s`)
+	prompt       = regexp.MustCompile(`(?m)^\$ +`)
+	// Editors leave spaces and blank lines after a backslash, where the shell would end the command.
+	continuation = regexp.MustCompile(`\\[ \t]*\n\s*`)
+	// Chrome on Windows copies for cmd.exe, which escapes with a caret.
+	caretQuoted = regexp.MustCompile(`(?i)^\s*curl(?:\.exe)? .*\^("|\n)`)
+	caret       = regexp.MustCompile(`(?s)\^\n|\^.`)
+)
+
+// Is reports whether a line starts a curl command.
+func Is(line string) bool { return commandStart.MatchString(line) }
+
+// Read passes the request of each curl command to the sink. Other commands are no entries.
+func Read(data []byte, sink *draft.Sink) error {
+	text := prompt.ReplaceAllString(strings.ReplaceAll(string(data), "\r\n", "\n"), "")
+	if line := tooNested(text); line > 0 {
+		return fmt.Errorf("line %d: nested deeper than the limit of %d levels; keep only the curl commands", line, tree.MaxDepth)
+	}
+	s := script{sink: sink, vars: map[string]string{}}
+	if !strings.Contains(text, "^\"") && !strings.Contains(text, "^\n") && s.parse(text, 1) {
+		return nil
+	}
+	// One broken command must not take the others with it, so each is parsed alone.
+	var command strings.Builder
+	first, n := 1, 0
+	for line := range strings.Lines(text) {
+		if n++; Is(line) {
+			s.parseAlone(command.String(), first)
+			command.Reset()
+			first = n
+		}
+		command.WriteString(line)
+	}
+	s.parseAlone(command.String(), first)
+	return nil
+}
+
+// tooNested returns the line at which brackets nest so deep that parsing would exhaust the stack, or 0.
+func tooNested(text string) int {
+	const slack = 50 // quoted text is counted too, and its brackets need not match
+	depth, line := 0, 1
+	for _, c := range []byte(text) {
+		switch c {
+		case '\n':
+			line++
+		case '(', '{', '[':
+			depth++
+		case ')', '}', ']':
+			depth = max(depth-1, 0)
+		}
+		if depth > tree.MaxDepth+slack {
+			return line
+		}
+	}
+	return 0
+}
+
+type script struct {
+	sink *draft.Sink
+	vars map[string]string
+}
+
+func (s *script) parseAlone(text string, first int) {
+	if caretQuoted.MatchString(text) {
+		text = caret.ReplaceAllStringFunc(text, func(escape string) string {
+			if escape[1:] == "\n" || escape[1:] == "$" || escape[1:] == "`" {
+				return `\` + escape[1:]
+			}
+			return escape[1:]
+		})
+	}
+	if s.parse(text, first) {
+		return
+	}
+	// Prose or output may follow a sound command, so try it without what comes after its last continued line.
+	end := 0
+	for line := range strings.Lines(text) {
+		if end += len(line); !strings.HasSuffix(strings.TrimSpace(line), `\`) {
+			break
+		}
+	}
+	if !s.parse(text[:end], first) && Is(text) {
+		s.sink.Skip(draft.Place{Line: first}, "the command is not valid shell; check its quotes")
+	}
+}
+
+// parse reads the commands in text, which starts on line first, and reports whether it is valid shell.
+func (s *script) parse(text string, first int) bool {
+	text = continuation.ReplaceAllStringFunc(text, func(gap string) string {
+		return strings.Repeat("\\\n", strings.Count(gap, "\n")) + gap[strings.LastIndexByte(gap, '\n')+1:]
+	})
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil {
+		return false
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Assign:
+			s.assign(node)
+		case *syntax.CallExpr:
+			s.call(node, draft.Place{Line: first - 1 + int(node.Pos().Line())})
+		}
+		return true
+	})
+	return true
+}
+
+func (s *script) assign(a *syntax.Assign) {
+	if a.Name != nil && a.Value != nil && !draft.Secret(a.Name.Value) {
+		if value := s.word(a.Value.Parts, false); len(value) <= draft.MaxExpanded && !computed(a.Value) {
+			s.vars[a.Name.Value] = value
+		}
+	}
+}
+
+func computed(w *syntax.Word) (found bool) {
+	syntax.Walk(w, func(node syntax.Node) bool {
+		_, is := node.(*syntax.CmdSubst)
+		found = found || is
+		return !found
+	})
+	return found
+}
+
+func (s *script) call(call *syntax.CallExpr, at draft.Place) {
+	if len(call.Args) == 0 || strings.TrimSuffix(strings.ToLower(path.Base(call.Args[0].Lit())), ".exe") != "curl" {
+		return
+	}
+	args := make([]string, len(call.Args)-1)
+	for i, arg := range call.Args[1:] {
+		args[i] = s.word(arg.Parts, false)
+	}
+	requests, err := parseArguments(args, s.sink)
+	if err == nil && len(requests) == 0 {
+		err = errors.New("the command has no URL")
+	}
+	if err != nil {
+		s.sink.Skip(at, err.Error())
+		return
+	}
+	for _, request := range requests {
+		request.Place = at
+		s.sink.Request(request)
+	}
+}
+
+var (
+	bareEscape   = regexp.MustCompile(`(?s)\\(.)`)
+	quotedEscape = regexp.MustCompile("\\\\([\"$`\\\\])")
+)
+
+// word returns the text of a word, with a mark for whatever only a running shell could know.
+func (s *script) word(parts []syntax.WordPart, quoted bool) string {
+	var b strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			escape := bareEscape
+			if quoted {
+				escape = quotedEscape
+			}
+			b.WriteString(escape.ReplaceAllString(part.Value, "$1"))
+		case *syntax.SglQuoted:
+			text, _ := expand.Literal(nil, &syntax.Word{Parts: []syntax.WordPart{part}}) // quotes alone cannot fail
+			b.WriteString(text)
+		case *syntax.DblQuoted:
+			b.WriteString(s.word(part.Parts, true))
+		case *syntax.ParamExp:
+			if b.Len() <= draft.MaxExpanded {
+				b.WriteString(s.variable(part))
+			}
+		default:
+			b.WriteString(s.sink.Vars.Mark("command_output"))
+		}
+	}
+	return b.String()
+}
+
+func (s *script) variable(p *syntax.ParamExp) string {
+	if p.Param == nil {
+		return s.sink.Vars.Mark("value")
+	}
+	name := p.Param.Value
+	if value, ok := s.vars[name]; ok {
+		return value
+	}
+	if e := p.Exp; e != nil && e.Word != nil && !draft.Secret(name) &&
+		(e.Op == syntax.DefaultUnset || e.Op == syntax.DefaultUnsetOrNull) {
+		return s.word(e.Word.Parts, true)
+	}
+	return s.sink.Vars.Mark(name)
+}

@@ -1,0 +1,187 @@
+// Package draft is what the reader of each format hands to the importer: requests as they were recorded, or endpoints
+// as they were described. It holds the words that the readers share, and knows no format and no YAML.
+package draft
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Sink receives what a reader finds. For each entry of its file a reader calls exactly one of Request, Endpoint
+// and Skip. Reasons and warnings must not quote values, which may be credentials.
+type Sink struct {
+	Request  func(*Request)
+	Endpoint func(*Endpoint)
+	Skip     func(at Place, reason string)
+	Warn     func(message string)
+	// Credential notes a header that the described app takes as a credential, and the scheme that starts its value.
+	Credential func(header, scheme string)
+	// ReadFile reads a file that the source names, if it lies in the source's own folder.
+	ReadFile func(name string) ([]byte, error)
+	// Vars and Links are shared by all the sources of one import.
+	Vars  *Vars
+	Links *Links
+}
+
+// Place locates an entry in its file.
+type Place struct {
+	Line int
+	// Name tells entries on one line apart. It may be empty.
+	Name string
+}
+
+func (p Place) String() string {
+	if p.Name == "" {
+		return fmt.Sprintf("line %d", p.Line)
+	}
+	return fmt.Sprintf("line %d (%s)", p.Line, p.Name)
+}
+
+// Pair is a header or a form field, decoded.
+type Pair struct {
+	Name, Value string
+	// File marks a file part of a multipart body. Value is then the file's name, and Type its media type.
+	File bool
+	Type string
+	// Secret marks a header that is a credential whatever its name.
+	Secret bool
+}
+
+// Request is one recorded or scripted request. Any text in it may hold marks from Vars.
+type Request struct {
+	Place  Place
+	Method string
+	// URL is absolute, or starts with a slash when the source names no host.
+	URL     string
+	Headers []Pair
+	// Form holds the fields of a form, where the source gives them one by one. Otherwise Body holds the body.
+	Form      []Pair
+	Multipart bool
+	Body      string
+	// Saves are the variables that the source's scripts take from the answer.
+	Saves []Save
+	// Answer is the zero value where the source records none.
+	Answer Answer
+}
+
+// Header returns the first value of a header, in any letter case.
+func (r *Request) Header(name string) string {
+	for _, h := range r.Headers {
+		if strings.EqualFold(h.Name, name) {
+			return h.Value
+		}
+	}
+	return ""
+}
+
+// Answer is what the app replied to a recorded request.
+type Answer struct {
+	Status   int
+	Type     string
+	Body     string
+	Location string
+}
+
+// Extractor takes a value from an answer, as a campaign's `save` does.
+type Extractor struct {
+	JSONPath, Header, Cookie, CSS, Attr, Regex string
+}
+
+// Save gives a name to what an extractor takes.
+type Save struct {
+	Name string
+	From Extractor
+}
+
+// Encoding says how a body is sent. Its values are the keys of a campaign entry.
+type Encoding string
+
+// The encodings of a body.
+const (
+	JSON      Encoding = "json"
+	Form      Encoding = "form"
+	Multipart Encoding = "multipart"
+	Raw       Encoding = "body"
+	GraphQL   Encoding = "graphql"
+)
+
+// Endpoint is an entry of a campaign before it is written.
+type Endpoint struct {
+	Name   string
+	Method string
+	// Path is escaped, and starts at the root of the app's host.
+	Path     []Part
+	Query    []Field
+	Required []string
+	Headers  []Field
+	Encoding Encoding
+	// Body holds the variables when the encoding is GraphQL, and Document the query.
+	Body     *Value
+	Document string
+	// Values are the names local to this entry.
+	Values []Field
+	Saves  []Save
+	// Write is whether the request may change the app's data.
+	Write   bool
+	Comment string
+}
+
+// Route returns the path with its slots in braces.
+func (e *Endpoint) Route() string {
+	var b strings.Builder
+	for _, p := range e.Path {
+		if b.WriteString(p.Text); p.Slot+p.Env != "" {
+			b.WriteString("{" + p.Slot + p.Env + "}")
+		}
+	}
+	return b.String()
+}
+
+// Walk calls visit on every value of the endpoint. The path is visited as a template that shares its parts.
+func (e *Endpoint) Walk(visit func(*Value)) {
+	visit(Template(e.Path...))
+	for _, fields := range [][]Field{e.Query, e.Headers, e.Values} {
+		for _, f := range fields {
+			f.Value.Walk(visit)
+		}
+	}
+	e.Body.Walk(visit)
+}
+
+// Largest returns about how many bytes the endpoint's request can grow to.
+func (e *Endpoint) Largest() float64 {
+	return Object(slices.Concat(e.Query, e.Headers, e.Values)).largest() + e.Body.largest()
+}
+
+// Method returns a method in upper case, and whether a campaign can send it.
+func Method(text string) (string, bool) {
+	switch m := strings.ToUpper(strings.TrimSpace(text)); m {
+	case "GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE":
+		return m, true
+	}
+	return "", false
+}
+
+// Safe reports whether HTTP defines a method as one that changes nothing.
+func Safe(method string) bool { return method == "GET" || method == "HEAD" || method == "OPTIONS" }
+
+// Absolute gives a scheme to a URL that starts with its host, as curl and Postman do.
+func Absolute(url string) string {
+	url = strings.TrimSpace(url)
+	if i := strings.IndexAny(url, "/?"); url == "" || i == 0 || i > 0 && strings.HasPrefix(url[i-1:], "://") {
+		return url
+	}
+	return "http://" + url
+}
+
+// AddQuery appends encoded parameters to a URL.
+func AddQuery(url, query string) string {
+	if strings.Contains(url, "?") {
+		return url + "&" + query
+	}
+	return url + "?" + query
+}
+
+// MaxEndpoints is the most endpoints that a campaign may have.
+const MaxEndpoints = 5000

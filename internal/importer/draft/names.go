@@ -1,0 +1,195 @@
+package draft
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Words splits a name in any style (pageSize, page_size, X-Page-Size) into lower-case ASCII words.
+func Words(name string) []string {
+	var words []string
+	start := 0
+	for i := 0; i <= len(name); i++ {
+		letter := i < len(name) && (isLower(name[i]) || isUpper(name[i]) || isDigit(name[i]))
+		hump := letter && i > start && isUpper(name[i]) &&
+			(!isUpper(name[i-1]) || i+1 < len(name) && isLower(name[i+1]) && name[i+1:] != "s")
+		if letter && !hump {
+			continue
+		}
+		if i > start {
+			words = append(words, strings.ToLower(name[start:i]))
+		}
+		if start = i; !letter {
+			start++
+		}
+	}
+	return words
+}
+
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// Vocabulary is a set of lower-case words.
+type Vocabulary map[string]bool
+
+// NewVocabulary returns the set of the words in a list that spaces separate.
+func NewVocabulary(list string) Vocabulary {
+	v := Vocabulary{}
+	for word := range strings.FieldsSeq(list) {
+		v[word] = true
+	}
+	return v
+}
+
+// In reports whether a word of the name, or two neighbours written as one, is in the vocabulary.
+func (v Vocabulary) In(name string) bool {
+	words := Words(name)
+	for i, word := range words {
+		if v[word] || i > 0 && v[words[i-1]+word] {
+			return true
+		}
+	}
+	return false
+}
+
+// Ends reports whether the last word of the name is in the vocabulary.
+func (v Vocabulary) Ends(name string) bool {
+	words := Words(name)
+	return len(words) > 0 && v[words[len(words)-1]]
+}
+
+var (
+	secretWords = NewVocabulary(`pass pw pwd passcode passphrase auth authorization authentication credential
+		credentials session sessid sid jsessionid phpsessid sessionid csrf xsrf signature sig hmac jwt otp totp cookie
+		bearer apikey appkey accesskey privatekey secretkey subscriptionkey licensekey authkey authcode codeverifier
+		assertion samlresponse pin cvv cvc ccn creditcard cardnumber ssn`)
+	secretEnding = regexp.MustCompile(`(?i)passw(or)?d|secret($|[^a])|token($|[^is])`)
+	// A page token marks a place in a list, and a token type names a scheme. Neither opens anything.
+	notSecret = NewVocabulary("pagetoken nexttoken continuationtoken paginationtoken tokentype authtype")
+
+	idWords = NewVocabulary("id ids uuid guid pk sku slug")
+	// Verbs that mean a change wherever they stand, and those that do so as the value of an action parameter.
+	changeVerbs = NewVocabulary(`logout logoff signout signoff delete del remove destroy purge wipe truncate flush clear
+		reset cancel revoke unsubscribe deactivate disable shutdown restart reboot kill approve reject unfollow addto`)
+	actionVerbs = NewVocabulary(`add create insert update save set send submit buy sell pay register subscribe enable
+		activate confirm publish move rename drop toggle vote ban login`)
+	actionNames = NewVocabulary("action act op operation cmd command do task method")
+)
+
+// Secret reports whether a parameter of that name holds a credential.
+func Secret(name string) bool {
+	return (secretWords.In(name) || secretEnding.MatchString(name)) && !notSecret.In(name)
+}
+
+// EnvName returns the environment variable for a credential. The fixed prefix keeps an imported file from choosing
+// a variable that is already set for something else.
+func EnvName(name string) string {
+	words := Words(name)
+	if len(words) > 1 && words[0] == "x" {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		words = []string{"secret"}
+	}
+	name = "TARGET_" + strings.ToUpper(strings.Join(words, "_"))
+	if !plainlySecret.MatchString(name) {
+		name += "_SECRET"
+	}
+	return name
+}
+
+// plainlySecret matches the names of variables whose values a run, or a CI system, knows to hide.
+var plainlySecret = regexp.MustCompile(`PASSW(OR)?D$|TOKEN$|SECRET|API_?KEY|COOKIE|CREDENTIAL|AUTHORIZATION|CSRF|XSRF`)
+
+var closedWords = NewVocabulary(`sort sortby order orderby dir direction format type kind mode status state lang language
+	locale currency country unit units view group groupby version action include expand fields callback cursor`)
+
+// Closed reports whether a parameter of that name takes one of a few words, so that made-up text would be refused.
+func Closed(name string) bool { return closedWords.Ends(name) || IsID(name) }
+
+// Usable reports whether a campaign can hold a parameter of that name.
+func Usable(name string) bool {
+	return name != "" && name != "<<" && len(name) <= 200 && Plain(strings.NewReplacer("{", "(", "}", ")", "..", ".").Replace(name)) &&
+		!strings.Contains(name, "${")
+}
+
+// IsID reports whether a parameter of that name identifies a record.
+func IsID(name string) bool { return idWords.Ends(name) }
+
+// Noun returns the kind of record that a name speaks of: "order" for orders, order_id and orderIds, "" for id.
+func Noun(name string) string {
+	words := Words(name)
+	if IsID(name) {
+		words = words[:len(words)-1]
+	}
+	noun := strings.Join(words, "_")
+	for _, rule := range [][2]string{{"ies", "y"}, {"sses", "ss"}, {"ches", "ch"}, {"xes", "x"}, {"ss", "ss"}, {"us", "us"}, {"s", ""}} {
+		if stem, ok := strings.CutSuffix(noun, rule[0]); ok && stem != "" {
+			return stem + rule[1]
+		}
+	}
+	return noun
+}
+
+// ChangingSegment reports whether a segment of a path plainly names a change, as logout and delete-user do.
+// More than three words are a title, not a command.
+func ChangingSegment(segment string) bool { return len(Words(segment)) <= 3 && changeVerbs.In(segment) }
+
+// Action reports whether a parameter of that name picks what the request does.
+func Action(name string) bool { return actionNames[strings.Join(Words(name), "")] }
+
+// ChangingParameter reports whether a parameter asks for a change, as action=delete and logout=1 do.
+func ChangingParameter(name, value string) bool {
+	if Action(name) {
+		method, ok := Method(value)
+		return changeVerbs.In(value) || actionVerbs.In(value) || ok && !Safe(method)
+	}
+	words := Words(name)
+	return len(words) > 0 && changeVerbs[words[0]] && (len(words) == 1 || IsID(name))
+}
+
+var notIdentifier = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// Identifier returns the nearest name that a slot may have.
+func Identifier(name string) string {
+	name = strings.Trim(notIdentifier.ReplaceAllString(name, "_"), "_")
+	if name == "" || isDigit(name[0]) {
+		return "v" + name
+	}
+	return name
+}
+
+// Unused returns the name, with a number added if it is taken.
+func Unused(name string, taken func(string) bool) string {
+	unused := name
+	for n := 2; taken(unused); n++ {
+		unused = name + strconv.Itoa(n)
+	}
+	return unused
+}
+
+// Plain reports whether text is printable and holds nothing that a campaign would expand.
+func Plain(text string) bool {
+	return text != "" && utf8.ValidString(text) && !strings.ContainsAny(text, `{}\`) && !strings.Contains(text, "..") &&
+		!slices.ContainsFunc([]rune(text), func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+var headerName = regexp.MustCompile("^[A-Za-z0-9!#%&'*+.^_`|~-]+$")
+
+// ValidHeader reports whether HTTP allows a header of that name.
+func ValidHeader(name string) bool { return headerName.MatchString(name) }
+
+var simpleKey = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// Member returns the JSONPath of a key of the object at path, and false for a key that cannot be written safely.
+func Member(path, key string) (string, bool) {
+	if simpleKey.MatchString(key) {
+		return path + "." + key, true
+	}
+	return path + "['" + key + "']", Plain(key) && !strings.Contains(key, "'")
+}

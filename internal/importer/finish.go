@@ -1,0 +1,162 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/importer/draft"
+)
+
+var slotName = regexp.MustCompile(`\{\w+\}`)
+
+// identity is what a campaign matches entries by: the method and the path, with the names of slots ignored.
+func identity(e *draft.Endpoint) string {
+	return e.Method + " " + slotName.ReplaceAllString(e.Route(), "{}")
+}
+
+// merge returns the described endpoints, enriched by the recorded ones on the same routes, and then the other recorded ones.
+func merge(described, recorded []*draft.Endpoint) []*draft.Endpoint {
+	byRoute := map[string]*draft.Endpoint{}
+	for _, e := range described {
+		byRoute[identity(e)] = cmp.Or(byRoute[identity(e)], e)
+	}
+	all := slices.Clone(described)
+	for _, e := range recorded {
+		into := byRoute[identity(e)]
+		if into == nil || e.Name != "" || e.Write != into.Write {
+			all = append(all, e)
+			continue
+		}
+		for _, save := range e.Saves {
+			if !slices.ContainsFunc(into.Saves, func(old draft.Save) bool { return old.Name == save.Name }) {
+				into.Saves = append(into.Saves, save)
+			}
+		}
+		for _, f := range e.Query {
+			// The description knows the bounds, and the recording which words find something.
+			switch known := draft.Find(into.Query, f.Name); {
+			case known == nil && !slices.ContainsFunc(f.Value.Alternatives(), func(v *draft.Value) bool { return v.Parts != nil }):
+				into.Query = append(into.Query, f)
+			case slices.ContainsFunc(known.Alternatives(), func(v *draft.Value) bool { return v.Kind == draft.KindString }):
+				words := slices.DeleteFunc(slices.Clone(f.Value.Alternatives()), func(v *draft.Value) bool { return v.Kind != draft.KindText })
+				draft.Set(into.Query, f.Name, draft.Choice(append(words, known)...))
+			}
+		}
+	}
+	return all
+}
+
+// resolveVariables gives a meaning to each slot that no request saves and no entry defines: the value that its source
+// gave it, an environment variable for a credential, or else a guess, which is reported.
+func (im *importing) resolveVariables(r *Result) {
+	savers := map[string][]*draft.Endpoint{}
+	for _, e := range r.endpoints {
+		for _, save := range e.Saves {
+			savers[save.Name] = append(savers[save.Name], e)
+		}
+	}
+	all := slices.Clone(r.endpoints)
+	if r.login != nil {
+		all = append(all, r.login.steps...)
+	}
+	for _, e := range all {
+		e.Walk(func(v *draft.Value) {
+			for i := range v.Parts {
+				if name := v.Parts[i].Slot; im.vars.Has(name) && draft.Find(e.Values, name) == nil {
+					im.resolve(r, e, &v.Parts[i], savers[name])
+				}
+			}
+		})
+	}
+}
+
+func (im *importing) resolve(r *Result, e *draft.Endpoint, p *draft.Part, savers []*draft.Endpoint) {
+	name, defined := p.Slot, im.vars.Value(p.Slot)
+	if defined != nil && defined.Kind == draft.KindText {
+		defined = im.secrets.text(defined.Text)
+	}
+	others := slices.DeleteFunc(slices.Clone(savers), func(saver *draft.Endpoint) bool { return saver == e || !im.links.Depend(saver, e) })
+	byRead := slices.ContainsFunc(others, func(saver *draft.Endpoint) bool { return !saver.Write })
+	switch {
+	case byRead || len(others) > 0 && (e.Write || defined == nil && !draft.Secret(name)):
+	case draft.Secret(name):
+		*p = draft.Part{Env: draft.EnvName(name)}
+	case len(savers) > 0: // a name cannot be both saved and among the campaign's values
+		e.Values = append(e.Values, draft.Field{Name: name, Value: cmp.Or(defined, guess(name))})
+	case draft.Find(r.values, name) == nil:
+		r.values = append(r.values, draft.Field{Name: name, Value: cmp.Or(defined, guess(name))})
+		if r.guessed[name] = defined == nil; defined == nil {
+			im.sourceOf[name].warn(fmt.Sprintf("the variable %s has no value in the file; check the guess under `values:`", name))
+		}
+	}
+}
+
+var numberWords = draft.NewVocabulary("count counter limit size page offset number num n index year quantity")
+
+func guess(name string) *draft.Value {
+	switch words := draft.Words(name); {
+	case draft.IsID(name) || numberWords.Ends(name):
+		return draft.Integers(draft.Guess(name))
+	case len(words) > 0 && draft.Formatted(words[len(words)-1]) != nil:
+		return draft.Formatted(words[len(words)-1])
+	}
+	return draft.String(1, 20)
+}
+
+// hoistHeaders moves the constant headers that all of several endpoints share to the campaign, and returns them.
+func hoistHeaders(endpoints []*draft.Endpoint) (shared []draft.Field) {
+	if len(endpoints) < 2 {
+		return nil
+	}
+	for _, h := range endpoints[0].Headers {
+		differs := func(e *draft.Endpoint) bool { return !h.Value.Equal(draft.Find(e.Headers, h.Name)) }
+		if h.Value.Kind == draft.KindText && h.Name != "Content-Type" && !slices.ContainsFunc(endpoints, differs) {
+			shared = append(shared, h)
+		}
+	}
+	for _, e := range endpoints {
+		e.Headers = slices.DeleteFunc(e.Headers, func(h draft.Field) bool { return draft.Find(shared, h.Name) != nil })
+	}
+	return shared
+}
+
+// fit halves the longest strings and arrays of an endpoint until it is safely within a campaign's 16 MB.
+func fit(e *draft.Endpoint) {
+	const maxBytes = 12 << 20
+	for e.Largest() > maxBytes {
+		var longest *draft.Value
+		e.Walk(func(v *draft.Value) {
+			if longest == nil || v.Max > longest.Max {
+				longest = v
+			}
+		})
+		if longest.Max <= 1 {
+			return
+		}
+		longest.Max /= 2
+		longest.Min = min(longest.Min, longest.Max)
+	}
+}
+
+// nameTwins gives distinct names to the entries that share a method and a path.
+func nameTwins(endpoints []*draft.Endpoint) {
+	counts, taken := map[string]int{}, map[string]bool{}
+	for _, e := range endpoints {
+		counts[identity(e)]++
+	}
+	for _, e := range endpoints {
+		if counts[identity(e)] == 1 && e.Encoding != draft.GraphQL {
+			e.Name = ""
+			continue
+		}
+		plain := e.Method + " " + e.Route()
+		if e.Name == "" && taken[plain] {
+			e.Name = strings.TrimSpace(plain + " " + string(e.Encoding))
+		}
+		e.Name = draft.Unused(strings.ReplaceAll(printable(cmp.Or(e.Name, plain)), "$", "%24"), func(name string) bool { return taken[name] })
+		taken[e.Name] = true
+	}
+}

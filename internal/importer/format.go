@@ -1,0 +1,160 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/importer/accesslog"
+	"github.com/gaprof/gaprof/internal/importer/curl"
+	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/har"
+	"github.com/gaprof/gaprof/internal/importer/jmx"
+	"github.com/gaprof/gaprof/internal/importer/openapi"
+	"github.com/gaprof/gaprof/internal/importer/postman"
+	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/importer/urllist"
+	"github.com/gaprof/gaprof/internal/importer/vegeta"
+)
+
+// Limits on the formats that are read whole, after unpacking. Those made of lines have none.
+const (
+	// MaxJSON is also the most that a Fetch function need read.
+	MaxJSON = 128 << 20
+	maxText = 16 << 20
+)
+
+// The format is told from this many lines at the start of a file, never from its name.
+const headLines = 200
+
+var (
+	errUnknown = errors.New("not a format that gaprof reads; give it OpenAPI, HAR, Postman, JMeter, vegeta targets, " +
+		"curl commands, a list of URLs or an access log")
+	yamlKey = regexp.MustCompile(`(?i)^["']?(openapi|swagger|info|paths|components|definitions)["']?\s*:(\s|$)`)
+)
+
+// readFormat has the right reader read r, and returns the name of its format.
+func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
+	buffered := bufio.NewReaderSize(r, draft.MaxLine)
+	head, err := buffered.Peek(draft.MaxLine)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", fmt.Errorf("%w; check that the file is whole", err)
+	}
+	lines := firstLines(head)
+	if len(lines) == 0 {
+		return "", errors.New("the file is empty; name one that holds requests")
+	}
+	object := jsonLine(lines)
+	isLog := func(line string) bool { return accesslog.Parse(line) != nil }
+	switch first := lines[0]; {
+	case object != nil && vegeta.IsJSON(object):
+		return "vegeta", vegeta.ReadJSON(buffered, sink)
+	case object != nil:
+		return "accesslog", accesslog.Read(buffered, sink)
+	case first[0] == '{' || first[0] == '[' && !slices.ContainsFunc(lines, isLog):
+		return readDocument(buffered, MaxJSON, parseJSON, sink)
+	case first[0] == '<' && !isLog(first):
+		return "jmx", readWhole(buffered, maxText, func(data []byte) error { return jmx.Read(data, sink) })
+	case slices.ContainsFunc(lines, yamlKey.MatchString):
+		return readDocument(buffered, maxText, tree.YAML, sink)
+	case slices.ContainsFunc(lines, curl.Is):
+		return "curl", readWhole(buffered, maxText, func(data []byte) error { return curl.Read(data, sink) })
+	case slices.ContainsFunc(lines, vegeta.Is):
+		return "vegeta", vegeta.Read(buffered, sink)
+	case slices.ContainsFunc(lines, isLog):
+		return "accesslog", accesslog.Read(buffered, sink)
+	case slices.ContainsFunc(lines, urllist.Is):
+		return "urls", urllist.Read(buffered, sink)
+	}
+	return "", errUnknown
+}
+
+// firstLines returns the first lines that are neither blank nor comments, trimmed.
+func firstLines(head []byte) (lines []string) {
+	for line := range bytes.Lines(head) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+			lines = append(lines, string(line))
+		}
+		if len(lines) == headLines {
+			break
+		}
+	}
+	return lines
+}
+
+// jsonLine returns a line of a file of JSON lines, or nil for any other file. Such a file may start with a line that
+// was cut or is no JSON, but most are whole objects.
+func jsonLine(lines []string) (first *tree.Node) {
+	objects := 0
+	for _, line := range lines {
+		if line[0] != '{' || !strings.HasSuffix(line, "}") {
+			continue
+		}
+		if object, err := tree.JSON([]byte(line)); err == nil {
+			if openapi.Is(object) || har.Is(object) || postman.Is(object) {
+				return nil
+			}
+			if objects++; first == nil || object.Get("url") != nil && first.Get("url") == nil {
+				first = object
+			}
+		}
+	}
+	if 2*objects < len(lines) || len(lines) > 1 && strings.HasSuffix(lines[0], "[") ||
+		len(lines) == 1 && accesslog.Parse(lines[0]) == nil {
+		return nil
+	}
+	return first
+}
+
+func readWhole(r io.Reader, limit int64, read func([]byte) error) error {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w; check that the file is whole", err)
+	case int64(len(data)) > limit:
+		return fmt.Errorf("larger than the limit of %d MB for its format; split it, or export less", limit>>20)
+	}
+	return read(data)
+}
+
+// parseJSON falls back on YAML, which reads what people leave in JSON, such as a comma at the end of a list.
+func parseJSON(data []byte) (*tree.Node, error) {
+	const maxFallback = 2 << 20 // YAML is slow to parse, and large files are written by programs
+	doc, err := tree.JSON(data)
+	if err != nil && len(data) <= maxFallback {
+		if doc, yamlErr := tree.YAML(data); yamlErr == nil && openapi.Is(doc) {
+			return doc, nil
+		}
+	}
+	return doc, err
+}
+
+func readDocument(r io.Reader, limit int64, parse func([]byte) (*tree.Node, error), sink *draft.Sink) (format string, err error) {
+	err = readWhole(r, limit, func(data []byte) error {
+		doc, err := parse(data)
+		switch {
+		case err != nil:
+			return errors.New(printable(err.Error()))
+		case openapi.Is(doc):
+			format = "openapi"
+			return openapi.Read(doc, sink)
+		case har.Is(doc):
+			format = "har"
+			har.Read(doc, sink)
+		case postman.Is(doc):
+			format = "postman"
+			postman.Read(doc, sink)
+		case doc.Get("requests") != nil && doc.Get("order") != nil:
+			return errors.New("this is a Postman collection of version 1; export it as version 2.1")
+		default:
+			return errUnknown
+		}
+		return nil
+	})
+	return format, err
+}

@@ -1,0 +1,219 @@
+package openapi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/tree"
+)
+
+// want is a parameter that takes the id of a record.
+type want struct {
+	name  string
+	value *draft.Value
+	// For a parameter of the path: the template before it, and its name in the entry's values.
+	prefix, local string
+	// known is set when the description gives values for it, and bounded when they are a whole range.
+	known, bounded bool
+}
+
+// offer is a scalar in an operation's answer.
+type offer struct {
+	path, key string
+	// owner is the kind of record that holds it.
+	owner string
+}
+
+// wantID notes a required field such as productId.
+func (b *builder) wantID(name string, v *draft.Value, required bool) {
+	if required && draft.IsID(name) && draft.Noun(name) != "" && (v.Kind == draft.KindRange || v.Kind == draft.KindString || v.Kind == draft.KindText) {
+		b.op.wants = append(b.op.wants, &want{name: name, value: v, known: true})
+	}
+}
+
+// giver is an operation that can supply a want.
+type giver struct {
+	op   *operation
+	from draft.Extractor
+}
+
+// link ties each id to the operation that lists or creates such records.
+func (d *description) link() {
+	collections := map[string][]*operation{}
+	for _, op := range d.operations {
+		if op.Method == "POST" || op.Method == "GET" && !op.Write {
+			collections[route(op.template)] = append(collections[route(op.template)], op)
+			if noun := lastNoun(op.template); !strings.Contains(op.template, "{") {
+				collections[noun] = append(collections[noun], op)
+			}
+		}
+	}
+	declared := d.declaredLinks()
+	for _, op := range d.operations {
+		for _, w := range op.wants {
+			noun := cmp.Or(lastNoun(w.prefix), draft.Noun(w.name))
+			givers := slices.Clone(declared[op][w.name])
+			for _, other := range slices.Concat(collections[route(w.prefix)], collections[noun]) {
+				if path := d.offered(other, w.name, noun); path != "" && len(givers) < maxVariants {
+					givers = append(givers, giver{other, draft.Extractor{JSONPath: path}})
+				}
+			}
+			d.supply(op, w, noun, givers)
+		}
+	}
+}
+
+// route returns a template without the names of its placeholders.
+func route(template string) string {
+	return strings.TrimRight(placeholder.ReplaceAllString(template, "{}"), "/") + "/"
+}
+
+// lastNoun returns the kind of record that a path ends in: "pet" for /owners/{id}/pets/.
+func lastNoun(template string) string {
+	segments := strings.Split(strings.Trim(template, "/"), "/")
+	if last := segments[len(segments)-1]; !strings.Contains(last, "{") {
+		return draft.Noun(last)
+	}
+	return ""
+}
+
+// supply links a want to the best of its givers. A write takes a record that its own sequence created. A read takes
+// one that another read lists, or else the values that the description gives, and only then waits for a write.
+func (d *description) supply(op *operation, w *want, noun string, givers []giver) {
+	ownRecord := op.Write && w.local != ""
+	givers = slices.DeleteFunc(givers, func(g giver) bool {
+		return !op.Write && w.known && (g.op.Write || g.op.secured && !op.secured)
+	})
+	best := slices.DeleteFunc(slices.Clone(givers), func(g giver) bool { return g.op.Write != ownRecord })
+	for _, g := range append(best, givers...) {
+		name := d.sink.Links.Link(g.op.Endpoint, op.Endpoint, g.from, cmp.Or(noun, w.name))
+		switch own := *w.value; {
+		case name == "":
+			continue
+		case w.bounded && !op.Write:
+			*w.value = *draft.Choice(draft.Slot(name), &own)
+		case w.local == "":
+			*w.value = *draft.Slot(name)
+		default:
+			op.Values = slices.DeleteFunc(op.Values, func(f draft.Field) bool { return f.Name == w.local })
+			op.Path[slices.Index(op.Path, draft.Part{Slot: w.local})].Slot = name
+		}
+		return
+	}
+}
+
+// offered returns the JSONPath at which an operation's answer holds the named parameter of a kind of record, or "".
+func (d *description) offered(op *operation, name, noun string) string {
+	if op.offers == nil {
+		op.offers = []offer{}
+		d.steps = 0
+		for status, response := range op.node.Get("responses").Pairs() {
+			if strings.HasPrefix(status, "2") {
+				d.readAnswer(op, response)
+			}
+		}
+	}
+	whole := strings.Join(draft.Words(name), "_")
+	own := strings.TrimPrefix(whole, noun+"_")
+	if own == noun {
+		own = "id"
+	}
+	for _, o := range op.offers {
+		key := strings.Join(draft.Words(o.key), "_")
+		if (o.owner == noun || o.owner == "") && (key == whole || key == own || key == noun+"_"+own) {
+			return o.path
+		}
+	}
+	return ""
+}
+
+func (d *description) readAnswer(op *operation, response *tree.Node) {
+	response, err := d.resolve(response)
+	root := response.Get("schema")
+	for mediaType, media := range response.Get("content").Pairs() {
+		if encoding(mediaType) == draft.JSON {
+			root = media.Get("schema")
+			break
+		}
+	}
+	if err = cmp.Or(err, d.collect(op, root, offer{path: "$", owner: lastNoun(op.template)}, 0)); err != nil {
+		d.sink.Warn(fmt.Sprintf("no id is taken from the answer of %s %s: %v", op.Method, op.template, err))
+	}
+}
+
+// collect adds the scalars near the top of an answer to the operation's offers.
+func (d *description) collect(op *operation, n *tree.Node, at offer, depth int) error {
+	const maxDepth = 4 // as in $.data.items[*].id
+	s, err := d.flatten(nil, n)
+	if err != nil || n == nil || depth > maxDepth {
+		return err
+	}
+	switch s.kind() {
+	case "array":
+		at.path += "[*]"
+		return d.collect(op, s.get("items"), at, depth+1)
+	case "object":
+		if at.key != "" && draft.Owner(at.owner, at.key) != at.owner {
+			return nil // a record of another kind
+		}
+		for _, p := range d.properties(s) {
+			if path, ok := draft.Member(at.path, p.name); ok && err == nil {
+				err = d.collect(op, p.nodes[0], offer{path, p.name, at.owner}, depth+1)
+			}
+		}
+	default:
+		op.offers = append(op.offers, at)
+	}
+	return err
+}
+
+// declaredLinks returns the givers that the description's own `links` name, by operation and parameter.
+func (d *description) declaredLinks() map[*operation]map[string][]giver {
+	byID, byNode := map[string]*operation{}, map[*tree.Node]*operation{}
+	for _, op := range d.operations {
+		byID[op.node.Str("operationId")], byNode[op.node] = op, op
+	}
+	delete(byID, "")
+	declared := map[*operation]map[string][]giver{}
+	for _, op := range d.operations {
+		d.steps = 0
+		for _, response := range op.node.Get("responses").Pairs() {
+			response, _ = d.resolve(response) // without its answer an operation merely links nothing
+			for _, link := range response.Get("links").Pairs() {
+				link, _ = d.resolve(link)
+				taker := cmp.Or(byID[link.Str("operationId")], byNode[d.find(strings.TrimPrefix(link.Str("operationRef"), "#"))])
+				for name, expression := range link.Get("parameters").Pairs() {
+					if from, ok := extractor(expression.Str()); ok && taker != nil {
+						if declared[taker] == nil {
+							declared[taker] = map[string][]giver{}
+						}
+						name = strings.TrimPrefix(strings.TrimPrefix(name, "path."), "query.")
+						declared[taker][name] = append(declared[taker][name], giver{op, from})
+					}
+				}
+			}
+		}
+	}
+	return declared
+}
+
+// extractor translates a runtime expression such as $response.body#/items/0/id.
+func extractor(expression string) (draft.Extractor, bool) {
+	if header, ok := strings.CutPrefix(expression, "$response.header."); ok {
+		return draft.Extractor{Header: header}, draft.ValidHeader(header)
+	}
+	pointer, ok := strings.CutPrefix(expression, "$response.body#/")
+	path := "$"
+	for key := range strings.SplitSeq(pointer, "/") {
+		if _, err := strconv.ParseUint(key, 10, 16); err == nil {
+			path += "[*]"
+		} else if ok {
+			path, ok = draft.Member(path, pointerEscapes.Replace(key))
+		}
+	}
+	return draft.Extractor{JSONPath: path}, ok
+}

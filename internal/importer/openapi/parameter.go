@@ -1,0 +1,257 @@
+package openapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/tree"
+)
+
+// examples returns those of a parameter or a media type.
+func (b *builder) examples(n *tree.Node) []*tree.Node {
+	found := single(cmp.Or(n.Get("example"), n.Get("x-example")))
+	for _, example := range n.Get("examples").Pairs() {
+		example, _ = b.resolve(example) // a missing example is no loss
+		found = append(found, single(example.Get("value"))...)
+	}
+	return found
+}
+
+// parameterValue returns the value of a parameter before it is serialised. In Swagger 2 it is its own schema.
+func (b *builder) parameterValue(p *tree.Node, name string) (*draft.Value, schema) {
+	holder := p
+	if content := p.Get("content"); content.Is(tree.Map) && len(content.Items) > 0 {
+		holder = content.Items[0]
+	}
+	s := b.schema(cmp.Or(holder.Get("schema"), p))
+	at := site{name: name, examples: b.examples(holder), filled: p.True("required") || location(p) == "path"}
+	if location(p) == "path" && s.kind() == "integer" && s.get("maximum") == nil && !draft.IsID(name) && len(at.examples) == 0 {
+		at.name += "_id"
+	}
+	return cmp.Or(b.value(s, at), draft.Text("")), s
+}
+
+// style says how an array or an object is written as a parameter.
+type style struct {
+	name    string
+	explode bool
+}
+
+func (b *builder) style(p *tree.Node) style {
+	if b.swagger {
+		format := strings.ToLower(p.Str("collectionFormat"))
+		return style{format, format == "multi"}
+	}
+	s := style{name: strings.ToLower(p.Str("style"))}
+	if in := location(p); s.name == "" && in != "path" && in != "header" {
+		s.name = "form"
+	}
+	s.explode = p.True("explode") || p.Get("explode") == nil && s.name == "form"
+	return s
+}
+
+func (s style) separator() string {
+	return cmp.Or(map[string]string{"spacedelimited": " ", "ssv": " ", "pipedelimited": "|", "pipes": "|", "tsv": "\t"}[s.name], ",")
+}
+
+// parts serialises a value as one piece of text: members apart by separator, and an object's keys from their values by equals.
+func (b *builder) parts(name string, v *draft.Value, separator, equals string) []draft.Part {
+	if v.Kind != draft.KindObject {
+		return []draft.Part{{Slot: b.sink.Links.Local(b.op.Endpoint, name, joined(v, separator))}}
+	}
+	var parts []draft.Part
+	for i, f := range v.Fields {
+		if i > 0 {
+			parts = append(parts, draft.Part{Text: separator})
+		}
+		parts = append(append(parts, draft.Part{Text: f.Name + equals}), b.parts(f.Name, f.Value, ",", ",")...)
+	}
+	return parts
+}
+
+// joined makes one string of each array in a value.
+func joined(v *draft.Value, separator string) *draft.Value {
+	for _, alternative := range v.Alternatives() {
+		if alternative.Kind == draft.KindArray {
+			alternative.Join = separator
+		}
+	}
+	return v
+}
+
+// path fills in the operation's path. A placeholder that no parameter declares is taken for a string.
+func (b *builder) path(base string, parameters []*tree.Node) {
+	template, query, _ := strings.Cut(b.op.template, "?")
+	template, _, _ = strings.Cut(template, "#")
+	template = "/" + strings.TrimLeft(template, "/")
+	if strings.Contains(base+template+"/", "/../") {
+		b.err = errors.New("its path climbs out of the app with ..")
+	}
+	literal := func(text string) { b.op.Path = append(b.op.Path, draft.Part{Text: escape(text)}) }
+	literal(base)
+	done := 0
+	for _, m := range placeholder.FindAllStringIndex(template, maxValues) {
+		literal(template[done:m[0]])
+		name := template[m[0]+1 : m[1]-1]
+		p := &tree.Node{Kind: tree.Map}
+		if i := slices.IndexFunc(parameters, func(p *tree.Node) bool { return location(p) == "path" && p.Str("name") == name }); i >= 0 {
+			p = parameters[i]
+		}
+		b.pathParameter(name, p, template[:m[0]])
+		done = m[1]
+	}
+	literal(template[done:])
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); draft.Usable(name) && !strings.Contains(value, "{") {
+			b.query(name, draft.Text(value), true)
+		}
+	}
+	b.op.Write = b.op.Write || slices.ContainsFunc(strings.Split(placeholder.ReplaceAllString(template, ""), "/"), draft.ChangingSegment)
+}
+
+func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
+	v, s := b.parameterValue(p, name)
+	for _, alternative := range v.Alternatives() {
+		if alternative.Kind == draft.KindString { // an empty segment would be another route
+			alternative.Min, alternative.Max = max(alternative.Min, 1), max(alternative.Max, 1)
+		}
+	}
+	st := b.style(p)
+	lead, separator, equals := "", st.separator(), ","
+	switch {
+	case st.name == "label":
+		if lead = "."; st.explode {
+			separator = "."
+		}
+	case st.name == "matrix" && st.explode && v.Kind == draft.KindObject:
+		lead, separator = ";", ";"
+	case st.name == "matrix":
+		if lead = ";" + name + "="; st.explode {
+			separator = lead
+		}
+	}
+	if st.explode {
+		equals = "="
+	}
+	b.op.Path = append(b.op.Path, draft.Part{Text: escape(lead)})
+	for _, part := range b.parts(name, b.reading(name, v), separator, equals) {
+		part.Text = escape(part.Text)
+		b.op.Path = append(b.op.Path, part)
+	}
+	if s.get("enum") == nil && v.Kind != draft.KindObject && v.Kind != draft.KindArray && v.Kind != draft.KindTemplate {
+		local := b.op.Values[len(b.op.Values)-1]
+		b.op.wants = append(b.op.wants, &want{
+			name: name, prefix: prefix, local: local.Name, value: local.Value, bounded: s.get("maximum") != nil,
+			known: s.get("maximum") != nil || len(b.examples(p)) > 0 || cmp.Or(s.get("example"), s.get("examples"), s.get("default")) != nil,
+		})
+	}
+}
+
+// reading keeps a read from asking for a change: it drops choices such as action=delete. If nothing else is left,
+// the operation is a write.
+func (b *builder) reading(name string, v *draft.Value) *draft.Value {
+	if b.op.Write {
+		return v
+	}
+	rest := slices.DeleteFunc(slices.Clone(v.Alternatives()), func(alternative *draft.Value) bool {
+		return draft.ChangingParameter(name, alternative.Text)
+	})
+	b.op.Write = len(rest) == 0
+	return cmp.Or(draft.Choice(rest...), v)
+}
+
+func (b *builder) parameter(p *tree.Node) {
+	name, in, required := p.Str("name"), location(p), p.True("required")
+	switch {
+	case in == "path" || in == "body" || in == "formdata":
+	case !draft.Usable(name) || in != "query" && in != "header" && in != "cookie" || in != "query" && !draft.ValidHeader(name):
+		b.sink.Warn(fmt.Sprintf("line %d: a parameter without a usable name or location is left out", p.Line))
+	case in == "query":
+		if required || b.op.Write || !draft.ChangingParameter(name, "") {
+			b.queryParameter(p, name, required)
+		}
+	case draft.Secret(name) && in == "header":
+		b.sink.Credential(name, "")
+	case draft.Secret(name):
+		b.sink.Credential("Cookie", "")
+	case in == "header":
+		b.header(p, http.CanonicalHeaderKey(name), required)
+	case required:
+		v, _ := b.parameterValue(p, name)
+		if b.op.cookie != nil {
+			b.op.cookie = append(b.op.cookie, draft.Part{Text: "; "})
+		}
+		b.op.cookie = append(append(b.op.cookie, draft.Part{Text: name + "="}), b.parts(name, v, ",", ",")...)
+	}
+}
+
+// header adds a header. A campaign always sends its headers, so an optional one must have values known to be good.
+func (b *builder) header(p *tree.Node, name string, required bool) {
+	v, s := b.parameterValue(p, name)
+	if name == "Accept" || name == "Content-Type" || name == "Content-Length" || name == "Host" ||
+		!required && s.get("enum") == nil && s.get("maximum") == nil {
+		return
+	}
+	if v.Kind == draft.KindObject {
+		equals := ","
+		if b.style(p).explode {
+			equals = "="
+		}
+		v = draft.Template(b.parts(name, v, ",", equals)...)
+	}
+	b.op.Headers = draft.Set(b.op.Headers, name, joined(v, ","))
+}
+
+func (b *builder) queryParameter(p *tree.Node, name string, required bool) {
+	v, _ := b.parameterValue(p, name)
+	if p.Get("content") != nil {
+		b.query(name, b.jsonText(name, v), required)
+		return
+	}
+	for _, f := range b.fields(name, b.reading(name, v), b.style(p)) {
+		b.query(f.Name, f.Value, required)
+		b.wantID(f.Name, f.Value, required)
+	}
+}
+
+// jsonText returns a value that is sent as JSON. A campaign sends an object in that way by itself.
+func (b *builder) jsonText(name string, v *draft.Value) *draft.Value {
+	if v.Kind != draft.KindArray {
+		return v
+	}
+	quote := ""
+	if kind := v.Of.Alternatives()[0].Kind; kind == draft.KindText || kind == draft.KindString {
+		quote = `"`
+	}
+	return draft.Template(slices.Concat([]draft.Part{{Text: "[" + quote}}, b.parts(name, v, quote+","+quote, ""), []draft.Part{{Text: quote + "]"}})...)
+}
+
+func (b *builder) query(name string, v *draft.Value, required bool) {
+	b.op.Query = draft.Set(b.op.Query, name, v)
+	if required && !slices.Contains(b.op.Required, name) {
+		b.op.Required = append(b.op.Required, name)
+	}
+}
+
+// fields serialises a value as the keys of a query or a form.
+func (b *builder) fields(name string, v *draft.Value, st style) (fields []draft.Field) {
+	switch deep := st.name == "deepobject"; {
+	case v.Kind == draft.KindObject && deep:
+		for _, f := range v.Fields {
+			fields = append(fields, b.fields(name+"["+f.Name+"]", f.Value, st)...)
+		}
+		return fields
+	case v.Kind == draft.KindObject && st.explode:
+		return v.Fields
+	case v.Kind == draft.KindObject:
+		v = draft.Template(b.parts(name, v, st.separator(), st.separator())...)
+	case !st.explode && !deep:
+		v = joined(v, st.separator())
+	}
+	return []draft.Field{{Name: name, Value: v}}
+}

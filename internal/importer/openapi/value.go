@@ -1,0 +1,245 @@
+package openapi
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/tree"
+)
+
+// What keeps an entry short enough to edit. Past fewValues or fewLevels, optional properties that are nested are left
+// out; past maxValues all optional ones are; past maxLevels, or in a circle, a value is empty.
+const (
+	fewValues, maxValues = 30, 300
+	fewLevels, maxLevels = 3, 8
+	maxVariants          = 4
+	maxEnum              = 500
+)
+
+// builder makes the values of one operation. After the first error it makes empty ones.
+type builder struct {
+	*description
+	op     *operation
+	err    error
+	values int
+}
+
+// site says where a value stands.
+type site struct {
+	name string
+	// examples come from around the schema: a parameter, a media type, or the example of the enclosing object.
+	examples []*tree.Node
+	// filled is set where an empty value would be refused.
+	filled bool
+	// around holds the objects and arrays that enclose the value.
+	around []*tree.Node
+	arrays int
+}
+
+func (b *builder) schema(nodes ...*tree.Node) (s schema) {
+	for _, n := range nodes {
+		if b.err == nil {
+			s, b.err = b.flatten(s, n)
+		}
+	}
+	return s
+}
+
+// value returns what may be sent for a schema. It is nil where nothing should be.
+func (b *builder) value(s schema, at site) *draft.Value {
+	if b.err != nil {
+		return nil
+	}
+	if variants := cmp.Or(s.get("oneOf"), s.get("anyOf")); variants != nil {
+		return b.variants(s, variants, at)
+	}
+	b.values++
+	at.examples = slices.Concat(at.examples, single(s.get("default")), single(s.get("example")), s.get("examples").Each())
+	kind := cmp.Or(s.kind(), kindOfExample(at.examples))
+	if s.get("format").Str() == "password" || draft.Secret(at.name) && kind == "string" && s.get("enum") == nil {
+		return draft.Env(at.name)
+	}
+	if fixed := enumerated(s, kind); fixed != nil {
+		return fixed
+	}
+	switch kind {
+	case "null":
+		return nil
+	case "boolean":
+		return draft.Booleans()
+	case "integer", "number":
+		return number(s, at, kind == "integer")
+	case "array":
+		return b.array(s, at)
+	case "object":
+		return b.object(s, at)
+	}
+	return text(s, at)
+}
+
+func single(n *tree.Node) []*tree.Node {
+	if n == nil {
+		return nil
+	}
+	return []*tree.Node{n}
+}
+
+func kindOfExample(examples []*tree.Node) string {
+	switch {
+	case len(examples) == 0:
+	case examples[0].Is(tree.Number):
+		return "integer"
+	case examples[0].Is(tree.Bool):
+		return "boolean"
+	case examples[0].Is(tree.Map):
+		return "object"
+	case examples[0].Is(tree.List):
+		return "array"
+	}
+	return "string"
+}
+
+func enumerated(s schema, kind string) *draft.Value {
+	var values []*draft.Value
+	for _, n := range cmp.Or(s.get("const"), s.get("enum")).Each() {
+		switch {
+		case !n.Scalar() || len(values) == maxEnum:
+		case kind == "string" && s.get("type") != nil:
+			values = append(values, draft.Text(n.Text))
+		default:
+			values = append(values, draft.Literal(n))
+		}
+	}
+	return draft.Choice(values...)
+}
+
+// variants returns a choice of the branches of oneOf or anyOf, each combined with what stands beside them.
+func (b *builder) variants(s schema, variants *tree.Node, at site) *draft.Value {
+	if slices.Contains(at.around, variants) || len(at.around) > maxLevels {
+		return nil
+	}
+	at.around = append(slices.Clip(at.around), variants)
+	var values []*draft.Value
+	large := 0
+	for _, variant := range variants.Each() {
+		branch := slices.Concat(b.schema(variant), s)
+		for i, n := range branch {
+			if n.Get("oneOf") == variants || n.Get("anyOf") == variants {
+				branch[i] = without(n, variants)
+			}
+		}
+		before := b.values
+		v := b.value(branch, at)
+		if v != nil && v.Kind <= draft.KindScalar {
+			b.values = before // one more word in a list is no more to read
+		} else if v != nil {
+			large++
+		}
+		if values = append(values, v); large == maxVariants || len(values) == maxEnum || large > 0 && b.values > fewValues {
+			break
+		}
+	}
+	return draft.Choice(values...)
+}
+
+// without returns a map less one of its values.
+func without(n, value *tree.Node) *tree.Node {
+	rest := &tree.Node{Kind: tree.Map, Line: n.Line}
+	for key, item := range n.Pairs() {
+		if item != value {
+			rest.Keys, rest.Items = append(rest.Keys, key), append(rest.Items, item)
+		}
+	}
+	return rest
+}
+
+// enter moves a site into an object or an array. It reports false in a circle, or too deep.
+func (at *site) enter(members *tree.Node) bool {
+	if members != nil && slices.Contains(at.around, members) || len(at.around) >= maxLevels {
+		return false
+	}
+	at.around = append(slices.Clip(at.around), members)
+	return true
+}
+
+func (b *builder) array(s schema, at site) *draft.Value {
+	empty := &draft.Value{Kind: draft.KindList}
+	if !at.enter(s.get("items")) {
+		return empty
+	}
+	inner := site{name: at.name, filled: true, around: at.around, arrays: at.arrays + 1}
+	for _, example := range at.examples {
+		inner.examples = append(inner.examples, example.Each()...)
+	}
+	of := b.value(b.schema(s.get("items")), inner)
+	if of == nil {
+		return empty
+	}
+	longest := 100
+	if at.arrays > 0 {
+		longest = 10
+	}
+	if s.get("uniqueItems").True() && of.Kind == draft.KindChoice && of.Items[len(of.Items)-1].Kind <= draft.KindScalar {
+		longest = len(of.Items)
+	}
+	lo, hi := lengths(s, "minItems", "maxItems", at.filled, longest)
+	return draft.Array(lo, hi, of, "")
+}
+
+// lengths returns the declared bounds of a length, whole, with longest in place of a missing maximum.
+func lengths(s schema, minKey, maxKey string, filled bool, longest int) (lo, hi int) {
+	const limit = 1_000_000 // a campaign's own
+	least, _ := s.number(minKey)
+	if lo = int(min(max(least, 0), limit)); filled {
+		lo = max(lo, 1)
+	}
+	if most, ok := s.number(maxKey); ok {
+		return lo, int(min(max(most, 0), limit))
+	}
+	return lo, min(max(longest, 2*lo), limit)
+}
+
+func (b *builder) object(s schema, at site) *draft.Value {
+	object := draft.Object(nil)
+	if !at.enter(s.get("properties")) {
+		return nil
+	}
+	properties := b.properties(s)
+	if len(properties) == 0 && len(at.examples) > 0 {
+		for name := range at.examples[0].Pairs() {
+			properties = append(properties, property{name: name})
+		}
+	}
+	for _, p := range properties {
+		inner := site{name: p.name, around: at.around, arrays: at.arrays}
+		for _, example := range at.examples {
+			inner.examples = append(inner.examples, single(example.Get(p.name))...)
+		}
+		ps := b.schema(p.nodes...)
+		if ps.get("readOnly").True() || !draft.Usable(p.name) || draft.Find(object.Fields, p.name) != nil ||
+			!p.required && !b.worthSending(ps, inner) {
+			continue
+		}
+		v := b.value(ps, inner)
+		if v == nil && p.required && ps.kind() == "object" {
+			v = draft.Object(nil)
+		}
+		if v != nil {
+			object.Fields = append(object.Fields, draft.Field{Name: p.name, Value: v})
+			b.wantID(p.name, v, p.required)
+		}
+	}
+	return object
+}
+
+// worthSending decides on an optional property, which a campaign either always sends or never.
+func (b *builder) worthSending(s schema, at site) bool {
+	switch kind := s.kind(); {
+	case at.name[0] == '$' || b.values > maxValues || len(at.around) > fewLevels:
+		return false
+	case len(at.around) == 1 && kind != "object" && kind != "array" && kind != "":
+		return true
+	}
+	return b.values < fewValues
+}

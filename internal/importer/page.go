@@ -1,0 +1,154 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/PuerkitoBio/goquery"
+
+	"github.com/gaprof/gaprof/internal/importer/draft"
+)
+
+const (
+	maxOffers  = 5000
+	maxOptions = 100
+)
+
+// offer is a request that a page offers. A visitor picks one option of a menu; the page lists them all.
+type offer struct {
+	*sample
+	// form is set for a form, and clear for a link.
+	form bool
+}
+
+// readPage notes the ids in a page's links, its hidden fields, and what its forms allow.
+func (r *recording) readPage(request *draft.Request, s *sample) {
+	base, err := url.Parse(request.URL)
+	if err != nil {
+		return
+	}
+	page, err := goquery.NewDocumentFromReader(strings.NewReader(request.Answer.Body))
+	if err != nil {
+		return
+	}
+	for _, a := range page.Find("a[href]").EachIter() {
+		href := a.AttrOr("href", "")
+		if link := r.offer(base, "GET", href); link != nil {
+			r.indexLink(href, s)
+			if len(link.fields) > 0 {
+				r.answers.offer(href, offer{sample: link})
+			}
+		}
+	}
+	for _, input := range page.Find(`input[type=hidden][name]`).EachIter() {
+		if name, value := input.AttrOr("name", ""), input.AttrOr("value", ""); selectable.MatchString(name) && (draft.Secret(name) || isOpaque(value)) {
+			r.answers.add(value, &origin{sample: s, key: name, from: draft.Extractor{CSS: fmt.Sprintf("input[name='%s']", name), Attr: "value"}})
+		}
+	}
+	for _, form := range page.Find("form").EachIter() {
+		r.readForm(base, form)
+	}
+}
+
+var selectable = regexp.MustCompile(`^[\w/.:\[\]-]+$`)
+
+// indexLink notes the id at the end of a link such as /posts/17.
+func (r *recording) indexLink(href string, s *sample) {
+	href, _, _ = strings.Cut(href, "?")
+	prefix, id := path.Split(strings.TrimSuffix(href, "/"))
+	if selectable.MatchString(prefix) && isIdentifier(id) && !strings.Contains(id, ".") && !isIdentifier(strings.ReplaceAll(prefix, "/", " ")) &&
+		!strings.ContainsFunc(path.Base(prefix), func(c rune) bool { return c >= '0' && c <= '9' }) {
+		r.answers.add(id, &origin{sample: s, key: "id", owner: draft.Noun(path.Base(prefix)), from: draft.Extractor{
+			CSS: fmt.Sprintf("a[href^='%s']", prefix), Attr: "href", Regex: regexp.QuoteMeta(prefix) + `([^/?#]*\d[^/?#]*)`,
+		}})
+	}
+}
+
+// offer returns the request that a link or a form's action makes, or nil if it leaves the app.
+func (r *recording) offer(base *url.URL, method, reference string) *sample {
+	u, err := base.Parse(strings.TrimSpace(reference))
+	if err != nil || u.Scheme != base.Scheme || u.Host != base.Host {
+		return nil
+	}
+	a := splitURL(u.String())
+	s, reason := r.locate(method, a)
+	if reason != "" || isAsset(a, "") {
+		return nil
+	}
+	s.classify()
+	return s
+}
+
+func (a *answers) offer(identity string, o offer) {
+	if !a.offered[identity] && len(a.offers) < maxOffers {
+		a.offered[identity], a.offers = true, append(a.offers, o)
+	}
+}
+
+func (r *recording) readForm(base *url.URL, form *goquery.Selection) {
+	method, _ := draft.Method(form.AttrOr("method", "GET"))
+	s := r.offer(base, method, form.AttrOr("action", ""))
+	if s == nil || method == "" {
+		return
+	}
+	in := inForm
+	if method == "GET" {
+		in, s.fields = inQuery, nil
+	} else if s.encoding = draft.Form; strings.Contains(form.AttrOr("enctype", ""), "multipart") {
+		s.encoding = draft.Multipart
+	}
+	identity := method + strings.Join(s.segments, "/")
+	for _, control := range form.Find("input[name], select[name], textarea[name]").Not("[disabled]").EachIter() {
+		name, kind := control.AttrOr("name", ""), strings.ToLower(control.AttrOr("type", ""))
+		if kind == "submit" || kind == "button" || kind == "reset" || kind == "image" || kind == "file" {
+			continue
+		}
+		allowed := allowedBy(control, kind)
+		if f := s.field(spot{in, name}); f != nil {
+			f.offered = draft.Choice(f.offered, allowed)
+		} else {
+			s.addField(spot{in, name}, control.AttrOr("value", ""), allowed)
+		}
+		identity += "&" + name
+	}
+	s.classify()
+	// A form without an action is usually one that a script handles, and says nothing about the page's own URL.
+	_, hasAction := form.Attr("action")
+	r.answers.offer(identity, offer{sample: s, form: hasAction && len(s.fields) > 0})
+}
+
+// allowedBy returns all the values that a control can send, or nil if it does not say.
+func allowedBy(control *goquery.Selection, kind string) *draft.Value {
+	switch {
+	case control.Is("select"):
+		var options []*draft.Value
+		for i, option := range control.Find("option").Not("[disabled]").EachIter() {
+			if i < maxOptions {
+				options = append(options, draft.Observed(option.AttrOr("value", strings.TrimSpace(option.Text()))))
+			}
+		}
+		return draft.Choice(options...)
+	case kind == "radio" || kind == "checkbox":
+		return draft.Observed(control.AttrOr("value", "on"))
+	case kind == "number" || kind == "range":
+		least, most := cmp.Or(control.AttrOr("min", ""), "0"), control.AttrOr("max", "")
+		lo, loErr := strconv.ParseFloat(least, 64)
+		hi, hiErr := strconv.ParseFloat(most, 64)
+		if loErr != nil || hiErr != nil || !(max(-lo, hi) < draft.MaxInteger && lo <= hi) {
+			return nil
+		}
+		if strings.Contains(least+most+control.AttrOr("step", ""), ".") {
+			return draft.Decimals(lo, hi)
+		}
+		return draft.Integers(int64(lo), int64(hi))
+	}
+	if most, err := strconv.ParseUint(control.AttrOr("maxlength", ""), 10, 19); err == nil && most > 0 {
+		return draft.String(1, int(most))
+	}
+	return nil
+}

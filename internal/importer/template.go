@@ -1,0 +1,303 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/tree"
+)
+
+// templater makes the endpoint of one group of samples.
+type templater struct {
+	*importing
+	e       *draft.Endpoint
+	samples []*sample
+	// offers are what the recorded pages offer for the same endpoint.
+	offers []offer
+	// endpoints holds the endpoint of every group, by its key.
+	endpoints map[string]*draft.Endpoint
+	// exact is set for a login, whose values are sent as they were recorded.
+	exact bool
+	// values counts the parameters so far.
+	values int
+}
+
+// templates makes an endpoint of each group of recorded requests, and the login if one was recorded.
+func (im *importing) templates() ([]*draft.Endpoint, *login) {
+	im.sampler.regroup()
+	offers := map[string][]offer{}
+	for _, o := range im.answers.offers {
+		key, _ := im.sampler.shapes.key(o.sample)
+		if offers[key] = append(offers[key], o); o.form && !o.changes && im.sampler.groups[key] == nil {
+			im.sampler.added++
+			o.order = im.sampler.added
+			im.sampler.place(o.sample)
+		}
+	}
+	groups, byKey := im.sampler.ordered(), map[string]*draft.Endpoint{}
+	for _, g := range groups {
+		key, _ := im.sampler.shapes.key(g.first)
+		byKey[key] = &draft.Endpoint{Method: g.first.method, Write: g.first.changes, Comment: provenance(g)}
+		for _, s := range g.samples() {
+			im.secrets.rememberFields(s)
+		}
+	}
+	var endpoints []*draft.Endpoint
+	for _, g := range groups {
+		key, _ := im.sampler.shapes.key(g.first)
+		t := &templater{importing: im, e: byKey[key], samples: g.samples(), offers: offers[key], endpoints: byKey}
+		t.build()
+		endpoints = append(endpoints, t.e)
+	}
+	return endpoints, im.recordedLogin(groups)
+}
+
+func provenance(g *group) string {
+	switch g.count {
+	case 0:
+		return "From a form on a recorded page"
+	case 1:
+		return ""
+	}
+	return fmt.Sprintf("Seen %d times", g.count)
+}
+
+func (t *templater) build() {
+	e, first := t.e, t.samples[0]
+	t.path()
+	e.Query, e.Headers, e.Encoding = t.fields(inQuery), t.fields(inHeader), first.encoding
+	for _, f := range e.Query {
+		if t.required(f) {
+			e.Required = append(e.Required, f.Name)
+		}
+	}
+	var bodies []*tree.Node
+	var texts []*draft.Value
+	for _, s := range t.samples {
+		if bodies = append(bodies, s.json); s.encoding == draft.Raw && len(texts) < 3 {
+			texts = append(texts, t.secrets.text(s.body))
+		}
+		for _, save := range s.saves {
+			if !slices.ContainsFunc(e.Saves, func(old draft.Save) bool { return old.Name == save.Name }) {
+				e.Saves = append(e.Saves, save)
+			}
+		}
+	}
+	switch e.Encoding {
+	case draft.Form, draft.Multipart:
+		e.Body = draft.Object(t.fields(inForm))
+	case draft.Raw:
+		e.Body = draft.Choice(texts...)
+	case draft.JSON:
+		e.Body = t.json(bodies, "", "body", 0)
+	case draft.GraphQL:
+		e.Name, e.Document, e.Body = t.vars.Show(first.operation), t.secrets.redact(first.body), t.json(bodies, "", "", 0)
+	}
+	if first.operation != "" && e.Name == "" {
+		e.Name = e.Method + " " + e.Route() + " " + t.secrets.redact(first.operation)
+	}
+}
+
+// required reports whether the search must not leave a key out: it picks the action, opens the door or names a
+// record, and no recorded request lacked it.
+func (t *templater) required(f draft.Field) bool {
+	always := !slices.ContainsFunc(t.samples, func(s *sample) bool { return s.field(spot{inQuery, f.Name}) == nil })
+	return draft.Action(f.Name) && t.samples[0].operation != "" || always && (draft.IsID(f.Name) || f.Value.Kind == draft.KindTemplate)
+}
+
+func (t *templater) path() {
+	first := t.samples[0]
+	_, varying := t.sampler.shapes.key(first)
+	literal := func(text string) { t.e.Path = append(t.e.Path, draft.Part{Text: text}) }
+	for i, segment := range first.segments {
+		literal("/")
+		name, suffix := stem(segment)
+		if varying&(1<<i) == 0 {
+			for _, p := range t.secrets.parts(segment) {
+				p.Text = url.PathEscape(p.Text)
+				t.e.Path = append(t.e.Path, p)
+			}
+			t.e.Write = t.e.Write || draft.ChangingSegment(name) && t.e.Encoding != draft.GraphQL
+			continue
+		}
+		name, v := t.segment(i, varying)
+		if v.Kind != draft.KindTemplate {
+			v = draft.Slot(t.links.Local(t.e, name, v))
+		}
+		for _, p := range v.Parts {
+			p.Text = url.PathEscape(p.Text)
+			t.e.Path = append(t.e.Path, p)
+		}
+		literal(suffix)
+	}
+}
+
+// segment returns the name and the values of a segment that varies.
+func (t *templater) segment(i int, varying uint64) (string, *draft.Value) {
+	before := ""
+	if i > 0 && varying&(1<<(i-1)) == 0 {
+		before = t.secrets.redact(t.samples[0].segments[i-1])
+	}
+	var seen []string
+	for _, s := range t.samples {
+		name, _ := stem(s.segments[i])
+		seen = append(seen, name)
+	}
+	if slices.ContainsFunc(seen, isOpaque) && slices.ContainsFunc(t.samples[0].segments[:i], func(s string) bool { return secretRoutes.In(s) || draft.Secret(s) }) ||
+		draft.Secret(before) && draft.Noun(before) == strings.ToLower(before) {
+		return "token", draft.Env(before + "_token")
+	}
+	name, meaning := "id", "id"
+	switch noun := draft.Noun(before); {
+	case sizeRoutes[noun]:
+		name, meaning = noun, noun
+	case !isIdentifier(seen[0]):
+		name = cmp.Or(noun, "name")
+	case varying != 1<<i && noun != "":
+		name = noun + "_id"
+	}
+	return name, t.value(spot{inPath, strconv.Itoa(i)}, meaning, seen, false)
+}
+
+// sizeRoutes are the segments after which a number is a quantity, not an id.
+var sizeRoutes = draft.NewVocabulary("page limit size count top offset day depth year month last latest")
+
+func (t *templater) fields(in location) (fields []draft.Field) {
+	all := slices.Clone(t.samples)
+	for _, o := range t.offers {
+		all = append(all, o.sample)
+	}
+	for i, s := range all {
+		for _, f := range s.fields {
+			name := t.vars.Show(f.name)
+			isNew := i < len(t.samples) || f.offered != nil && in == inQuery
+			if f.in != in || !isNew || !draft.Usable(name) || draft.Find(fields, name) != nil || len(fields) == maxSpots ||
+				t.secrets.redact(name) != name || isOpaque(name) && f.values[0] == "" {
+				continue
+			}
+			if v := t.field(f.spot, all); v != nil {
+				fields = append(fields, draft.Field{Name: name, Value: v})
+			}
+		}
+	}
+	return fields
+}
+
+// field returns the values of a key of the query or the form, or of a header. It is nil if a read must not send the key.
+func (t *templater) field(at spot, all []*sample) *draft.Value {
+	var seen []string
+	var offered *draft.Value
+	longest := 0
+	for i, s := range all {
+		if f := s.field(at); f != nil {
+			offered, longest = draft.Choice(offered, f.offered), max(longest, len(f.values))
+			if i < len(t.samples) || f.values[0] != "" {
+				seen = append(seen, f.values...)
+			}
+		}
+	}
+	if len(seen) == 0 {
+		seen = []string{""}
+	}
+	v := t.value(at, t.vars.Show(at.name), seen, false)
+	if offered != nil && !draft.Secret(at.name) && v.Kind != draft.KindTemplate {
+		v = t.withOffer(at.name, v, offered)
+	}
+	if v != nil && (longest > 1 || strings.HasSuffix(at.name, "[]")) && !t.exact {
+		return draft.Array(1, arrayReach(longest), closed(v), "")
+	}
+	return v
+}
+
+// withOffer narrows or widens what was inferred to what a page's form allows.
+func (t *templater) withOffer(name string, inferred, offered *draft.Value) *draft.Value {
+	var values []*draft.Value
+	if offered.Kind == draft.KindString {
+		values = slices.DeleteFunc(slices.Clone(inferred.Alternatives()), func(v *draft.Value) bool { return v.Kind == draft.KindString })
+	}
+	for _, v := range offered.Alternatives() {
+		if v.Kind == draft.KindText {
+			v = t.secrets.text(v.Text)
+		}
+		if t.e.Write || !draft.ChangingParameter(name, v.Text) {
+			values = append(values, v)
+		}
+	}
+	return draft.Choice(values...)
+}
+
+// value returns what to send at a spot: the value that an earlier answer gives, a variable, or more like what was seen.
+func (t *templater) value(at spot, name string, seen []string, typed bool) *draft.Value {
+	t.values++
+	linked, always := t.link(at, name)
+	if linked != nil && (always || t.e.Write) {
+		return linked
+	}
+	var plain []string
+	var templates []*draft.Value
+	for i, text := range seen {
+		if slices.Index(seen[:min(i, 100)], text) >= 0 {
+			continue
+		}
+		v := t.secrets.text(text)
+		switch {
+		case isSecret(name, text) && !t.isSavedVariable(v):
+			return draft.Env(name)
+		case v.Kind == draft.KindText:
+			plain = append(plain, text)
+		case len(templates) < maxSeen:
+			templates = append(templates, v)
+		}
+	}
+	fixed := t.exact || at.in == inHeader || draft.Action(name) || t.values > maxFields
+	switch {
+	case len(plain) == 0:
+		return draft.Choice(append(templates, linked)...)
+	case fixed:
+		var values []*draft.Value
+		for _, text := range plain[:min(len(plain), maxSeen)] {
+			values = append(values, draft.Text(text))
+		}
+		return draft.Choice(append(values, templates...)...)
+	}
+	return draft.Choice(append([]*draft.Value{linked, widen(name, plain, typed)}, templates...)...)
+}
+
+// isSavedVariable reports whether a value is just a variable that a script takes from an answer.
+func (t *templater) isSavedVariable(v *draft.Value) bool {
+	return v.Kind == draft.KindTemplate && len(v.Parts) == 1 && t.saved[v.Parts[0].Slot]
+}
+
+// link returns the slot of the answer that gave the values at a spot, and whether it gave them all. A read that also
+// had other values does not wait for a write.
+func (t *templater) link(at spot, name string) (slot *draft.Value, always bool) {
+	var origins []*origin
+	always = true
+	for _, s := range t.samples {
+		if o := s.given[at]; o != nil {
+			origins = append(origins, o)
+		} else if at.in >= inPath || s.field(at) != nil {
+			always = false
+		}
+	}
+	for _, o := range origins {
+		key, _ := t.sampler.shapes.key(o.sample)
+		giver := t.endpoints[key]
+		if giver == nil || !t.e.Write && o.sample.changes && (!always || draft.Secret(name)) || t.login != nil && o.sample == t.login.sample {
+			continue
+		}
+		saved := cmp.Or(o.owner, o.key, name)
+		if !draft.IsID(o.key) && at.in != inPath {
+			saved = name
+		}
+		if saved = t.links.Link(giver, t.e, o.from, t.secrets.redact(saved)); saved != "" {
+			return draft.Slot(saved), always
+		}
+	}
+	return nil, false
+}

@@ -1,0 +1,99 @@
+package tree
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+)
+
+// JSON reads one JSON value. Its errors give the line and never quote the text, which may hold a credential.
+func JSON(data []byte) (*Node, error) {
+	p := jsonParser{data: data, dec: json.NewDecoder(bytes.NewReader(data)), line: 1}
+	p.dec.UseNumber()
+	root, err := p.value(0)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := p.dec.Token(); !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("line %d: text follows the end of the JSON document; remove it", p.currentLine())
+	}
+	return root, nil
+}
+
+type jsonParser struct {
+	data  []byte
+	dec   *json.Decoder
+	nodes int
+	// line is the line of data[counted].
+	line    int
+	counted int64
+}
+
+func (p *jsonParser) currentLine() int {
+	offset := p.dec.InputOffset()
+	p.line += bytes.Count(p.data[p.counted:offset], []byte{'\n'})
+	p.counted = offset
+	return p.line
+}
+
+func (p *jsonParser) token() (json.Token, error) {
+	token, err := p.dec.Token()
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("line %d: the JSON ends too early; export the file again", p.currentLine())
+	case err != nil:
+		return nil, fmt.Errorf("line %d: not valid JSON; correct it or export the file again", p.currentLine())
+	}
+	return token, nil
+}
+
+func (p *jsonParser) value(depth int) (*Node, error) {
+	token, err := p.token()
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{Line: p.currentLine()}
+	if p.nodes++; p.nodes > MaxNodes {
+		return nil, tooMany(n.Line)
+	}
+	switch token := token.(type) {
+	case string:
+		n.Kind, n.Text = String, token
+	case json.Number:
+		n.Kind, n.Text = Number, token.String()
+	case bool:
+		n.Kind, n.Text = Bool, strconv.FormatBool(token)
+	case json.Delim:
+		if n.Kind = List; token == '{' {
+			n.Kind = Map
+		}
+		return n, p.members(n, depth+1)
+	}
+	return n, nil
+}
+
+func (p *jsonParser) members(n *Node, depth int) error {
+	if depth > MaxDepth {
+		return tooDeep(n.Line)
+	}
+	for p.dec.More() {
+		if n.Kind == Map {
+			token, err := p.token()
+			if err != nil {
+				return err
+			}
+			key, _ := token.(string) // the decoder gives nothing else here
+			n.Keys = append(n.Keys, key)
+		}
+		item, err := p.value(depth)
+		if err != nil {
+			return err
+		}
+		n.Items = append(n.Items, item)
+	}
+	_, err := p.token()
+	return err
+}
