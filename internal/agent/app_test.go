@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/agent"
 	source "github.com/gaprof/gaprof/internal/source/agent"
@@ -62,7 +63,7 @@ func launch(t testing.TB, env ...string) *app {
 	binary, err := buildApp()
 	check(t, err)
 	cmd := exec.Command(binary)
-	cmd.Env = append(env, "GOCOVERDIR="+t.TempDir())
+	cmd.Env = append([]string{"GOCOVERDIR=" + t.TempDir()}, env...)
 	stdin, err := cmd.StdinPipe()
 	check(t, err)
 	stderr, err := cmd.StderrPipe()
@@ -147,7 +148,7 @@ func (a *app) finished(id uint64) *traces.Trace {
 
 func (a *app) poll(id uint64, until func(*traces.Trace) bool) *traces.Trace {
 	a.t.Helper()
-	for range 100_000 {
+	for start := time.Now(); time.Since(start) < time.Minute; {
 		if trace := a.collect(id); until(trace) {
 			return trace
 		}

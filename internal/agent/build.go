@@ -17,6 +17,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -70,8 +71,8 @@ func Build(ctx context.Context, opts BuildOptions) error {
 
 // goTool is the go command, as it behaves in dir.
 type goTool struct {
-	dir                   string
-	GOVERSION, GOMODCACHE string
+	dir                          string
+	GOVERSION, GOMOD, GOMODCACHE string
 }
 
 func findGo(ctx context.Context, dir string, args buildArgs) (*goTool, error) {
@@ -79,7 +80,7 @@ func findGo(ctx context.Context, dir string, args buildArgs) (*goTool, error) {
 		return nil, fmt.Errorf("the go command is not on PATH; install %s from https://go.dev/dl", knownGo)
 	}
 	tool := &goTool{dir: args.workDir(dir)}
-	out, err := tool.output(ctx, "env", "-json", "GOVERSION", "GOMODCACHE")
+	out, err := tool.output(ctx, "env", "-json", "GOVERSION", "GOMOD", "GOMODCACHE")
 	if err != nil {
 		return nil, err
 	}
@@ -131,9 +132,14 @@ func (g *goTool) list(ctx context.Context, args buildArgs) ([]*listedPackage, er
 		if err := decoder.Decode(pkg); err != nil {
 			return nil, fmt.Errorf("reading the output of go list: %w", err)
 		}
-		if !pkg.Standard {
-			packages = append(packages, pkg)
+		if pkg.Standard {
+			continue
 		}
+		// Files named on the command line are listed without their module.
+		if pkg.Module == nil && filepath.Base(g.GOMOD) == "go.mod" {
+			pkg.Module = &listedModule{Dir: filepath.Dir(g.GOMOD), Main: true}
+		}
+		packages = append(packages, pkg)
 	}
 	if len(packages) == 0 {
 		return nil, errors.New("no package of an app is named; give its main package, such as . or ./cmd/server")

@@ -31,7 +31,7 @@ type listedModule struct {
 	Replace            *listedModule
 }
 
-// own reports whether p belongs to a main module. Files named on the command line have no module.
+// own reports whether p belongs to a main module, or to none.
 func (p *listedPackage) own() bool { return p.Module == nil || p.Module.Main }
 
 // label returns the name of p's directory in traces.

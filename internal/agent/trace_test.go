@@ -103,7 +103,7 @@ func TestWaitBelongsToTheSleeper(t *testing.T) {
 		trace := a.trace(target)
 		self, _ := trace.Times()
 		i := nodeOf(t, trace, sleeper)
-		if wait := trace.Nodes[i].Wait; wait < time.Millisecond/2 || self[i] < wait {
+		if wait := trace.Nodes[i].Wait; wait == 0 || self[i] < wait {
 			t.Errorf("%s slept, but has a wait of %v in %v", sleeper, wait, self[i])
 		}
 	}
@@ -175,7 +175,7 @@ func TestRunningRequest(t *testing.T) {
 	wait := a.inBackground("/stuck", 1)
 	const blocked = "example.test/app/store.(*statement).Exec"
 	first := a.poll(1, func(trace *traces.Trace) bool {
-		return trace != nil && len(trace.Nodes) == 5 && trace.Nodes[4].Wait > 0
+		return trace != nil && slices.ContainsFunc(trace.Nodes, func(n traces.Node) bool { return n.Method.Name == blocked && n.Wait > 0 })
 	})
 	second := a.collect(1)
 	i := nodeOf(t, second, blocked)

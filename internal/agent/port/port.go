@@ -6,7 +6,6 @@
 package port
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -62,7 +61,8 @@ func FromEnvironment() *Agent {
 }
 
 func newAgent(token string) *Agent {
-	a := &Agent{token: token, instance: rand.Text(), traces: store{byID: map[uint64][]*record{}}}
+	instance := fmt.Sprintf("%x-%x", time.Now().UnixNano(), os.Getpid())
+	a := &Agent{token: token, instance: instance, traces: store{byID: map[uint64][]*record{}}}
 	mode := wire.ModeTimes
 	a.mode.Store(&mode)
 	a.delays.Store(&delaySet{})

@@ -80,7 +80,8 @@ func (th *thread) push(n *Node) {
 	f := frame{top: th.top, payer: th.payer, cycle: len(th.cycle)}
 	switch {
 	case !th.trace.timed:
-	case n.skip == 0 && n.method != th.payer.method:
+	case len(th.frames) == 0, // The outermost call of a goroutine has no caller to leave its time with.
+		n.skip == 0 && n.method != th.payer.method:
 		th.settle()
 		f.start, th.payer = th.mark, n
 	default: // A tiny call, or direct recursion, whose time goes to the same method anyway.

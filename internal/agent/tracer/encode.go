@@ -40,18 +40,7 @@ var merged merger
 // wire. If t still runs, its open calls have their time so far.
 // Calls of Encode and EncodeMethods must not overlap.
 func Encode(buf []byte, t *Trace) []byte {
-	now := t.ended.Load()
-	if now == 0 {
-		now = hostNow()
-	}
-	// Oldest first, so that the thread of an origin precedes the threads started there.
-	var threads []*thread
-	for th := t.newest.Load(); th != nil; th = th.older {
-		threads = append(threads, th)
-	}
-	for i := len(threads) - 1; i >= 0; i-- {
-		merged.addThread(threads[i], now)
-	}
+	merged.addTrace(t)
 	buf = merged.encode(buf)
 	merged.reset()
 	return buf
@@ -83,6 +72,21 @@ func AppendNumber(buf []byte, n int64) []byte {
 // AppendText appends s after its length.
 func AppendText(buf []byte, s string) []byte {
 	return append(AppendNumber(buf, int64(len(s))), s...)
+}
+
+func (m *merger) addTrace(t *Trace) {
+	now := t.ended.Load()
+	if now == 0 {
+		now = hostNow()
+	}
+	// Oldest first, so that the thread of an origin precedes the threads started there.
+	var threads []*thread
+	for th := t.newest.Load(); th != nil; th = th.older {
+		threads = append(threads, th)
+	}
+	for i := len(threads) - 1; i >= 0; i-- {
+		m.addThread(threads[i], now)
+	}
 }
 
 func (m *merger) addThread(th *thread, now int64) {

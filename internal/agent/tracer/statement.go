@@ -33,7 +33,9 @@ func OpenStatement(text string) *Statement {
 	}
 	s := th.top.statementFor(text)
 	s.calls++
-	// The frame keeps a goroutine that is in no instrumented function from losing its thread.
+	// The frame gives the node the statement's time even if the call was taken for tiny,
+	// and keeps a goroutine that is in no instrumented function from losing its thread.
+	th.top.skip = 0
 	th.push(th.top)
 	th.statement = s
 	return s

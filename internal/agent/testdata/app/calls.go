@@ -105,9 +105,7 @@ func names(w http.ResponseWriter, _ int) {
 	new(box[int]).pointer(w)
 	box[string]{}.value(w)
 	generic[int](w)
-	for range count(1) {
-		func() { store.Where(w) }()
-	}
+	func() { store.Where(w) }()
 	func() {
 		store.Where(w)
 		func() { store.Where(w) }()

@@ -1,0 +1,45 @@
+package agent_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	source "github.com/gaprof/gaprof/internal/source/agent"
+)
+
+// BenchmarkCall measures one instrumented call inside the test app, beside a
+// plain call of the same function in the same request. It reports medians.
+func BenchmarkCall(b *testing.B) {
+	a := start(b)
+	for _, c := range []struct {
+		name  string
+		mode  source.Mode
+		calls int
+	}{
+		{"off", source.Off, 100_000},
+		{"counted", source.Counts, 100_000},
+		{"tiny", source.Times, 100_000},
+		{"timed", source.Times, 16}, // The agent times this many calls before it takes a function for tiny.
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			check(b, a.client.SetMode(b.Context(), c.mode))
+			var plain, probed []float64
+			for id := uint64(1); b.Loop(); id++ {
+				var plainTime, probedTime float64
+				_, err := fmt.Sscan(a.get(fmt.Sprint("/cost?n=", c.calls), id), &plainTime, &probedTime)
+				check(b, err)
+				plain, probed = append(plain, plainTime), append(probed, probedTime)
+				a.collect(id)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(probed)/float64(c.calls), "ns/call")
+			b.ReportMetric(median(probed)/median(plain), "x-plain")
+		})
+	}
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
