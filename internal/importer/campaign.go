@@ -22,7 +22,7 @@ type Variable struct {
 	Required bool `json:"required"`
 }
 
-// Variables returns the environment variables of the written campaign.
+// Variables returns the environment variables that the written campaign reads until a write is allowed.
 func (r *Result) Variables() []Variable {
 	variables := []Variable{}
 	note := func(v *draft.Value) {
@@ -39,9 +39,22 @@ func (r *Result) Variables() []Variable {
 	}
 	draft.Object(slices.Concat(r.writtenHeaders(), r.values)).Walk(note)
 	for _, e := range r.endpoints {
-		e.Walk(note)
+		if !e.Write {
+			e.Walk(note)
+		}
 	}
 	return variables
+}
+
+// Guesses returns the names under `values:` that no source gives a value, and that the user should set.
+func (r *Result) Guesses() []string {
+	names := []string{}
+	for _, v := range r.values {
+		if r.guessed[v.Name] {
+			names = append(names, v.Name)
+		}
+	}
+	return names
 }
 
 func (r *Result) loggedIn() bool { return r.login != nil && !r.login.optional }

@@ -106,8 +106,24 @@ func guess(name string) *draft.Value {
 	return draft.String(1, 20)
 }
 
+// hoistGuesses moves to the campaign's values the path parameters of which a description gives no value, such as
+// {owner}. Made-up text will name no record, so the user has to set each, and should have to do so only once.
+func (im *importing) hoistGuesses(r *Result) {
+	for _, e := range im.described {
+		e.Values = slices.DeleteFunc(e.Values, func(f draft.Field) bool {
+			shared := draft.Find(r.values, f.Name)
+			if f.Value.Kind != draft.KindString || f.Name == "id" || im.links.Taken(f.Name) ||
+				!slices.Contains(e.Path, draft.Part{Slot: f.Name}) || shared != nil && !shared.Equal(f.Value) {
+				return false
+			}
+			r.values, r.guessed[f.Name] = draft.Set(r.values, f.Name, f.Value), true
+			return true
+		})
+	}
+}
+
 // hoistHeaders moves the constant headers that all of several endpoints share to the campaign, and returns them.
-func hoistHeaders(endpoints []*draft.Endpoint) (shared []draft.Field) {
+func hoistHeaders(endpoints []*draft.Endpoint, l *login) (shared []draft.Field) {
 	if len(endpoints) < 2 {
 		return nil
 	}
@@ -117,8 +133,11 @@ func hoistHeaders(endpoints []*draft.Endpoint) (shared []draft.Field) {
 			shared = append(shared, h)
 		}
 	}
+	if l != nil {
+		endpoints = slices.Concat(endpoints, l.steps)
+	}
 	for _, e := range endpoints {
-		e.Headers = slices.DeleteFunc(e.Headers, func(h draft.Field) bool { return draft.Find(shared, h.Name) != nil })
+		e.Headers = slices.DeleteFunc(e.Headers, func(h draft.Field) bool { return h.Value.Equal(draft.Find(shared, h.Name)) })
 	}
 	return shared
 }
@@ -143,7 +162,7 @@ func fit(e *draft.Endpoint) {
 
 // nameTwins gives distinct names to the entries that share a method and a path.
 func nameTwins(endpoints []*draft.Endpoint) {
-	counts, taken := map[string]int{}, map[string]bool{}
+	counts, taken := map[string]int{}, map[string]int{}
 	for _, e := range endpoints {
 		counts[identity(e)]++
 	}
@@ -152,11 +171,10 @@ func nameTwins(endpoints []*draft.Endpoint) {
 			e.Name = ""
 			continue
 		}
-		plain := e.Method + " " + e.Route()
-		if e.Name == "" && taken[plain] {
-			e.Name = strings.TrimSpace(plain + " " + string(e.Encoding))
+		name := strings.ReplaceAll(printable(cmp.Or(e.Name, e.Method+" "+e.Route())), "$", "%24")
+		if taken[name]++; taken[name] > 1 {
+			name = fmt.Sprintf("%s (%d)", name, taken[name])
 		}
-		e.Name = draft.Unused(strings.ReplaceAll(printable(cmp.Or(e.Name, plain)), "$", "%24"), func(name string) bool { return taken[name] })
-		taken[e.Name] = true
+		e.Name = name
 	}
 }

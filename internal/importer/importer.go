@@ -109,7 +109,8 @@ func (im *importing) finish() *Result {
 		r.login = describedLogin(im.described, im.links)
 	}
 	im.resolveVariables(r)
-	r.headers = slices.Concat(im.credentials, hoistHeaders(r.endpoints))
+	im.hoistGuesses(r)
+	r.headers = slices.Concat(im.credentials, hoistHeaders(r.endpoints, r.login))
 	for _, e := range r.endpoints {
 		fit(e)
 	}

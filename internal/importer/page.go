@@ -51,7 +51,7 @@ func (r *recording) readPage(request *draft.Request, s *sample) {
 		}
 	}
 	for _, form := range page.Find("form").EachIter() {
-		r.readForm(base, form)
+		r.readForm(base, form, s)
 	}
 }
 
@@ -90,7 +90,7 @@ func (a *answers) offer(identity string, o offer) {
 	}
 }
 
-func (r *recording) readForm(base *url.URL, form *goquery.Selection) {
+func (r *recording) readForm(base *url.URL, form *goquery.Selection, page *sample) {
 	method, _ := draft.Method(form.AttrOr("method", "GET"))
 	s := r.offer(base, method, form.AttrOr("action", ""))
 	if s == nil || method == "" {
@@ -116,10 +116,13 @@ func (r *recording) readForm(base *url.URL, form *goquery.Selection) {
 		}
 		identity += "&" + name
 	}
+	if accept := page.field(spot{inHeader, "Accept"}); accept != nil {
+		s.fields = append(s.fields, *accept)
+	}
 	s.classify()
 	// A form without an action is usually one that a script handles, and says nothing about the page's own URL.
 	_, hasAction := form.Attr("action")
-	r.answers.offer(identity, offer{sample: s, form: hasAction && len(s.fields) > 0})
+	r.answers.offer(identity, offer{sample: s, form: hasAction && strings.Contains(identity, "&")})
 }
 
 // allowedBy returns all the values that a control can send, or nil if it does not say.

@@ -149,8 +149,9 @@ func (s *sample) readHeaders(request *draft.Request) {
 		case !draft.ValidHeader(name) || plumbing.MatchString(name) || s.field(spot{inHeader, name}) != nil:
 		case name == "Accept" && strings.Contains(h.Value, "*/*") && strings.Contains(h.Value, ","):
 			// An app may answer a browser with a page and a script with JSON.
-			preferred, _, _ := strings.Cut(h.Value, ",")
-			s.addField(spot{inHeader, name}, preferred, nil)
+			if preferred, _, _ := strings.Cut(h.Value, ","); preferred == "text/html" || preferred == "application/json" {
+				s.addField(spot{inHeader, name}, preferred, nil)
+			}
 		case h.Value != "*/*" && h.Value != "":
 			s.addField(spot{inHeader, name}, printable(h.Value), nil)
 			s.size += len(h.Value)

@@ -106,9 +106,15 @@ type span struct {
 	name     string
 }
 
+// isWord reports whether a credential is an ordinary word, as a test account's "password" is. Such a one is also
+// found in routes and keys, so it is hidden only where it is a whole value.
+func isWord(value string) bool {
+	return len(value) < 12 && !strings.ContainsFunc(value, func(r rune) bool { return r < 'a' || r > 'z' })
+}
+
 func (x *secrets) find(text string) (spans []span) {
 	for value, name := range x.names {
-		for done := 0; ; {
+		for done := 0; !isWord(value); {
 			i := strings.Index(text[done:], value)
 			if i < 0 {
 				break
@@ -150,6 +156,9 @@ func (x *secrets) parts(text string) (parts []draft.Part) {
 
 // text returns recorded text as a value: itself, or a template if it holds variables or credentials.
 func (x *secrets) text(text string) *draft.Value {
+	if name := x.names[text]; name != "" {
+		return draft.Env(name)
+	}
 	if parts := x.parts(text); len(parts) > 1 || len(parts) == 1 && parts[0].Text == "" {
 		return draft.Template(parts...)
 	}

@@ -258,6 +258,8 @@ func (t *templater) value(at spot, name string, seen []string, typed bool) *draf
 	switch {
 	case len(plain) == 0:
 		return draft.Choice(append(templates, linked)...)
+	case !fixed && !t.e.Write && len(plain) == 1 && plain[0] == "" && !draft.Closed(name): // a search box that was left empty
+		return draft.Choice(append(templates, draft.Text(""), draft.String(1, 200))...)
 	case fixed:
 		var values []*draft.Value
 		for _, text := range plain[:min(len(plain), maxSeen)] {

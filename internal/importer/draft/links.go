@@ -23,7 +23,7 @@ func (l *Links) Link(giver, taker *Endpoint, from Extractor, name string) string
 	if !l.Depend(giver, taker) {
 		return ""
 	}
-	if i := slices.IndexFunc(giver.Saves, func(s Save) bool { return s.From == from }); i >= 0 {
+	if i := slices.IndexFunc(giver.Saves, func(s Save) bool { return s.From == from && Find(taker.Values, s.Name) == nil }); i >= 0 {
 		return giver.Saves[i].Name
 	}
 	if name = Identifier(name); giver.Method == "POST" && giver.Write && !strings.HasPrefix(name, "new_") {

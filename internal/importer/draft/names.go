@@ -107,7 +107,8 @@ func EnvName(name string) string {
 var plainlySecret = regexp.MustCompile(`PASSW(OR)?D$|TOKEN$|SECRET|API_?KEY|COOKIE|CREDENTIAL|AUTHORIZATION|CSRF|XSRF`)
 
 var closedWords = NewVocabulary(`sort sortby order orderby dir direction format type kind mode status state lang language
-	locale currency country unit units view group groupby version action include expand fields callback cursor`)
+	locale currency country unit units view group groupby version action include expand fields callback cursor phone
+	telephone zip postcode`)
 
 // Closed reports whether a parameter of that name takes one of a few words, so that made-up text would be refused.
 func Closed(name string) bool { return closedWords.Ends(name) || IsID(name) }

@@ -25,6 +25,9 @@ func Reach(name string, lo, hi int64) (int64, int64) {
 	switch {
 	case IsID(name):
 		margin := max((hi-lo)/4, 5)
+		if hi <= 1000 { // a young table, whose first rows are likely still there
+			return min(lo, 1), hi + max(hi/4, 5)
+		}
 		return max(lo-margin, min(lo, 1)), hi + margin
 	case isNatural && lo >= natural[0] && hi <= natural[1]:
 		return natural[0], natural[1]

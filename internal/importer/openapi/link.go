@@ -24,8 +24,8 @@ type want struct {
 // offer is a scalar in an operation's answer.
 type offer struct {
 	path, key string
-	// owner is the kind of record that holds it.
-	owner string
+	// owner is the kind of record that holds it, going by the route and the keys, and record going by its schema's name.
+	owner, record string
 }
 
 // wantID notes a required field such as productId.
@@ -43,28 +43,45 @@ type giver struct {
 
 // link ties each id to the operation that lists or creates such records.
 func (d *description) link() {
-	collections := map[string][]*operation{}
+	// An operation is found by its route and, if that has no placeholder, by the records that it names.
+	sources := map[string][]*operation{}
 	for _, op := range d.operations {
-		if op.Method == "POST" || op.Method == "GET" && !op.Write {
-			collections[route(op.template)] = append(collections[route(op.template)], op)
-			if noun := lastNoun(op.template); !strings.Contains(op.template, "{") {
-				collections[noun] = append(collections[noun], op)
+		if op.Method != "POST" && (op.Method != "GET" || op.Write) {
+			continue
+		}
+		keys := []string{route(op.template)}
+		if !strings.Contains(op.template, "{") {
+			keys = append(keys, lastNoun(op.template), lastNoun(parent(op.template)))
+		}
+		for _, key := range keys {
+			if key != "" && len(sources[key]) < maxSources {
+				sources[key] = append(sources[key], op)
 			}
 		}
 	}
 	declared := d.declaredLinks()
 	for _, op := range d.operations {
 		for _, w := range op.wants {
-			noun := cmp.Or(lastNoun(w.prefix), draft.Noun(w.name))
+			noun := lastNoun(w.prefix)
+			if noun == "" && draft.IsID(w.name) {
+				noun = draft.Noun(w.name)
+			}
 			givers := slices.Clone(declared[op][w.name])
-			for _, other := range slices.Concat(collections[route(w.prefix)], collections[noun]) {
-				if path := d.offered(other, w.name, noun); path != "" && len(givers) < maxVariants {
+			for _, other := range slices.Concat(sources[route(w.prefix)], sources[route(parent(w.prefix))], sources[noun]) {
+				if path := d.offered(other, w, noun); path != "" {
 					givers = append(givers, giver{other, draft.Extractor{JSONPath: path}})
 				}
 			}
 			d.supply(op, w, noun, givers)
 		}
 	}
+}
+
+// maxSources bounds the operations that are examined for one id.
+const maxSources = 10
+
+func parent(template string) string {
+	return template[:max(strings.LastIndexByte(strings.TrimRight(template, "/"), '/'), 0)]
 }
 
 // route returns a template without the names of its placeholders.
@@ -89,25 +106,29 @@ func (d *description) supply(op *operation, w *want, noun string, givers []giver
 		return !op.Write && w.known && (g.op.Write || g.op.secured && !op.secured)
 	})
 	best := slices.DeleteFunc(slices.Clone(givers), func(g giver) bool { return g.op.Write != ownRecord })
+	locals, keepOwn := op.Values, w.bounded && !op.Write
+	if !keepOwn { // the saved name may be the one that the local value had
+		op.Values = slices.DeleteFunc(slices.Clone(locals), func(f draft.Field) bool { return f.Name == w.local })
+	}
 	for _, g := range append(best, givers...) {
 		name := d.sink.Links.Link(g.op.Endpoint, op.Endpoint, g.from, cmp.Or(noun, w.name))
 		switch own := *w.value; {
 		case name == "":
 			continue
-		case w.bounded && !op.Write:
+		case keepOwn:
 			*w.value = *draft.Choice(draft.Slot(name), &own)
 		case w.local == "":
 			*w.value = *draft.Slot(name)
 		default:
-			op.Values = slices.DeleteFunc(op.Values, func(f draft.Field) bool { return f.Name == w.local })
 			op.Path[slices.Index(op.Path, draft.Part{Slot: w.local})].Slot = name
 		}
 		return
 	}
+	op.Values = locals
 }
 
-// offered returns the JSONPath at which an operation's answer holds the named parameter of a kind of record, or "".
-func (d *description) offered(op *operation, name, noun string) string {
+// offered returns the JSONPath at which an operation's answer holds the wanted id of a kind of record, or "".
+func (d *description) offered(op *operation, w *want, noun string) string {
 	if op.offers == nil {
 		op.offers = []offer{}
 		d.steps = 0
@@ -117,19 +138,24 @@ func (d *description) offered(op *operation, name, noun string) string {
 			}
 		}
 	}
-	whole := strings.Join(draft.Words(name), "_")
-	own := strings.TrimPrefix(whole, noun+"_")
-	if own == noun {
-		own = "id"
+	noun, whole := squeeze(noun), squeeze(w.name)
+	own := strings.TrimPrefix(whole, noun)
+	keys := []string{whole, own, noun + own}
+	if own == "" && w.value.Kind == draft.KindRange { // as in /users/{user}
+		keys = []string{"id"}
+	} else if own == "" {
+		keys = []string{"slug", "username", "login", "name"}
 	}
 	for _, o := range op.offers {
-		key := strings.Join(draft.Words(o.key), "_")
-		if (o.owner == noun || o.owner == "") && (key == whole || key == own || key == noun+"_"+own) {
+		if noun != "" && (squeeze(o.owner) == noun || squeeze(o.record) == noun) && slices.Contains(keys, squeeze(o.key)) {
 			return o.path
 		}
 	}
 	return ""
 }
+
+// squeeze spells petTypeId, pet_type_id and pettypeid the same.
+func squeeze(name string) string { return strings.Join(draft.Words(name), "") }
 
 func (d *description) readAnswer(op *operation, response *tree.Node) {
 	response, err := d.resolve(response)
@@ -140,7 +166,9 @@ func (d *description) readAnswer(op *operation, response *tree.Node) {
 			break
 		}
 	}
-	if err = cmp.Or(err, d.collect(op, root, offer{path: "$", owner: lastNoun(op.template)}, 0)); err != nil {
+	err = cmp.Or(err, d.collect(op, root, offer{path: "$", owner: lastNoun(op.template)}, 0))
+	slices.SortStableFunc(op.offers, func(a, b offer) int { return strings.Count(a.path, ".") - strings.Count(b.path, ".") })
+	if err != nil {
 		d.sink.Warn(fmt.Sprintf("no id is taken from the answer of %s %s: %v", op.Method, op.template, err))
 	}
 }
@@ -157,12 +185,17 @@ func (d *description) collect(op *operation, n *tree.Node, at offer, depth int) 
 		at.path += "[*]"
 		return d.collect(op, s.get("items"), at, depth+1)
 	case "object":
-		if at.key != "" && draft.Owner(at.owner, at.key) != at.owner {
-			return nil // a record of another kind
+		if owner := draft.Owner(at.owner, at.key); at.key != "" && owner != at.owner {
+			if !strings.HasSuffix(at.path, "[*]") {
+				return nil // one related record, which makes no list
+			}
+			at.owner = owner
 		}
+		ref := s.get("$ref").Str()
+		at.record = draft.Noun(ref[strings.LastIndexByte(ref, '/')+1:])
 		for _, p := range d.properties(s) {
 			if path, ok := draft.Member(at.path, p.name); ok && err == nil {
-				err = d.collect(op, p.nodes[0], offer{path, p.name, at.owner}, depth+1)
+				err = d.collect(op, p.nodes[0], offer{path, p.name, at.owner, at.record}, depth+1)
 			}
 		}
 	default:

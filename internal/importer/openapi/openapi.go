@@ -102,7 +102,7 @@ func (d *description) operation(key, path string, item, node *tree.Node) (*opera
 	}
 	d.steps = 0
 	op := &operation{node: node, template: path, Endpoint: &draft.Endpoint{
-		Method: method, Write: !draft.Safe(method), Comment: cmp.Or(node.Str("summary"), node.Str("operationId")),
+		Method: method, Write: !draft.Safe(method), Comment: node.Str("summary"),
 	}}
 	parameters, err := d.parameters(item, node)
 	if err != nil {

@@ -10,8 +10,7 @@ import (
 	"github.com/gaprof/gaprof/internal/importer/tree"
 )
 
-// Limits on the expansion of $ref, counted in schemas visited. The largest operation in Discord's description takes
-// a few hundred.
+// Limits on the expansion of $ref, counted in schemas visited. They are for one operation and for a whole description.
 const (
 	MaxSteps      = 20_000
 	MaxTotalSteps = 1_000_000

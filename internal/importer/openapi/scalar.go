@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/tree"
 )
 
 const maxExamples = 6
@@ -38,8 +39,8 @@ func number(s schema, at site, integer bool) *draft.Value {
 	var seen []int64
 	var exact []*draft.Value
 	for _, example := range at.examples {
-		if f, err := strconv.ParseFloat(example.Str(), 64); err == nil && !math.IsNaN(f) {
-			seen, exact = append(seen, clamp(f)), append(exact, draft.Literal(example))
+		if f, err := strconv.ParseFloat(example.Str(), 64); err == nil && tree.IsNumber(example.Text) {
+			seen, exact = append(seen, clamp(f)), append(exact, draft.Scalar(example.Text))
 		}
 	}
 	guessLo, guessHi := draft.Guess(at.name)

@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
@@ -59,6 +60,9 @@ func (b *builder) value(s schema, at site) *draft.Value {
 	kind := cmp.Or(s.kind(), kindOfExample(at.examples))
 	if s.get("format").Str() == "password" || draft.Secret(at.name) && kind == "string" && s.get("enum") == nil {
 		return draft.Env(at.name)
+	}
+	if example := s.get("example"); kind == "object" && example.Scalar() || kind == "integer" && example.Is(tree.Map) {
+		b.sink.Warn(fmt.Sprintf("line %d: the example is no %s, and is ignored", example.Line, kind))
 	}
 	if fixed := enumerated(s, kind); fixed != nil {
 		return fixed

@@ -101,6 +101,7 @@ func readScripts(item *tree.Node) (saves []draft.Save, constants []draft.Pair) {
 
 // extractor translates an expression such as pm.response.json().items[0].id. It is empty for any other.
 func extractor(expression string, locals map[string]string) draft.Extractor {
+	expression, _, _ = strings.Cut(strings.ReplaceAll(expression, "??", "||"), "||") // a fallback, as in body.user || {}
 	expression = strings.TrimSpace(expression)
 	if m := headerValue.FindStringSubmatch(expression); m != nil {
 		return draft.Extractor{Header: m[1]}
