@@ -1,0 +1,179 @@
+package mining
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// repeatFactor is how many times more calls make a loop the cause, rather than what it calls.
+	repeatFactor = 3
+	// utilityCallers make a function a utility, wherever it is called from.
+	utilityCallers = 5
+	// dearCall is the time of a call that is a cause by itself, however often it is made.
+	dearCall = 8 * time.Millisecond
+)
+
+// frame is one step of the path to a hot spot, in a slow request and in a fast one.
+type frame struct {
+	context int32
+	// fast is zero if the fast request did not get there.
+	slow, fast visit
+}
+
+// climb returns the index of the frame to blame for the time at the end of a
+// path: the deepest one that a developer would change. It is -1 if the app has none on the path.
+func (g *graph) climb(path []frame) int {
+	handler := g.handler(path)
+	if handler < 0 {
+		return -1
+	}
+	at := len(path) - 1
+	if m := g.methodOf(path[at]); m.isSteady() && !m.Library && m.Within == "" && g.callers(m) < 2 {
+		return at
+	}
+	holdsLoop := false
+	if repeated := g.repeated(path, handler); repeated >= 0 {
+		at, holdsLoop = repeated-1, true
+	}
+	for at > handler {
+		next := g.above(path, at, handler, holdsLoop)
+		if next == at {
+			break
+		}
+		at = next
+	}
+	return at
+}
+
+func (g *graph) methodOf(f frame) *method { return g.contexts[f.context].method }
+
+// above returns the frame that should be blamed instead of the one at, or at itself.
+func (g *graph) above(path []frame, at, handler int, holdsLoop bool) int {
+	m := g.methodOf(path[at])
+	if m.Library {
+		return at - 1
+	}
+	if m.Within != "" {
+		if outer := slices.IndexFunc(path[:at], func(f frame) bool { return g.methodOf(f).Name == m.Within }); outer >= handler {
+			return outer
+		}
+	}
+	callers := g.callers(m)
+	switch {
+	case callers >= utilityCallers:
+		return at - 1
+	case holdsLoop:
+		return at
+	case callers >= 2:
+		// A function that a few handlers call, each on every request, is their shared defect and no mere helper.
+		if at-1 > handler || path[at].fast.time == 0 {
+			return at - 1
+		}
+		return at
+	}
+	// The insides of a helper are as shared as the helper, unless only the slow request enters them.
+	if helper := g.sharedAbove(path, at, handler); helper >= 0 && (path[at].fast.time > 0 || path[helper].fast.time == 0) {
+		return max(helper-1, handler)
+	}
+	return at
+}
+
+// repeated returns the first frame that is slow because it is called more often, or -1.
+func (g *graph) repeated(path []frame, handler int) int {
+	for i := handler + 1; i < len(path); i++ {
+		slow, fast := path[i].slow, path[i].fast
+		if slow.calls < repeatFactor*max(1, fast.calls) {
+			continue
+		}
+		switch dearer := fast.time > 0 && slow.perCall >= repeatFactor*fast.perCall; {
+		case dearer && (i-1 == handler || slow.perCall >= dearCall):
+			// Each call has become dearer too, so the cause lies further down.
+		case fast.time == 0 && i-1 == handler && !slow.sql && g.callers(g.methodOf(path[i])) < 2:
+			// The handler's loop is not new. What it calls is.
+		default:
+			return i
+		}
+	}
+	return -1
+}
+
+// callers counts the functions that call a method, in all endpoints.
+func (g *graph) callers(m *method) int {
+	seen := map[string]bool{}
+	for _, id := range m.contexts {
+		if parent := g.contexts[id].parent; parent >= 0 && len(seen) < utilityCallers {
+			seen[g.contexts[parent].method.function()] = true
+		}
+	}
+	return len(seen)
+}
+
+// sharedAbove follows all the paths to a frame's method upwards, and returns the
+// frame at which they part, if that makes it a helper: it has three callers, or two within one endpoint.
+func (g *graph) sharedAbove(path []frame, at, handler int) int {
+	others := slices.Clone(g.methodOf(path[at]).contexts)
+	endpoint := g.contexts[path[at].context].endpoint
+	for ; at > handler && len(others) > 1; at-- {
+		ours := g.methodOf(path[at-1]).function()
+		callers, inEndpoint := map[string]bool{}, false
+		var same []int32
+		for _, id := range others {
+			parent := g.contexts[id].parent
+			if parent < 0 {
+				continue
+			}
+			caller := g.contexts[parent].method.function()
+			if callers[caller] = true; caller == ours {
+				same = append(same, parent)
+			} else if g.contexts[id].endpoint == endpoint {
+				inEndpoint = true
+			}
+		}
+		if len(callers) >= 3 || inEndpoint {
+			return at
+		}
+		others = same
+	}
+	return -1
+}
+
+// handler returns the frame at which a path leaves the router and its
+// middleware: the first that is this endpoint's alone and on all its requests,
+// or else the first that some endpoint does without. It is -1 if the app has no frame on the path.
+func (g *graph) handler(path []frame) int {
+	traced := 0
+	for _, count := range g.traces {
+		traced += min(count, 1)
+	}
+	first, particular := -1, -1
+	for i, f := range path {
+		m := g.methodOf(f)
+		if m.Library {
+			continue
+		}
+		endpoints := g.endpoints(m)
+		if endpoints == 1 && !g.isOptional(f.context) {
+			return i
+		}
+		if first < 0 {
+			first = i
+		}
+		if particular < 0 && endpoints < traced && !g.isOptional(f.context) {
+			particular = i
+		}
+	}
+	return max(first, particular)
+}
+
+// endpoints counts those that reach a method.
+func (g *graph) endpoints(m *method) int {
+	if len(m.contexts) != m.counted {
+		seen := map[int]bool{}
+		for _, id := range m.contexts {
+			seen[g.contexts[id].endpoint] = true
+		}
+		m.counted, m.endpoints = len(m.contexts), len(seen)
+	}
+	return m.endpoints
+}

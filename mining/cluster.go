@@ -1,0 +1,207 @@
+package mining
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/traces"
+)
+
+// leastExcess, in milliseconds, puts a request in the slow cluster.
+const leastExcess = 1
+
+// Suspect is a method that some requests to one endpoint make slow, or that is slow on all of them.
+type Suspect struct {
+	Endpoint int
+	// Method is nil for a black box, and where no method of the app explains the time.
+	Method *traces.Method
+	// Baseline is the method's time in the endpoint's fast requests.
+	Baseline time.Duration
+	// Cases are the requests that were slow when first sent, oldest first.
+	Cases []Case
+	// Constant says that the baseline itself is slow, and no request much slower. Cases then has typical requests.
+	Constant bool
+
+	owner *method
+}
+
+// Case is a request in which a suspect was slow.
+type Case struct {
+	*Row
+	// Cost is the method's time in it.
+	Cost time.Duration
+	// Counted says that counts bear the time out: the method did unusual work, or is seldom reached.
+	Counted bool
+}
+
+// column is one method's time in the rows of one endpoint. Rows without an entry spent none.
+type column struct {
+	pair
+	entries  []entry
+	baseline float64
+}
+
+type entry struct {
+	row int
+	// first is the time when first sent, and least the lesser of that and the repeat's.
+	first, least float64
+	counted      bool
+}
+
+// columns charges every cell of an endpoint to its method.
+func (t *Table) columns(endpoint int) []*column {
+	var columns []*column
+	byOwner := map[*method]*column{}
+	at := func(row int, c cell) *entry {
+		owner := t.graph.owner(c.context)
+		col := byOwner[owner]
+		if col == nil {
+			col = &column{pair: pair{endpoint, owner}}
+			byOwner[owner], columns = col, append(columns, col)
+		}
+		if n := len(col.entries); n == 0 || col.entries[n-1].row != row {
+			col.entries = append(col.entries, entry{row: row})
+		}
+		return &col.entries[len(col.entries)-1]
+	}
+	for i, row := range t.rows[endpoint] {
+		first := row.first
+		if first == nil {
+			first = row.cells
+		}
+		for _, c := range first {
+			e := at(i, c)
+			e.first += float64(c.ms)
+			e.counted = e.counted || (c.ms > leastExcess && (c.unusual || t.graph.contexts[c.context].cheap.time > duration(float64(c.ms)/3)))
+		}
+		for _, c := range row.cells {
+			at(i, c).least += float64(c.ms)
+		}
+	}
+	counts, rows := t.reference(endpoint)
+	for _, col := range columns {
+		col.baseline = t.baseline(col, counts, rows)
+	}
+	return columns
+}
+
+// reference says which rows of an endpoint show its ordinary cost, and how many
+// there are: the useful ones, if any. An error or an empty answer is quick for no merit.
+func (t *Table) reference(endpoint int) (counts func(*Row) bool, rows int) {
+	for _, counts = range []func(*Row) bool{
+		func(r *Row) bool { return r.Outcome == traces.Useful }, (*Row).answered, func(*Row) bool { return true },
+	} {
+		for _, row := range t.rows[endpoint] {
+			if counts(row) {
+				rows++
+			}
+		}
+		if rows > 0 {
+			break
+		}
+	}
+	return counts, rows
+}
+
+// baseline is a column's 20th percentile. Where most inputs are slow, it is the second quickest.
+func (t *Table) baseline(col *column, counts func(*Row) bool, rows int) float64 {
+	var times []float64
+	for _, e := range col.entries {
+		if counts(t.rows[col.endpoint][e.row]) {
+			times = append(times, e.least)
+		}
+	}
+	zeros := rows - len(times)
+	if zeros > rows/5 {
+		return 0
+	}
+	slices.Sort(times)
+	nth := func(n int) float64 {
+		if n < zeros {
+			return 0
+		}
+		return times[n-zeros]
+	}
+	if usual, low := nth(rows/5), nth(min(1, rows/5)); !t.threshold.Separates(duration(usual), duration(low)) {
+		return usual
+	}
+	return nth(min(1, rows/5))
+}
+
+// noiseRatio is how far above its baseline a time must be to be more than noise: four standard deviations, and at least double.
+func (t *Table) noiseRatio() float64 {
+	if len(t.jitter) < 8 {
+		return 2
+	}
+	return min(max(2, math.Exp(4*1.05*Median(t.jitter))), 4)
+}
+
+// excess returns a column's slow requests, with their time above the baseline in least.
+// If none of those that were repeated stayed slow, the others are not believed either.
+func (t *Table) excess(col *column, ratio float64) []entry {
+	isSlow := func(ms float64) bool { return ms-col.baseline > leastExcess && ms > ratio*col.baseline }
+	var slow []entry
+	held, fell := 0, 0
+	for _, e := range col.entries {
+		repeated := t.rows[col.endpoint][e.row].first != nil
+		if isSlow(e.least) {
+			if slow = append(slow, entry{row: e.row, least: e.least - col.baseline}); repeated {
+				held++
+			}
+		} else if repeated && isSlow(e.first) {
+			fell++
+		}
+	}
+	if fell > 2*held {
+		slow = slices.DeleteFunc(slow, func(e entry) bool { return t.rows[col.endpoint][e.row].first == nil })
+	}
+	return slow
+}
+
+// suspect returns the column as a suspect, or nil if nothing in it reaches the threshold.
+func (t *Table) suspect(col *column) *Suspect {
+	s := &Suspect{Endpoint: col.endpoint, Baseline: duration(col.baseline), owner: col.method}
+	if col.method != t.graph.none {
+		s.Method = col.method.Method
+	}
+	var typical []Case
+	for _, e := range col.entries {
+		c := Case{t.rows[col.endpoint][e.row], duration(e.first), e.counted}
+		if t.threshold.Separates(c.Cost, s.Baseline) {
+			s.Cases = append(s.Cases, c)
+		} else if len(typical) < 3 && c.Cost >= s.Baseline {
+			typical = append(typical, c)
+		}
+	}
+	if s.Cases == nil && s.Baseline >= t.threshold.Gap {
+		s.Cases, s.Constant = typical, true
+	}
+	if s.Cases == nil {
+		return nil
+	}
+	return s
+}
+
+// peak is the mean of the three largest values, or of fewer if there are no more.
+func peak(values []float64) float64 {
+	var top [3]float64
+	count := 0
+	for _, value := range values {
+		if value > top[0] {
+			top[0], count = value, count+1
+			slices.Sort(top[:])
+		}
+	}
+	return (top[0] + top[1] + top[2]) / float64(min(max(count, 1), len(top)))
+}
+
+// Median returns the middle of some values, or zero for none.
+func Median[T ~int64 | ~float64](values []T) T {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.SortedFunc(slices.Values(values), cmp.Compare)
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

@@ -1,0 +1,228 @@
+package mining
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/gaprof/gaprof/traces"
+)
+
+// graph merges the call trees of all requests, one tree for each endpoint.
+type graph struct {
+	contexts []context
+	edges    map[edge]int32
+	methods  map[string]*method
+	// traces counts each endpoint's useful traces.
+	traces  []int
+	touched []*method
+	// none stands for time that no method of the app explains.
+	none *method
+}
+
+// edge leads from a context to a callee. Endpoint e's tree hangs from -1-e.
+type edge struct {
+	parent int32
+	method *traces.Method
+}
+
+type method struct {
+	*traces.Method
+	contexts []int32
+	// endpoints is how many the first counted contexts belong to.
+	endpoints, counted int
+	// Over the requests that reached the method: their number, and its own time and calls in them.
+	requests              int
+	leastTime, totalTime  time.Duration
+	leastCalls, mostCalls int64
+	// What the trace being learnt has spent in it.
+	time  time.Duration
+	calls int64
+}
+
+// function names the method, or for a closure the function around it.
+func (m *method) function() string { return cmp.Or(m.Within, m.Name) }
+
+// isSteady reports whether the method is dear, and equally so in every request
+// that reaches it, however often it is called. Its callers then do not decide its cost.
+func (m *method) isSteady() bool {
+	return m.requests >= 2 && m.leastTime >= 2*time.Millisecond && m.totalTime <= m.leastTime*time.Duration(m.requests)*3/2 &&
+		(m.mostCalls < repeatFactor || m.mostCalls >= 2*m.leastCalls)
+}
+
+// context is one call path of one endpoint.
+type context struct {
+	method   *method
+	parent   int32
+	endpoint int
+	// traces and useful count those that took the path, and work their calls and loops.
+	traces, useful int
+	work           float64
+	// dear and cheap are the path in the traces where it took most and least.
+	dear, cheap visit
+	owner       *method // cached
+}
+
+// visit is a context in one trace.
+type visit struct {
+	// calls is for each call of the caller.
+	calls   float64
+	perCall time.Duration
+	time    time.Duration
+	// sql says that the time went mostly to statements.
+	sql bool
+}
+
+func newGraph(endpoints int) *graph {
+	return &graph{
+		edges: map[edge]int32{}, methods: map[string]*method{}, traces: make([]int, endpoints),
+		none: &method{Method: &traces.Method{Library: true}},
+	}
+}
+
+// outside returns the context of an endpoint's untraced time.
+func (g *graph) outside(endpoint int) int32 {
+	return g.child(endpoint, int32(-1-endpoint), g.none.Method)
+}
+
+// locate returns the context of each node of a trace, reusing buffer.
+func (g *graph) locate(endpoint int, trace *traces.Trace, buffer []int32) []int32 {
+	contexts := buffer[:0]
+	for _, node := range trace.Nodes {
+		parent := int32(-1 - endpoint)
+		if node.Parent >= 0 {
+			parent = contexts[node.Parent]
+		}
+		contexts = append(contexts, g.child(endpoint, parent, node.Method))
+	}
+	return contexts
+}
+
+func (g *graph) child(endpoint int, parent int32, callee *traces.Method) int32 {
+	if id, ok := g.edges[edge{parent, callee}]; ok {
+		return id
+	}
+	// Traces from the store and from the app name one method through different pointers.
+	m := g.methods[callee.Name]
+	if m == nil {
+		m = &method{Method: callee, leastTime: math.MaxInt64, leastCalls: math.MaxInt64}
+		g.methods[callee.Name] = m
+	}
+	id, ok := g.edges[edge{parent, m.Method}]
+	if !ok {
+		id = int32(len(g.contexts))
+		g.contexts = append(g.contexts, context{method: m, parent: parent, endpoint: endpoint})
+		g.edges[edge{parent, m.Method}], m.contexts = id, append(m.contexts, id)
+	}
+	g.edges[edge{parent, callee}] = id
+	return id
+}
+
+func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self, total []time.Duration) {
+	if m.Outcome == traces.Useful {
+		g.traces[endpoint]++
+	}
+	sql := sqlTimes(m.Trace)
+	g.touched = g.touched[:0]
+	for i, node := range m.Trace.Nodes {
+		c := &g.contexts[contexts[i]]
+		if total[i] > c.dear.time || c.traces == 0 {
+			c.dear = visitOf(m.Trace, i, total, sql)
+		}
+		if total[i] < c.cheap.time || c.traces == 0 {
+			c.cheap = visitOf(m.Trace, i, total, sql)
+		}
+		if c.traces++; m.Outcome == traces.Useful {
+			c.useful++
+		}
+		c.work += work(node)
+		if c.method.calls == 0 {
+			g.touched = append(g.touched, c.method)
+		}
+		c.method.time, c.method.calls = c.method.time+self[i], c.method.calls+max(1, node.Calls)
+	}
+	for _, m := range g.touched {
+		m.requests++
+		m.leastTime, m.totalTime = min(m.leastTime, m.time), m.totalTime+m.time
+		m.leastCalls, m.mostCalls = min(m.leastCalls, m.calls), max(m.mostCalls, m.calls)
+		m.time, m.calls = 0, 0
+	}
+}
+
+// sqlTimes returns each node's time in statements, callees included, or nil if the trace has none.
+func sqlTimes(trace *traces.Trace) []time.Duration {
+	if len(trace.SQL) == 0 {
+		return nil
+	}
+	times := make([]time.Duration, len(trace.Nodes))
+	for _, statement := range trace.SQL {
+		for i := statement.Node; i >= 0; i = trace.Nodes[i].Parent {
+			times[i] += statement.Time
+		}
+	}
+	return times
+}
+
+func visitOf(trace *traces.Trace, i int, total, sql []time.Duration) visit {
+	node := trace.Nodes[i]
+	v := visit{calls: float64(node.Calls), perCall: total[i] / time.Duration(max(1, node.Calls)), time: total[i], sql: sql != nil && 2*sql[i] > total[i]}
+	if node.Parent >= 0 {
+		caller := trace.Nodes[node.Parent]
+		v.calls /= float64(max(1, caller.Calls+caller.Recursions))
+	}
+	return v
+}
+
+func work(node traces.Node) float64 { return float64(node.Calls + node.Recursions + node.Loops) }
+
+// isUnusual reports whether a node did twice the work of the context's earlier traces.
+func (c *context) isUnusual(node traces.Node) bool {
+	return c.traces <= 1 || work(node) >= 2*(c.work-work(node))/float64(c.traces-1)
+}
+
+// isOptional reports whether some of the endpoint's useful requests do not take the path.
+func (g *graph) isOptional(id int32) bool {
+	c := &g.contexts[id]
+	return c.useful < g.traces[c.endpoint]
+}
+
+// path lists the contexts from the root down to id.
+func (g *graph) path(id int32) []int32 {
+	depth := 0
+	for at := id; at >= 0; at = g.contexts[at].parent {
+		depth++
+	}
+	path := make([]int32, depth)
+	for at := id; at >= 0; at = g.contexts[at].parent {
+		depth--
+		path[depth] = at
+	}
+	return path
+}
+
+// owner returns the method that a context's own time is charged to in the ranking.
+// It stays the same until forget is called.
+func (g *graph) owner(id int32) *method {
+	if c := &g.contexts[id]; c.owner == nil {
+		var frames []frame
+		for _, at := range g.path(id) {
+			f := frame{context: at, slow: g.contexts[at].dear, fast: g.contexts[at].cheap}
+			// A path that only dear requests take has no cheap visit to compare with.
+			if g.isOptional(at) && f.fast.time*2 > f.slow.time {
+				f.fast = visit{}
+			}
+			frames = append(frames, f)
+		}
+		c.owner = g.none
+		if blamed := g.climb(frames); blamed >= 0 {
+			c.owner = g.contexts[frames[blamed].context].method
+		}
+	}
+	return g.contexts[id].owner
+}
+
+func (g *graph) forget() {
+	for i := range g.contexts {
+		g.contexts[i].owner = nil
+	}
+}

@@ -1,0 +1,227 @@
+package mining
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gaprof/gaprof/ica"
+	"github.com/gaprof/gaprof/traces"
+)
+
+// Limits on the matrix that FastICA is given.
+const (
+	maxColumns    = 200
+	maxComponents = 50
+	// leastEigenvalue drops the directions that hold little of any one column, each of which has variance near 1.
+	leastEigenvalue = 0.2
+)
+
+// Ranked is a method in the ranking.
+type Ranked struct {
+	Method *traces.Method
+	// Score is about the milliseconds that the worst inputs add. The leader of a group has the group's sum.
+	Score float64
+	// Group numbers the independent component that the method shares with others. It is 0 if it stands alone.
+	Group int
+}
+
+// Analysis is what a table says.
+type Analysis struct {
+	// Ranking has the methods by input-sensitive cost, dearest first.
+	Ranking []Ranked
+	// Suspects are in the order of the ranking.
+	Suspects []*Suspect
+	// Slow and Fast are the sizes of the two clusters.
+	Slow, Fast int
+	// Converged is false if FastICA's last iterate had to do.
+	Converged bool
+}
+
+// signal is one method's excess, pooled over endpoints.
+type signal struct {
+	method *method
+	// rows are indexes into the slow cluster.
+	rows   []int
+	excess []float64
+	peak   float64
+}
+
+// Analyse clusters the requests and ranks the methods.
+//
+// The paper runs ICA on each cluster and subtracts the results; but components
+// have arbitrary sign, order and scale. Here one ICA runs on both, and each
+// component's activation is contrasted between them.
+func (t *Table) Analyse() Analysis {
+	t.graph.forget()
+	var a Analysis
+	var signals []*signal
+	byMethod, ratio := map[*method]*signal{}, t.noiseRatio()
+	for endpoint, rows := range t.rows {
+		slow := map[int]int{} // index in the slow cluster, by row
+		for _, col := range t.columns(endpoint) {
+			if s := t.suspect(col); s != nil {
+				a.Suspects = append(a.Suspects, s)
+			}
+			if t.dismissed[col.pair] {
+				continue
+			}
+			for _, e := range t.excess(col, ratio) {
+				if _, ok := slow[e.row]; !ok {
+					slow[e.row] = a.Slow + len(slow)
+				}
+				s := byMethod[col.method]
+				if s == nil {
+					s = &signal{method: col.method}
+					byMethod[col.method], signals = s, append(signals, s)
+				}
+				s.rows, s.excess = append(s.rows, slow[e.row]), append(s.excess, e.least)
+			}
+		}
+		a.Slow, a.Fast = a.Slow+len(slow), a.Fast+len(rows)-len(slow)
+	}
+	signals = slices.DeleteFunc(signals, func(s *signal) bool { return s.method == t.graph.none })
+	for _, s := range signals {
+		s.peak = peak(s.excess)
+	}
+	slices.SortStableFunc(signals, func(a, b *signal) int { return cmp.Compare(b.peak, a.peak) })
+	a.Ranking, a.Converged = rank(signals[:min(len(signals), maxColumns)], a.Slow, a.Fast)
+	a.Order(a.Ranking)
+	return a
+}
+
+// Order puts the suspects in the order of a ranking. Those that it lacks come last, dearest first.
+func (a *Analysis) Order(ranking []Ranked) {
+	place := map[*traces.Method]int{}
+	for i, r := range ranking {
+		place[r.Method] = i - len(ranking)
+	}
+	dearest := map[*Suspect]Case{}
+	for _, s := range a.Suspects {
+		dearest[s] = slices.MaxFunc(s.Cases, func(a, b Case) int { return cmp.Compare(a.Cost, b.Cost) })
+	}
+	slices.SortStableFunc(a.Suspects, func(x, y *Suspect) int {
+		return cmp.Or(cmp.Compare(place[x.Method], place[y.Method]), cmp.Compare(dearest[y].Cost, dearest[x].Cost))
+	})
+}
+
+// rank scores signals, which are sorted by peak, through their independent components.
+func rank(signals []*signal, slow, fast int) (ranking []Ranked, converged bool) {
+	ranking = make([]Ranked, len(signals))
+	for j, s := range signals {
+		ranking[j] = Ranked{Method: s.method.Method, Score: s.peak}
+	}
+	converged = true
+	if model := fit(signals, slow, fast); model != nil {
+		converged = model.Converged
+		group(signals, ranking, componentScores(signals, model, slow))
+	}
+	slices.SortStableFunc(ranking, func(a, b Ranked) int { return cmp.Compare(b.Score, a.Score) })
+	return ranking, converged
+}
+
+// fit runs FastICA on the slow rows, followed by fast ones, which are all zero.
+// As many of those as of the slow tell it as much as all would.
+func fit(signals []*signal, slow, fast int) *ica.Model {
+	if len(signals) < 2 {
+		return nil
+	}
+	rows := slow + max(1, min(fast, max(slow, 500)))
+	x := mat.NewDense(rows, len(signals), nil)
+	for j, s := range signals {
+		squares := 0.0
+		for _, ms := range s.excess {
+			squares += ms * ms
+		}
+		// Scaled by its root mean square, a rare cause weighs as much as a common one.
+		rms := math.Sqrt(squares / float64(rows))
+		for k, row := range s.rows {
+			x.Set(row, j, s.excess[k]/rms)
+		}
+	}
+	model, err := ica.Fit(x, ica.Options{
+		Components: maxComponents, MinEigenvalue: leastEigenvalue, Contrast: ica.Cube, Seed: 1, Tolerance: 1e-4, MaxIterations: 200,
+	})
+	if err != nil {
+		return nil // no component: every method stands alone
+	}
+	return model
+}
+
+type membership struct {
+	component int
+	score     float64
+}
+
+// componentScores gives each signal its best component. The score is the
+// component's contrast (its peak activation minus that of the fast cluster)
+// times the covariance of its activation with the method's excess.
+func componentScores(signals []*signal, model *ica.Model, slow int) []membership {
+	rows, components := model.Sources.Dims()
+	best := make([]membership, len(signals))
+	activation := make([]float64, rows)
+	for k := range components {
+		mat.Col(activation, k, model.Sources)
+		inFast := activation[slow]
+		above := make([]float64, 0, slow)
+		for _, value := range activation[:slow] {
+			above = append(above, value-inFast)
+		}
+		contrast := peak(above)
+		for j, s := range signals {
+			covariance := 0.0 // activations have mean zero
+			for i, row := range s.rows {
+				covariance += activation[row] * s.excess[i] / float64(rows)
+			}
+			if score := contrast * covariance; score > best[j].score {
+				best[j] = membership{k + 1, score}
+			}
+		}
+	}
+	return best
+}
+
+// group joins the methods of one cause. The highest score of a component leads
+// it. Another method stands alone, scored by its peak, if it is too small for
+// the component to explain, or is slow on other requests than the leader.
+func group(signals []*signal, ranking []Ranked, members []membership) {
+	leaders := map[int]int{}
+	explained := func(j int) bool { return members[j].component > 0 && members[j].score >= signals[j].peak/2 }
+	for j, m := range members {
+		if leader, ok := leaders[m.component]; explained(j) && (!ok || m.score > members[leader].score) {
+			leaders[m.component] = j
+		}
+	}
+	for _, leader := range leaders {
+		ranking[leader].Score = members[leader].score
+	}
+	groups := 0
+	for j, m := range members {
+		leader := leaders[m.component]
+		if !explained(j) || leader == j || jaccard(signals[j].rows, signals[leader].rows) < 0.5 {
+			continue
+		}
+		if ranking[leader].Group == 0 {
+			groups++
+			ranking[leader].Group = groups
+		}
+		ranking[j].Score, ranking[j].Group = m.score, ranking[leader].Group
+		ranking[leader].Score += m.score
+	}
+}
+
+func jaccard(a, b []int) float64 {
+	inA := make(map[int]bool, len(a))
+	for _, row := range a {
+		inA[row] = true
+	}
+	both := 0
+	for _, row := range b {
+		if inA[row] {
+			both++
+		}
+	}
+	return float64(both) / float64(len(a)+len(b)-both)
+}

@@ -1,0 +1,77 @@
+package mining
+
+import (
+	"math"
+	"slices"
+
+	"github.com/aclements/go-moremath/stats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// PGreater is the one-sided Mann-Whitney p for "a tends to be greater than b".
+// It is exact up to 25 samples a side, and 1 if the samples cannot tell.
+func PGreater(a, b []float64) float64 {
+	result, err := stats.MannWhitneyUTest(b, a, stats.LocationLess)
+	if err != nil {
+		return 1
+	}
+	return min(result.P, 1)
+}
+
+// Superiority is Vargha and Delaney's effect size A: the chance that a sample of a exceeds one of b, ties counting half.
+func Superiority(a, b []float64) float64 {
+	result, err := stats.MannWhitneyUTest(a, b, stats.LocationLess)
+	if err != nil {
+		return 0.5
+	}
+	return result.U / float64(len(a)*len(b))
+}
+
+// Spread is the width of the middle four fifths of some positive values, over their median.
+// Work of a fixed size stays under 0.5 on a noisy machine; a uniformly random delay has 1.6.
+func Spread(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	trim := len(sorted) / 10
+	return (sorted[len(sorted)-1-trim] - sorted[trim]) / Median(sorted)
+}
+
+// Growth is how a time grows with a size.
+type Growth struct {
+	// Law is "linear", "quadratic", "cubic", "exponential", "sublinear", "superlinear" or "polynomial".
+	Law string
+	// Exponent is k in time = c·size^k, and Low and High its 95% interval.
+	Exponent, Low, High float64
+}
+
+// FitGrowth fits a power law to positive sizes and times. It fails with fewer than three different sizes.
+func FitGrowth(sizes, times []float64) (Growth, bool) {
+	if len(slices.Compact(slices.Sorted(slices.Values(sizes)))) < 3 {
+		return Growth{}, false
+	}
+	x, y := make([]float64, len(sizes)), make([]float64, len(sizes))
+	for i := range sizes {
+		x[i], y[i] = math.Log(sizes[i]), math.Log(times[i])
+	}
+	intercept, slope := stat.LinearRegression(x, y, nil, false)
+	residual := 0.0
+	for i := range x {
+		residual += math.Pow(y[i]-intercept-slope*x[i], 2)
+	}
+	n := float64(len(x))
+	margin := distuv.StudentsT{Sigma: 1, Nu: n - 2}.Quantile(0.975) * math.Sqrt(residual/(n-2)/(stat.Variance(x, nil)*(n-1)))
+	g := Growth{Exponent: slope, Low: slope - margin, High: slope + margin}
+	switch nearest := math.Round(slope); {
+	case slope > 4.5 && stat.Correlation(sizes, y, nil) > 0.95:
+		g.Law = "exponential"
+	case slope > 3.35:
+		g.Law = "polynomial"
+	case nearest >= 1 && math.Abs(slope-nearest) <= 0.35:
+		g.Law = [...]string{1: "linear", 2: "quadratic", 3: "cubic"}[int(nearest)]
+	case slope < 1:
+		g.Law = "sublinear"
+	default:
+		g.Law = "superlinear"
+	}
+	return g, !math.IsNaN(margin)
+}

@@ -1,0 +1,189 @@
+// Package mining finds the methods whose cost depends on the input. It splits
+// requests into a slow and a fast cluster, ranks methods with FastICA and
+// contrast mining, and lays blame from a slow trace and its twin. It is pure
+// arithmetic on measurements: it sends nothing and stores nothing.
+package mining
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// leastCell is the time below which a node's time is left with its caller. It
+// keeps rows short, and is well below the least excess.
+const leastCell = 250 * time.Microsecond
+
+// Threshold is the least distance between slow and fast that matters.
+type Threshold struct {
+	Gap   time.Duration
+	Ratio float64
+}
+
+// Separates reports whether slow is far enough above fast. A second is far enough at any ratio.
+func (t Threshold) Separates(slow, fast time.Duration) bool {
+	return slow-fast >= t.Gap && (float64(slow) >= t.Ratio*float64(fast) || slow-fast >= time.Second)
+}
+
+// Table holds a row for each request measured. It is not safe for concurrent use.
+type Table struct {
+	threshold Threshold
+	graph     *graph
+	rows      [][]*Row // by endpoint
+	dismissed map[pair]bool
+	// jitter has the absolute log ratios between repeats of one cell.
+	jitter []float64
+	traced bool
+	buffer []int32
+}
+
+// pair is a method as reached from one endpoint.
+type pair struct {
+	endpoint int
+	method   *method
+}
+
+// Row is one request, at the least that it has cost.
+type Row struct {
+	// Prefix is the request's sequence, up to and including it.
+	Prefix  workload.Sequence
+	Outcome traces.Outcome
+	// Time is the latency, and Served how long the app worked, which is longer after a time-out.
+	Time, Served time.Duration
+	Bytes        int64
+	// SQL is the statement that took half of the time or more, if any.
+	SQL string
+
+	cells []cell
+	// first is the cells of the first measurement, once there has been another.
+	first []cell
+}
+
+// cell is a row's time in one context.
+type cell struct {
+	context int32
+	// unusual says that the context did twice its usual work.
+	unusual bool
+	ms      float32
+}
+
+// Request returns the row's request.
+func (r *Row) Request() workload.Request { return r.Prefix[len(r.Prefix)-1] }
+
+func (r *Row) answered() bool { return r.Outcome == traces.Useful || r.Outcome == traces.Empty }
+
+// NewTable returns an empty table for so many endpoints.
+func NewTable(endpoints int, threshold Threshold) *Table {
+	return &Table{threshold: threshold, graph: newGraph(endpoints), rows: make([][]*Row, endpoints), dismissed: map[pair]bool{}}
+}
+
+// Add adds a row for each request of a sequence that was sent. It keeps seq, but not the traces.
+func (t *Table) Add(seq workload.Sequence, steps []traces.Measurement) {
+	for i, m := range steps {
+		t.traced = t.traced || m.Trace != nil
+		if m.Outcome == traces.Skipped || (m.Trace == nil && t.traced && m.Outcome != traces.TimedOut) {
+			continue
+		}
+		endpoint := seq[i].Endpoint
+		row := &Row{Prefix: seq[: i+1 : i+1], Outcome: m.Outcome, Time: m.Time, Served: m.Time, Bytes: m.Bytes, cells: t.cells(endpoint, m, true)}
+		if m.Trace != nil {
+			row.Served = m.Trace.Nodes[0].Time
+			if dearest, ok := dearestStatement(m.Trace.SQL); ok && 2*dearest.Time >= row.Served {
+				row.SQL = dearest.Text
+			}
+		}
+		t.rows[endpoint] = append(t.rows[endpoint], row)
+	}
+}
+
+func dearestStatement(statements []traces.Statement) (traces.Statement, bool) {
+	if len(statements) == 0 {
+		return traces.Statement{}, false
+	}
+	return slices.MaxFunc(statements, func(a, b traces.Statement) int { return int(a.Time - b.Time) }), true
+}
+
+// cells spreads a measurement over the endpoint's contexts. With learn, it also adds it to their statistics.
+func (t *Table) cells(endpoint int, m traces.Measurement, learn bool) []cell {
+	if m.Trace == nil {
+		return []cell{{context: t.graph.outside(endpoint), ms: float32(milliseconds(m.Time))}}
+	}
+	t.buffer = t.graph.locate(endpoint, m.Trace, t.buffer)
+	self, total := m.Trace.Times()
+	if learn {
+		t.graph.learn(endpoint, t.buffer, m, self, total)
+	}
+	var cells []cell
+	for i, node := range slices.Backward(m.Trace.Nodes) {
+		if self[i] >= leastCell {
+			cells = append(cells, cell{t.buffer[i], t.graph.contexts[t.buffer[i]].isUnusual(node), float32(milliseconds(self[i]))})
+		} else if node.Parent >= 0 {
+			self[node.Parent] += self[i]
+		}
+	}
+	return slices.Clip(cells)
+}
+
+// Repeat tells the table what a row's request cost when it was sent again. Noise
+// only adds time, so the row keeps the lesser of its first and this in each cell.
+// A later repeat replaces this one: it may have had the earlier requests that this one lacked.
+func (t *Table) Repeat(row *Row, m traces.Measurement) {
+	if m.Outcome == traces.Skipped || (m.Trace == nil && t.traced) {
+		return
+	}
+	if row.first == nil {
+		row.first = row.cells
+	}
+	again := t.cells(row.Request().Endpoint, m, false)
+	row.cells = make([]cell, 0, len(row.first))
+	for _, c := range row.first {
+		if i := slices.IndexFunc(again, func(other cell) bool { return other.context == c.context }); i >= 0 {
+			if c.ms > 1 && again[i].ms > 1 {
+				t.jitter = append(t.jitter, math.Abs(math.Log(float64(c.ms/again[i].ms))))
+			}
+			c.ms = min(c.ms, again[i].ms)
+			row.cells = append(row.cells, c)
+		}
+	}
+}
+
+// Cost returns the time that a fresh measurement spent in a suspect's method,
+// with the helpers that are charged to it.
+func (t *Table) Cost(s *Suspect, m traces.Measurement) time.Duration {
+	if m.Trace == nil {
+		return m.Time
+	}
+	ms := 0.0
+	for _, c := range t.cells(s.Endpoint, m, false) {
+		if t.graph.owner(c.context) == s.owner {
+			ms += float64(c.ms)
+		}
+	}
+	return duration(ms)
+}
+
+// Dismiss takes a suspect out of the ranking, or with false puts it back:
+// experiments have shown whether the input is what makes it slow.
+func (t *Table) Dismiss(s *Suspect, dismissed bool) {
+	t.dismissed[pair{s.Endpoint, s.owner}] = dismissed
+}
+
+// Rows returns the rows of an endpoint, oldest first. Do not change them.
+func (t *Table) Rows(endpoint int) []*Row { return t.rows[endpoint] }
+
+// Methods returns how many of the app's methods the traces have reached.
+func (t *Table) Methods() (count int) {
+	for _, m := range t.graph.methods {
+		if !m.Library {
+			count++
+		}
+	}
+	return count
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+func duration(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
