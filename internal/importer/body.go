@@ -2,6 +2,7 @@ package importer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
@@ -44,6 +45,10 @@ func (t *templater) object(nodes []*tree.Node, trail, name string, arrays int) *
 			}
 			members[key] = append(members[key], item)
 		}
+	}
+	if slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, "$") }) && !t.exact {
+		t.exact = true // it will be written as a constant
+		defer func() { t.exact = false }()
 	}
 	object := draft.Object(nil)
 	for _, key := range keys {

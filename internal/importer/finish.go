@@ -65,7 +65,7 @@ func (im *importing) resolveVariables(r *Result) {
 	for _, e := range all {
 		e.Walk(func(v *draft.Value) {
 			for i := range v.Parts {
-				if name := v.Parts[i].Slot; im.vars.Has(name) && draft.Find(e.Values, name) == nil {
+				if name := v.Parts[i].Slot; im.vars.Has(name) && draft.Find(e.Values, name) == nil && !r.login.supplies(e, name) {
 					im.resolve(r, e, &v.Parts[i], savers[name])
 				}
 			}
@@ -112,7 +112,7 @@ func (im *importing) hoistGuesses(r *Result) {
 	for _, e := range im.described {
 		e.Values = slices.DeleteFunc(e.Values, func(f draft.Field) bool {
 			shared := draft.Find(r.values, f.Name)
-			if f.Value.Kind != draft.KindString || f.Name == "id" || im.links.Taken(f.Name) ||
+			if f.Value.Kind != draft.KindString || f.Name == "id" || f.Name == "token" || im.links.Taken(f.Name) ||
 				!slices.Contains(e.Path, draft.Part{Slot: f.Name}) || shared != nil && !shared.Equal(f.Value) {
 				return false
 			}

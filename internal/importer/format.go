@@ -25,8 +25,9 @@ import (
 // Limits on the formats that are read whole, after unpacking. Those made of lines have none.
 const (
 	// MaxJSON is also the most that a Fetch function need read.
-	MaxJSON = 128 << 20
-	maxText = 16 << 20
+	MaxJSON  = 128 << 20
+	maxText  = 16 << 20
+	maxShell = 4 << 20
 )
 
 // The format is told from this many lines at the start of a file, never from its name.
@@ -63,7 +64,7 @@ func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
 	case slices.ContainsFunc(lines, yamlKey.MatchString):
 		return readDocument(buffered, maxText, tree.YAML, sink)
 	case slices.ContainsFunc(lines, curl.Is):
-		return "curl", readWhole(buffered, maxText, func(data []byte) error { return curl.Read(data, sink) })
+		return "curl", readWhole(buffered, maxShell, func(data []byte) error { return curl.Read(data, sink) })
 	case slices.ContainsFunc(lines, vegeta.Is):
 		return "vegeta", vegeta.Read(buffered, sink)
 	case slices.ContainsFunc(lines, isLog):

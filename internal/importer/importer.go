@@ -106,7 +106,7 @@ func (im *importing) finish() *Result {
 		r.endpoints = r.endpoints[:draft.MaxEndpoints]
 	}
 	if r.login == nil {
-		r.login = describedLogin(im.described, im.links)
+		r.login = describedLogin(im.described)
 	}
 	im.resolveVariables(r)
 	im.hoistGuesses(r)

@@ -75,37 +75,71 @@ func (r *recording) noteToken(h draft.Pair) {
 	}
 }
 
+// savesData reports whether a script takes more than credentials from the login's answer.
+func (l *recordedLogin) savesData() bool {
+	return slices.ContainsFunc(l.saves, func(s draft.Save) bool { return !draft.Secret(s.Name) && s.From != l.token })
+}
+
 // recordedLogin makes the steps of the login: the page that gave its hidden fields, if there was one, and the POST.
 func (im *importing) recordedLogin(groups []*group) *login {
 	if im.login == nil {
 		return nil
 	}
-	l := &login{}
+	l := &login{optional: mostlyPublic(groups, im.login)}
 	s := im.login.sample
 	post := im.exactly(s)
-	for _, f := range s.fields {
-		o := s.given[f.spot]
-		if o == nil || f.in != inForm || o.from.CSS == "" || draft.Find(post.Body.Fields, f.name) == nil {
-			continue
-		}
-		if l.steps == nil {
-			l.steps = append(l.steps, im.exactly(o.sample))
-		}
-		name := draft.Unused(draft.Identifier(f.name), im.links.Taken)
-		l.steps[0].Saves = append(l.steps[0].Saves, draft.Save{Name: name, From: o.from})
-		draft.Set(post.Body.Fields, f.name, draft.Slot(name))
-	}
-	l.steps = append(l.steps, post)
-	l.carry(im.login.header, im.login.scheme, im.login.token, im.links)
 	askForAccount(post)
-	// Variables that another request of the script saves cannot be had before the login.
-	for _, step := range l.steps {
-		step.Walk(func(v *draft.Value) {
-			l.optional = l.optional || slices.ContainsFunc(v.Parts, func(p draft.Part) bool { return im.saved[p.Slot] })
-		})
+	take := func(page *sample, save draft.Save) {
+		if l.steps == nil {
+			l.steps = append(l.steps, im.exactly(page))
+		}
+		if !slices.Contains(l.steps[0].Saves, save) {
+			l.steps[0].Saves = append(l.steps[0].Saves, save)
+		}
 	}
-	l.optional = l.optional || mostlyPublic(groups, im.login)
+	for _, f := range s.fields {
+		if o := s.given[f.spot]; o != nil && f.in == inForm && o.from.CSS != "" && draft.Find(post.Body.Fields, f.name) != nil {
+			name := draft.Unused(draft.Identifier(f.name), im.vars.Has)
+			take(o.sample, draft.Save{Name: name, From: o.from})
+			draft.Set(post.Body.Fields, f.name, draft.Slot(name))
+		}
+	}
+	for _, name := range im.savedSlots(post) {
+		if page, save := savingPage(groups, name, s.order); page != nil {
+			take(page, save)
+		} else {
+			l.optional = true
+		}
+	}
+	l.optional = l.optional || l.steps != nil && im.savedSlots(l.steps[0]) != nil
+	l.steps = append(l.steps, post)
+	l.carry(im.login.header, im.login.scheme, im.login.token)
 	return l
+}
+
+// savedSlots returns the variables of an endpoint that a script takes from an answer.
+func (im *importing) savedSlots(e *draft.Endpoint) (names []string) {
+	e.Walk(func(v *draft.Value) {
+		for _, p := range v.Parts {
+			if im.saved[p.Slot] {
+				names = append(names, p.Slot)
+			}
+		}
+	})
+	return names
+}
+
+// savingPage returns the last read before a request that saves a variable, or nil.
+func savingPage(groups []*group, name string, before int) (page *sample, save draft.Save) {
+	for _, g := range groups {
+		for _, s := range g.samples() {
+			i := slices.IndexFunc(s.saves, func(save draft.Save) bool { return save.Name == name })
+			if i >= 0 && !s.changes && s.order < before && (page == nil || s.order > page.order) {
+				page, save = s, s.saves[i]
+			}
+		}
+	}
+	return page, save
 }
 
 // exactly returns the endpoint that sends one request as it was recorded.
@@ -116,15 +150,17 @@ func (im *importing) exactly(s *sample) *draft.Endpoint {
 	return t.e
 }
 
+// supplies reports whether e is a step of the login, and the first step saves that name for it.
+func (l *login) supplies(e *draft.Endpoint, name string) bool {
+	return l != nil && slices.Index(l.steps, e) > 0 && slices.ContainsFunc(l.steps[0].Saves, func(s draft.Save) bool { return s.Name == name })
+}
+
 // carry has the last step save a token, and every request send it in a header.
-func (l *login) carry(header, scheme string, token draft.Extractor, links *draft.Links) {
+func (l *login) carry(header, scheme string, token draft.Extractor) {
 	if header == "" {
 		return
 	}
-	name := "token"
-	if links.Taken(name) {
-		name = draft.Unused("login_token", links.Taken)
-	}
+	const name = "token"
 	l.steps[len(l.steps)-1].Saves = []draft.Save{{Name: name, From: token}}
 	l.headers = []draft.Field{{Name: header, Value: draft.Template(draft.Part{Text: strings.TrimLeft(scheme+" ", " ")}, draft.Part{Slot: name})}}
 }
@@ -162,7 +198,7 @@ func mostlyPublic(groups []*group, l *recordedLogin) bool {
 }
 
 // describedLogin suggests a login from the operation that looks like one. Where its token is, is a guess.
-func describedLogin(endpoints []*draft.Endpoint, links *draft.Links) *login {
+func describedLogin(endpoints []*draft.Endpoint) *login {
 	for _, e := range endpoints {
 		if e.Method != "POST" || len(e.Values) > 0 || !isLoginRoute(e.Route()) {
 			continue
@@ -170,7 +206,7 @@ func describedLogin(endpoints []*draft.Endpoint, links *draft.Links) *login {
 		if body := accountFields(e.Body); body != nil {
 			l := &login{optional: true, steps: []*draft.Endpoint{{Method: "POST", Path: e.Path, Encoding: e.Encoding, Body: body}}}
 			askForAccount(l.steps[0])
-			l.carry("Authorization", "Bearer", draft.Extractor{JSONPath: "$.token"}, links)
+			l.carry("Authorization", "Bearer", draft.Extractor{JSONPath: "$.token"})
 			return l
 		}
 	}

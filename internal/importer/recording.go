@@ -86,6 +86,12 @@ func hostOf(host string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), ":80"), ":443")
 }
 
+// validPort is false where a slash in a password has cut a URL's host short, and the "host" must not be shown.
+func validPort(vars *draft.Vars, host string) bool {
+	i := strings.LastIndexByte(host, ':')
+	return i < 0 || strings.HasSuffix(host, "]") || isDigits(host[i+1:]) || vars.Marked(host[i+1:])
+}
+
 // mainHost returns the target's host if it was recorded, and else the one with the most requests that are not for
 // assets. In a browser's recording, only the site of the first page competes: trackers can be busier than the app.
 func mainHost(requests []*draft.Request, target string) string {
@@ -167,6 +173,8 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 	switch status := request.Answer.Status; {
 	case a.scheme != "" && a.scheme != "http" && a.scheme != "https", request.Header("Upgrade") != "" && status == 101:
 		return nil, "not an HTTP request"
+	case !validPort(r.vars, a.host):
+		return nil, "not a valid URL"
 	case a.host != "" && r.host != "" && a.host != r.host:
 		return nil, "another origin: " + r.vars.Show(a.host)
 	case !sendable:

@@ -13,7 +13,7 @@ import (
 // What bounds the memory of a recording of any length.
 const (
 	maxShapes      = 2000
-	maxSampleBytes = 32 << 20
+	maxSampleBytes = 16 << 20
 	// maxSeen is how many distinct values of a parameter are kept, besides its extremes.
 	maxSeen = 12
 	// maxSpots is how many parameters an endpoint may have: visitors can add any key to a query.
@@ -134,7 +134,7 @@ func (p *sampler) note(g *group, s *sample, at spot, value string, length int) {
 
 // hold puts a sample in a role, and lets go of the one that had it.
 func (p *sampler) hold(g *group, role **sample, s *sample) {
-	const overhead = 700 // the sample itself, and the rest of the line that its text points into
+	const overhead = 700 // the sample itself, and its place in the group
 	if g.kept[s]++; g.kept[s] == 1 {
 		p.bytes += s.size + overhead
 	}

@@ -112,7 +112,8 @@ func isWord(value string) bool {
 	return len(value) < 12 && !strings.ContainsFunc(value, func(r rune) bool { return r < 'a' || r > 'z' })
 }
 
-func (x *secrets) find(text string) (spans []span) {
+// find returns the credentials in text that are known, that look like one, or that one of the labels marks.
+func (x *secrets) find(text string, labels []*regexp.Regexp) (spans []span) {
 	for value, name := range x.names {
 		for done := 0; !isWord(value); {
 			i := strings.Index(text[done:], value)
@@ -125,7 +126,7 @@ func (x *secrets) find(text string) (spans []span) {
 	for _, m := range tokenLike.FindAllStringIndex(text, -1) {
 		spans = append(spans, span{m[0], m[1], "token"})
 	}
-	for _, pattern := range labelled {
+	for _, pattern := range labels {
 		for done := 0; done < len(text); {
 			m := pattern.FindStringSubmatchIndex(text[done:])
 			if m == nil {
@@ -143,9 +144,9 @@ func (x *secrets) find(text string) (spans []span) {
 }
 
 // parts cuts recorded text into what may be written, the source's variables, and variables for the credentials in it.
-func (x *secrets) parts(text string) (parts []draft.Part) {
+func (x *secrets) parts(text string, labels []*regexp.Regexp) (parts []draft.Part) {
 	done := 0
-	for _, s := range x.find(text) {
+	for _, s := range x.find(text, labels) {
 		if s.from >= done {
 			parts = append(append(parts, x.vars.Split(text[done:s.from])...), draft.Part{Env: draft.EnvName(s.name)})
 		}
@@ -159,16 +160,16 @@ func (x *secrets) text(text string) *draft.Value {
 	if name := x.names[text]; name != "" {
 		return draft.Env(name)
 	}
-	if parts := x.parts(text); len(parts) > 1 || len(parts) == 1 && parts[0].Text == "" {
+	if parts := x.parts(text, labelled); len(parts) > 1 || len(parts) == 1 && parts[0].Text == "" {
 		return draft.Template(parts...)
 	}
 	return draft.Text(text)
 }
 
-// redact returns text that is never expanded, with a mark in place of each credential.
+// redact returns text that is never expanded, such as a key or a GraphQL document, with a word in place of each credential.
 func (x *secrets) redact(text string) string {
 	var b strings.Builder
-	for _, p := range x.parts(text) {
+	for _, p := range x.parts(text, nil) {
 		if b.WriteString(p.Text + p.Slot); p.Env != "" {
 			b.WriteString("REDACTED")
 		}

@@ -47,14 +47,20 @@ func (im *importing) templates() ([]*draft.Endpoint, *login) {
 			im.secrets.rememberFields(s)
 		}
 	}
+	l := im.recordedLogin(groups)
+	if l != nil && !l.optional && len(groups) > 1 && !im.login.savesData() {
+		key, _ := im.sampler.shapes.key(im.login.sample)
+		delete(byKey, key) // it is sent as the login, and not again among the requests
+	}
 	var endpoints []*draft.Endpoint
 	for _, g := range groups {
-		key, _ := im.sampler.shapes.key(g.first)
-		t := &templater{importing: im, e: byKey[key], samples: g.samples(), offers: offers[key], endpoints: byKey}
-		t.build()
-		endpoints = append(endpoints, t.e)
+		if key, _ := im.sampler.shapes.key(g.first); byKey[key] != nil {
+			t := &templater{importing: im, e: byKey[key], samples: g.samples(), offers: offers[key], endpoints: byKey}
+			t.build()
+			endpoints = append(endpoints, t.e)
+		}
 	}
-	return endpoints, im.recordedLogin(groups)
+	return endpoints, l
 }
 
 func provenance(g *group) string {
@@ -107,7 +113,8 @@ func (t *templater) build() {
 // record, and no recorded request lacked it.
 func (t *templater) required(f draft.Field) bool {
 	always := !slices.ContainsFunc(t.samples, func(s *sample) bool { return s.field(spot{inQuery, f.Name}) == nil })
-	return draft.Action(f.Name) && t.samples[0].operation != "" || always && (draft.IsID(f.Name) || f.Value.Kind == draft.KindTemplate)
+	linked := len(f.Value.Parts) == 1 && !t.vars.Has(f.Value.Parts[0].Slot)
+	return draft.Action(f.Name) && t.samples[0].operation != "" || always && (draft.IsID(f.Name) || draft.Secret(f.Name) || linked)
 }
 
 func (t *templater) path() {
@@ -118,7 +125,7 @@ func (t *templater) path() {
 		literal("/")
 		name, suffix := stem(segment)
 		if varying&(1<<i) == 0 {
-			for _, p := range t.secrets.parts(segment) {
+			for _, p := range t.secrets.parts(segment, labelled) {
 				p.Text = url.PathEscape(p.Text)
 				t.e.Path = append(t.e.Path, p)
 			}

@@ -29,7 +29,7 @@ func TestRecordedRequestsBecomeTemplates(t *testing.T) {
 			`curl a.test/password -d password=password -d again=password`,
 			[]string{"!post: /password, form: {password: ${TARGET_PASSWORD:-}, again: ${TARGET_PASSWORD:-}}"},
 		},
-		"a dollar before a slot": {`curl "a.test/x?price=\$$HOME"`, []string{"get: /x, values: {sign: $}, query: {price: {sign}{HOME}}, required: [price]"}},
+		"a dollar before a slot": {`curl "a.test/x?price=\$$HOME"`, []string{"get: /x, values: {sign: $}, query: {price: {sign}{HOME}}"}},
 	} {
 		t.Run(name, func(t *testing.T) { wantEntries(t, importText(t, c.source), c.want...) })
 	}

@@ -80,7 +80,8 @@ func parseRequestLine(line string) *draft.Request {
 	if !ok || !strings.HasPrefix(url, "/") && !strings.Contains(url, "://") {
 		return nil
 	}
-	return &draft.Request{Method: method, URL: url}
+	// Copies, so that a request that is kept does not keep its whole line.
+	return &draft.Request{Method: strings.Clone(method), URL: strings.Clone(url)}
 }
 
 // The names that nginx, Caddy, Traefik, Envoy, cloud load balancers and the Elastic Common Schema give to each

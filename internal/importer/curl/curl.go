@@ -5,15 +5,16 @@ package curl
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
+	"runtime"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
-	"github.com/gaprof/gaprof/internal/importer/tree"
 )
 
 var (
@@ -32,12 +33,9 @@ func Is(line string) bool { return commandStart.MatchString(line) }
 // Read passes the request of each curl command to the sink. Other commands are no entries.
 func Read(data []byte, sink *draft.Sink) error {
 	text := prompt.ReplaceAllString(strings.ReplaceAll(string(data), "\r\n", "\n"), "")
-	if line := tooNested(text); line > 0 {
-		return fmt.Errorf("line %d: nested deeper than the limit of %d levels; keep only the curl commands", line, tree.MaxDepth)
-	}
 	s := script{sink: sink, vars: map[string]string{}}
 	if !strings.Contains(text, "^\"") && !strings.Contains(text, "^\n") && s.parse(text, 1) {
-		return nil
+		return s.err
 	}
 	// One broken command must not take the others with it, so each is parsed alone.
 	var command strings.Builder
@@ -51,32 +49,30 @@ func Read(data []byte, sink *draft.Sink) error {
 		command.WriteString(line)
 	}
 	s.parseAlone(command.String(), first)
-	return nil
+	return s.err
 }
 
-// tooNested returns the line at which brackets nest so deep that parsing would exhaust the stack, or 0.
-func tooNested(text string) int {
-	const slack = 50 // quoted text is counted too, and its brackets need not match
-	depth, line := 0, 1
-	for _, c := range []byte(text) {
-		switch c {
-		case '\n':
-			line++
-		case '(', '{', '[':
-			depth++
-		case ')', '}', ']':
-			depth = max(depth-1, 0)
-		}
-		if depth > tree.MaxDepth+slack {
-			return line
-		}
+// maxFrames is the deepest stack that parsing or walking a script may take. The shell's parser has no limit of its own.
+const maxFrames = 5000
+
+var errTooDeep = errors.New("its commands are nested or chained past the limit; keep only the curl commands, one after another")
+
+// shallowReader fails once its caller has recursed too deep. The parser reads a little at a time, as it descends.
+type shallowReader struct{ io.Reader }
+
+func (r shallowReader) Read(p []byte) (int, error) {
+	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+		return 0, errTooDeep
 	}
-	return 0
+	return r.Reader.Read(p)
 }
 
 type script struct {
 	sink *draft.Sink
 	vars map[string]string
+	room draft.Room
+	// err is set by what ends the import, not just one command.
+	err error
 }
 
 func (s *script) parseAlone(text string, first int) {
@@ -103,17 +99,20 @@ func (s *script) parseAlone(text string, first int) {
 	}
 }
 
-// parse reads the commands in text, which starts on line first, and reports whether it is valid shell.
+// parse reads the commands in text, which starts on line first, and reports false if it is not valid shell.
 func (s *script) parse(text string, first int) bool {
 	text = continuation.ReplaceAllStringFunc(text, func(gap string) string {
 		return strings.Repeat("\\\n", strings.Count(gap, "\n")) + gap[strings.LastIndexByte(gap, '\n')+1:]
 	})
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
-	if err != nil {
+	file, err := syntax.NewParser().Parse(shallowReader{strings.NewReader(text)}, "")
+	if errors.Is(err, errTooDeep) || err == nil && tooDeep(file) {
+		s.err = fmt.Errorf("from line %d: %w", first, errTooDeep)
+		return true
+	} else if err != nil {
 		return false
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
+		switch s.room.Renew(); node := node.(type) {
 		case *syntax.Assign:
 			s.assign(node)
 		case *syntax.CallExpr:
@@ -124,9 +123,22 @@ func (s *script) parse(text string, first int) bool {
 	return true
 }
 
+// tooDeep finds the long chains, such as a && b && c, that are parsed in a loop but walked by recursion.
+func tooDeep(file *syntax.File) (found bool) {
+	depth := 0
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if depth++; node == nil {
+			depth -= 2
+		}
+		found = found || depth > maxFrames
+		return !found
+	})
+	return found
+}
+
 func (s *script) assign(a *syntax.Assign) {
 	if a.Name != nil && a.Value != nil && !draft.Secret(a.Name.Value) {
-		if value := s.word(a.Value.Parts, false); len(value) <= draft.MaxExpanded && !computed(a.Value) {
+		if value := s.word(a.Value.Parts, false); s.room.Fault() == "" && !computed(a.Value) {
 			s.vars[a.Name.Value] = value
 		}
 	}
@@ -150,7 +162,9 @@ func (s *script) call(call *syntax.CallExpr, at draft.Place) {
 		args[i] = s.word(arg.Parts, false)
 	}
 	requests, err := parseArguments(args, s.sink)
-	if err == nil && len(requests) == 0 {
+	if fault := s.room.Fault(); fault != "" {
+		err = errors.New(fault)
+	} else if err == nil && len(requests) == 0 {
 		err = errors.New("the command has no URL")
 	}
 	if err != nil {
@@ -185,8 +199,8 @@ func (s *script) word(parts []syntax.WordPart, quoted bool) string {
 		case *syntax.DblQuoted:
 			b.WriteString(s.word(part.Parts, true))
 		case *syntax.ParamExp:
-			if b.Len() <= draft.MaxExpanded {
-				b.WriteString(s.variable(part))
+			if value := s.variable(part); s.room.Take(len(value)) {
+				b.WriteString(value)
 			}
 		default:
 			b.WriteString(s.sink.Vars.Mark("command_output"))

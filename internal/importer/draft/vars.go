@@ -2,6 +2,7 @@ package draft
 
 import (
 	"crypto/rand"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,8 +11,32 @@ import (
 // Limits on variables that are defined through other variables.
 const (
 	MaxVarDepth = 16
-	MaxExpanded = 1 << 20
+	// MaxExpanded bounds what they expand to in one request, and maxExpandedInAll in one file.
+	MaxExpanded      = 1 << 20
+	maxExpandedInAll = 16 << 20
 )
+
+// Room counts down how far the variables of a file may still expand. The zero value is ready for Renew.
+type Room struct{ left, spent int }
+
+// Renew starts the next request.
+func (r *Room) Renew() { r.left = min(MaxExpanded, maxExpandedInAll-r.spent) }
+
+// Take charges some bytes, and reports false once the room is used up.
+func (r *Room) Take(bytes int) bool {
+	if r.left >= 0 {
+		r.left, r.spent = r.left-bytes, r.spent+bytes
+	}
+	return r.left >= 0
+}
+
+// Fault returns the reason to skip a request that used up the room, or "".
+func (r *Room) Fault() string {
+	if r.left >= 0 {
+		return ""
+	}
+	return fmt.Sprintf("its variables expand past the limit of %d MB, or of %d MB for the file", MaxExpanded>>20, maxExpandedInAll>>20)
+}
 
 // Vars holds the variables of scripted sources whose values are known only at run time, or not at all.
 //

@@ -41,8 +41,7 @@ type plan struct {
 	// vars holds the variables with a fixed value, unexpanded, and dynamic those that change as the plan runs.
 	vars    map[string]string
 	dynamic map[string]bool
-	// room is how much more the variables of the current sampler may expand.
-	room int
+	room    draft.Room
 }
 
 // scope holds the elements that apply to a sampler, outermost first.
@@ -94,7 +93,7 @@ func (p *plan) walk(hashTree *element, outer scope) {
 }
 
 func (p *plan) sampler(e *element, s scope, at draft.Place) {
-	p.room = draft.MaxExpanded
+	p.room.Renew()
 	request := &draft.Request{Place: at, Method: cmp.Or(p.expand(e.value("HTTPSampler.method")), "GET"), URL: p.url(e, s)}
 	for _, h := range slices.Backward(s.headers) {
 		if name := p.expand(h.value("Header.name")); request.Header(name) == "" {
@@ -114,8 +113,8 @@ func (p *plan) sampler(e *element, s scope, at draft.Place) {
 			}
 		}
 	}
-	if p.room < 0 {
-		p.sink.Skip(at, fmt.Sprintf("its variables expand past the limit of %d MB", draft.MaxExpanded>>20))
+	if p.room.Fault() != "" {
+		p.sink.Skip(at, p.room.Fault())
 		return
 	}
 	p.sink.Request(request)

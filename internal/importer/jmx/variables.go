@@ -20,7 +20,7 @@ func (p *plan) define(hashTree *element) {
 		if e.off {
 			continue
 		}
-		p.room = draft.MaxExpanded
+		p.room.Renew()
 		for _, a := range slices.Concat(e.list("TestPlan.user_defined_variables", "Arguments.arguments"), e.list("Arguments.arguments")) {
 			p.vars[a.value("Argument.name")] = a.value("Argument.value")
 		}
@@ -107,7 +107,7 @@ func (p *plan) expand(text string, within ...string) string {
 	for {
 		before, rest, found := strings.Cut(text, "${")
 		end := closingBrace(rest)
-		if p.room -= len(before) + 1; !found || end < 0 || p.room < 0 {
+		if !p.room.Take(len(before)+1) || !found || end < 0 {
 			return b.String() + text
 		}
 		b.WriteString(before)

@@ -55,7 +55,10 @@ func (b *builder) value(s schema, at site) *draft.Value {
 	if variants := cmp.Or(s.get("oneOf"), s.get("anyOf")); variants != nil {
 		return b.variants(s, variants, at)
 	}
-	b.values++
+	if b.values++; b.values > 2*maxValues {
+		b.err = fmt.Errorf("what it requires expands past the limit of %d values", 2*maxValues)
+		return nil
+	}
 	at.examples = slices.Concat(at.examples, single(s.get("default")), single(s.get("example")), s.get("examples").Each())
 	kind := cmp.Or(s.kind(), kindOfExample(at.examples))
 	if s.get("format").Str() == "password" || draft.Secret(at.name) && kind == "string" && s.get("enum") == nil {
@@ -212,10 +215,15 @@ func (b *builder) object(s schema, at site) *draft.Value {
 	properties := b.properties(s)
 	if len(properties) == 0 && len(at.examples) > 0 {
 		for name := range at.examples[0].Pairs() {
-			properties = append(properties, property{name: name})
+			if properties = append(properties, property{name: name}); len(properties) == maxValues {
+				break
+			}
 		}
 	}
 	for _, p := range properties {
+		if b.err != nil {
+			break
+		}
 		inner := site{name: p.name, around: at.around, arrays: at.arrays}
 		for _, example := range at.examples {
 			inner.examples = append(inner.examples, single(example.Get(p.name))...)

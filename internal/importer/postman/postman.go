@@ -34,8 +34,7 @@ type collection struct {
 	// saved holds the variables that a script takes from an answer, and assigned those that one sets to a constant.
 	saved    map[string]bool
 	assigned map[string]string
-	// room is how much more the variables of the current request may expand.
-	room int
+	room     draft.Room
 }
 
 // scope is what an item inherits from the folders around it.
@@ -91,7 +90,7 @@ func (c *collection) item(item *tree.Node, outer *scope) {
 }
 
 func (c *collection) request(n *tree.Node, s *scope, at draft.Place, saves []draft.Save) {
-	c.room = draft.MaxExpanded
+	c.room.Renew()
 	address := n.Get("url")
 	if n.Is(tree.String) {
 		address = n
@@ -116,8 +115,8 @@ func (c *collection) request(n *tree.Node, s *scope, at draft.Place, saves []dra
 	switch {
 	case request.URL == "":
 		c.sink.Skip(at, "the item has no URL")
-	case c.room < 0:
-		c.sink.Skip(at, fmt.Sprintf("its variables expand past the limit of %d MB", draft.MaxExpanded>>20))
+	case c.room.Fault() != "":
+		c.sink.Skip(at, c.room.Fault())
 	default:
 		c.authorize(request, s)
 		c.sink.Request(request)

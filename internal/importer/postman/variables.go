@@ -17,7 +17,7 @@ func (c *collection) expand(text string, s *scope, within ...string) string {
 	return reference.ReplaceAllStringFunc(text, func(match string) string {
 		name := strings.TrimSpace(match[2 : len(match)-2])
 		value, defined := c.lookup(name, s)
-		if c.room -= len(match) + len(value); c.room < 0 {
+		if !c.room.Take(len(match) + len(value)) {
 			return ""
 		}
 		switch {

@@ -11,6 +11,9 @@ import (
 
 // JSON reads one JSON value. Its errors give the line and never quote the text, which may hold a credential.
 func JSON(data []byte) (*Node, error) {
+	if line := pastMaxNodes(data); line > 0 {
+		return nil, tooMany(line)
+	}
 	p := jsonParser{data: data, dec: json.NewDecoder(bytes.NewReader(data)), line: 1}
 	p.dec.UseNumber()
 	root, err := p.value(0)
@@ -23,10 +26,27 @@ func JSON(data []byte) (*Node, error) {
 	return root, nil
 }
 
+// pastMaxNodes returns the line on which a document passes MaxNodes, or 0. Counting is far quicker than building.
+func pastMaxNodes(data []byte) int {
+	nodes, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == '[' || c == '{'):
+			if nodes++; nodes > MaxNodes {
+				return 1 + bytes.Count(data[:i], []byte{'\n'})
+			}
+		}
+	}
+	return 0
+}
+
 type jsonParser struct {
-	data  []byte
-	dec   *json.Decoder
-	nodes int
+	data []byte
+	dec  *json.Decoder
 	// line is the line of data[counted].
 	line    int
 	counted int64
@@ -56,9 +76,6 @@ func (p *jsonParser) value(depth int) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{Line: p.currentLine()}
-	if p.nodes++; p.nodes > MaxNodes {
-		return nil, tooMany(n.Line)
-	}
 	switch token := token.(type) {
 	case string:
 		n.Kind, n.Text = String, token
