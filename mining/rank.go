@@ -26,6 +26,8 @@ type Ranked struct {
 	Score float64
 	// Group numbers the independent component that the method shares with others. It is 0 if it stands alone.
 	Group int
+	// Dearest is the request with the method's largest excess. RankByDistance leaves it nil.
+	Dearest *Row
 }
 
 // Analysis is what a table says.
@@ -47,6 +49,9 @@ type signal struct {
 	rows   []int
 	excess []float64
 	peak   float64
+	// dearest is the row of the largest excess, most.
+	dearest *Row
+	most    float64
 }
 
 // Analyse clusters the requests and ranks the methods.
@@ -78,6 +83,9 @@ func (t *Table) Analyse() Analysis {
 					byMethod[col.method], signals = s, append(signals, s)
 				}
 				s.rows, s.excess = append(s.rows, slow[e.row]), append(s.excess, e.least)
+				if e.least > s.most {
+					s.dearest, s.most = rows[e.row], e.least
+				}
 			}
 		}
 		a.Slow, a.Fast = a.Slow+len(slow), a.Fast+len(rows)-len(slow)
@@ -88,12 +96,13 @@ func (t *Table) Analyse() Analysis {
 	}
 	slices.SortStableFunc(signals, func(a, b *signal) int { return cmp.Compare(b.peak, a.peak) })
 	a.Ranking, a.Converged = rank(signals[:min(len(signals), maxColumns)], a.Slow, a.Fast)
-	a.Order(a.Ranking)
+	a.Reorder(a.Ranking)
 	return a
 }
 
-// Order puts the suspects in the order of a ranking. Those that it lacks come last, dearest first.
-func (a *Analysis) Order(ranking []Ranked) {
+// Reorder takes another ranking, and puts the suspects in its order. Those that it lacks come last, dearest first.
+func (a *Analysis) Reorder(ranking []Ranked) {
+	a.Ranking = ranking
 	place := map[*traces.Method]int{}
 	for i, r := range ranking {
 		place[r.Method] = i - len(ranking)
@@ -111,7 +120,7 @@ func (a *Analysis) Order(ranking []Ranked) {
 func rank(signals []*signal, slow, fast int) (ranking []Ranked, converged bool) {
 	ranking = make([]Ranked, len(signals))
 	for j, s := range signals {
-		ranking[j] = Ranked{Method: s.method.Method, Score: s.peak}
+		ranking[j] = Ranked{Method: s.method.Method, Score: s.peak, Dearest: s.dearest}
 	}
 	converged = true
 	if model := fit(signals, slow, fast); model != nil {
@@ -142,7 +151,7 @@ func fit(signals []*signal, slow, fast int) *ica.Model {
 		}
 	}
 	model, err := ica.Fit(x, ica.Options{
-		Components: maxComponents, MinEigenvalue: leastEigenvalue, Contrast: ica.Cube, Seed: 1, Tolerance: 1e-4, MaxIterations: 200,
+		Components: maxComponents, MinEigenvalue: leastEigenvalue, Contrast: ica.Cube, Seed: 1, Tolerance: 1e-4, MaxIterations: 50,
 	})
 	if err != nil {
 		return nil // no component: every method stands alone

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -30,8 +31,9 @@ type scope map[string]int
 // compiler walks a definition once, giving each free place a parameter.
 type compiler struct {
 	endpoint    *Endpoint
-	key         string
+	key, name   string
 	inPath      bool
+	inText      bool
 	parent      int
 	when        int64
 	scope       scope
@@ -70,7 +72,7 @@ func (c *compiler) parameter(kind Kind, low, high int64) int {
 		key = "body"
 	}
 	c.endpoint.Parameters = append(c.endpoint.Parameters,
-		Parameter{Key: key, Kind: kind, Min: low, Max: high, Parent: c.parent, When: c.when})
+		Parameter{Key: key, Name: cmp.Or(c.name, key), Kind: kind, Min: low, Max: high, Parent: c.parent, When: c.when})
 	return len(c.endpoint.Parameters) - 1
 }
 
@@ -131,6 +133,12 @@ func (v Choice) compile(c *compiler) node {
 		return c.compile(v[0])
 	}
 	p := c.parameter(Option, 0, int64(len(v)-1))
+	c.endpoint.Parameters[p].Numeric = !slices.ContainsFunc(v, func(option Value) bool {
+		constant, _ := option.(Const)
+		_, err := strconv.ParseFloat(text(constant.Value), 64)
+		return err != nil
+	})
+	c.endpoint.Parameters[p].show = v.format
 	options := make([]node, len(v))
 	before, largest := c.bytes, c.bytes
 	for i, option := range v {
@@ -142,8 +150,18 @@ func (v Choice) compile(c *compiler) node {
 	return func(r *renderer) any { return options[r.values[p]](r) }
 }
 
+func (v Choice) format(i int64) string {
+	if constant, ok := v[i].(Const); ok {
+		return text(constant.Value)
+	}
+	return fmt.Sprintf("<choice %d>", i+1)
+}
+
 func (v Text) compile(c *compiler) node {
+	outer := c.inText
+	c.inText = true
 	parts := List(v).compile(c)
+	c.inText = outer
 	return func(r *renderer) any { return join(parts(r).([]any), "") }
 }
 
@@ -192,7 +210,12 @@ func (v Named) compile(c *compiler) node {
 		c.key = v.Name
 		c.endpoint.inPath = append(c.endpoint.inPath, v.Name)
 	}
+	outer := c.name
+	if c.inText {
+		c.name = v.Name
+	}
 	value := c.compile(v.Value)
+	c.name = outer
 	if !v.Shared || c.scopeParent >= 0 {
 		return value
 	}
@@ -210,7 +233,7 @@ func (v Saved) compile(c *compiler) node {
 		p := c.parameter(Pick, 0, maxPick)
 		picker := &c.endpoint.Parameters[p]
 		if picker.Parent, picker.When = c.scopeParent, arrayEqual; c.inPath {
-			picker.Key = name
+			picker.Key, picker.Name = name, name
 		}
 		c.scope[name] = p
 	}

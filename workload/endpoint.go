@@ -74,13 +74,17 @@ const (
 // Parameter is one free place of an endpoint.
 type Parameter struct {
 	// Key is the query key, header, body field or path slot that the parameter is part of.
-	Key      string
+	Key string
+	// Name is the slot that it fills in a Text, or else Key.
+	Name     string
 	Kind     Kind
 	Min, Max int64
 	// The parameter matters only while parameter Parent, an earlier one, does
 	// and has the value When. Parent is -1 if it always matters.
 	Parent int
 	When   int64
+	// Numeric marks an Option whose values are all numbers, and so may be sizes.
+	Numeric bool
 
 	show func(int64) string
 }
@@ -88,12 +92,19 @@ type Parameter struct {
 // Ordered reports whether larger values mean more of something.
 func (p Parameter) Ordered() bool { return p.Kind == Number || p.Kind == Length }
 
-// Format writes a value of an Ordered parameter as the app receives it.
+// Format writes a value for people: as the app receives it, or else as a description in angle brackets.
 func (p Parameter) Format(value int64) string {
-	if p.show != nil {
+	switch {
+	case p.show != nil:
 		return p.show(value)
+	case p.Kind == Length:
+		return fmt.Sprintf("<length %d>", value)
+	case p.Kind == Presence && value == 0:
+		return "<left out>"
+	case p.Kind == Presence:
+		return "<given>"
 	}
-	return fmt.Sprint(value)
+	return "<another>"
 }
 
 // Endpoint is a compiled Definition. It is read-only, and safe for concurrent use.

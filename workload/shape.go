@@ -20,6 +20,7 @@ const (
 func (v Array) compile(c *compiler) node {
 	length := c.parameter(Length, v.Min, v.Max)
 	shape := c.parameter(Option, arrayRandom, arrayReversed)
+	c.endpoint.Parameters[shape].show = func(i int64) string { return [...]string{"<random>", "<sorted>", "<all equal>", "<reversed>"}[i] }
 	seed := c.parameter(Pick, 0, maxPick)
 
 	// The element's own parameters give the value that an all-equal array repeats.
@@ -69,29 +70,36 @@ func compareValues(a, b any) int {
 }
 
 // stringShape fills out with characters of an alphabet.
-type stringShape func(out, alphabet []rune, seed int64)
+type stringShape struct {
+	name string
+	fill func(out, alphabet []rune, seed int64)
+}
 
 func (v String) compile(c *compiler) node {
 	alphabet := []rune(v.Alphabet)
-	shapes := []stringShape{randomText, equalText, spoiledText, sortedText, reversedText}
+	shapes := []stringShape{
+		{"<random>", randomText}, {"<all equal>", equalText}, {"<all equal but the last>", spoiledText},
+		{"<sorted>", sortedText}, {"<reversed>", reversedText},
+	}
 	if len(alphabet) == 0 {
 		for char := ' '; char <= '~'; char++ {
 			alphabet = append(alphabet, char)
 		}
 		// Plain words come first: most apps accept them, and shrinking prefers them.
-		shapes = slices.Insert(shapes, 0, wordsText)
+		shapes = slices.Insert(shapes, 0, stringShape{"<words>", wordsText})
 	}
 	if len(bracketsIn(alphabet)) > 0 {
-		shapes = append(shapes, nestedText)
+		shapes = append(shapes, stringShape{"<nested>", nestedText})
 	}
 	c.grow(int(v.Max) * utf8.RuneLen(slices.Max(alphabet)))
 	length := c.parameter(Length, v.Min, v.Max)
 	shape := c.parameter(Option, 0, int64(len(shapes)-1))
+	c.endpoint.Parameters[shape].show = func(i int64) string { return shapes[i].name }
 	seed := c.parameter(Pick, 0, maxPick)
 	return func(r *renderer) any {
 		out := make([]rune, r.values[length])
 		if len(out) > 0 {
-			shapes[r.values[shape]](out, alphabet, r.values[seed])
+			shapes[r.values[shape]].fill(out, alphabet, r.values[seed])
 		}
 		return string(out)
 	}

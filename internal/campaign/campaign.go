@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -34,17 +35,18 @@ type Campaign struct {
 	AgentToken string
 	// TLS is nil for the system's defaults.
 	TLS *tls.Config
+	// CurlFlags give curl the same settings.
+	CurlFlags []string
 	// Host is the campaign's Host header, if it has one.
 	Host string
 
 	Time     time.Duration
 	Requests int
-	// Gap and Ratio are the least distance between a finding and its twin.
-	Gap     time.Duration
-	Ratio   float64
-	Timeout time.Duration
-	Settle  time.Duration
-	Users   int
+	// Threshold is the least distance between a finding and its twin.
+	Threshold mining.Threshold
+	Timeout   time.Duration
+	Settle    time.Duration
+	Users     int
 	// Rate is in requests a second, and 0 for no limit.
 	Rate   float64
 	Search Search
@@ -133,7 +135,7 @@ func Parse(path string, data []byte, o Options) (*Campaign, error) {
 	}
 	c := &Campaign{
 		Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path,
-		Time: 5 * time.Minute, Requests: 20_000, Gap: 8 * time.Millisecond, Ratio: 2,
+		Time: 5 * time.Minute, Requests: 20_000, Threshold: mining.Threshold{Gap: 8 * time.Millisecond, Ratio: 2},
 		Timeout: 10 * time.Second, Settle: 30 * time.Second, Users: 1,
 		root: root, env: newEnvironment(o.Env),
 	}

@@ -46,10 +46,10 @@ func (r *reader) settings() {
 	r.duration(budget["time"], "budget.time", time.Second, &c.Time)
 	r.integer(budget["requests"], "budget.requests", 1, MaxRequests, &c.Requests)
 	threshold := r.section(top["threshold"], "threshold", "ms", "ratio")
-	ms := float64(c.Gap) / float64(time.Millisecond)
+	ms := float64(c.Threshold.Gap) / float64(time.Millisecond)
 	r.number(threshold["ms"], "threshold.ms", 0.1, 600_000, &ms)
-	c.Gap = time.Duration(ms * float64(time.Millisecond))
-	r.number(threshold["ratio"], "threshold.ratio", 1, 1000, &c.Ratio)
+	c.Threshold.Gap = time.Duration(ms * float64(time.Millisecond))
+	r.number(threshold["ratio"], "threshold.ratio", 1, 1000, &c.Threshold.Ratio)
 	r.duration(top["timeout"], "timeout", time.Millisecond, &c.Timeout)
 	r.duration(top["settle"], "settle", 0, &c.Settle)
 	r.integer(top["users"], "users", 1, maxUsers, &c.Users)
@@ -99,12 +99,15 @@ func (r *reader) tls(n *yaml.Node) {
 	}
 	s := r.section(n, "tls", "ca", "cert", "key", "insecure")
 	config := &tls.Config{InsecureSkipVerify: r.flag(s["insecure"], "tls.insecure")}
-	if ca := r.file(s["ca"], "tls.ca"); ca != nil {
+	if config.InsecureSkipVerify {
+		r.c.CurlFlags = append(r.c.CurlFlags, "--insecure")
+	}
+	if ca := r.file(s["ca"], "tls.ca", "--cacert"); ca != nil {
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(ca) {
 			r.fail(s["ca"], "tls.ca", "holds no certificate; it must be a PEM file")
 		}
 	}
-	cert, key := r.file(s["cert"], "tls.cert"), r.file(s["key"], "tls.key")
+	cert, key := r.file(s["cert"], "tls.cert", "--cert"), r.file(s["key"], "tls.key", "--key")
 	if s["key"] == nil {
 		key = cert // one file may hold both
 	}
@@ -120,7 +123,8 @@ func (r *reader) tls(n *yaml.Node) {
 	r.c.TLS = config
 }
 
-func (r *reader) file(n *yaml.Node, key string) []byte {
+// file reads one of the TLS files, which curl takes through flag.
+func (r *reader) file(n *yaml.Node, key, flag string) []byte {
 	if n == nil {
 		return nil
 	}
@@ -128,6 +132,7 @@ func (r *reader) file(n *yaml.Node, key string) []byte {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(r.c.Path), path)
 	}
+	r.c.CurlFlags = append(r.c.CurlFlags, flag, path)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		r.fail(n, key, "%v; a relative path starts at the campaign's folder", err)

@@ -213,7 +213,7 @@ func (l *Lab) awaitQuiet(ctx context.Context, u *user) error {
 		l.mu.Lock()
 		usual := l.health.probeTime
 		l.mu.Unlock()
-		if quick++; isFailure(reply) || reply.Time > 3*usual+l.campaign.Gap/2 {
+		if quick++; isFailure(reply) || reply.Time > 3*usual+l.campaign.Threshold.Gap/2 {
 			quick, wait = 0, min(2*wait, time.Second)
 		}
 	}

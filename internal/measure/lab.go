@@ -59,31 +59,29 @@ type budget struct {
 	started, deadline   time.Time
 }
 
-// New returns a lab with the campaign's budget, whose time starts now. The source is nil for a black box.
-func New(c *campaign.Campaign, source traces.Source, warn func(string)) (*Lab, error) {
+// New returns a lab with the campaign's budget, whose time starts now. It sees a black box until Trace is called.
+func New(c *campaign.Campaign, warn func(string)) (*Lab, error) {
 	generator, err := loadgen.New(loadgen.Config{
 		Target: c.Target, Timeout: c.Timeout, Rate: c.Rate, TLS: c.TLS, Host: c.Host, Forbid: c.Excludes,
 	})
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{campaign: c, generator: generator, source: source, warn: warn, verified: map[uint64]bool{}}
+	l := &Lab{campaign: c, generator: generator, warn: warn, verified: map[uint64]bool{}}
 	l.health.ownErrors = map[*workload.Endpoint]bool{}
-	l.Allow(c.Requests, c.Time)
+	now := time.Now()
+	l.budget = budget{limit: c.Requests, started: now, deadline: now.Add(c.Time)}
 	for range c.Users {
 		l.users = append(l.users, &user{})
 	}
 	return l, nil
 }
 
+// Trace has the lab take traces from a source.
+func (l *Lab) Trace(source traces.Source) { l.source = source }
+
 // Close releases the lab's connections, but not its source.
 func (l *Lab) Close() { l.generator.Close() }
-
-// Allow starts a new budget.
-func (l *Lab) Allow(requests int, d time.Duration) {
-	now := time.Now()
-	l.budget = budget{limit: requests, started: now, deadline: now.Add(d)}
-}
 
 // Spent is what a lab has used of its budget.
 type Spent struct {

@@ -106,7 +106,9 @@ func lacking(reply loadgen.Reply) string {
 }
 
 // holds reports whether the canary's reply proves the login.
-func holds(canary loadgen.Reply) bool { return canary.Outcome == traces.Useful && !isTurnedAway(canary) }
+func holds(canary loadgen.Reply) bool {
+	return canary.Outcome == traces.Useful && !isTurnedAway(canary)
+}
 
 // isTurnedAway reports whether a reply asks for a login.
 func isTurnedAway(reply loadgen.Reply) bool {

@@ -147,7 +147,7 @@ func Fetch(ctx context.Context, c *campaign.Campaign, address string) ([]byte, e
 	}
 	atRoot := *c
 	atRoot.Users = 1
-	l, err := New(&atRoot, nil, func(string) {})
+	l, err := New(&atRoot, func(string) {})
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func Fetch(ctx context.Context, c *campaign.Campaign, address string) ([]byte, e
 	}
 	// The document may lie outside the target's base path, and in what is excluded from the search.
 	atRoot = campaign.Campaign{Target: &url.URL{Scheme: c.Target.Scheme, Host: c.Target.Host}, TLS: c.TLS, Host: c.Host, Timeout: time.Minute, Requests: 20, Time: time.Minute}
-	reader, err := New(&atRoot, nil, func(string) {})
+	reader, err := New(&atRoot, func(string) {})
 	if err != nil {
 		return nil, err
 	}

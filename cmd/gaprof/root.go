@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/store"
+)
+
+// The exit codes.
+const (
+	exitVerdict     = 1
+	exitInput       = 2
+	exitUnsure      = 3
+	exitInterrupted = 130
+)
+
+// errVerdict says that a command did its job, and has printed a verdict that fails.
+var errVerdict = errors.New("the verdict failed")
+
+// cli is what all commands share.
+type cli struct {
+	stdout, stderr io.Writer
+	database       string
+	json           bool
+}
+
+// execute runs one command line, and returns its exit code.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	c := &cli{stdout: stdout, stderr: stderr}
+	root := &cobra.Command{
+		Use:     "gaprof",
+		Short:   "Search a web app for the inputs that make it slow, and name the method to blame",
+		Example: "  gaprof demo\n  gaprof run campaign.yaml",
+		Version: version(), SilenceUsage: true, SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&c.database, "db", "", "a postgres:// URL or a SQLite file (default $GAPROF_DB, or "+store.DefaultPath+")")
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as one JSON document")
+	root.AddCommand(
+		c.demoCommand(), c.buildCommand(), c.runCommand(), c.runsCommand(), c.reportCommand(), c.replayCommand(),
+	)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// Whatever fails before a command starts is a fault of the command line.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		err = fault.Input("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), command.CommandPath())
+	}
+	return c.exit(ctx, err)
+}
+
+func (c *cli) exit(ctx context.Context, err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errVerdict):
+		return exitVerdict
+	case ctx.Err() != nil:
+		fmt.Fprintln(c.stderr, "gaprof: interrupted")
+		return exitInterrupted
+	}
+	for line := range strings.Lines("gaprof: " + err.Error()) {
+		fmt.Fprintln(c.stderr, report.Clean(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+	}
+	if fault.IsInput(err) {
+		return exitInput
+	}
+	return exitUnsure
+}
+
+func version() string {
+	version := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(info.Main.Version, version)
+	}
+	return version + " " + runtime.Version()
+}
+
+// openStore opens the database. Commands that only read do not create its file.
+func (c *cli) openStore(ctx context.Context, create bool) (*store.Store, error) {
+	return store.Open(ctx, cmp.Or(c.database, os.Getenv("GAPROF_DB"), store.DefaultPath), create)
+}
+
+// print writes a result: as JSON if that was asked for, and else through text.
+func (c *cli) print(document any, text func(io.Writer, report.Style) error) error {
+	if c.json {
+		return report.JSON(c.stdout, document)
+	}
+	return text(c.stdout, styleOf(c.stdout))
+}
+
+func (c *cli) warn(warning string) { fmt.Fprintln(c.stderr, "warning:", report.Clean(warning)) }
+
+func styleOf(w io.Writer) report.Style {
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return report.Style{}
+	}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	return report.Style{Width: cmp.Or(max(width, 0), 80), Color: os.Getenv("NO_COLOR") == ""}
+}

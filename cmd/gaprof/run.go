@@ -1,0 +1,65 @@
+package main
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+func (c *cli) runCommand() *cobra.Command {
+	var flags searchFlags
+	var strategy, resume string
+	command := &cobra.Command{
+		Use:     "run CAMPAIGN",
+		Short:   "Search an app for slow inputs, and prove what is found",
+		Example: "  gaprof run campaign.yaml --time 2m\n  gaprof run --resume 3f9a1c07",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	flags.register(command)
+	command.Flags().StringVar(&strategy, "strategy", "ga", "ga, classic, forepost or random")
+	command.Flags().StringVar(&resume, "resume", "", "go on with this stored run, under its own campaign, strategy and seed")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		ctx := command.Context()
+		o := engine.Options{Seed: flags.seed, Only: flags.only}
+		var loaded *campaign.Campaign
+		var err error
+		if o.Strategy, err = parseStrategy(strategy); err != nil {
+			return err
+		}
+		if resume == "" && len(args) == 0 {
+			return fault.Input("name a campaign file, or a run with --resume")
+		} else if resume == "" {
+			if loaded, err = flags.load(ctx, args[0]); err != nil {
+				return err
+			}
+		}
+		if o.Store, err = c.openStore(ctx, resume == ""); err != nil {
+			return err
+		}
+		defer o.Store.Close()
+		return c.search(o, func(o engine.Options) (*result.Run, error) {
+			if resume != "" {
+				return engine.Resume(ctx, resume, flags.requests, flags.time, o)
+			}
+			return engine.Run(ctx, loaded, o)
+		})
+	}
+	return command
+}
+
+// search shows a run's progress and prints its result, which it has even if it ends early.
+func (c *cli) search(o engine.Options, start func(engine.Options) (*result.Run, error)) error {
+	display := c.startProgress()
+	run, err := start(display.options(o))
+	if display.close(); run == nil {
+		return err
+	}
+	return cmp.Or(c.print(run, func(w io.Writer, style report.Style) error { return report.Run(w, run, style, false) }), err)
+}

@@ -1,0 +1,88 @@
+package confirm
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const coldPairs = 6
+
+// examineCold tries a suspect whose requests were slow once and fast when
+// replayed. If requests that were never sent behave the same, a cache hides the cost.
+func (p *Prover) examineCold(ctx context.Context, f *file) error {
+	if f.coldChecked || f.verdicts > 0 || len(f.fell) < 2 || (len(f.cases) < 3 && !f.Constant) {
+		return nil
+	}
+	f.coldChecked = true
+	t := p.newTrial(ctx, f, f.fell[0])
+	sent := map[uint64]bool{}
+	for _, row := range p.table.Rows(f.endpoint) {
+		sent[p.Workload.Hash(workload.Sequence{row.Request()})] = true
+	}
+	seq := p.Workload.Chain(t.c.Prefix)
+	// The first pair names the method. The proof is made of others.
+	fresh, keys := freshen(p.Workload, seq, sent, p.rng.Int64N)
+	if fresh == nil {
+		return nil
+	}
+	first := t.measure(fresh)
+	if t.slow = first; !t.isSlow(first) {
+		return t.err
+	}
+	again := t.measure(fresh)
+	if !t.isTwin(again) {
+		return t.err
+	}
+	cause := p.table.Blame(f.Suspect, first.Trace, again.Trace)
+	evidence := &proof{method: cause.Method}
+	if evidence.measureCold(&t.bench, p.Workload, seq, sent, p.rng.Int64N) && evidence.p() <= maxP && evidence.isApart(p.Threshold) && evidence.isFair() {
+		finding := t.assemble(evidence, cause, keys, "when sent again")
+		finding.Kind = result.ColdCache
+		t.enter(finding, func(mining.Case) bool { return true })
+	}
+	return t.err
+}
+
+// measureCold sends requests that were never sent, each twice. It fails unless
+// every one of them is slower the first time: a delay of chance would not be.
+func (p *proof) measureCold(b *bench, w workload.Workload, seq workload.Sequence, sent map[uint64]bool, draw func(int64) int64) bool {
+	for pair := range coldPairs {
+		fresh, _ := freshen(w, seq, sent, draw)
+		if fresh == nil {
+			return false
+		}
+		p.slow = p.add(p.slow, b.send(fresh))
+		p.fast = p.add(p.fast, b.send(fresh))
+		if len(p.slow) <= pair || len(p.fast) <= pair || p.slow[pair].cost < 2*p.fast[pair].cost {
+			return false
+		}
+	}
+	return p.slow[0].Outcome != traces.Failed
+}
+
+// freshen gives the last request values that it has never had, and names the
+// keys that it changed. It keeps the choices, which select the code that runs, while it can.
+func freshen(w workload.Workload, seq workload.Sequence, sent map[uint64]bool, draw func(int64) int64) (workload.Sequence, []string) {
+	last := seq[len(seq)-1]
+	e := w[last.Endpoint]
+	for attempt := range 200 {
+		r, keys := last, []string{}
+		for i, p := range e.Parameters {
+			if e.Active(r.Values, i) && p.Kind != workload.Presence && (p.Kind != workload.Option || attempt >= 100) {
+				if r = r.With(i, p.Min+draw(p.Max-p.Min+1)); !slices.Contains(keys, p.Key) {
+					keys = append(keys, p.Key)
+				}
+			}
+		}
+		if hash := w.Hash(workload.Sequence{r}); !sent[hash] && len(keys) > 0 {
+			sent[hash] = true
+			return append(slices.Clone(earlier(seq)), r), keys
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,194 @@
+package confirm
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// superlinear is the exponent from which growth is more than the caches make of a linear cost.
+const superlinear = 1.4
+
+// conclude proves the trial's sequence against its best twin, and files the
+// verdict. It reports whether there was a twin.
+func (t *trial) conclude(found twins) bool {
+	if len(found.found) == 0 || t.err != nil {
+		return false
+	}
+	tw := t.best(found.found)
+	cause := t.table.Blame(t.file.Suspect, t.slow.Trace, tw.Trace)
+	draft := t.draft(cause, found.keys)
+	if i := t.sameCause(draft); i >= 0 && result.MS(t.slow.Time) < 2*t.Findings[i].Slow.MedianMS {
+		t.settle(t.explainedBy(draft))
+		return true
+	}
+	if t.isProportional(found.found, cause) {
+		rate := float64(t.slow.total()) / float64(max(1, t.slow.Bytes))
+		t.note(result.Proportional, "in proportion to its output", func(c mining.Case) bool {
+			return float64(c.Served) < dearerPerByte*rate*float64(c.Bytes)
+		})
+		return true
+	}
+	evidence := &proof{method: cause.Method}
+	isProved := evidence.prove(&t.bench, t.slow.seq, t.apply(tw.change), t.isDear(), t.Threshold, t.rng)
+	switch {
+	case len(evidence.slow) > 2 && t.isErratic(evidence, cause):
+		t.note(result.Uncontrolled, "a delay of random length, which no input controls", func(mining.Case) bool { return true })
+	case !isProved:
+		t.file.tries++
+	case t.err == nil:
+		finding := t.assemble(evidence, cause, found.keys, t.describe(tw.change))
+		// The finding stands even if the budget ends while its growth is measured.
+		finding.Growth = t.growth(found.found)
+		finding.Kind = t.kind(finding, cause, tw)
+		t.enter(finding, t.explainedBy(finding))
+	}
+	return true
+}
+
+// draft has as much of a finding as tells one cause from another.
+func (t *trial) draft(cause mining.Cause, keys []string) result.Finding {
+	f := result.Finding{
+		Endpoint: t.Workload[t.file.endpoint].Name, Method: cause.Method, Path: append([]*traces.Method{}, cause.Path...),
+		Parameters: append([]string{}, slices.Compact(slices.Sorted(slices.Values(keys)))...), SQL: []result.Statement{},
+		Recipe: result.Recipe{Slow: t.slow.seq, Reset: t.resets, InSQL: cause.InSQL, Useful: t.slow.Outcome == traces.Useful},
+	}
+	if t.slow.Outcome == traces.TimedOut {
+		f.Kind = result.Timeout
+	}
+	for _, s := range cause.SQL {
+		f.SQL = append(f.SQL, result.Statement{Statement: s.Text, Calls: s.Calls, MS: result.MS(s.Time)})
+	}
+	return f
+}
+
+func (t *trial) assemble(p *proof, cause mining.Cause, keys []string, difference string) result.Finding {
+	f, slow := t.draft(cause, keys), typical(p.slow)
+	f.Slow, f.Fast, f.Difference, f.P = p.side(p.slow), p.side(p.fast), difference, p.p()
+	f.Recipe.Slow, f.Recipe.Fast = slow.seq, typical(p.fast).seq
+	f.Curl = t.Target.Line(slow.record.Visit.Transcript(), slow.record.Cookies)
+	return f
+}
+
+func (p *proof) side(samples []sample) result.Side {
+	s := typical(samples)
+	side := result.Side{
+		N: len(samples), MedianMS: result.MS(median(samples, func(s sample) time.Duration { return s.Time })),
+		Status: s.Status, Bytes: s.Bytes,
+	}
+	if p.method != nil {
+		side.MethodMS = result.MS(median(samples, costOf))
+	}
+	for _, s := range samples {
+		side.SamplesMS = append(side.SamplesMS, result.MS(s.Time))
+	}
+	for _, line := range s.record.Visit.Transcript() {
+		r := result.Request{Method: line.Shown.Method, URL: line.Shown.URL, Body: string(line.Shown.Body), Headers: map[string]string{}}
+		for name, values := range line.Shown.Header {
+			r.Headers[name] = values[0]
+		}
+		side.Requests = append(side.Requests, r)
+	}
+	return side
+}
+
+func (t *trial) kind(f result.Finding, cause mining.Cause, tw twin) string {
+	_, isSize := t.size(tw.change)
+	switch {
+	case t.slow.Outcome == traces.TimedOut:
+		return result.Timeout
+	case tw.drop != nil || (tw.early && t.Workload[tw.endpoint].Write):
+		return result.StateDependent
+	case cause.Repeated && cause.SQL != nil:
+		return result.RepeatedCalls
+	case f.Growth != nil && f.Growth.Law == result.Cliff && isSize:
+		return result.Cliff
+	case f.Growth != nil && f.Growth.Exponent >= superlinear:
+		return result.Superlinear
+	case !isSize && f.Slow.Bytes >= amplification*f.Fast.Bytes && !cause.InSQL && !cause.Waiting:
+		return result.Amplified
+	case cause.Repeated && (f.Growth != nil || cause.Waiting):
+		return result.RepeatedCalls
+	case cause.Waiting:
+		return result.Wait
+	}
+	return result.HiddenWork
+}
+
+// sameCause returns the index of the finding that has the same cause as f, or -1.
+// One method is one cause, unless it only runs statements: then, as for a black box, the inputs tell causes apart.
+func (p *Prover) sameCause(f result.Finding) int {
+	return slices.IndexFunc(p.Findings, func(other result.Finding) bool {
+		switch {
+		case nameOf(f.Method) != nameOf(other.Method):
+			return false
+		case f.Method != nil && !(f.Recipe.InSQL && other.Recipe.InSQL):
+			return true
+		case f.Method != nil && f.SQL[0].Statement == other.SQL[0].Statement:
+			return true
+		}
+		shared := slices.DeleteFunc(slices.Clone(f.Parameters), func(key string) bool { return !slices.Contains(other.Parameters, key) })
+		isAlike := len(shared) > 0 || len(f.Parameters)+len(other.Parameters) == 0
+		return f.Endpoint == other.Endpoint && isAlike && (f.Method == nil || (f.Kind == result.Timeout) == (other.Kind == result.Timeout))
+	})
+}
+
+// explainedBy returns a test for the cases that a finding accounts for: all of
+// its method's, or else those with its statement or its values.
+func (p *Prover) explainedBy(f result.Finding) func(mining.Case) bool {
+	if f.Method != nil && !f.Recipe.InSQL {
+		return func(c mining.Case) bool { return c.SQL == "" || len(f.SQL) > 0 }
+	}
+	slow := f.Recipe.Slow[len(f.Recipe.Slow)-1]
+	e := p.Workload[slow.Endpoint]
+	return func(c mining.Case) bool {
+		if f.Method != nil && c.SQL == f.SQL[0].Statement {
+			return true
+		}
+		values := c.Request().Values
+		for i, parameter := range e.Parameters {
+			if !slices.Contains(f.Parameters, parameter.Key) || !e.Active(slow.Values, i) {
+				continue
+			}
+			isNear := parameter.Ordered() && 4*(values[i]-parameter.Min) >= slow.Values[i]-parameter.Min
+			if values[i] != slow.Values[i] && !isNear && parameter.Kind != workload.Pick {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+// settle closes a file's cases that a finding accounts for.
+func (t *trial) settle(explains func(mining.Case) bool) {
+	t.file.proved, t.file.verdicts, t.file.explains = true, t.file.verdicts+1, append(t.file.explains, explains)
+	t.file.note = nil
+}
+
+// enter adds a finding, in the place of a weaker one of the same cause if there is one.
+func (t *trial) enter(f result.Finding, explains func(mining.Case) bool) {
+	t.settle(explains)
+	same := t.sameCause(f)
+	identity := []string{t.Campaign, nameOf(f.Method)}
+	if f.Method == nil || f.Recipe.InSQL {
+		identity = append(identity, f.Endpoint, strings.Join(f.Parameters, ","))
+	}
+	for f.ID = result.Identity(identity...); slices.ContainsFunc(t.Findings, func(other result.Finding) bool {
+		return other.ID == f.ID && (same < 0 || other.ID != t.Findings[same].ID)
+	}); {
+		identity = append(identity, f.Kind)
+		f.ID = result.Identity(identity...)
+	}
+	if same < 0 {
+		t.Findings, same = append(t.Findings, f), len(t.Findings)
+	} else {
+		f.FoundAt = t.Findings[same].FoundAt
+		t.Findings[same] = f
+	}
+	t.Proved(&t.Findings[same])
+}

@@ -1,0 +1,118 @@
+package confirm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// note closes the cases that something other than a finding accounts for.
+func (t *trial) note(kind, text string, explains func(mining.Case) bool) {
+	if f := t.file; t.err == nil {
+		f.verdicts, f.explains = f.verdicts+1, append(f.explains, explains)
+		f.note = &result.Note{Kind: kind, Endpoint: t.Workload[f.endpoint].Name, Method: f.Method, MS: result.MS(cmp.Or(t.slow.cost, t.c.Cost)), Text: text}
+	}
+}
+
+func (t *trial) noteNoTwin() {
+	if !t.noteDrift() {
+		t.note(result.NoTwin, "slow, but no nearly equal request is fast", func(mining.Case) bool { return true })
+	}
+}
+
+// noteUnrepeatable notes a delay that does not come again. It stays open, since a later case may show its cause.
+func (t *trial) noteUnrepeatable() {
+	if !t.noteDrift() {
+		t.note(result.Uncontrolled, "slow now and then, whatever is sent", func(mining.Case) bool { return false })
+	}
+	t.file.verdicts--
+}
+
+// noteDrift notes a cost that rose during the run, if this one did: early requests were fast and most late ones slow.
+func (t *trial) noteDrift() bool {
+	rows := t.table.Rows(t.file.endpoint)
+	slowIn := func(part []*mining.Row) (count int) {
+		for _, c := range t.file.cases {
+			if slices.Contains(part, c.Row) {
+				count++
+			}
+		}
+		return count
+	}
+	n := min(len(rows)/5, 20)
+	if n < 2 || slowIn(rows[:n]) > n/4 || slowIn(rows[len(rows)-n:]) < n*3/4 || !slices.ContainsFunc(t.Workload, func(e *workload.Endpoint) bool { return e.Write }) {
+		return false
+	}
+	text := fmt.Sprintf("rose from %.1f ms during the run, as writes piled up", result.MS(t.file.Baseline))
+	if !t.CanReset {
+		text += "; set `reset` to examine it"
+	}
+	t.note(result.Drift, text, func(c mining.Case) bool { return c.Cost < 4*max(t.slow.cost, t.c.Cost) })
+	return true
+}
+
+// Notes returns what is slow but no finding, dearest first. A method that is so on several endpoints is named once.
+func (p *Prover) Notes() []result.Note {
+	notes := []result.Note{}
+	for _, f := range p.order {
+		if f.note != nil && !p.hasFinding(f) {
+			notes = append(notes, *f.note)
+		}
+	}
+	return merge(notes)
+}
+
+// Unconfirmed returns the candidates of an analysis that the budget did not suffice to examine, dearest first.
+func (p *Prover) Unconfirmed(a mining.Analysis) []result.Note {
+	notes := []result.Note{}
+	for _, f := range p.update(a) {
+		cases := p.open(f)
+		isKnown := !f.timedOut && f.Method != nil && slices.ContainsFunc(p.Findings, func(other result.Finding) bool { return nameOf(other.Method) == f.method })
+		if len(cases) == 0 || f.verdicts > 0 || f.tries > 0 || f.Constant || isKnown {
+			continue
+		}
+		c := slices.MaxFunc(cases, func(a, b mining.Case) int { return cmp.Compare(a.Cost, b.Cost) })
+		note := result.Note{
+			Kind: result.Unproved, Endpoint: p.Workload[f.endpoint].Name, Method: f.Method, MS: result.MS(c.Cost),
+			Text: fmt.Sprintf("slow in %d of the search's requests", len(f.cases)), Values: p.values(c.Request()),
+		}
+		if c.Outcome == traces.TimedOut {
+			note.Text = fmt.Sprintf("timed out in %d of the search's requests", len(f.cases))
+		}
+		notes = append(notes, note)
+	}
+	return merge(notes)
+}
+
+func (p *Prover) values(r workload.Request) (values []string) {
+	e := p.Workload[r.Endpoint]
+	for i, parameter := range e.Parameters {
+		if e.Active(r.Values, i) && parameter.Kind != workload.Presence && parameter.Kind != workload.Pick {
+			values = append(values, parameter.Name+"="+parameter.Format(r.Values[i]))
+		}
+	}
+	return values
+}
+
+func merge(notes []result.Note) []result.Note {
+	slices.SortStableFunc(notes, func(a, b result.Note) int { return cmp.Compare(b.MS, a.MS) })
+	merged, others := notes[:0], map[int]int{}
+	for _, note := range notes {
+		if i := slices.IndexFunc(merged, func(m result.Note) bool {
+			return m.Method != nil && nameOf(m.Method) == nameOf(note.Method) && m.Kind == note.Kind
+		}); i >= 0 {
+			others[i]++
+		} else {
+			merged = append(merged, note)
+		}
+	}
+	for i, count := range others {
+		merged[i].Text += fmt.Sprintf(" (and on %d more endpoints)", count)
+	}
+	return merged
+}

@@ -1,0 +1,129 @@
+package confirm
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const (
+	// dearerPerByte is how many times more time for each byte shows that the output is not what costs.
+	dearerPerByte = 4
+	// amplification is how many times more output, asked for by no size, is a finding of its own.
+	amplification = 10
+)
+
+// size returns the parameter through which a twin asks for less of something, if it does.
+func (t *trial) size(c change) (parameter int, ok bool) {
+	if c.drop != nil {
+		return 0, false
+	}
+	// A field that is left out stands for its value.
+	parameters := t.Workload[c.endpoint].Parameters
+	if parameter = c.parameter; parameters[parameter].Kind == workload.Presence && parameter+1 < len(parameters) && parameters[parameter+1].Parent == parameter {
+		parameter++
+	}
+	return parameter, parameters[parameter].Ordered() || parameters[parameter].Numeric
+}
+
+// best picks the twin to prove against. One that asks for the same amount in
+// another way shows a cause better than one that asks for less; then the quickest does.
+func (t *trial) best(found []twin) twin {
+	class := func(tw twin) int {
+		_, isSize := t.size(tw.change)
+		switch {
+		case 4*tw.cost > t.slow.cost:
+			return 4
+		case tw.drop != nil:
+			return 0
+		case !isSize:
+			return 1
+		case t.parameter(tw.change).Kind != workload.Presence:
+			return 2
+		}
+		return 3
+	}
+	return slices.MinFunc(found, func(a, b twin) int {
+		if class(a) != class(b) {
+			return class(a) - class(b)
+		}
+		return int(a.total() - b.total())
+	})
+}
+
+// isProportional reports whether the slow request is merely a large one: its time follows its output.
+// A linear N+1 looks the same, so a call that blocks, made once for each row, is a finding all the same.
+func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
+	perByte := func(s sample) float64 { return float64(s.total()) / float64(max(1, s.Bytes)) }
+	var smaller []twin
+	for _, tw := range found {
+		_, isSize := t.size(tw.change)
+		switch asksLess := isSize || tw.drop != nil; {
+		case asksLess && t.slow.Bytes >= 2*tw.Bytes:
+			smaller = append(smaller, tw)
+		case asksLess, t.slow.Bytes >= amplification*tw.Bytes, perByte(t.slow) >= dearerPerByte*perByte(tw.sample):
+			return false
+		}
+	}
+	if cause.Repeated && (cause.SQL != nil || cause.Waiting) {
+		return false
+	}
+	if smaller == nil {
+		return !slices.ContainsFunc(found, func(tw twin) bool { return perByte(t.slow) > 1.5*perByte(tw.sample) })
+	}
+	// The twin that moves a value is surer to have points between than the one that leaves it out.
+	tw := t.best(smaller)
+	if 2*perByte(tw.sample) < perByte(t.slow)/dearerPerByte {
+		return false
+	}
+	between, ok := t.quarterWay(tw)
+	if !ok {
+		return perByte(t.slow) <= 1.5*perByte(tw.sample)
+	}
+	// With t and b a point's shares of the extra time and bytes, linear cost has t = b and quadratic t = b².
+	var margins []float64
+	for len(margins) == 0 || (len(margins) < 7 && math.Abs(mining.Median(margins)) < 0.35 && t.err == nil) {
+		s := t.measure(between)
+		b := float64(s.Bytes-tw.Bytes) / float64(t.slow.Bytes-tw.Bytes)
+		if b < 0.02 || b > 0.9 {
+			return false // the output does not follow the size
+		}
+		share := max(1e-6, float64(s.cost-tw.cost)/float64(t.slow.cost-tw.cost))
+		margins = append(margins, math.Log(share)-1.5*math.Log(b))
+	}
+	return mining.Median(margins) >= 0
+}
+
+// quarterWay returns the sequence a quarter of the way from a twin to the slow one.
+func (t *trial) quarterWay(tw twin) (workload.Sequence, bool) {
+	if tw.drop != nil {
+		endpoint, repeats := t.mostRepeated()
+		return t.withRepeats(endpoint, repeats/4+1), repeats >= 4
+	}
+	c := tw.change
+	c.parameter, _ = t.size(c)
+	p, slow := t.parameter(c), t.current(c).Values[c.parameter]
+	if c.parameter != tw.parameter {
+		c.value = p.Min
+	}
+	c.value += (slow - c.value + 2) / 4
+	return t.apply(c), p.Ordered() && c.value != slow
+}
+
+// mostRepeated returns the endpoint that the earlier requests call most often.
+func (t *trial) mostRepeated() (endpoint, repeats int) {
+	for _, r := range earlier(t.slow.seq) {
+		if n := len(places(t.slow.seq, r.Endpoint)); n > repeats {
+			endpoint, repeats = r.Endpoint, n
+		}
+	}
+	return endpoint, repeats
+}
+
+// withRepeats keeps only the first n of the earlier requests to an endpoint.
+func (t *trial) withRepeats(endpoint, n int) workload.Sequence {
+	at := places(t.slow.seq, endpoint)
+	return t.without(func(i int, _ workload.Request) bool { return slices.Contains(at[min(n, len(at)):], i) })
+}

@@ -1,0 +1,207 @@
+// Package confirm turns suspects into findings. The search is repeated testing,
+// so its winners are partly luck: a candidate is replayed, shrunk and given a
+// twin, and only fresh, interleaved measurements of the two make it a finding.
+package confirm
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// Lab is where experiments are made.
+type Lab interface {
+	Repeat(ctx context.Context, seq workload.Sequence) (measure.Record, error)
+	Reset(ctx context.Context) error
+	Left() (requests int, d time.Duration)
+}
+
+// Bounds on the effort for one suspect.
+const (
+	// triesPerPass cases are replayed in one pass, and maxTries in a whole run.
+	triesPerPass = 3
+	maxTries     = 9
+	// maxVerdicts are reached on it: one method can hold several causes.
+	maxVerdicts = 4
+	// maxPrefixes whole sequences are replayed. They are the dearest experiment.
+	maxPrefixes = 2
+	// checkedRanks is how much of the ranking's top is replayed even below the threshold.
+	checkedRanks = 15
+)
+
+// Config is what a Prover works with.
+type Config struct {
+	Campaign  string
+	Workload  workload.Workload
+	Threshold mining.Threshold
+	Lab       Lab
+	// CanReset says that the lab's Reset puts the app's data back.
+	CanReset bool
+	Target   curl.Target
+	Seed     int64
+	// Proved is called for each new finding, which it may complete.
+	Proved func(*result.Finding)
+}
+
+// Prover examines the suspects of a table, pass after pass, and remembers what it has settled.
+type Prover struct {
+	Config
+	table *mining.Table
+	rng   *rand.Rand
+	// Findings are in the order proved.
+	Findings []result.Finding
+	files    map[fileKey]*file
+	order    []*file
+	replayed map[*mining.Row]bool
+}
+
+type fileKey struct {
+	endpoint int
+	method   string
+	timedOut bool
+}
+
+// file is what is known of one suspect. Its time-outs have a file of their own.
+type file struct {
+	fileKey
+	*mining.Suspect
+	// cases are the suspect's, as of the latest pass.
+	cases []mining.Case
+	// tries counts the cases that came to nothing, and fell has those whose replay was fast.
+	tries    int
+	fell     []mining.Case
+	prefixes int
+	verdicts int
+	// explains has a test for each verdict: does it account for a case?
+	explains []func(mining.Case) bool
+	// stuck is a case that is slow again and again, but has no twin of its own values.
+	stuck       *mining.Case
+	coldChecked bool
+	proved      bool
+	note        *result.Note
+}
+
+// New returns a Prover. Findings that an earlier one made may be put in before the first pass.
+func New(table *mining.Table, config Config) *Prover {
+	return &Prover{
+		Config: config, table: table, rng: rand.New(rand.NewPCG(uint64(config.Seed), 1)),
+		files: map[fileKey]*file{}, replayed: map[*mining.Row]bool{},
+	}
+}
+
+// Pass examines an analysis's suspects in order: first every short candidate,
+// then those that may rest on earlier requests, and, if late, time-outs.
+// It returns the lab's errors, measure.ErrSpent among them.
+func (p *Prover) Pass(ctx context.Context, a mining.Analysis, late bool) error {
+	files := p.update(a)
+	if slices.ContainsFunc(files, func(f *file) bool { return len(p.open(f)) > 0 }) {
+		if err := p.Lab.Reset(ctx); err != nil {
+			return err
+		}
+	}
+	stages := []func(context.Context, *file) error{p.examineShort, p.examineCold, p.examineState}
+	if late {
+		stages = append(stages, p.examineTimeout)
+	}
+	for _, stage := range stages {
+		for _, f := range files {
+			if err := stage(ctx, f); err != nil {
+				return err
+			}
+			p.table.Dismiss(f.Suspect, f.note != nil && !p.hasFinding(f))
+		}
+	}
+	return p.checkRanking(ctx, a)
+}
+
+// update takes the suspects of a new analysis, and returns their files in order.
+func (p *Prover) update(a mining.Analysis) (files []*file) {
+	for _, f := range p.order {
+		f.cases = nil
+	}
+	for _, s := range a.Suspects {
+		for _, c := range s.Cases {
+			key := fileKey{s.Endpoint, nameOf(s.Method), c.Outcome == traces.TimedOut}
+			f := p.files[key]
+			if f == nil {
+				f = &file{fileKey: key}
+				p.files[key], p.order = f, append(p.order, f)
+				p.recall(f)
+			}
+			if f.cases == nil {
+				f.Suspect, files = s, append(files, f)
+			}
+			f.cases = append(f.cases, c)
+		}
+	}
+	return files
+}
+
+// recall settles a new file whose finding was made before the run was resumed.
+func (p *Prover) recall(f *file) {
+	for _, finding := range p.Findings {
+		if finding.Endpoint == p.Workload[f.endpoint].Name && nameOf(finding.Method) == f.method && (finding.Kind == result.Timeout) == f.timedOut {
+			f.proved, f.verdicts = true, f.verdicts+1
+			f.explains = append(f.explains, p.explainedBy(finding))
+		}
+	}
+}
+
+func nameOf(m *traces.Method) string {
+	if m == nil {
+		return ""
+	}
+	return m.Name
+}
+
+func (p *Prover) hasFinding(f *file) bool {
+	other := p.files[fileKey{f.endpoint, f.method, !f.timedOut}]
+	return f.proved || (other != nil && other.proved)
+}
+
+// open returns the cases of a file that are still to be tried, the most promising first.
+func (p *Prover) open(f *file) []mining.Case {
+	if f.tries >= maxTries || f.verdicts >= maxVerdicts || f.stuck != nil {
+		return nil
+	}
+	cases := slices.DeleteFunc(slices.Clone(f.cases), func(c mining.Case) bool {
+		return p.replayed[c.Row] || slices.ContainsFunc(f.explains, func(explains func(mining.Case) bool) bool { return explains(c) })
+	})
+	// The dearest case that can be measured a few dozen times in the time left shows the cause best.
+	_, left := p.Lab.Left()
+	ideal := max(left/300, 20*p.Threshold.Gap)
+	worth := func(c mining.Case) float64 {
+		worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
+		if c.Outcome != traces.Useful {
+			worth /= 8
+		}
+		return worth
+	}
+	slices.SortStableFunc(cases, func(a, b mining.Case) int { return cmp.Compare(worth(b), worth(a)) })
+	return cases
+}
+
+// checkRanking replays the dearest request of each highly ranked method that is
+// no suspect, so that one stall of the machine does not put it there.
+func (p *Prover) checkRanking(ctx context.Context, a mining.Analysis) error {
+	for _, ranked := range a.Ranking[:min(len(a.Ranking), checkedRanks)] {
+		if row := ranked.Dearest; row != nil && !p.replayed[row] && !slices.ContainsFunc(a.Suspects, func(s *mining.Suspect) bool { return s.Method == ranked.Method }) {
+			record, err := p.Lab.Repeat(ctx, p.Workload.Chain(row.Prefix))
+			if err != nil {
+				return err
+			}
+			p.replayed[row] = true
+			p.table.Repeat(row, record.Last())
+		}
+	}
+	return nil
+}

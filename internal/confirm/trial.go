@@ -1,0 +1,173 @@
+package confirm
+
+import (
+	"context"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// dearRequest is the time from which a request is sent as seldom as the proof allows.
+const dearRequest = time.Second
+
+// bench measures sequences. After the lab's first error it returns empty
+// samples, so that an experiment reads straight through; err is checked before anything is concluded.
+type bench struct {
+	ctx context.Context
+	lab Lab
+	// resets has the app reset before each measurement.
+	resets bool
+	err    error
+}
+
+// sample is one measurement of a sequence's last request.
+type sample struct {
+	traces.Measurement
+	seq    workload.Sequence
+	record measure.Record
+	// cost is the time in the method in question, or for a black box the latency.
+	cost time.Duration
+}
+
+// total is the request's whole time. Inside the app it is free of the network's jitter.
+func (s sample) total() time.Duration {
+	if s.Trace != nil {
+		return s.Trace.Nodes[0].Time
+	}
+	return s.Time
+}
+
+func (b *bench) send(seq workload.Sequence) sample {
+	if b.resets && b.err == nil {
+		b.err = b.lab.Reset(b.ctx)
+	}
+	if b.err != nil {
+		return sample{}
+	}
+	record, err := b.lab.Repeat(b.ctx, seq)
+	if b.err = err; err != nil {
+		return sample{}
+	}
+	return sample{Measurement: record.Last(), seq: seq, record: record}
+}
+
+// trial is the examination of one case.
+type trial struct {
+	*Prover
+	bench
+	file *file
+	c    mining.Case
+	// slow is the smallest slow sequence so far, and reference the cost before any shrinking.
+	slow      sample
+	reference time.Duration
+	// history has the costs of the replays, for judging how steady they are.
+	history []float64
+}
+
+func (p *Prover) newTrial(ctx context.Context, f *file, c mining.Case) *trial {
+	return &trial{Prover: p, bench: bench{ctx: ctx, lab: p.Lab}, file: f, c: c}
+}
+
+func (t *trial) measure(seq workload.Sequence) sample {
+	s := t.send(seq)
+	// A measurement that has lost its trace says nothing about a method.
+	if s.Trace == nil && t.file.Method != nil {
+		s.Outcome = traces.Skipped
+	}
+	if s.Outcome != traces.Skipped {
+		s.cost = t.table.Cost(t.file.Suspect, s.Measurement)
+	}
+	return s
+}
+
+func (t *trial) isSlow(s sample) bool {
+	if t.file.Constant {
+		return 2*s.cost >= t.file.Baseline
+	}
+	return t.Threshold.Separates(s.cost, t.file.Baseline)
+}
+
+func (t *trial) isDear() bool { return t.slow.total() >= dearRequest }
+
+// replay reports whether seq is slow twice running, and then makes it the trial's sequence.
+func (t *trial) replay(seq workload.Sequence) bool {
+	first := t.measure(seq)
+	second := first
+	if t.isSlow(first) && first.total() < dearRequest && !t.file.Constant {
+		second = t.measure(seq)
+	}
+	if t.err != nil {
+		return false
+	}
+	if t.slow = first; second.cost < first.cost {
+		t.slow = second
+	}
+	t.table.Repeat(t.c.Row, t.slow.Measurement)
+	t.reference, t.history = t.slow.cost, []float64{float64(first.cost), float64(second.cost)}
+	// A sequence that each sending makes dearer leaves its data behind.
+	t.resets = t.resets || (t.CanReset && t.writes(seq) && second.cost > first.cost*3/2)
+	return t.isSlow(t.slow)
+}
+
+func (t *trial) writes(seq workload.Sequence) bool {
+	for _, r := range seq {
+		if t.Workload[r.Endpoint].Write {
+			return true
+		}
+	}
+	return false
+}
+
+// keeps reports whether a smaller sequence is still as good a witness: it keeps
+// half of the extra time, and a margin over the threshold if there was one.
+func (t *trial) keeps(s sample) bool {
+	extra := t.reference - t.file.Baseline
+	isAsGood := s.Outcome == t.slow.Outcome || (s.Outcome == traces.Useful && t.slow.Outcome != traces.TimedOut)
+	return isAsGood && t.isSlow(s) && s.cost-t.file.Baseline >= max(extra/2, min(extra*4/5, 2*t.Threshold.Gap))
+}
+
+// adopt makes seq the trial's sequence if it keeps the time, and returns what it measured.
+func (t *trial) adopt(seq workload.Sequence) (sample, bool) {
+	s := t.measure(seq)
+	// A stall rarely falls into one method, but often into a whole request.
+	if t.keeps(s) && s.Trace == nil && s.total() < dearRequest {
+		s = t.measure(seq)
+	}
+	if !t.keeps(s) {
+		return s, false
+	}
+	t.slow = s
+	return s, true
+}
+
+// isComparable reports whether a twin did the same job as the slow request: an error or an empty answer is quick for no merit.
+func isComparable(slow, twin traces.Measurement) bool {
+	switch twin.Outcome {
+	case traces.Useful:
+		return true
+	case traces.Empty:
+		return slow.Outcome != traces.Useful
+	case traces.Failed:
+		return slow.Outcome == traces.Failed && twin.Status == slow.Status
+	}
+	return false
+}
+
+// isTwin reports whether s is fast beside the slow sequence: in the method, and as a whole.
+func (t *trial) isTwin(s sample) bool {
+	return isComparable(t.slow.Measurement, s.Measurement) && t.Threshold.Separates(t.slow.cost, s.cost) &&
+		t.slow.total()-s.total() >= max(t.Threshold.Gap/2, (t.slow.cost-s.cost)/4)
+}
+
+// wanted is the outcome that a twin had best have.
+func (t *trial) wanted() traces.Outcome {
+	for _, row := range t.table.Rows(t.file.endpoint) {
+		if row.Outcome == traces.Useful {
+			return traces.Useful
+		}
+	}
+	return t.slow.Outcome
+}

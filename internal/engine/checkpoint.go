@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/store"
+)
+
+// save commits the run's state, with what has been measured since the last generation as a new one.
+func (s *Search) save() error {
+	run, spent := s.run, s.spent()
+	run.Requests, run.Seconds = result.Requests{Sent: spent.Requests, Useful: spent.Useful}, result.Round(spent.Time.Seconds())
+	run.SlowestMS, run.Methods = result.MS(s.lab.slowest), s.table.Methods()
+	run.Findings = append([]result.Finding{}, s.prover.Findings...)
+	slices.SortStableFunc(run.Findings, func(a, b result.Finding) int {
+		return cmp.Compare(b.Slow.MedianMS-b.Fast.MedianMS, a.Slow.MedianMS-a.Fast.MedianMS)
+	})
+	for i := range run.Findings {
+		run.Findings[i].Rank = i + 1
+	}
+	var generation *store.Generation
+	if len(s.pending.Sequences) > 0 {
+		generation = s.pending
+		run.Generations++
+	}
+	if s.hooks.Save != nil {
+		if err := s.hooks.Save(run, generation); err != nil {
+			if generation != nil {
+				run.Generations--
+			}
+			return err
+		}
+	}
+	if s.pending = (&store.Generation{}); generation != nil && s.hooks.Generation != nil {
+		s.hooks.Generation(generation, s.table)
+	}
+	return nil
+}
+
+// conclude fills in what is worked out once, from all that was measured.
+func (s *Search) conclude() {
+	run, a := s.run, s.analyse()
+	run.Clusters = result.Clusters{Slow: a.Slow, Fast: a.Fast}
+	run.Ranking = []result.Ranked{}
+	for i, r := range a.Ranking[:min(len(a.Ranking), maxRanking)] {
+		run.Ranking = append(run.Ranking, result.Ranked{Rank: i + 1, Score: result.Round(r.Score), Method: r.Method, Group: r.Group})
+	}
+	run.Notes, run.Unconfirmed = s.prover.Notes(), s.prover.Unconfirmed(a)
+	s.lab.noteUntried()
+}

@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/ga"
+	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/confirm"
+	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/store"
+)
+
+// saveTimeout bounds one write to the store. Writes go on after an interrupt, to keep what was measured.
+const saveTimeout = 30 * time.Second
+
+// Options are the choices for one run.
+type Options struct {
+	// Store is nil for a run that is not kept.
+	Store    *store.Store
+	Strategy ga.Strategy
+	Seed     int64
+	// Only is what the campaign was narrowed to.
+	Only  []string
+	Hooks Hooks
+	// Started, if set, is called when the app has been reached, before the search.
+	Started func(*result.Run, *App) error
+	Warn    func(string)
+}
+
+// NewID returns an id for a run or a comparison.
+func NewID() string {
+	var id [4]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return hex.EncodeToString(id[:])
+}
+
+// NewRun returns a run that has not begun.
+func NewRun(c *campaign.Campaign, strategy ga.Strategy, seed int64) *result.Run {
+	run := &result.Run{
+		Format: result.Format,
+		Summary: result.Summary{
+			ID: NewID(), Campaign: c.Name, Strategy: string(cmp.Or(strategy, ga.GA)), Seed: seed,
+			Status: result.Running, Started: time.Now().UTC().Truncate(time.Millisecond),
+		},
+		Target: c.Target.String(), Traced: len(c.Agents) > 0, Threshold: result.Threshold{MS: result.MS(c.Threshold.Gap), Ratio: c.Threshold.Ratio},
+		Ranking: []result.Ranked{}, Findings: []result.Finding{}, Unconfirmed: []result.Note{}, Notes: []result.Note{},
+		Off: []result.Off{}, Warnings: []string{},
+	}
+	for _, off := range c.Off {
+		run.Off = append(run.Off, result.Off(off))
+	}
+	return run
+}
+
+// Run searches a campaign's app. If the search began, it returns the run even
+// with an error, which then says why the run is not done.
+func Run(ctx context.Context, c *campaign.Campaign, o Options) (*result.Run, error) {
+	path, err := filepath.Abs(c.Path)
+	if err != nil {
+		return nil, err
+	}
+	setup := store.Setup{Path: path, Source: string(c.Source), Only: o.Only, Requests: c.Requests, Time: c.Time}
+	return execute(ctx, c, NewRun(c, o.Strategy, o.Seed), setup, o)
+}
+
+// Resume goes on with a stored run, from its last generation. A budget that is not zero replaces the whole run's.
+func Resume(ctx context.Context, id string, requests int, d time.Duration, o Options) (*result.Run, error) {
+	run, setup, err := o.Store.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if run.Status == result.Done && requests == 0 && d == 0 {
+		return nil, fault.Input("run %s is done; to search on, give it a larger budget with --requests or --time", run.ID)
+	}
+	setup.Requests, setup.Time = cmp.Or(requests, setup.Requests), cmp.Or(d, setup.Time)
+	c, err := restore(setup)
+	if err != nil {
+		return nil, err
+	}
+	if c.Requests, c.Time = c.Requests-run.Requests.Sent, c.Time-time.Duration(run.Seconds*float64(time.Second)); c.Requests <= 0 || c.Time <= 0 {
+		return nil, fault.Input("run %s has spent its budget (%d requests, %.0f s); give it a larger one with --requests or --time", run.ID, run.Requests.Sent, run.Seconds)
+	}
+	run.Status, run.Reason = result.Running, ""
+	return execute(ctx, c, run, setup, o)
+}
+
+func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup store.Setup, o Options) (*result.Run, error) {
+	app, err := Connect(ctx, c, Connection{Reset: true, Picked: setup.Picked, Warn: o.Warn})
+	if err != nil {
+		return nil, err
+	}
+	defer app.Close()
+	setup.Picked = maps.Clone(app.Picked)
+	for _, lookup := range c.Lookups {
+		if lookup.Secret {
+			delete(setup.Picked, lookup.Name)
+		}
+	}
+	if lines, cookies := app.Login(); lines != nil {
+		run.Login = curl.Target{URL: run.Target, Flags: c.CurlFlags}.Line(lines, cookies)
+	}
+	earlier, strain := run.Warnings, measure.WatchStrain()
+	o.Hooks.Save = func(run *result.Run, generation *store.Generation) error {
+		if run.Status != result.Running {
+			if warning := strain.Warning(c.Threshold.Gap); warning != "" {
+				app.Warn(warning)
+			}
+		}
+		run.Warnings = append([]string{}, slices.Compact(slices.Sorted(slices.Values(append(app.Warnings(), earlier...))))...)
+		if o.Store == nil {
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+		defer cancel()
+		return o.Store.Save(ctx, run, setup, generation)
+	}
+	search, err := NewSearch(run, c, app, o.Hooks)
+	if err == nil && run.Generations > 0 {
+		err = o.Store.Generations(ctx, run.ID, search.Restore)
+	}
+	if err == nil {
+		err = search.save()
+	}
+	if err == nil && o.Started != nil {
+		err = o.Started(run, app)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return run, search.Run(ctx)
+}
+
+// replayRequests and replayTime bound a replay. They leave room for long sequences and time-outs.
+const (
+	replayRequests = 10_000
+	replayTime     = 15 * time.Minute
+)
+
+// Finding returns a stored finding, from the given run or else from the latest that has it.
+func Finding(ctx context.Context, db *store.Store, runID, id string) (result.Finding, *result.Run, store.Setup, error) {
+	var err error
+	if runID == "" {
+		if runID, err = db.RunOfFinding(ctx, id); err != nil {
+			return result.Finding{}, nil, store.Setup{}, err
+		}
+	}
+	run, setup, err := db.Run(ctx, runID)
+	if err != nil {
+		return result.Finding{}, nil, setup, err
+	}
+	i := slices.IndexFunc(run.Findings, func(f result.Finding) bool { return f.ID == id })
+	if i < 0 {
+		return result.Finding{}, nil, setup, fault.Input("run %s has no finding %q; `gaprof report %[1]s` lists them", run.ID, id)
+	}
+	return run.Findings[i], run, setup, nil
+}
+
+// Replay measures a stored finding again. It needs no agent, so it works on a plain build too.
+func Replay(ctx context.Context, f result.Finding, setup store.Setup, warn func(string)) (result.Replay, error) {
+	c, err := restore(setup)
+	if err != nil {
+		return result.Replay{}, err
+	}
+	c.Requests, c.Time, c.Users, c.Agents = replayRequests, replayTime, 1, nil
+	app, err := Connect(ctx, c, Connection{Picked: setup.Picked, Warn: warn})
+	if err != nil {
+		return result.Replay{}, err
+	}
+	defer app.Close()
+	replay, err := confirm.Replay(ctx, app, c.Workload, f, c.Threshold)
+	if err != nil {
+		return replay, fmt.Errorf("cannot tell whether %s is still slow: %w", f.ID, err)
+	}
+	return replay, nil
+}

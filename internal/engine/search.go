@@ -1,0 +1,228 @@
+// Package engine makes one run: the order of its phases, and its checkpoints.
+// Searching and confirming take turns, so that findings come early and no
+// budget is held back for candidates that never appear.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/ga"
+	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/confirm"
+	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/store"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const (
+	// A round of search takes firstShare of the budget, and each later one laterShare of what is left.
+	firstShare, laterShare = 0.5, 0.5
+	// firstRound caps the first round of a large budget. Later ones may double what has been spent.
+	firstRound     = 3000
+	firstRoundTime = 2 * time.Minute
+	// With less than this left, nothing that a search found could be proved.
+	leastRequests = 50
+	leastTime     = time.Second
+	// hopeless requests without one answer that is not an error end a run.
+	hopeless = 200
+	// maxRanking is how much of the ranking a result keeps.
+	maxRanking = 50
+)
+
+// Lab measures sequences within a budget. A simulation can stand in for measure.Lab.
+type Lab interface {
+	confirm.Lab
+	Measure(ctx context.Context, seqs []workload.Sequence) ([]measure.Record, error)
+	Spent() measure.Spent
+}
+
+// Progress is where a run stands.
+type Progress struct {
+	Confirming      bool
+	Generation      int
+	Requests, Limit int
+	Findings        int
+	Slowest, Left   time.Duration
+}
+
+// Hooks let a caller watch a run. Any may be nil. They are called between measurements, never at once.
+type Hooks struct {
+	Progress func(Progress)
+	Finding  func(result.Finding)
+	// Generation is given the table after each generation of the search.
+	Generation func(*store.Generation, *mining.Table)
+	// Save stores the run's state, with a new generation if there is one.
+	Save func(*result.Run, *store.Generation) error
+}
+
+// Search is one run on a lab.
+type Search struct {
+	run      *result.Run
+	campaign *campaign.Campaign
+	hooks    Hooks
+	lab      *countingLab
+	ga       *ga.Search
+	table    *mining.Table
+	prover   *confirm.Prover
+	// before is what the run had spent when it was resumed.
+	before     measure.Spent
+	pending    *store.Generation
+	confirming bool
+}
+
+// NewSearch prepares a run, which it changes as it goes. The run may be one that was interrupted.
+func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Search, error) {
+	search, err := ga.New(c.Workload, ga.Config{
+		Strategy: ga.Strategy(run.Strategy), Seed: run.Seed, Batch: c.Users, Gap: c.Threshold.Gap,
+		Population: c.Search.Population, Length: c.Search.Length,
+		Crossover: c.Search.Crossover, Mutation: c.Search.Mutation, Offspring: c.Search.Offspring,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Search{
+		run: run, campaign: c, hooks: hooks, ga: search, table: mining.NewTable(len(c.Workload), c.Threshold), pending: &store.Generation{},
+		before: measure.Spent{Requests: run.Requests.Sent, Useful: run.Requests.Useful, Time: time.Duration(run.Seconds * float64(time.Second))},
+	}
+	s.lab = newCountingLab(lab, c.Workload, run, s.progress)
+	s.prover = confirm.New(s.table, confirm.Config{
+		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "",
+		Target: curl.Target{URL: c.Target.String(), Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved,
+	})
+	s.prover.Findings = slices.Clone(run.Findings)
+	return s, nil
+}
+
+// Restore gives a resumed run one of its stored generations.
+func (s *Search) Restore(g *store.Generation) error {
+	for i, seq := range g.Sequences {
+		if !s.campaign.Workload.Holds(seq) {
+			return errors.New("its requests no longer fit its campaign; set the environment as it was for the run")
+		}
+		s.table.Add(seq, g.Steps[i])
+		s.lab.noteTried(seq, g.Steps[i])
+	}
+	s.ga.Restore(g.Sequences, g.Steps)
+	return nil
+}
+
+// Run searches and confirms until the budget is spent. However it ends, it
+// completes the result and saves it. The error says why the run is not done.
+func (s *Search) Run(ctx context.Context) error {
+	err := s.rounds(ctx)
+	if errors.Is(err, measure.ErrSpent) {
+		err = nil
+	}
+	if err == nil && s.lab.useful() == 0 && len(s.prover.Findings) == 0 {
+		err = s.lab.nothingUseful()
+	}
+	switch {
+	case err == nil:
+		s.run.Status = result.Done
+	case ctx.Err() != nil:
+		s.run.Status, err = result.Interrupted, ctx.Err()
+	default:
+		s.run.Status, s.run.Reason = result.Inconclusive, s.campaign.Redact(err.Error())
+	}
+	s.conclude()
+	if saveErr := s.save(); saveErr != nil && (err == nil || ctx.Err() != nil) {
+		s.run.Status, s.run.Reason, err = result.Inconclusive, saveErr.Error(), saveErr
+	}
+	return err
+}
+
+// errRoundOver ends a round of search.
+var errRoundOver = errors.New("the round is over")
+
+func (s *Search) rounds(ctx context.Context) error {
+	for share := firstShare; ; share = laterShare {
+		s.confirming = false
+		searchErr := s.ga.Run(s.measurer(ctx, share), s.save)
+		if searchErr != nil && !errors.Is(searchErr, errRoundOver) {
+			return searchErr
+		}
+		if err := s.save(); err != nil {
+			return err
+		}
+		s.confirming = true
+		requests, left := s.lab.Left()
+		spent := s.spent()
+		isLate := searchErr == nil || spent.Requests >= requests || spent.Time >= left
+		if err := s.prover.Pass(ctx, s.analyse(), isLate); err != nil {
+			return err
+		}
+		if requests, left = s.lab.Left(); searchErr == nil || requests < leastRequests || left < leastTime {
+			return nil
+		}
+	}
+}
+
+// measurer returns the search's measuring function for one round.
+func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
+	start := s.spent()
+	requests, left := s.lab.Left()
+	untilRequests := start.Requests + min(int(share*float64(requests)), max(firstRound, 2*start.Requests))
+	untilTime := start.Time + min(time.Duration(share*float64(left)), max(firstRoundTime, 2*start.Time))
+	return func(seqs []workload.Sequence) ([][]traces.Measurement, error) {
+		// A small budget must not go to the first sequence alone. The start of a valid sequence is valid.
+		room := max(1, (untilRequests-s.spent().Requests)/len(seqs))
+		sent := make([]workload.Sequence, len(seqs))
+		for i, seq := range seqs {
+			sent[i] = seq[:min(len(seq), max(room, requests/8))]
+		}
+		records, err := s.lab.Measure(ctx, sent)
+		measured := make([][]traces.Measurement, len(seqs))
+		for i, record := range records {
+			if record.Steps != nil {
+				measured[i] = append(record.Steps, make([]traces.Measurement, len(seqs[i])-len(sent[i]))...) //nolint:gocritic // the rest is Skipped
+				s.table.Add(seqs[i], measured[i])
+				s.pending.Sequences, s.pending.Steps = append(s.pending.Sequences, seqs[i]), append(s.pending.Steps, measured[i])
+			}
+		}
+		switch now := s.spent(); {
+		case err != nil:
+		case s.lab.isHopeless():
+			err = s.lab.nothingUseful()
+		case now.Requests >= untilRequests || now.Time >= untilTime:
+			err = errRoundOver
+		}
+		return measured, err
+	}
+}
+
+func (s *Search) spent() measure.Spent {
+	now := s.lab.Spent()
+	return measure.Spent{Requests: s.before.Requests + now.Requests, Useful: s.before.Useful + now.Useful, Time: s.before.Time + now.Time}
+}
+
+func (s *Search) analyse() mining.Analysis {
+	a := s.table.Analyse()
+	if strategy := ga.Strategy(s.run.Strategy); strategy == ga.Classic || strategy == ga.Forepost {
+		a.Reorder(s.table.RankByDistance())
+	}
+	return a
+}
+
+func (s *Search) proved(f *result.Finding) {
+	f.FoundAt = cmp.Or(f.FoundAt, s.spent().Requests)
+	if s.hooks.Finding != nil {
+		s.hooks.Finding(*f)
+	}
+	_ = s.save() // a store that stays broken stops the run at its next generation
+}
+
+func (s *Search) progress() {
+	if s.hooks.Progress != nil {
+		spent := s.spent()
+		requests, left := s.lab.Left()
+		s.hooks.Progress(Progress{s.confirming, s.run.Generations + 1, spent.Requests, spent.Requests + requests, len(s.prover.Findings), s.lab.slowest, left})
+	}
+}

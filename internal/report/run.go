@@ -1,0 +1,256 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// What fits one screen. The JSON has everything, and so has the text with all set.
+const (
+	shownFindings = 10
+	shownRanks    = 5
+	shownNotes    = 4
+	// longestCurl, in screen widths, is still printed.
+	longestCurl = 4
+)
+
+// Run writes a run as text.
+func Run(w io.Writer, run *result.Run, style Style, all bool) error {
+	p := &page{Style: style}
+	if all {
+		p.Width = 0
+	}
+	limit := func(n, usual int) int {
+		if all {
+			return n
+		}
+		return min(n, usual)
+	}
+	p.headline(run)
+	shown := limit(len(run.Findings), shownFindings)
+	for _, f := range run.Findings[:shown] {
+		p.finding(f, all)
+	}
+	if shown < len(run.Findings) {
+		p.line(faint, "    and %d more: gaprof report %s --all", len(run.Findings)-shown, run.ID)
+	}
+	if run.Login != "" && shown > 0 {
+		p.whole(faint, "Log in for the curl lines: "+run.Login)
+	}
+	if shown == 0 || all {
+		p.coverage(run)
+	}
+	p.ranking(run, limit(len(run.Ranking), shownRanks))
+	p.notes("Unconfirmed, for lack of budget", run.Unconfirmed, limit(len(run.Unconfirmed), shownNotes))
+	p.notes("Slow, but no finding", run.Notes, limit(len(run.Notes), shownNotes))
+	if silent := neverUseful(run); shown > 0 && !all && len(silent) > 0 {
+		p.line(plain, "Never answered usefully: %s", strings.Join(silent, ", "))
+	}
+	for _, warning := range run.Warnings {
+		p.whole(plain, "Warning: "+warning)
+	}
+	return p.writeTo(w)
+}
+
+func (p *page) headline(run *result.Run) {
+	what := count(len(run.Findings), "finding")
+	if len(run.Findings) == 0 && run.Status == result.Done && len(run.Unconfirmed) == 0 {
+		what = fmt.Sprintf("no input costs %s more than its twin", ms(run.Threshold.MS))
+	}
+	p.line(bold, "%s: %s in %s and %.0f s (run %s, seed %d)", run.Campaign, what, count(run.Requests.Sent, "request"), run.Seconds, run.ID, run.Seed)
+	switch run.Status {
+	case result.Interrupted:
+		p.line(red, "Interrupted. Go on with: gaprof run --resume %s", run.ID)
+	case result.Running:
+		p.line(red, "Still running, or killed. If killed, go on with: gaprof run --resume %s", run.ID)
+	case result.Inconclusive:
+		for line := range strings.Lines("Inconclusive: " + run.Reason) {
+			p.whole(red, strings.TrimSuffix(line, "\n"))
+		}
+	}
+	p.gap()
+}
+
+// Title names a finding in a few words.
+func Title(f result.Finding) string {
+	if f.Method == nil {
+		return f.Endpoint
+	}
+	return shortName(f.Method) + "  " + place(f.Method)
+}
+
+func (p *page) finding(f result.Finding, all bool) {
+	p.line(bold, "%2d. %s  %s  [%s]", f.Rank, Title(f), kind(f), f.ID)
+	slow := ms(f.Slow.MedianMS)
+	if f.Kind == result.Timeout {
+		slow = "over " + slow
+	}
+	twin := fmt.Sprintf("; %s %s", ms(f.Fast.MedianMS), f.Difference)
+	room := 120
+	if p.Width > 0 {
+		room = max(20, p.Width-len(slow)-len(twin)-9)
+	}
+	p.line(plain, "    %s for %s%s", slow, clip(sequence(f.Slow.Requests), room), twin)
+	for i, s := range f.SQL {
+		if i == 0 || all {
+			p.line(plain, "    %d × %s", s.Calls, s.Statement)
+		}
+	}
+	if all {
+		p.detail(f)
+	}
+	if p.Width > 0 && len(f.Curl) > longestCurl*p.Width {
+		p.line(faint, "    gaprof replay %s --curl   # prints its long curl line", f.ID)
+	} else {
+		p.whole(faint, "    "+f.Curl)
+	}
+}
+
+func (p *page) detail(f result.Finding) {
+	var names []string
+	for _, m := range f.Path {
+		names = append(names, shortName(m))
+	}
+	if names != nil {
+		p.line(plain, "    path: %s", strings.Join(names, " > "))
+	}
+	p.line(plain, "    parameters: %s; %d and %d samples, p = %.2g", strings.Join(f.Parameters, ", "), f.Slow.N, f.Fast.N, f.P)
+}
+
+func kind(f result.Finding) string {
+	switch g := f.Growth; {
+	case g == nil:
+		return f.Kind
+	case g.Law == result.Cliff && f.Kind == result.Cliff:
+		return fmt.Sprintf("cliff at %s=%s", g.Parameter, g.Threshold)
+	case g.Law == result.Cliff:
+		return fmt.Sprintf("%s, from %s=%s", f.Kind, g.Parameter, g.Threshold)
+	case g.Law == "exponential":
+		return fmt.Sprintf("%s, exponential in %s", f.Kind, g.Parameter)
+	default:
+		return fmt.Sprintf("%s, %s in %s (exponent %.1f to %.1f)", f.Kind, g.Law, g.Parameter, g.Interval[0], g.Interval[1])
+	}
+}
+
+// sequence writes the last request, and counts those before it.
+func sequence(requests []result.Request) string {
+	last := requests[len(requests)-1]
+	text := strings.TrimSpace(last.Method + " " + last.URL + " " + clip(last.Body, 60))
+	if n := len(requests) - 1; n == 1 {
+		text += fmt.Sprintf(" after %s %s", requests[0].Method, requests[0].URL)
+	} else if n > 1 {
+		text += fmt.Sprintf(" after %d requests", n)
+	}
+	return text
+}
+
+func (p *page) ranking(run *result.Run, shown int) {
+	if shown == 0 {
+		return
+	}
+	p.gap()
+	p.line(bold, "Ranking, by the milliseconds that inputs add (%d of %d)", shown, len(run.Ranking))
+	var rows [][]string
+	for _, r := range run.Ranking[:shown] {
+		rows = append(rows, []string{fmt.Sprintf("%2d.", r.Rank), fmt.Sprintf("%.1f", r.Score), shortName(r.Method), place(r.Method)})
+	}
+	p.table("rrll", false, rows)
+}
+
+func (p *page) notes(title string, notes []result.Note, shown int) {
+	if shown == 0 {
+		return
+	}
+	if p.gap(); shown < len(notes) {
+		title += fmt.Sprintf(" (%d of %d)", shown, len(notes))
+	}
+	p.line(bold, "%s", title)
+	for _, n := range notes[:shown] {
+		who := n.Endpoint
+		if n.Method != nil {
+			who = shortName(n.Method) + " in " + who
+		}
+		p.line(plain, "    %s, %s: %s", who, ms(n.MS), strings.TrimSuffix(n.Text+", such as "+strings.Join(n.Values, " "), ", such as "))
+	}
+}
+
+func neverUseful(run *result.Run) (endpoints []string) {
+	for _, c := range run.Coverage {
+		if c.Useful == 0 {
+			endpoints = append(endpoints, c.Endpoint)
+		}
+	}
+	return endpoints
+}
+
+// coverage says what "nothing found" rests on.
+func (p *page) coverage(run *result.Run) {
+	p.line(bold, "Covered")
+	silent, slowest := neverUseful(run), result.Coverage{}
+	var untried []string
+	for _, c := range run.Coverage {
+		if c.SlowestMS > slowest.SlowestMS {
+			slowest = c
+		}
+		if c.Sent > 0 && len(c.Untried) > 0 {
+			untried = append(untried, c.Endpoint+" "+strings.Join(c.Untried, " "))
+		}
+	}
+	p.line(plain, "    %d of %s answered usefully, in %s", len(run.Coverage)-len(silent), count(len(run.Coverage), "endpoint"), count(run.Requests.Useful, "request"))
+	if silent != nil {
+		p.line(plain, "    never answered usefully: %s", strings.Join(silent, ", "))
+	}
+	if untried != nil {
+		p.line(plain, "    never tried: %s", strings.Join(untried, "; "))
+	} else if silent == nil {
+		p.line(plain, "    every choice and both ends of every range were tried")
+	}
+	if len(run.Off) > 0 {
+		p.line(plain, "    not sent: %s, such as %s (%s)", count(len(run.Off), "endpoint"), run.Off[0].Endpoint, run.Off[0].Reason)
+	}
+	if run.Traced {
+		p.line(plain, "    %s reached", count(run.Methods, "method"))
+	} else {
+		p.line(plain, "    no methods, since the campaign has no `traces`")
+	}
+	if slowest.Sent > 0 {
+		p.line(plain, "    slowest request: %s, %s", ms(slowest.SlowestMS), slowest.Endpoint)
+	}
+}
+
+// Runs writes a list of runs.
+func Runs(w io.Writer, runs []result.Listed, style Style) error {
+	p := &page{Style: style}
+	rows := [][]string{{"RUN", "STARTED", "CAMPAIGN", "STRATEGY", "STATUS", "REQUESTS", "FINDINGS"}}
+	for _, r := range runs {
+		rows = append(rows, []string{
+			r.ID, r.Started.Local().Format("2006-01-02 15:04"), r.Campaign, r.Strategy, r.Status, english.Sprint(r.Requests.Sent), fmt.Sprint(r.Findings),
+		})
+	}
+	if len(runs) == 0 {
+		p.line(plain, "No runs yet. Start one with `gaprof run CAMPAIGN`.")
+	} else {
+		p.table("lllllrr", true, rows)
+	}
+	return p.writeTo(w)
+}
+
+// Replay writes the verdict on a finding.
+func Replay(w io.Writer, r result.Replay, style Style) error {
+	p, f := &page{Style: style}, r.Finding
+	if r.Verdict == result.Fixed {
+		p.line(green, "Fixed: %s  [%s]", Title(f), f.ID)
+	} else {
+		p.line(red, "Still slow: %s  [%s]", Title(f), f.ID)
+	}
+	p.table("lrrl", true, [][]string{
+		{"", "THEN", "NOW", ""},
+		{"slow", ms(f.Slow.MedianMS), ms(r.Slow.MedianMS), clip(sequence(r.Slow.Requests), 120)},
+		{"twin", ms(f.Fast.MedianMS), ms(r.Fast.MedianMS), f.Difference},
+	})
+	p.line(faint, "Medians of %d and %d fresh samples, p = %.2g", r.Slow.N, r.Fast.N, r.P)
+	return p.writeTo(w)
+}

@@ -1,0 +1,190 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// Setup is what a run was started with: enough to resume it, or to measure its findings again. It holds no secret.
+type Setup struct {
+	// Path and Source are the campaign's.
+	Path   string   `json:"path"`
+	Source string   `json:"source"`
+	Only   []string `json:"only,omitempty"`
+	// Picked has the values that were read from the app.
+	Picked   map[string][]any `json:"picked,omitempty"`
+	Requests int              `json:"requests"`
+	Time     time.Duration    `json:"time_ns"`
+}
+
+// Save stores a run's state, and with it a new generation if there is one.
+func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generation *Generation) error {
+	document, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	started, err := json.Marshal(setup)
+	if err != nil {
+		return err
+	}
+	var data []byte
+	if generation != nil {
+		if data, err = generation.encode(); err != nil {
+			return err
+		}
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `
+			INSERT INTO runs (id, campaign, strategy, seed, status, started, sent, useful, setup, result)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+			ON CONFLICT (id) DO UPDATE SET status = $5, sent = $7, useful = $8, setup = $9, result = $10`,
+			run.ID, column(run.Campaign), run.Strategy, run.Seed, run.Status, run.Started.UnixMilli(),
+			run.Requests.Sent, run.Requests.Useful, string(started), string(document))
+		if err == nil && generation != nil {
+			if _, err = tx.ExecContext(ctx, `INSERT INTO generations (run, number, data) VALUES ($1, $2, $3)`, run.ID, run.Generations, data); err != nil {
+				return fmt.Errorf("generation %d: %w", run.Generations, err)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return saveFindings(ctx, tx, run)
+	})
+}
+
+func saveFindings(ctx context.Context, tx *sql.Tx, run *result.Run) error {
+	if _, err := tx.ExecContext(ctx, `DELETE FROM findings WHERE run = $1`, run.ID); err != nil {
+		return err
+	}
+	for _, f := range run.Findings {
+		recipe, err := json.Marshal(f.Recipe)
+		if err != nil {
+			return err
+		}
+		method := ""
+		if f.Method != nil {
+			method = f.Method.Name
+		}
+		if _, err := tx.ExecContext(ctx, `
+			INSERT INTO findings (run, id, kind, endpoint, method, slow_ms, fast_ms, recipe) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			run.ID, f.ID, f.Kind, column(f.Endpoint), column(method), f.Slow.MedianMS, f.Fast.MedianMS, string(recipe)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each calls scan for every row of a query.
+func (s *Store) each(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err == nil {
+		defer rows.Close()
+		for err == nil && rows.Next() {
+			err = scan(rows)
+		}
+		err = errors.Join(err, rows.Err())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the database %s: %w", s.name, err)
+	}
+	return nil
+}
+
+// Runs lists the runs, newest first.
+func (s *Store) Runs(ctx context.Context) ([]result.Listed, error) {
+	runs := []result.Listed{}
+	err := s.each(ctx, func(rows *sql.Rows) error {
+		var r result.Listed
+		var started int64
+		err := rows.Scan(&r.ID, &r.Campaign, &r.Strategy, &r.Seed, &r.Status, &started, &r.Requests.Sent, &r.Requests.Useful, &r.Findings)
+		r.Started = time.UnixMilli(started).UTC()
+		runs = append(runs, r)
+		return err
+	}, `SELECT id, campaign, strategy, seed, status, started, sent, useful, (SELECT count(*) FROM findings WHERE run = runs.id)
+		FROM runs ORDER BY started DESC, id`)
+	return runs, err
+}
+
+// Run returns the run whose id starts with prefix. The empty prefix means the latest.
+func (s *Store) Run(ctx context.Context, prefix string) (*result.Run, Setup, error) {
+	var found []*result.Run
+	var setup Setup
+	limit := 2
+	if prefix == "" {
+		limit = 1
+	}
+	err := s.each(ctx, func(rows *sql.Rows) error {
+		var started, document string
+		run := &result.Run{}
+		if err := rows.Scan(&started, &document); err != nil {
+			return err
+		}
+		found = append(found, run)
+		return errors.Join(decode(started, &setup), decode(document, run))
+	}, `SELECT setup, result FROM runs WHERE substr(id, 1, $1) = $2 ORDER BY started DESC, id LIMIT $3`, len(prefix), column(prefix), limit)
+	switch {
+	case err != nil:
+		return nil, setup, err
+	case len(found) == 0 && prefix == "":
+		return nil, setup, fault.Input("the database %s has no runs; start one with `gaprof run CAMPAIGN`, or name another with --db", s.name)
+	case len(found) == 0:
+		return nil, setup, fault.Input("the database %s has no run %q; `gaprof runs` lists them", s.name, prefix)
+	case len(found) > 1:
+		return nil, setup, fault.Input("several runs start with %q; type more of the id", prefix)
+	}
+	return found[0], setup, s.addRecipes(ctx, found[0])
+}
+
+// decode keeps all the digits of the numbers that were read from the app.
+func decode(document string, into any) error {
+	decoder := json.NewDecoder(strings.NewReader(document))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+func (s *Store) addRecipes(ctx context.Context, run *result.Run) error {
+	return s.each(ctx, func(rows *sql.Rows) error {
+		var id, recipe string
+		err := rows.Scan(&id, &recipe)
+		for i := range run.Findings {
+			if err == nil && run.Findings[i].ID == id {
+				err = decode(recipe, &run.Findings[i].Recipe)
+			}
+		}
+		return err
+	}, `SELECT id, recipe FROM findings WHERE run = $1`, run.ID)
+}
+
+// RunOfFinding returns the id of the latest run that has a finding.
+func (s *Store) RunOfFinding(ctx context.Context, finding string) (run string, err error) {
+	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&run) },
+		`SELECT run FROM findings JOIN runs ON runs.id = run WHERE findings.id = $1 ORDER BY started DESC LIMIT 1`, column(finding))
+	if err == nil && run == "" {
+		err = fault.Input("the database %s has no finding %q; `gaprof report` shows each one's id", s.name, finding)
+	}
+	return run, err
+}
+
+// Generations calls visit for each generation of a run, in order. visit must not use the store.
+func (s *Store) Generations(ctx context.Context, run string, visit func(*Generation) error) error {
+	return s.each(ctx, func(rows *sql.Rows) error {
+		var number int
+		var data []byte
+		if err := rows.Scan(&number, &data); err != nil {
+			return err
+		}
+		generation, err := decodeGeneration(data)
+		if err != nil {
+			return fmt.Errorf("generation %d of run %s is damaged: %w", number, run, err)
+		}
+		return visit(generation)
+	}, `SELECT number, data FROM generations WHERE run = $1 ORDER BY number`, run)
+}

@@ -1,0 +1,148 @@
+// Package store keeps runs in Postgres or SQLite, behind one type and one set
+// of queries. Each generation is committed whole, together with the run's state.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+	_ "modernc.org/sqlite" // registers the driver
+
+	"github.com/gaprof/gaprof/internal/fault"
+)
+
+// DefaultPath is the SQLite file that is used when no database is named.
+const DefaultPath = ".gaprof/gaprof.db"
+
+// sqliteOptions let several processes write to one file. With SQLite's defaults, most of their transactions fail.
+const sqliteOptions = "?_pragma=busy_timeout(15000)&_pragma=journal_mode(WAL)&_pragma=foreign_keys(1)&_txlock=immediate"
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Store is a database of runs. It is safe for concurrent use.
+type Store struct {
+	db *sql.DB
+	// name says which database it is, without any password.
+	name string
+}
+
+// Open opens a postgres:// URL or a SQLite file, and brings its schema up to
+// date. Unless create is set, a file that does not exist is left so, and holds no runs.
+func Open(ctx context.Context, address string, create bool) (*Store, error) {
+	open, dialect := openSQLite, goose.DialectSQLite3
+	if scheme, _, isURL := strings.Cut(address, "://"); scheme == "postgres" || scheme == "postgresql" {
+		open, dialect = openPostgres, goose.DialectPostgres
+	} else if isURL {
+		return nil, fault.Input("the database must be a postgres:// URL or the path of a file, not %s://", scheme)
+	}
+	s, err := open(ctx, address, create)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx, dialect); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("cannot use the database %s: %w", s.name, err)
+	}
+	return s, nil
+}
+
+func openPostgres(ctx context.Context, address string, _ bool) (*Store, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		// The error quotes the URL, and cannot be trusted to hide the password of one that is malformed.
+		return nil, fault.Input("the database URL is not valid; write it like postgres://USER:PASSWORD@HOST:5432/NAME, with special characters %%-escaped")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 5 * time.Second
+	}
+	s := &Store{db: stdlib.OpenDB(*config), name: fmt.Sprintf("%s on %s:%d", config.Database, config.Host, config.Port)}
+	if err := s.db.PingContext(ctx); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("cannot reach the database %s: %w; check that Postgres runs there and takes this login, or leave out --db and GAPROF_DB to use a local file", s.name, err)
+	}
+	return s, nil
+}
+
+func openSQLite(_ context.Context, path string, create bool) (*Store, error) {
+	file := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !create {
+		file = ":memory:"
+	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, fmt.Errorf("cannot create the database %s: %w; name another place with --db", path, err)
+	}
+	db, err := sql.Open("sqlite", "file:"+file+sqliteOptions)
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	return &Store{db: db, name: path}, nil
+}
+
+func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
+	// The table has our name, since the database may be shared with an app that uses goose too.
+	options := []goose.ProviderOption{goose.WithTableName("gaprof_migrations")}
+	if dialect == goose.DialectPostgres {
+		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 60))
+		if err != nil {
+			return err
+		}
+		options = append(options, goose.WithSessionLocker(locker))
+	}
+	files, _ := fs.Sub(migrations, "migrations")
+	provider, err := goose.NewProvider(dialect, s.db, files, options...)
+	if err != nil {
+		return err
+	}
+	// Of two processes that find a database empty, one loses the race to create its tables, and looks again.
+	for attempt := range 5 {
+		time.Sleep(time.Duration(attempt) * 50 * time.Millisecond)
+		var current, target int64
+		if current, target, err = provider.GetVersions(ctx); err == nil && current > target {
+			return fmt.Errorf("a newer gaprof has written it (schema %d; this one knows %d); upgrade gaprof", current, target)
+		}
+		if err == nil && current < target {
+			_, err = provider.Up(ctx)
+		}
+		if err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w; check that it is a gaprof database and can be written, or name another with --db", err)
+}
+
+// Close closes the database.
+func (s *Store) Close() { _ = s.db.Close() }
+
+// write runs one transaction.
+func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err == nil {
+		defer tx.Rollback() //nolint:errcheck // fails only after a commit
+		if err = do(tx); err == nil {
+			err = tx.Commit()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to the database %s: %w", s.name, err)
+	}
+	return nil
+}
+
+// column makes text fit for Postgres, which refuses NUL and invalid UTF-8.
+func column(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+}
