@@ -46,8 +46,8 @@ func (r *Result) Variables() []Variable {
 	return variables
 }
 
-// Guesses returns the names under `values:` that no source gives a value, and that the user should set.
-func (r *Result) Guesses() []string {
+// guesses returns the names under `values:` that no source gives a value, and that the user should set.
+func (r *Result) guesses() []string {
 	names := []string{}
 	for _, v := range r.values {
 		if r.guessed[v.Name] {

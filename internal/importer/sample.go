@@ -96,7 +96,7 @@ func (s *sample) readURL(a address) (reason string) {
 			s.segments[i] = decoded
 		}
 		if s.segments[i] == ".." {
-			return "its path climbs out of the app with .."
+			return "its path climbs out of the app"
 		}
 	}
 	s.readPairs(inQuery, a.query)

@@ -90,7 +90,7 @@ func (b *builder) path(base string, parameters []*tree.Node) {
 	template, _, _ = strings.Cut(template, "#")
 	template = "/" + strings.TrimLeft(template, "/")
 	if strings.Contains(base+template+"/", "/../") {
-		b.err = errors.New("its path climbs out of the app with ..")
+		b.err = errors.New("its path climbs out of the app")
 	}
 	literal := func(text string) { b.op.Path = append(b.op.Path, draft.Part{Text: escape(text)}) }
 	literal(base)

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/importer"
+	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/report"
+)
+
+type initFlags struct {
+	target, output string
+	force          bool
+}
+
+func (c *cli) initCommand() *cobra.Command {
+	var f initFlags
+	command := &cobra.Command{
+		Use:   "init SOURCE... --target URL",
+		Short: "Write a campaign from the files that you have",
+		Long: "Write a campaign from OpenAPI, HAR, Postman, JMeter, vegeta targets, curl commands, URL lists or access logs.\n" +
+			"A source is a file, or a URL on the target. Nothing else is sent.",
+		Example: "  gaprof init openapi.yaml session.har --target https://staging.example.com -o campaign.yaml",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, sources []string) error {
+			return c.initialize(command.Context(), sources, f)
+		},
+	}
+	command.Flags().StringVar(&f.target, "target", "", "the app's `URL`, which may have a base path (required)")
+	command.Flags().StringVarP(&f.output, "output", "o", "campaign.yaml", "the `file` to write, or - for standard output")
+	command.Flags().BoolVar(&f.force, "force", false, "replace the file if it exists")
+	return command
+}
+
+func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) error {
+	target, err := url.Parse(f.target)
+	switch {
+	case err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "":
+		return fault.Input("--target must be the app's URL, such as http://127.0.0.1:8080")
+	case target.User != nil || target.RawQuery != "" || target.Fragment != "":
+		return fault.Input("--target takes no user, query or fragment; a login goes under `auth:` in the campaign")
+	case f.output == "-" && c.json:
+		return fault.Input("--json needs standard output; give -o a file")
+	}
+	if info, err := os.Stat(f.output); err == nil && info.Mode().IsRegular() && !f.force {
+		return fault.Input("%s exists; choose another file with -o, or replace it with --force", f.output)
+	}
+	imported, err := importSources(ctx, sources, target)
+	if imported == nil {
+		return err
+	}
+	for _, source := range imported.Sources {
+		for _, warning := range source.Warnings {
+			c.warn(source.File + ": " + warning)
+		}
+	}
+	text := imported.Summary()
+	switch name := strings.TrimSuffix(filepath.Base(f.output), filepath.Ext(f.output)); {
+	case f.output == "-":
+		if fmt.Fprint(c.stderr, text); err == nil {
+			_, err = c.stdout.Write(imported.Campaign(target.Hostname()))
+		}
+		return err
+	case err == nil:
+		if err := os.WriteFile(f.output, imported.Campaign(name), 0o666); err != nil {
+			return fault.Input("%w; choose another file with -o", err)
+		}
+		text += imported.Advice(f.output)
+	}
+	return errors.Join(err, c.print(imported, func(w io.Writer, _ report.Style) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}))
+}
+
+// importSources blames the user for every failure but that of the target to serve a source.
+func importSources(ctx context.Context, sources []string, target *url.URL) (*importer.Result, error) {
+	var fetchErr error
+	fetch := func(ctx context.Context, address string) (data []byte, err error) {
+		bare, err := campaign.Parse("--target", fmt.Appendf(nil, "{target: %q, requests: [{get: /}]}", target), campaign.Options{})
+		if err == nil {
+			data, fetchErr = measure.Fetch(ctx, bare, address)
+		}
+		return data, errors.Join(err, fetchErr)
+	}
+	imported, err := importer.Import(ctx, sources, importer.Options{Target: target, Fetch: fetch})
+	if err != nil && fetchErr == nil {
+		err = fault.Input("%w", err)
+	}
+	return imported, err
+}

@@ -1,0 +1,67 @@
+package importer
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Summary returns the account of the sources for a terminal: a line for each, and one for each reason to skip entries.
+func (r *Result) Summary() string {
+	const maxReasons = 10
+	var b strings.Builder
+	for _, s := range r.Sources {
+		fmt.Fprintf(&b, "%s (%s): %d of %d entries imported\n", printable(s.File), s.Format, s.Imported, s.Entries)
+		var firsts []Skip
+		counts := map[string]int{}
+		for _, skip := range s.Skipped {
+			if counts[skip.Reason]++; counts[skip.Reason] == 1 {
+				firsts = append(firsts, skip)
+			}
+		}
+		others := s.Entries - s.Imported
+		for _, skip := range firsts[:min(len(firsts), maxReasons)] {
+			more := ""
+			if n := counts[skip.Reason]; n > 1 {
+				more = fmt.Sprintf(" and %d more", n-1)
+			}
+			fmt.Fprintf(&b, "  skipped %s%s: %s\n", skip.Where, more, skip.Reason)
+			others -= counts[skip.Reason]
+		}
+		if others > 0 {
+			fmt.Fprintf(&b, "  skipped %d others; --json lists the first %d skipped entries\n", others, maxSkipped)
+		}
+	}
+	return b.String()
+}
+
+// Advice returns what the user should do with the campaign, once it is written to that file.
+func (r *Result) Advice(file string) string {
+	var b strings.Builder
+	reads, writes := r.Endpoints()
+	file = printable(file)
+	fmt.Fprintf(&b, "Wrote %s with %s", file, count(reads, "read"))
+	if writes > 0 {
+		fmt.Fprintf(&b, ", and %s that `allow` can switch on", count(writes, "write"))
+	}
+	b.WriteString(".\n")
+	variables := map[bool][]string{}
+	for _, v := range r.Variables() {
+		variables[v.Required] = append(variables[v.Required], v.Name)
+	}
+	list := func(lead string, names []string) {
+		if len(names) > 0 {
+			fmt.Fprintf(&b, "%s: %s\n", lead, shorten(strings.Join(names, ", "), 200))
+		}
+	}
+	list("Set in the environment", variables[true])
+	list("Set in the environment, if the app needs them", variables[false])
+	list("Check the guesses under `values:`", r.guesses())
+	return b.String() + "Next: gaprof check " + file + "\n"
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
