@@ -46,6 +46,9 @@ func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", fmt.Errorf("%w; check that the file is whole", err)
 	}
+	if bytes.Contains(bytes.TrimSpace(head), []byte{'\r'}) && !bytes.Contains(head, []byte{'\n'}) {
+		return "", errors.New("its lines end in a bare carriage return; save it with LF or CRLF line ends")
+	}
 	lines := firstLines(head)
 	if len(lines) == 0 {
 		return "", errors.New("the file is empty; name one that holds requests")

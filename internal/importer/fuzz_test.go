@@ -26,6 +26,7 @@ func checkAny(t failer, text string) {
 	load(t, r)
 }
 
+// fuzz starts from the samples of a format. Run it with -fuzzminimizetime 1x, or shrinking them takes all the time.
 func fuzz(f *testing.F, format string) {
 	for name, its := range samples {
 		if its == format {

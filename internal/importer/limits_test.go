@@ -32,6 +32,7 @@ func TestFilesPastALimitAreRefused(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":       {" \n\n", "the file is empty"},
+		"bare CR":     {"/a\r/b\r", "bare carriage return"},
 		"prose":       {"Dear reader,\nthere is nothing here.", "not a format"},
 		"cut JSON":    {"{\"log\": {\n\"entries\": [", "line 2: the JSON ends too early"},
 		"broken YAML": {"openapi: 3.0.0\npaths: [\n", "not valid YAML"},
