@@ -21,8 +21,9 @@ type Cause struct {
 	SQL []traces.Statement
 	// InSQL and Waiting say that most of the extra time went to statements, or to being blocked otherwise.
 	InSQL, Waiting bool
-	// Repeated says that the method makes some call, or runs some statement, several times as often.
-	Repeated bool
+	// Repeated says that the method makes some call several times as often, and
+	// RoundTrips that each of those is a statement or blocks: an N+1.
+	Repeated, RoundTrips bool
 }
 
 // Blame subtracts a fast trace from a slow one, path by path, follows the extra
@@ -92,7 +93,7 @@ func (c *Cause) explain(slow, fast *traces.Trace, self []time.Duration) {
 		inSQL += statement.Time - twin.Time
 		isRepeated := statement.Calls >= 2*repeatFactor*max(1, twin.Calls)
 		if (10*(statement.Time-twin.Time) >= extra || isRepeated) && len(c.SQL) < maxStatements {
-			c.SQL, c.Repeated = append(c.SQL, statement), c.Repeated || isRepeated
+			c.SQL, c.RoundTrips = append(c.SQL, statement), c.RoundTrips || isRepeated
 		}
 	}
 	for i, inside := range under(slow, c.Method) {
@@ -102,6 +103,7 @@ func (c *Cause) explain(slow, fast *traces.Trace, self []time.Duration) {
 	}
 	c.InSQL = 2*inSQL >= extra && c.SQL != nil
 	c.Waiting = 2*waiting >= extra && !c.InSQL
+	c.RoundTrips = c.RoundTrips || (c.Repeated && c.Waiting)
 }
 
 // under marks the nodes of a method, and all below them.
@@ -113,12 +115,22 @@ func under(trace *traces.Trace, m *traces.Method) []bool {
 	return inside
 }
 
-// Within returns a trace's time in a method and its callees.
+// Within returns a trace's time in a method and its callees. Concurrent work does not take it past the request's own.
 func Within(trace *traces.Trace, m *traces.Method) (total time.Duration) {
 	self, _ := trace.Times()
 	for i, inside := range under(trace, m) {
 		if inside {
 			total += self[i]
+		}
+	}
+	return min(total, trace.Nodes[0].Time)
+}
+
+// Work returns the calls and loop iterations of a method and its callees in a trace.
+func Work(trace *traces.Trace, m *traces.Method) (total float64) {
+	for i, inside := range under(trace, m) {
+		if inside {
+			total += work(trace.Nodes[i])
 		}
 	}
 	return total

@@ -67,17 +67,19 @@ func (t *Table) columns(endpoint int) []*column {
 		return &col.entries[len(col.entries)-1]
 	}
 	for i, row := range t.rows[endpoint] {
-		first := row.first
+		// Goroutines that run side by side can add up to more than the request took.
+		first, served := row.first, milliseconds(row.Served)
 		if first == nil {
 			first = row.cells
 		}
 		for _, c := range first {
 			e := at(i, c)
-			e.first += float64(c.ms)
+			e.first = min(e.first+float64(c.ms), served)
 			e.counted = e.counted || (c.ms > leastExcess && (c.unusual || t.graph.contexts[c.context].cheap.time > duration(float64(c.ms)/3)))
 		}
 		for _, c := range row.cells {
-			at(i, c).least += float64(c.ms)
+			e := at(i, c)
+			e.least = min(e.least+float64(c.ms), served)
 		}
 	}
 	counts, rows := t.reference(endpoint)
@@ -169,6 +171,9 @@ func (t *Table) suspect(col *column) *Suspect {
 	var typical []Case
 	for _, e := range col.entries {
 		c := Case{t.rows[col.endpoint][e.row], duration(e.first), e.counted}
+		if c.Outcome == traces.TimedOut && 3*c.Cost < c.Served {
+			continue // another method made it time out, and it cannot be measured for this one
+		}
 		if t.threshold.Separates(c.Cost, s.Baseline) {
 			s.Cases = append(s.Cases, c)
 		} else if len(typical) < 3 && c.Cost >= s.Baseline {

@@ -162,7 +162,7 @@ func (t *Table) Cost(s *Suspect, m traces.Measurement) time.Duration {
 			ms += float64(c.ms)
 		}
 	}
-	return duration(ms)
+	return min(duration(ms), m.Trace.Nodes[0].Time)
 }
 
 // Dismiss takes a suspect out of the ranking, or with false puts it back:

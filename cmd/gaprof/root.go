@@ -49,7 +49,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.PersistentFlags().StringVar(&c.database, "db", "", "a postgres:// URL or a SQLite file (default $GAPROF_DB, or "+store.DefaultPath+")")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as one JSON document")
 	root.AddCommand(
-		c.demoCommand(), c.buildCommand(), c.initCommand(), c.runCommand(), c.runsCommand(), c.reportCommand(), c.replayCommand(),
+		c.demoCommand(), c.buildCommand(), c.initCommand(), c.checkCommand(), c.runCommand(), c.runsCommand(), c.reportCommand(), c.replayCommand(),
+		c.compareCommand(), c.selfcheckCommand(),
 	)
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -23,7 +23,7 @@ func (t *trial) conclude(found twins) bool {
 	tw := t.best(found.found)
 	cause := t.table.Blame(t.file.Suspect, t.slow.Trace, tw.Trace)
 	draft := t.draft(cause, found.keys)
-	if i := t.sameCause(draft); i >= 0 && result.MS(t.slow.Time) < 2*t.Findings[i].Slow.MedianMS {
+	if i := t.sameCause(draft); i >= 0 && !t.supersedes(draft, t.Findings[i]) {
 		t.settle(t.explainedBy(draft))
 		return true
 	}
@@ -38,7 +38,7 @@ func (t *trial) conclude(found twins) bool {
 	isProved := evidence.prove(&t.bench, t.slow.seq, t.apply(tw.change), t.isDear(), t.Threshold, t.rng)
 	switch {
 	case len(evidence.slow) > 2 && t.isErratic(evidence, cause):
-		t.note(result.Uncontrolled, "a delay of random length, which no input controls", func(mining.Case) bool { return true })
+		t.noteRandom()
 	case !isProved:
 		t.file.tries++
 	case t.err == nil:
@@ -104,7 +104,7 @@ func (t *trial) kind(f result.Finding, cause mining.Cause, tw twin) string {
 		return result.Timeout
 	case tw.drop != nil || (tw.early && t.Workload[tw.endpoint].Write):
 		return result.StateDependent
-	case cause.Repeated && cause.SQL != nil:
+	case cause.RoundTrips && !cause.Waiting:
 		return result.RepeatedCalls
 	case f.Growth != nil && f.Growth.Law == result.Cliff && isSize:
 		return result.Cliff
@@ -112,7 +112,7 @@ func (t *trial) kind(f result.Finding, cause mining.Cause, tw twin) string {
 		return result.Superlinear
 	case !isSize && f.Slow.Bytes >= amplification*f.Fast.Bytes && !cause.InSQL && !cause.Waiting:
 		return result.Amplified
-	case cause.Repeated && (f.Growth != nil || cause.Waiting):
+	case cause.RoundTrips || (cause.Repeated && f.Growth != nil):
 		return result.RepeatedCalls
 	case cause.Waiting:
 		return result.Wait
@@ -126,16 +126,41 @@ func (p *Prover) sameCause(f result.Finding) int {
 	return slices.IndexFunc(p.Findings, func(other result.Finding) bool {
 		switch {
 		case nameOf(f.Method) != nameOf(other.Method):
-			return false
+			return f.Endpoint == other.Endpoint && (p.isPartOf(f, other) || p.isPartOf(other, f))
 		case f.Method != nil && !(f.Recipe.InSQL && other.Recipe.InSQL):
 			return true
 		case f.Method != nil && f.SQL[0].Statement == other.SQL[0].Statement:
 			return true
 		}
-		shared := slices.DeleteFunc(slices.Clone(f.Parameters), func(key string) bool { return !slices.Contains(other.Parameters, key) })
-		isAlike := len(shared) > 0 || len(f.Parameters)+len(other.Parameters) == 0
+		isAlike := shareKey(f, other) || len(f.Parameters)+len(other.Parameters) == 0
 		return f.Endpoint == other.Endpoint && isAlike && (f.Method == nil || (f.Kind == result.Timeout) == (other.Kind == result.Timeout))
 	})
+}
+
+func shareKey(a, b result.Finding) bool {
+	return slices.ContainsFunc(a.Parameters, func(key string) bool { return slices.Contains(b.Parameters, key) })
+}
+
+// isPartOf reports whether inner is only a callee of outer's cause, made slow by the same
+// input. Everything is a callee of the handler, so there the values must agree too.
+func (p *Prover) isPartOf(inner, outer result.Finding) bool {
+	if outer.Method == nil || !slices.ContainsFunc(inner.Path, func(m *traces.Method) bool { return m.Name == outer.Method.Name }) {
+		return false
+	}
+	last := outer.Recipe.Slow[len(outer.Recipe.Slow)-1]
+	return shareKey(inner, outer) && (len(outer.Path) > 1 || p.hasValuesOf(inner, last.Values))
+}
+
+// supersedes reports whether a draft would show a known finding's cause better: it is
+// nearer the root of it, short of the handler, or else twice as dear.
+func (t *trial) supersedes(draft, known result.Finding) bool {
+	switch {
+	case nameOf(draft.Method) == nameOf(known.Method):
+		return draft.Kind != result.Timeout && result.MS(t.slow.Time) >= 2*known.Slow.MedianMS
+	case t.isPartOf(known, draft):
+		return len(draft.Path) > 1
+	}
+	return len(known.Path) == 1
 }
 
 // explainedBy returns a test for the cases that a finding accounts for: all of
@@ -144,24 +169,25 @@ func (p *Prover) explainedBy(f result.Finding) func(mining.Case) bool {
 	if f.Method != nil && !f.Recipe.InSQL {
 		return func(c mining.Case) bool { return c.SQL == "" || len(f.SQL) > 0 }
 	}
+	return func(c mining.Case) bool {
+		return (f.Method != nil && c.SQL == f.SQL[0].Statement) || p.hasValuesOf(f, c.Request().Values)
+	}
+}
+
+// hasValuesOf reports whether a request to a finding's endpoint has about the values that make the finding slow.
+func (p *Prover) hasValuesOf(f result.Finding, values []int64) bool {
 	slow := f.Recipe.Slow[len(f.Recipe.Slow)-1]
 	e := p.Workload[slow.Endpoint]
-	return func(c mining.Case) bool {
-		if f.Method != nil && c.SQL == f.SQL[0].Statement {
-			return true
+	for i, parameter := range e.Parameters {
+		if !slices.Contains(f.Parameters, parameter.Key) || !e.Active(slow.Values, i) {
+			continue
 		}
-		values := c.Request().Values
-		for i, parameter := range e.Parameters {
-			if !slices.Contains(f.Parameters, parameter.Key) || !e.Active(slow.Values, i) {
-				continue
-			}
-			isNear := parameter.Ordered() && 4*(values[i]-parameter.Min) >= slow.Values[i]-parameter.Min
-			if values[i] != slow.Values[i] && !isNear && parameter.Kind != workload.Pick {
-				return false
-			}
+		isNear := parameter.Ordered() && 4*(values[i]-parameter.Min) >= slow.Values[i]-parameter.Min
+		if values[i] != slow.Values[i] && !isNear && parameter.Kind != workload.Pick {
+			return false
 		}
-		return true
 	}
+	return true
 }
 
 // settle closes a file's cases that a finding accounts for.

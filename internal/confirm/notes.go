@@ -20,9 +20,16 @@ func (t *trial) note(kind, text string, explains func(mining.Case) bool) {
 }
 
 func (t *trial) noteNoTwin() {
-	if !t.noteDrift() {
+	switch {
+	case mining.Spread(t.history) > maxSpread:
+		t.noteRandom()
+	case !t.noteDrift():
 		t.note(result.NoTwin, "slow, but no nearly equal request is fast", func(mining.Case) bool { return true })
 	}
+}
+
+func (t *trial) noteRandom() {
+	t.note(result.Uncontrolled, "a delay of random length, which no input controls", func(mining.Case) bool { return true })
 }
 
 // noteUnrepeatable notes a delay that does not come again. It stays open, since a later case may show its cause.
@@ -60,7 +67,7 @@ func (t *trial) noteDrift() bool {
 func (p *Prover) Notes() []result.Note {
 	notes := []result.Note{}
 	for _, f := range p.order {
-		if f.note != nil && !p.hasFinding(f) {
+		if f.note != nil && !p.hasFinding(f) && (f.note.Kind == result.AlwaysSlow || !p.isKnown(f)) {
 			notes = append(notes, *f.note)
 		}
 	}
@@ -72,8 +79,7 @@ func (p *Prover) Unconfirmed(a mining.Analysis) []result.Note {
 	notes := []result.Note{}
 	for _, f := range p.update(a) {
 		cases := p.open(f)
-		isKnown := !f.timedOut && f.Method != nil && slices.ContainsFunc(p.Findings, func(other result.Finding) bool { return nameOf(other.Method) == f.method })
-		if len(cases) == 0 || f.verdicts > 0 || f.tries > 0 || f.Constant || isKnown {
+		if len(cases) == 0 || f.verdicts > 0 || f.tries > 0 || f.Constant || (p.isKnown(f) && !f.timedOut) {
 			continue
 		}
 		c := slices.MaxFunc(cases, func(a, b mining.Case) int { return cmp.Compare(a.Cost, b.Cost) })
@@ -87,6 +93,11 @@ func (p *Prover) Unconfirmed(a mining.Analysis) []result.Note {
 		notes = append(notes, note)
 	}
 	return merge(notes)
+}
+
+// isKnown reports whether a file's method has a finding, on whatever endpoint.
+func (p *Prover) isKnown(f *file) bool {
+	return f.Method != nil && slices.ContainsFunc(p.Findings, func(other result.Finding) bool { return nameOf(other.Method) == f.method })
 }
 
 func (p *Prover) values(r workload.Request) (values []string) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -13,6 +14,8 @@ const (
 	dearerPerByte = 4
 	// amplification is how many times more output, asked for by no size, is a finding of its own.
 	amplification = 10
+	// outputRounds of measuring must all show more than linear growth.
+	outputRounds = 4
 )
 
 // size returns the parameter through which a twin asks for less of something, if it does.
@@ -67,7 +70,7 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 			return false
 		}
 	}
-	if cause.Repeated && (cause.SQL != nil || cause.Waiting) {
+	if cause.RoundTrips {
 		return false
 	}
 	if smaller == nil {
@@ -82,18 +85,38 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 	if !ok {
 		return perByte(t.slow) <= 1.5*perByte(tw.sample)
 	}
-	// With t and b a point's shares of the extra time and bytes, linear cost has t = b and quadratic t = b².
-	var margins []float64
-	for len(margins) == 0 || (len(margins) < 7 && math.Abs(mining.Median(margins)) < 0.35 && t.err == nil) {
-		s := t.measure(between)
-		b := float64(s.Bytes-tw.Bytes) / float64(t.slow.Bytes-tw.Bytes)
-		if b < 0.02 || b > 0.9 {
-			return false // the output does not follow the size
-		}
-		share := max(1e-6, float64(s.cost-tw.cost)/float64(t.slow.cost-tw.cost))
-		margins = append(margins, math.Log(share)-1.5*math.Log(b))
+	return t.followsOutput(tw.sample, between, cause.Method)
+}
+
+// followsOutput measures a point between a twin and the slow sequence. With t and
+// b the point's shares of the extra time and bytes, linear cost has t = b and quadratic t = b².
+func (t *trial) followsOutput(twin sample, between workload.Sequence, method *traces.Method) bool {
+	slow, point := t.slow, t.measure(between)
+	b := float64(point.Bytes-twin.Bytes) / float64(slow.Bytes-twin.Bytes)
+	if b < 0.02 || b > 0.9 {
+		return false // the output does not follow the size
 	}
-	return mining.Median(margins) >= 0
+	exponent := 1.5
+	if method != nil && point.Trace != nil {
+		// Counts are exact. Where they grow, they settle the question or set the bar for time higher.
+		least, most := mining.Work(twin.Trace, method), mining.Work(slow.Trace, method)
+		if most >= 8*least && mining.Work(point.Trace, method)-least < math.Pow(b, exponent)*(most-least) {
+			return false
+		} else if most >= 8*least {
+			exponent = 1.75
+		}
+	}
+	// A busy machine stretches long requests most, so the quickest of a few samples stands for each size.
+	for round := 0; ; round++ {
+		isLinear := float64(point.cost-twin.cost) >= math.Pow(b, exponent)*float64(slow.cost-twin.cost)
+		if (isLinear && round > 0) || round == outputRounds || (round > 0 && t.isDear()) || t.err != nil {
+			return isLinear
+		}
+		point.cost = min(point.cost, t.measure(between).cost)
+		if !isLinear {
+			slow.cost = min(slow.cost, t.measure(slow.seq).cost)
+		}
+	}
 }
 
 // quarterWay returns the sequence a quarter of the way from a twin to the slow one.

@@ -90,6 +90,12 @@ func (p *proof) isApart(threshold mining.Threshold) bool {
 		median(p.slow, sample.total)-median(p.fast, sample.total) >= threshold.Gap/2
 }
 
+// isAlwaysSlow reports whether no slow sample was quick. Noise only adds time, so
+// one quick sample shows that the others were slow by chance.
+func (p *proof) isAlwaysSlow(threshold mining.Threshold) bool {
+	return len(p.slow) > 0 && slices.Min(costs(p.slow)) >= float64(median(p.fast, costOf)+threshold.Gap/2)
+}
+
 // isFair reports whether most twins did the same job as the slow request.
 func (p *proof) isFair() bool {
 	if len(p.slow) == 0 {
@@ -109,8 +115,8 @@ func (p *proof) prove(b *bench, slow, fast workload.Sequence, isDear bool, thres
 		pairs = 5
 	}
 	p.measure(b, slow, fast, pairs, twinsEach, rng)
-	holds := func() bool { return p.p() <= maxP && p.isApart(threshold) }
-	if !holds() && !isDear && p.p() <= 0.1 && p.isApart(mining.Threshold{Gap: threshold.Gap * 3 / 4, Ratio: 1}) {
+	holds := func() bool { return p.p() <= maxP && p.isApart(threshold) && p.isAlwaysSlow(threshold) }
+	if !holds() && !isDear && p.isAlwaysSlow(threshold) && p.p() <= 0.1 && p.isApart(mining.Threshold{Gap: threshold.Gap * 3 / 4, Ratio: 1}) {
 		p.measure(b, slow, fast, pairs, twinsEach, rng)
 	}
 	return b.err == nil && holds() && p.isFair()

@@ -173,14 +173,20 @@ func (p *Prover) open(f *file) []mining.Case {
 	if f.tries >= maxTries || f.verdicts >= maxVerdicts || f.stuck != nil {
 		return nil
 	}
+	explains := f.explains
+	if other := p.files[fileKey{f.endpoint, f.method, false}]; f.timedOut && other != nil && other.proved {
+		explains = slices.Concat(explains, other.explains) // a time-out may be a proved cause, writ large
+	}
 	cases := slices.DeleteFunc(slices.Clone(f.cases), func(c mining.Case) bool {
-		return p.replayed[c.Row] || slices.ContainsFunc(f.explains, func(explains func(mining.Case) bool) bool { return explains(c) })
+		return p.replayed[c.Row] || slices.ContainsFunc(explains, func(explains func(mining.Case) bool) bool { return explains(c) })
 	})
 	// The dearest case that can be measured a few dozen times in the time left shows the cause best.
 	_, left := p.Lab.Left()
 	ideal := max(left/300, 20*p.Threshold.Gap)
 	worth := func(c mining.Case) float64 {
 		worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
+		// A request that is slow for other reasons too makes a muddy witness.
+		worth *= min(1, 2*c.Cost.Seconds()/c.Served.Seconds())
 		if c.Outcome != traces.Useful {
 			worth /= 8
 		}

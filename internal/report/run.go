@@ -49,10 +49,14 @@ func Run(w io.Writer, run *result.Run, style Style, all bool) error {
 	if silent := neverUseful(run); shown > 0 && !all && len(silent) > 0 {
 		p.line(plain, "Never answered usefully: %s", strings.Join(silent, ", "))
 	}
-	for _, warning := range run.Warnings {
+	p.warnings(run.Warnings)
+	return p.writeTo(w)
+}
+
+func (p *page) warnings(warnings []string) {
+	for _, warning := range warnings {
 		p.whole(plain, "Warning: "+warning)
 	}
-	return p.writeTo(w)
 }
 
 func (p *page) headline(run *result.Run) {

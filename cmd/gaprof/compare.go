@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gaprof/gaprof/ga"
+	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/study"
+)
+
+const maxRuns = 100
+
+func (c *cli) compareCommand() *cobra.Command {
+	var flags searchFlags
+	var runs int
+	var names []string
+	command := &cobra.Command{
+		Use:     "compare CAMPAIGN",
+		Short:   "Run the strategies at equal budget, and say which finds more",
+		Example: "  gaprof compare campaign.yaml --runs 5 --requests 3000 --strategies ga,random",
+		Args:    cobra.ExactArgs(1),
+	}
+	flags.register(command)
+	command.Flags().IntVar(&runs, "runs", 5, "runs of each strategy")
+	command.Flags().StringSliceVar(&names, "strategies", []string{"ga", "classic", "forepost", "random"}, "the first is tested against the others")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		var chosen []ga.Strategy
+		for _, name := range names {
+			strategy, err := parseStrategy(name)
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(chosen, strategy) {
+				chosen = append(chosen, strategy)
+			}
+		}
+		if len(chosen) < 2 || runs < 1 || runs > maxRuns {
+			return fault.Input("compare needs two --strategies or more, and --runs from 1 to %d", maxRuns)
+		}
+		loaded, err := flags.load(command.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		db, err := c.openStore(command.Context(), true)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		display := c.startProgress()
+		comparison, err := study.Compare(command.Context(), loaded, chosen, runs, display.options(engine.Options{Store: db, Seed: flags.seed, Only: flags.only}))
+		if display.close(); comparison == nil {
+			return err
+		}
+		return cmp.Or(c.print(comparison, func(w io.Writer, style report.Style) error { return report.Comparison(w, comparison, style) }), err)
+	}
+	return command
+}

@@ -1,0 +1,23 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// SaveComparison stores a comparison with its curves, or brings a stored one up to date.
+func (s *Store) SaveComparison(ctx context.Context, c *result.Comparison) error {
+	document, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `
+			INSERT INTO comparisons (id, campaign, started, result) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (id) DO UPDATE SET result = $4`, c.ID, column(c.Campaign), c.Started.UnixMilli(), string(document))
+		return err
+	})
+}
