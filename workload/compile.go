@@ -3,7 +3,9 @@ package workload
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +21,8 @@ const (
 	maxNodes        = 100_000
 	// maxPick is the last of the saved values of one answer that can be picked.
 	maxPick = 999
+	// savedBytes is what a saved value is taken to need.
+	savedBytes = 16
 )
 
 // node makes a value for one request: a string, json.Number, bool, nil, []any, object or file.
@@ -41,20 +45,59 @@ type compiler struct {
 	repeat      float64 // how often the current value can occur in one request
 	bytes       float64
 	nodes       int
+	fault       string // the first thing that is wrong with a value
 }
 
 func (c *compiler) compile(v Value) node {
-	if c.nodes++; c.nodes > maxNodes {
+	c.fault = cmp.Or(c.fault, flaw(v))
+	if c.nodes++; c.nodes > maxNodes || c.fault != "" {
 		return func(*renderer) any { return nil }
 	}
 	return v.compile(c)
 }
 
+// flaw says why no request could be made of a value, if that is so.
+func flaw(v Value) string {
+	// The number of values from low to high must itself be an int64.
+	span := func(low, high, least int64) string {
+		if low < least || low > high || high-low+1 <= 0 {
+			return fmt.Sprintf("%d..%d runs backwards or is out of bounds", low, high)
+		}
+		return ""
+	}
+	switch v := v.(type) {
+	case nil:
+		return "a value is nil"
+	case Choice:
+		if len(v) == 0 {
+			return "a choice is empty"
+		}
+	case Range:
+		if v.Decimals < 0 || (v.Unit != 0 && unitNames[v.Unit] == "") {
+			return "a range has negative decimals, or a unit other than ns, us, ms, s, m and h"
+		}
+		return span(v.Min, v.Max, math.MinInt64)
+	case String:
+		return span(v.Min, v.Max, 0)
+	case Array:
+		return span(v.Min, v.Max, 0)
+	}
+	return ""
+}
+
 func (c *compiler) check() error {
+	e := c.endpoint
+	_, isObject := e.Body.(Object)
 	switch {
+	case c.fault != "":
+		return errors.New(c.fault)
+	case e.Body != nil && !isObject && (e.Encoding == Form || e.Encoding == Multipart):
+		return errors.New("the body of a form must be an Object")
+	case slices.ContainsFunc(e.Save, func(s Save) bool { return s.From == nil }):
+		return errors.New("a Save has no extractor")
 	case c.nodes > maxNodes:
 		return fmt.Errorf("its slots expand to more than %d values; nest fewer of them", maxNodes)
-	case len(c.endpoint.Parameters) > maxParameters:
+	case len(e.Parameters) > maxParameters:
 		return fmt.Errorf("it has more than %d parameters; make some of them constants", maxParameters)
 	case c.bytes > maxRequestBytes:
 		return fmt.Errorf("it can grow to %.0f MB, and the limit is %d MB; shorten its strings or arrays",
@@ -84,7 +127,7 @@ func (c *compiler) under(parent int, when int64, v Value) node {
 	return c.compile(v)
 }
 
-func (c *compiler) grow(bytes int) { c.bytes += c.repeat * float64(bytes+1) }
+func (c *compiler) grow(bytes int) { c.bytes += c.repeat * (float64(bytes) + 1) }
 
 func (v Const) compile(c *compiler) node {
 	c.grow(len(text(v.Value)))
@@ -93,15 +136,20 @@ func (v Const) compile(c *compiler) node {
 
 func (v Secret) compile(c *compiler) node {
 	c.grow(len(text(v.Value)))
-	return func(r *renderer) any { return r.secret(v.Name, v.Value) }
+	return func(r *renderer) any { return r.secret(v.Name, v.Value, probe(v.Value)) }
 }
 
-func (v Login) compile(*compiler) node {
-	return func(r *renderer) any { return r.secret(strings.ToUpper(string(v)), r.visit.login[string(v)]) }
+func (v Login) compile(c *compiler) node {
+	c.grow(savedBytes)
+	name := variableName(string(v), true)
+	return func(r *renderer) any {
+		value := r.visit.login[string(v)]
+		return r.secret(name, value, cmp.Or(probe(value), uriProbe))
+	}
 }
 
 func (v Range) compile(c *compiler) node {
-	c.grow(len(v.format(v.Max)))
+	c.grow(max(len(v.format(v.Min)), len(v.format(v.Max))))
 	p := c.parameter(Number, v.Min, v.Max)
 	c.endpoint.Parameters[p].show = v.format
 	if v.Unit != 0 {
@@ -166,6 +214,7 @@ func (v Text) compile(c *compiler) node {
 }
 
 func (v List) compile(c *compiler) node {
+	c.grow(0)
 	elements := make([]node, len(v))
 	for i, element := range v {
 		elements[i] = c.compile(element)
@@ -180,6 +229,7 @@ func (v List) compile(c *compiler) node {
 }
 
 func (v Object) compile(c *compiler) node {
+	c.grow(0)
 	outer := c.key
 	defer func() { c.key = outer }()
 	values, presence := make([]node, len(v)), make([]int, len(v))
@@ -237,7 +287,7 @@ func (v Saved) compile(c *compiler) node {
 		}
 		c.scope[name] = p
 	}
-	c.grow(16)
+	c.grow(savedBytes)
 	return func(r *renderer) any { return r.saved(name) }
 }
 
@@ -246,13 +296,14 @@ func (v Unique) compile(c *compiler) node {
 	c.grow(13)
 	return func(r *renderer) any {
 		if r.mode == script {
-			return text(prefix(r)) + r.variable(UniqueVariable)
+			return text(prefix(r)) + r.uniqueVariable()
 		}
 		return text(prefix(r)) + strconv.FormatUint(r.unique.Uint64(), 36)
 	}
 }
 
-// UniqueVariable stands for the suffix of a Unique in a script.
+// UniqueVariable stands for the suffix of a Unique in a script, and is set afresh for each request.
+// A suffix that later requests may repeat is this name, "_" and a number, and is set once.
 const UniqueVariable = "UNIQUE"
 
 func (v File) compile(c *compiler) node {

@@ -112,9 +112,12 @@ func (x *Extractor) locate(a *reading) []item {
 	var items []item
 	switch {
 	case x.path != nil:
-		for _, found := range x.path.SelectLocated(a.decoded()) {
+		// The members of an object come in no order, and a request must pick the same one on every send.
+		located := x.path.SelectLocated(a.decoded())
+		located.Sort()
+		for _, found := range located {
 			if found.Node != nil {
-				items = append(items, item{found.Node, found.Path})
+				items = append(items, item{found.Node, append(spec.NormalizedPath{}, found.Path...)})
 			}
 		}
 	case x.rule.Header != "":
@@ -170,6 +173,16 @@ func isHollow(value any) bool {
 		return len(v) == 0
 	}
 	return false
+}
+
+// nesting counts the arrays that the item lies in.
+func (found item) nesting() (arrays int) {
+	for _, step := range found.at {
+		if _, ok := step.(spec.Index); ok {
+			arrays++
+		}
+	}
+	return arrays
 }
 
 // kinship counts the array elements that two places both lie in.

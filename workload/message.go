@@ -7,6 +7,7 @@ import (
 	"mime/multipart"
 	"net/textproto"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -54,21 +55,24 @@ func (r *renderer) message() (Message, bool) {
 	return m, ok && !r.notes.missing
 }
 
+// path fails if a value leaves its segment empty, "." or "..", which routers and proxies read as another route.
 func (r *renderer) path() (string, bool) {
 	var path strings.Builder
-	ok := true
+	var filled []int // the segments that hold a value
 	for i, part := range r.endpoint.path {
 		value := text(part(r))
 		switch r.endpoint.Path[i].(type) {
 		case Const, Secret:
 			path.WriteString(value)
 		default:
-			startsSegment := strings.HasSuffix(path.String(), "/")
-			ok = ok && (!startsSegment || (value != "" && value != "." && value != ".."))
+			filled = append(filled, strings.Count(path.String(), "/"))
 			path.WriteString(url.PathEscape(value))
 		}
 	}
-	return path.String(), ok
+	segments := strings.Split(path.String(), "/")
+	return path.String(), !slices.ContainsFunc(filled, func(i int) bool {
+		return segments[i] == "" || segments[i] == "." || segments[i] == ".."
+	})
 }
 
 func encodeBody(encoding Encoding, body any) (data []byte, contentType string) {

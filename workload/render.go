@@ -1,10 +1,10 @@
 package workload
 
 import (
+	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 )
 
 // mode says whom a message is written for.
@@ -14,6 +14,7 @@ const (
 	wire   mode = iota // the app
 	shown              // a reader: secrets are variables
 	script             // a shell: so are the values that a write created
+	modes
 )
 
 // renderer makes the values of one request, or of one element of an array in it.
@@ -25,16 +26,20 @@ type renderer struct {
 	values   []int64
 	picks    scope
 	chosen   map[string]binding
+	// around is what the request, and any outer elements, picked before this element of an array.
+	around []binding
+	// inShared is set within a Named value that later requests may repeat.
+	inShared bool
 	unique   *rand.Rand
 	notes    *notes
 }
 
 // notes is what rendering learns about the whole request.
 type notes struct {
-	missing   bool
-	named     map[string]binding
-	variables []string
-	captures  map[int][]Capture // by the step whose answer holds the value
+	missing  bool
+	named    map[string]binding
+	uniques  int
+	captures map[int][]Capture // by the step whose answer holds the value
 }
 
 func (v *Visit) renderer(i int, m mode) *renderer {
@@ -52,7 +57,7 @@ func (r *renderer) uses() map[string]binding {
 	}
 	used := map[string]binding{}
 	for _, name := range r.endpoint.needs {
-		maps.Copy(used, r.supplier(name).used)
+		maps.Copy(used, r.supplier(name).used[r.mode])
 	}
 	maps.Copy(used, r.notes.named)
 	maps.Copy(used, r.chosen)
@@ -65,19 +70,22 @@ func (r *renderer) supplier(name string) *step {
 
 // shared gives a Named value: the one that a supplier of this request used, if it is an identity.
 func (r *renderer) shared(name string, value node, isIdentity bool) any {
+	outer := r.inShared
+	r.inShared = true
 	own := binding{item{value: value(r)}, -1, slices.Contains(r.endpoint.inPath, name)}
-	if len(r.notes.variables) > 0 && strings.Contains(text(own.value), markStart) {
-		return own.value // holds a secret, which must not be replaced by the value that was sent
-	}
+	r.inShared = outer
 	for _, need := range r.endpoint.needs {
-		if kept, ok := r.supplier(need).used[name]; ok && (isIdentity || kept.inPath) {
+		if kept, ok := r.supplier(need).used[r.mode][name]; ok && (isIdentity || kept.inPath) {
 			own = kept
 		}
 	}
 	if r.notes.named == nil {
 		r.notes.named = map[string]binding{}
 	}
-	r.notes.named[name] = own
+	// Of a name that is used twice, the first stays: the path comes first, and says whose the saved values are.
+	if _, ok := r.notes.named[name]; !ok {
+		r.notes.named[name] = own
+	}
 	return own.value
 }
 
@@ -91,19 +99,21 @@ func (r *renderer) saved(name string) any {
 		return b.value
 	}
 	supplier := r.visit.Endpoint(b.step)
-	isSecret := slices.ContainsFunc(supplier.Save, func(s Save) bool { return s.Name == name && s.Secret })
-	if !isSecret && (r.mode != script || !supplier.Write || b.at == nil) {
+	save := supplier.Save[slices.IndexFunc(supplier.Save, func(s Save) bool { return s.Name == name })]
+	// Outside JSON, a script finds only the first value, and HTML takes a tool that few have.
+	canFind := b.at != nil || (save.From.css == nil && b.value == r.visit.steps[b.step].saved[name][0].value)
+	if !save.Secret && (r.mode != script || !supplier.Write || !canFind) {
 		return b.value
 	}
 	if r.notes.captures == nil {
 		r.notes.captures = map[int][]Capture{}
 	}
-	capture := r.visit.capture(b.step, name, b.item)
+	capture := r.visit.capture(b.step, save, b.item)
 	r.notes.captures[b.step] = append(r.notes.captures[b.step], capture)
-	if _, isText := b.value.(string); isText || isSecret {
-		return r.variable(capture.Variable)
+	if save.Secret {
+		return r.secret(capture.Variable, b.value, cmp.Or(probe(b.value), uriProbe))
 	}
-	return bare(r.variable(capture.Variable))
+	return r.secret(capture.Variable, b.value, probe(b.value))
 }
 
 // choose picks a saved value. Names from one answer are picked innermost first,
@@ -112,32 +122,73 @@ func (r *renderer) choose(name string) (binding, bool) {
 	if b, ok := r.chosen[name]; ok {
 		return b, true
 	}
-	from := r.visit.sources[r.step].from
-	items, savedThere := r.supplier(name).saved[name]
-	if !savedThere {
-		b, ok := r.supplier(name).used[name]
-		return b, ok && r.supplier(name).saved != nil
+	from, supplier := r.visit.sources[r.step].from, r.supplier(name)
+	if supplier.saved == nil {
+		return binding{}, false
 	}
+	origin := r.visit.origin(from[name], name)
+	if b, ok := supplier.used[r.mode][name]; ok && origin != from[name] {
+		return b, true
+	}
+	items := r.visit.steps[origin].saved[name]
 	if len(items) == 0 {
 		return binding{}, false
 	}
 	for _, other := range r.endpoint.needs {
 		_, inScope := r.picks[other]
-		if theirs := r.supplier(other).saved[other]; inScope && from[other] == from[name] &&
-			len(theirs) > 0 && len(theirs[0].at) > len(items[0].at) {
+		if theirs := r.supplier(other).saved[other]; inScope && from[other] == origin &&
+			len(theirs) > 0 && theirs[0].nesting() > items[0].nesting() {
 			r.choose(other)
 		}
 	}
-	for _, other := range r.endpoint.needs {
-		if b, ok := r.chosen[other]; ok && b.step == from[name] {
+	for _, b := range r.relatives(supplier, items[0]) {
+		if b.step == origin {
 			items = closest(items, b.item)
 		}
 	}
 	if r.chosen == nil {
 		r.chosen = map[string]binding{}
 	}
-	r.chosen[name] = binding{item: items[int(r.values[r.picks[name]])%len(items)], step: from[name]}
+	r.chosen[name] = binding{item: items[int(r.values[r.picks[name]])%len(items)], step: origin}
 	return r.chosen[name], true
+}
+
+// origin returns the step that saved a name which step i gives: i itself, or one that supplied it.
+func (v *Visit) origin(i int, name string) int {
+	e := v.Endpoint(i)
+	if !slices.ContainsFunc(e.Save, func(s Save) bool { return s.Name == name }) {
+		for _, need := range e.needs {
+			if j := v.sources[i].from[need]; slices.Contains(v.sources[j].gives, name) {
+				return v.origin(j, name)
+			}
+		}
+	}
+	return i
+}
+
+// relatives lists the values that one like sample must stay with: those that its supplier
+// used, those that hold the array which it is an element of, and those picked beside it.
+func (r *renderer) relatives(supplier *step, sample item) []binding {
+	var relatives []binding
+	for _, name := range slices.Sorted(maps.Keys(supplier.used[r.mode])) {
+		relatives = append(relatives, supplier.used[r.mode][name])
+	}
+	for _, b := range r.around {
+		if b.nesting() < sample.nesting() {
+			relatives = append(relatives, b)
+		}
+	}
+	return append(relatives, r.picked()...)
+}
+
+// picked lists the saved values that have been chosen so far, in a fixed order.
+func (r *renderer) picked() (picked []binding) {
+	for _, name := range r.endpoint.needs {
+		if b, ok := r.chosen[name]; ok {
+			picked = append(picked, b)
+		}
+	}
+	return picked
 }
 
 // closest keeps the items that share the most array elements with another.
@@ -152,14 +203,4 @@ func closest(items []item, to item) []item {
 		}
 	}
 	return kept
-}
-
-func (r *renderer) secret(name string, value any) any {
-	if r.mode == wire {
-		return value
-	}
-	if _, isText := value.(string); isText || value == nil {
-		return r.variable(name)
-	}
-	return bare(r.variable(name))
 }

@@ -128,6 +128,9 @@ func (w Workload) Valid(seq Sequence) bool {
 // depend on: the requests that saved its values, and the writes to those values.
 func (w Workload) Chain(seq Sequence) Sequence {
 	last := len(seq) - 1
+	if last < 0 {
+		return nil
+	}
 	if len(w[seq[last].Endpoint].needs) == 0 {
 		return Sequence{seq[last]}
 	}
@@ -184,9 +187,9 @@ func (w Workload) Aim(r, like Request) Request {
 // or supply is nil, it drops the request.
 func (w Workload) Repair(seq Sequence, supply func(consumer int, name string) (Request, bool)) Sequence {
 	out, sources := make(Sequence, 0, len(seq)), make([]source, 0, len(seq))
-	var add func(r Request, depth int)
-	add = func(r Request, depth int) {
-		e := w[r.Endpoint]
+	var add func(r Request, depth int) bool
+	add = func(r Request, depth int) bool {
+		e, before := w[r.Endpoint], len(out)
 		s := w.link(out, sources, r)
 		// No supplier needs a chain longer than the workload, unless it goes round in a circle.
 		if !s.ok && supply != nil && depth < min(len(w), maxSupplyDepth) {
@@ -194,15 +197,18 @@ func (w Workload) Repair(seq Sequence, supply func(consumer int, name string) (R
 				if slices.ContainsFunc(out, func(earlier Request) bool { return w[earlier.Endpoint].Supplies(e, name) }) {
 					continue
 				}
-				if supplier, ok := supply(r.Endpoint, name); ok {
-					add(supplier, depth+1)
+				if supplier, ok := supply(r.Endpoint, name); !ok || !add(supplier, depth+1) {
+					break
 				}
 			}
 			s = w.link(out, sources, r)
 		}
 		if s.ok {
 			out, sources = append(out, r), append(sources, s)
+		} else {
+			out, sources = out[:before], sources[:before] // its suppliers go with it
 		}
+		return s.ok
 	}
 	for _, r := range seq {
 		add(r, 0)

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,14 +28,19 @@ func (v Array) compile(c *compiler) node {
 	// In the other shapes they are drawn afresh for each element.
 	outerScope, outerParent, outerRepeat, picks := c.scope, c.scopeParent, c.repeat, scope{}
 	c.scope, c.scopeParent, c.repeat = picks, shape, c.repeat*float64(v.Max)
+	if v.Join != nil {
+		c.grow(len(*v.Join))
+	}
 	first := len(c.endpoint.Parameters)
 	element := c.under(shape, arrayEqual, v.Of)
 	inner := slices.Clone(c.endpoint.Parameters[first:])
 	c.scope, c.scopeParent, c.repeat = outerScope, outerParent, outerRepeat
+	c.grow(0)
 
 	return func(r *renderer) any {
 		rng, each := seeded(r.values[seed]), *r
 		each.values, each.picks = slices.Clone(r.values), picks
+		each.around = slices.Concat(r.around, r.picked())
 		elements := make([]any, r.values[length])
 		for i := range elements {
 			if r.values[shape] != arrayEqual {
@@ -91,7 +97,7 @@ func (v String) compile(c *compiler) node {
 	if len(bracketsIn(alphabet)) > 0 {
 		shapes = append(shapes, stringShape{"<nested>", nestedText})
 	}
-	c.grow(int(v.Max) * utf8.RuneLen(slices.Max(alphabet)))
+	c.grow(int(min(v.Max, math.MaxInt32/utf8.UTFMax)) * utf8.RuneLen(slices.Max(alphabet)))
 	length := c.parameter(Length, v.Min, v.Max)
 	shape := c.parameter(Option, 0, int64(len(shapes)-1))
 	c.endpoint.Parameters[shape].show = func(i int64) string { return shapes[i].name }

@@ -1,10 +1,8 @@
 package workload
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Line is one request of a visit, written for people. It holds no secret.
@@ -14,7 +12,9 @@ type Line struct {
 	Shown Message
 	// Script is the message to send next time: values that the visit's own writes created are variables too.
 	Script Message
-	// Variables lists the names that stand in Script. Any other ${...} in it is plain text.
+	// Variables lists the names that stand in Script. If there are none, Script is plain text. Otherwise it has
+	// ${NAME} for a value as it is, ${NAME|json}, ${NAME|uri} or a chain of both for one that must be
+	// escaped first, and ${$} for a dollar sign that would be taken for the start of these.
 	Variables []string
 	// Captures are the variables that this request's answer sets.
 	Captures []Capture
@@ -37,16 +37,15 @@ func (v *Visit) Transcript() []Line {
 			continue
 		}
 		lines[i].Endpoint = v.Endpoint(i)
-		lines[i].Shown, _ = v.write(i, shown)
-		var n *notes
-		lines[i].Script, n = v.write(i, script)
-		lines[i].Variables = n.variables
+		lines[i].Shown, _, _ = v.write(i, shown)
+		var needed map[int][]Capture
+		lines[i].Script, lines[i].Variables, needed = v.write(i, script)
 		for _, save := range v.Endpoint(i).Save {
 			if items := s.saved[save.Name]; save.Secret && len(items) > 0 {
-				lines[i].Captures = append(lines[i].Captures, v.capture(i, save.Name, items[0]))
+				lines[i].Captures = append(lines[i].Captures, v.capture(i, save, items[0]))
 			}
 		}
-		for j, captures := range n.captures {
+		for j, captures := range needed {
 			for _, capture := range captures {
 				if !slices.Contains(lines[j].Captures, capture) {
 					lines[j].Captures = append(lines[j].Captures, capture)
@@ -57,18 +56,15 @@ func (v *Visit) Transcript() []Line {
 	return slices.DeleteFunc(lines, func(line Line) bool { return line.Endpoint == nil })
 }
 
-func (v *Visit) capture(step int, name string, found item) Capture {
-	c := Capture{Variable: name}
-	for _, save := range v.Endpoint(step).Save {
-		if save.Name == name {
-			if c.Rule = save.From.rule; save.Secret {
-				c.Variable = strings.ToUpper(name)
-			}
-		}
+func (v *Visit) capture(i int, save Save, found item) Capture {
+	c := Capture{Variable: variableName(save.Name, save.Secret), Rule: save.From.rule}
+	// The plain name is that of the last step to save it, which is what a login's name means.
+	if slices.ContainsFunc(v.steps[i+1:], func(later step) bool { return len(later.saved[save.Name]) > 0 }) {
+		c.Variable += "_s" + strconv.Itoa(i+1)
 	}
 	if found.at != nil {
 		c.Filter = jqPath(found.at)
-		items := v.steps[step].saved[name]
+		items := v.steps[i].saved[save.Name]
 		if k := slices.IndexFunc(items, func(other item) bool { return other.at.Compare(found.at) == 0 }); k > 0 {
 			c.Variable += "_" + strconv.Itoa(k)
 		}
@@ -76,29 +72,10 @@ func (v *Visit) capture(step int, name string, found item) Capture {
 	return c
 }
 
-// A variable travels through the encoders as a word that none of them escapes.
-const markStart, markEnd = "gaprof0variable0", "0elbairav0forpag"
-
-func (r *renderer) variable(name string) string {
-	if !slices.Contains(r.notes.variables, name) {
-		r.notes.variables = append(r.notes.variables, name)
-	}
-	return markStart + name + markEnd
-}
-
-// bare makes a variable stand in JSON without quotes.
-func bare(variable string) any { return json.Number(variable) }
-
-func (v *Visit) write(i int, m mode) (Message, *notes) {
+// write makes the message of step i again, once the earlier steps have been written in the same mode.
+func (v *Visit) write(i int, m mode) (message Message, variables []string, captures map[int][]Capture) {
 	r := v.renderer(i, m)
-	message, _ := r.message()
-	unmark := strings.NewReplacer(markStart, "${", markEnd, "}")
-	message.URL = unmark.Replace(message.URL)
-	if message.Body != nil {
-		message.Body = []byte(unmark.Replace(string(message.Body)))
-	}
-	for _, values := range message.Header {
-		values[0] = unmark.Replace(values[0])
-	}
-	return message, r.notes
+	message, _ = r.message()
+	v.steps[i].used[m] = r.uses()
+	return message, v.unmark(&message, m), r.notes.captures
 }

@@ -32,8 +32,9 @@ type Visit struct {
 
 // step is what one request of a visit used and saved.
 type step struct {
-	sent  bool
-	used  map[string]binding
+	sent bool
+	// used is kept for each mode, since what holds a secret on the wire holds a variable in a transcript.
+	used  [modes]map[string]binding
 	saved map[string][]item
 }
 
@@ -67,7 +68,7 @@ func (v *Visit) Message(i int) (Message, bool) {
 	}
 	r := v.renderer(i, wire)
 	m, ok := r.message()
-	v.steps[i].sent, v.steps[i].used = ok, r.uses()
+	v.steps[i].sent, v.steps[i].used[wire] = ok, r.uses()
 	return m, ok
 }
 
@@ -99,13 +100,17 @@ func (v *Visit) Answer(i int, answer Answer) Verdict {
 
 func (e *Endpoint) refuses(a *reading) bool {
 	if e.Expect != nil && e.Expect.rule.Status != 0 {
-		return a.Status != e.Expect.rule.Status
+		if a.Status != e.Expect.rule.Status {
+			return true
+		}
+	} else if a.Status >= 400 {
+		return true
 	}
 	if e.GraphQL && a.Status < 400 && !a.Cut {
 		document, _ := a.decoded().(map[string]any)
 		return document == nil || (document["errors"] != nil && !isHollow(document["errors"]))
 	}
-	return a.Status >= 400
+	return false
 }
 
 // isBlank reports whether a read that should have content came back without any.

@@ -3,13 +3,12 @@
 package curl
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/gaprof/gaprof/workload"
 )
@@ -21,19 +20,18 @@ type Target struct {
 	Flags []string
 }
 
-var (
-	reference = regexp.MustCompile(`\$\{(\w+)\}`)
-	plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
-)
+// maxArgument is well below the 128 KB that Linux allows one argument of a program.
+const maxArgument = 64 << 10
 
 // Line returns the commands that send a transcript. With cookies, they share the file cookies.txt.
 func (t Target) Line(lines []workload.Line, cookies bool) string {
 	var commands []string
+	set := map[string]bool{}
 	for i, line := range lines {
 		// A read that only supplied an id is not needed: later lines hold the id itself.
 		isSupplier := !line.Endpoint.Write && len(line.Endpoint.Save) > 0 && len(line.Captures) == 0 && !cookies
 		if i == len(lines)-1 || !isSupplier {
-			commands = append(commands, t.command(line, cookies, i == len(lines)-1))
+			commands = append(commands, uniques(line, set)+t.command(line, cookies, i == len(lines)-1))
 		}
 	}
 	var folded []string
@@ -50,39 +48,73 @@ func (t Target) Line(lines []workload.Line, cookies bool) string {
 	return strings.Join(folded, "; ")
 }
 
+// uniques sets the suffixes that a line needs, but for those that it shares with an earlier line.
+func uniques(line workload.Line, set map[string]bool) (assignments string) {
+	for _, name := range line.Variables {
+		if strings.TrimRight(name, "_0123456789") == workload.UniqueVariable && !set[name] {
+			set[name] = name != workload.UniqueVariable
+			assignments += name + "=$(od -An -N6 -tx1 /dev/urandom | tr -d ' '); "
+		}
+	}
+	return assignments
+}
+
 func (t Target) command(line workload.Line, cookies, isLast bool) string {
-	m, words := line.Script, []string{"curl"}
-	add := func(flag, value string) { words = append(words, flag, quote(value, line.Variables)) }
+	words := []string{"curl"}
 	if len(line.Captures) > 0 {
 		words = append(words, "-s")
 	} else if !isLast {
 		words = append(words, "-so /dev/null")
 	}
 	for _, flag := range t.Flags {
-		words = append(words, quote(flag, nil))
+		words = append(words, literal(flag))
 	}
 	if cookies {
 		words = append(words, "-b cookies.txt -c cookies.txt")
 	}
-	if line.Endpoint.Follow {
-		words = append(words, "-L")
+	address := append(word{{text: t.URL}}, parse(line.Script.URL, line.Variables)...)
+	if address.has(func(r rune) bool { return strings.ContainsRune("[]{}", r) }) {
+		words = append(words, "-g")
+	}
+	if strings.Contains(line.Script.URL, "/.") {
+		words = append(words, "--path-as-is")
+	}
+	feed, flags := request(line)
+	return capture(feed+strings.Join(slices.Concat(words, flags, []string{address.quoted()}), " "), line.Captures)
+}
+
+// request returns the flags for a line's method, headers and body, and the pipe that feeds the body if one must.
+func request(line workload.Line) (feed string, flags []string) {
+	m := line.Script
+	// After a redirect curl repeats the method of -X, and would so delete or change whatever it is sent to.
+	if line.Endpoint.Follow && slices.Contains([]string{"GET", "HEAD", "POST"}, m.Method) {
+		if flags = append(flags, "-L"); m.Method == "POST" && m.Body == nil {
+			m.Body = []byte{}
+		}
 	}
 	if m.Method == "HEAD" {
-		words = append(words, "-I")
+		flags = append(flags, "-I")
 	} else if (m.Method != "GET" || m.Body != nil) && (m.Method != "POST" || m.Body == nil) {
-		add("-X", m.Method)
+		flags = append(flags, "-X", literal(m.Method))
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Header)) {
-		add("-H", name+": "+m.Header[name][0])
+		header := name + ": " + m.Header[name][0]
+		if strings.TrimSpace(m.Header[name][0]) == "" {
+			header = name + ";" // with a colon, curl would leave it out
+		}
+		flags = append(flags, "-H", parse(header, line.Variables).quoted())
 	}
-	if m.Body != nil {
-		add("--data-raw", string(m.Body))
+	if m.Body == nil {
+		return "", flags
 	}
-	command := capture(strings.Join(append(words, quote(t.URL+m.URL, line.Variables)), " "), line.Captures)
-	if slices.Contains(line.Variables, workload.UniqueVariable) {
-		return workload.UniqueVariable + "=$(od -An -N6 -tx1 /dev/urandom | tr -d ' '); " + command
+	if m.Header["Content-Type"] == nil {
+		flags = append(flags, "-H", "Content-Type:") // or curl calls it a form
 	}
-	return command
+	body := parse(string(m.Body), line.Variables)
+	if body.has(unprintable) || len(m.Body) > maxArgument {
+		return body.printf() + " | ", append(flags, "--data-binary @-")
+	}
+	return "", append(flags, "--data-raw", body.quoted())
 }
 
 // capture has a command set the variables that its answer holds.
@@ -105,64 +137,26 @@ func capture(command string, captures []workload.Capture) string {
 }
 
 // filter returns the pipeline that finds a value: with jq, perl or, for HTML, htmlq.
+// Where redirects were followed, a header is the last answer's, and a cookie is the last of its name.
 func filter(c workload.Capture) string {
 	first := func(pattern string) string {
-		return "P=" + quote(pattern, nil) + ` perl -0ne 'print $1 // $& if /$ENV{P}/'`
+		return "P=" + literal(pattern) + ` perl -0ne 'print $1 // $& if /$ENV{P}/'`
 	}
 	var stages []string
 	switch rule := c.Rule; {
 	case c.Filter != "":
-		stages = append(stages, "jq -r "+quote(c.Filter, nil))
+		stages = append(stages, "jq -r "+literal(c.Filter))
 	case rule.Header != "":
-		stages = append(stages, first(`(?im)^`+regexp.QuoteMeta(rule.Header)+`: *([^\r\n]*)`))
+		stages = append(stages, first(`(?ims).*^HTTP/.*?^`+regexp.QuoteMeta(rule.Header)+`: *([^\r\n]*)`))
 	case rule.Cookie != "":
-		stages = append(stages, first(`(?im)^set-cookie: *`+regexp.QuoteMeta(rule.Cookie)+`=([^;\r\n]*)`))
+		stages = append(stages, first(`(?ms).*^(?i:set-cookie): *`+regexp.QuoteMeta(rule.Cookie)+`="?([^";\r\n]*)`))
 	case rule.CSS != "" && rule.Attr != "":
-		stages = append(stages, "htmlq -a "+quote(rule.Attr, nil)+" "+quote(rule.CSS, nil), "head -n 1")
+		stages = append(stages, "htmlq -a "+literal(rule.Attr)+" "+literal(rule.CSS), "head -n 1")
 	case rule.CSS != "":
-		stages = append(stages, "htmlq -t "+quote(rule.CSS, nil), "head -n 1")
+		stages = append(stages, "htmlq -t "+literal(rule.CSS), "head -n 1")
 	}
 	if c.Rule.Regex != "" {
 		stages = append(stages, first(c.Rule.Regex))
 	}
-	return strings.Join(stages, " | ")
-}
-
-// quote makes one shell word of text, in which only the given variables are expanded.
-func quote(text string, variables []string) string {
-	var parts []string // literal, variable, literal, ...
-	end := 0
-	for _, span := range reference.FindAllStringSubmatchIndex(text, -1) {
-		if slices.Contains(variables, text[span[2]:span[3]]) {
-			parts, end = append(parts, text[end:span[0]], text[span[0]:span[1]]), span[1]
-		}
-	}
-	parts = append(parts, text[end:])
-	isTame := len(parts) > 1
-	for i := 0; i < len(parts); i += 2 {
-		isTame = isTame && !strings.ContainsFunc(parts[i], func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune("$`\\\"!", r) })
-	}
-	if isTame {
-		return `"` + text + `"`
-	}
-	for i, part := range parts {
-		if i%2 == 1 {
-			parts[i] = `"` + part + `"`
-		} else if part != "" || len(parts) == 1 {
-			parts[i] = literal(part)
-		}
-	}
-	return strings.Join(parts, "")
-}
-
-func literal(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	// No shell word can hold a NUL, which is the only text that Quote refuses.
-	quoted, _ := syntax.Quote(strings.ReplaceAll(text, "\x00", ""), syntax.LangBash)
-	return quoted
+	return cmp.Or(strings.Join(stages, " | "), "cat")
 }
