@@ -20,7 +20,11 @@ type Generation struct {
 	Steps     [][]traces.Measurement
 }
 
-const generationFormat = 1
+const (
+	generationFormat = 1
+	// maxNumber bounds the counts and times of a trace.
+	maxNumber = 1 << 62
+)
 
 // packed is a generation as stored: gob, then zstd with its checksum. Its field
 // names are part of the format. Trees, which are most of it, are varints: see appendTrace.
@@ -62,11 +66,14 @@ type packer struct {
 func (g *Generation) encode() ([]byte, error) {
 	p := packer{packed{Format: generationFormat}, map[*traces.Method]int{}, map[string]int{}}
 	for i, seq := range g.Sequences {
+		if i >= len(g.Steps) || len(g.Steps[i]) != len(seq) {
+			return nil, fmt.Errorf("sequence %d of the generation lacks a measurement for each request", i)
+		}
 		steps := make([]packedStep, len(seq))
 		for j, r := range seq {
 			m := g.Steps[i][j]
 			steps[j] = packedStep{r.Endpoint, r.Values, uint8(m.Outcome), m.Status, int64(m.Time), m.Bytes, nil}
-			if m.Trace != nil {
+			if m.Trace != nil && len(m.Trace.Nodes) > 0 {
 				steps[j].Trace = p.appendTrace(make([]byte, 0, 9*len(m.Trace.Nodes)), m.Trace)
 			}
 		}
@@ -80,11 +87,12 @@ func (g *Generation) encode() ([]byte, error) {
 }
 
 // appendTrace writes: running, the number of nodes, seven numbers for each
-// node, and four for each statement. Times are in microseconds.
+// node, and four for each statement. Times are in microseconds. A number
+// that is out of bounds, as after a jump of the app's clock, is clamped: the rest must stay readable.
 func (p *packer) appendTrace(out []byte, t *traces.Trace) []byte {
 	put := func(numbers ...int64) {
 		for _, n := range numbers {
-			out = binary.AppendUvarint(out, uint64(n))
+			out = binary.AppendUvarint(out, uint64(min(max(n, 0), maxNumber-1)))
 		}
 	}
 	running := int64(0)
@@ -111,7 +119,8 @@ func (p *packer) appendTrace(out []byte, t *traces.Trace) []byte {
 	return out
 }
 
-func decodeGeneration(data []byte) (*Generation, error) {
+// decodeGeneration takes its methods from known, and adds the new ones, so that a run has one of each.
+func decodeGeneration(data []byte, known map[packedMethod]*traces.Method) (*Generation, error) {
 	plain, err := decompressor.DecodeAll(data, nil)
 	if err != nil {
 		return nil, err
@@ -125,7 +134,10 @@ func decodeGeneration(data []byte) (*Generation, error) {
 	}
 	methods := make([]*traces.Method, len(p.Methods))
 	for i, m := range p.Methods {
-		methods[i] = &traces.Method{Name: m.Name, File: m.File, Within: m.Within, Line: m.Line, Library: m.Library}
+		if known[m] == nil {
+			known[m] = &traces.Method{Name: m.Name, File: m.File, Within: m.Within, Line: m.Line, Library: m.Library}
+		}
+		methods[i] = known[m]
 	}
 	g := &Generation{}
 	for _, steps := range p.Sequences {
@@ -155,7 +167,7 @@ func readTrace(data []byte, methods []*traces.Method, statements []string) (*tra
 		data = data[size:]
 		return int64(n)
 	}
-	number := func() int64 { return next(1 << 62) }
+	number := func() int64 { return next(maxNumber) }
 	micros := func() time.Duration { return time.Duration(number()) * time.Microsecond }
 	t := &traces.Trace{Running: next(2) == 1}
 	t.Nodes = make([]traces.Node, next(len(data)))
@@ -165,6 +177,7 @@ func readTrace(data []byte, methods []*traces.Method, statements []string) (*tra
 				Method: methods[id], Parent: int32(int64(i) - next(i+2)),
 				Calls: number(), Recursions: number(), Loops: number(), Time: micros(), Wait: micros(),
 			}
+			ok = ok && int(t.Nodes[i].Parent) < i
 		}
 	}
 	for ok && len(data) > 0 {

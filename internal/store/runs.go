@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/traces"
 )
 
 // Setup is what a run was started with: enough to resume it, or to measure its findings again. It holds no secret.
@@ -128,7 +130,10 @@ func (s *Store) Run(ctx context.Context, prefix string) (*result.Run, Setup, err
 			return err
 		}
 		found = append(found, run)
-		return errors.Join(decode(started, &setup), decode(document, run))
+		if err := cmp.Or(decode(started, &setup), decode(document, run)); err != nil {
+			return fmt.Errorf("the run is damaged: %w", err)
+		}
+		return nil
 	}, `SELECT setup, result FROM runs WHERE substr(id, 1, $1) = $2 ORDER BY started DESC, id LIMIT $3`, len(prefix), column(prefix), limit)
 	switch {
 	case err != nil:
@@ -173,18 +178,22 @@ func (s *Store) RunOfFinding(ctx context.Context, finding string) (run string, e
 	return run, err
 }
 
-// Generations calls visit for each generation of a run, in order. visit must not use the store.
+// Generations calls visit for each generation of a run, in order, until that returns an error. visit must not use the store.
 func (s *Store) Generations(ctx context.Context, run string, visit func(*Generation) error) error {
-	return s.each(ctx, func(rows *sql.Rows) error {
+	methods := map[packedMethod]*traces.Method{}
+	var stopped error
+	err := s.each(ctx, func(rows *sql.Rows) error {
 		var number int
 		var data []byte
 		if err := rows.Scan(&number, &data); err != nil {
 			return err
 		}
-		generation, err := decodeGeneration(data)
+		generation, err := decodeGeneration(data, methods)
 		if err != nil {
 			return fmt.Errorf("generation %d of run %s is damaged: %w", number, run, err)
 		}
-		return visit(generation)
-	}, `SELECT number, data FROM generations WHERE run = $1 ORDER BY number`, run)
+		stopped = visit(generation)
+		return stopped
+	}, `SELECT number, data FROM generations WHERE run = $1 ORDER BY number`, column(run))
+	return cmp.Or(stopped, err)
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -30,6 +31,9 @@ const DefaultPath = ".gaprof/gaprof.db"
 // sqliteOptions let several processes write to one file. With SQLite's defaults, most of their transactions fail.
 const sqliteOptions = "?_pragma=busy_timeout(15000)&_pragma=journal_mode(WAL)&_pragma=foreign_keys(1)&_txlock=immediate"
 
+// login tells a connection string that is no URL from a path.
+var login = regexp.MustCompile(`(?i)^postgres(ql)?:|^[^/\\]+:[^/\\]*@|(^|\s)(host|dbname|password)\s*=`)
+
 //go:embed migrations/*.sql
 var migrations embed.FS
 
@@ -46,8 +50,9 @@ func Open(ctx context.Context, address string, create bool) (*Store, error) {
 	open, dialect := openSQLite, goose.DialectSQLite3
 	if scheme, _, isURL := strings.Cut(address, "://"); scheme == "postgres" || scheme == "postgresql" {
 		open, dialect = openPostgres, goose.DialectPostgres
-	} else if isURL {
-		return nil, fault.Input("the database must be a postgres:// URL or the path of a file, not %s://", scheme)
+	} else if isURL || address == "" || login.MatchString(address) {
+		// The address is not quoted, and no file is named after it: it may hold a password.
+		return nil, fault.Input("the database must be the path of a file, or a URL like postgres://USER:PASSWORD@HOST:5432/NAME")
 	}
 	s, err := open(ctx, address, create)
 	if err != nil {
@@ -62,7 +67,7 @@ func Open(ctx context.Context, address string, create bool) (*Store, error) {
 
 func openPostgres(ctx context.Context, address string, _ bool) (*Store, error) {
 	config, err := pgx.ParseConfig(address)
-	if err != nil {
+	if err != nil || spillsPassword(address) {
 		// The error quotes the URL, and cannot be trusted to hide the password of one that is malformed.
 		return nil, fault.Input("the database URL is not valid; write it like postgres://USER:PASSWORD@HOST:5432/NAME, with special characters %%-escaped")
 	}
@@ -77,8 +82,22 @@ func openPostgres(ctx context.Context, address string, _ bool) (*Store, error) {
 	return s, nil
 }
 
+// spillsPassword reports whether an unescaped character has ended the password early,
+// so that its rest would be taken for the host or the database, and be named in errors.
+func spillsPassword(address string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	at := strings.LastIndex(rest, "@")
+	_, query, _ := strings.Cut(rest[:max(at, 0)], "?")
+	return at >= 0 && strings.ContainsAny(rest[:at], "/?#@") && !strings.Contains(query, "=")
+}
+
 func openSQLite(_ context.Context, path string, create bool) (*Store, error) {
-	file := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+	// To SQLite, a leading // starts a host's name, and :memory: is no file.
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the database %s: %w", path, err)
+	}
+	file := (&url.URL{Path: filepath.ToSlash(absolute)}).EscapedPath()
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !create {
 		file = ":memory:"
 	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
