@@ -1,44 +1,98 @@
 package campaign
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
-	"maps"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gaprof/gaprof/workload"
 )
 
-// auth reads the login and the canary, and the headers of every request.
-func (r *reader) auth(top section) {
+// stage says how much is known when a request is sent.
+type stage int
+
+const (
+	duringLogin stage = iota
+	afterLogin
+	afterLookups
+)
+
+// auth reads the login and the canary, and returns the headers of the search's requests.
+func (r *reader) auth(top section) workload.Object {
 	s := r.section(top["auth"], "auth", "login", "headers", "canary", "basic")
 	for _, step := range listOf(s["login"]) {
 		for name := range pairs(lookup(step, "save")) {
 			r.loginSaves[name.Value] = true
+			r.distinct(name)
 		}
 	}
-	common := r.headers(top["headers"], place{key: "headers", steps: map[string]bool{}}, r.basic(s["basic"]))
+	common := r.headers(top["headers"], place{key: "headers"}, r.basic(s["basic"]))
+	all := r.headers(s["headers"], place{key: "auth.headers", inAuth: true}, common)
+	if name := r.unknownAt(afterLookups, all, nil); name != "" {
+		r.fail(cmp.Or(top["headers"], s["headers"]), "headers", "{%s} is not saved yet when the first request is sent; "+
+			"save it in the login, or move the header to the requests that need it", name)
+	}
 
 	r.c.Login, r.c.Canary = nil, nil
 	saved := map[string]bool{}
 	for i, step := range listOf(s["login"]) {
-		at := place{key: "auth.login", inAuth: true, steps: maps.Clone(saved)}
+		at := place{key: "auth.login", inAuth: true, steps: saved}
 		if s["login"] != step {
 			at.key = fmt.Sprintf("auth.login[%d]", i)
 		}
-		d, _ := r.entry(step, at, common)
+		d, _ := r.early(step, at, duringLogin, common)
 		for _, save := range d.Save {
 			saved[save.Name] = true
 		}
 		r.c.Login = append(r.c.Login, r.compile(step, at.key, d))
 	}
 
-	r.c.Header = r.headers(s["headers"], place{key: "auth.headers", inAuth: true}, common)
+	r.c.Header = r.knownAt(afterLogin, all)
 	if n := s["canary"]; n != nil {
-		d, _ := r.entry(n, place{key: "auth.canary", inAuth: true}, r.c.Header)
+		d, _ := r.early(n, place{key: "auth.canary", inAuth: true}, afterLogin, all)
 		r.c.Canary = r.compile(n, "auth.canary", d)
 	}
+	return all
+}
+
+// early reads a request that is sent before the search. It gets those of the headers whose values are known by then.
+func (r *reader) early(n *yaml.Node, at place, when stage, headers workload.Object, extraKeys ...string) (workload.Definition, section) {
+	d, s := r.entry(n, at, r.knownAt(when, headers), extraKeys...)
+	if name := r.unknownAt(when, workload.List{d.Path, d.Query, d.Header, d.Body}, at.steps); name != "" {
+		r.fail(n, at.key, "{%s} is not saved yet when this is sent; save it in an earlier step of the login", name)
+	}
+	return d, s
+}
+
+func (r *reader) knownAt(when stage, headers workload.Object) workload.Object {
+	return slices.DeleteFunc(slices.Clone(headers), func(f workload.Field) bool { return r.unknownAt(when, f.Value, nil) != "" })
+}
+
+// unknownAt returns a name in v that has no value yet, if there is one. steps are the names that have been saved.
+func (r *reader) unknownAt(when stage, v workload.Value, steps map[string]bool) string {
+	switch v := v.(type) {
+	case workload.Saved:
+		if !steps[string(v)] {
+			return string(v)
+		}
+	case workload.Login:
+		if when < afterLogin {
+			return string(v)
+		}
+	case workload.Named:
+		if v.Shared && when < afterLookups && isLookup(r.values[v.Name]) {
+			return v.Name
+		}
+	}
+	for _, part := range parts(v) {
+		if name := r.unknownAt(when, part, steps); name != "" {
+			return name
+		}
+	}
+	return ""
 }
 
 func (r *reader) basic(n *yaml.Node) workload.Object {
@@ -49,7 +103,10 @@ func (r *reader) basic(n *yaml.Node) workload.Object {
 	if s["user"] == nil {
 		r.fail(n, "auth.basic", "needs `user`, and usually `password`")
 	}
-	pair := r.text(s["user"], "auth.basic.user") + ":" + r.text(s["password"], "auth.basic.password")
-	secret := workload.Secret{Name: "BASIC_AUTH", Value: base64.StdEncoding.EncodeToString([]byte(pair))}
+	user, password := r.text(s["user"], "auth.basic.user"), r.text(s["password"], "auth.basic.password")
+	encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+	secret := workload.Secret{Name: "BASIC_AUTH", Value: encoded}
+	r.c.env.hide(secret.Name, encoded)
+	r.c.env.hide("PASSWORD", password)
 	return workload.Object{{Key: "Authorization", Value: workload.Text{workload.Const{Value: "Basic "}, secret}}}
 }

@@ -4,7 +4,6 @@ package campaign
 
 import (
 	"crypto/tls"
-	"fmt"
 	"io"
 	"net/url"
 	"os"
@@ -53,7 +52,7 @@ type Campaign struct {
 	// Reset is a shell command, or empty.
 	Reset string
 
-	// Header goes on every request but those of the login.
+	// Header is for a request that is sent after the login. It lacks those that rest on a Lookup.
 	Header workload.Object
 	// Login is the steps of the login, in order.
 	Login workload.Workload
@@ -133,11 +132,17 @@ func Parse(path string, data []byte, o Options) (*Campaign, error) {
 	if err != nil {
 		return nil, err
 	}
+	env := newEnvironment(o.Env)
+	env.lift(root)
+	return read(path, root, env, o)
+}
+
+func read(path string, root *yaml.Node, env *environment, o Options) (*Campaign, error) {
 	c := &Campaign{
 		Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path,
 		Time: 5 * time.Minute, Requests: 20_000, Threshold: mining.Threshold{Gap: 8 * time.Millisecond, Ratio: 2},
 		Timeout: 10 * time.Second, Settle: 30 * time.Second, Users: 1,
-		root: root, env: newEnvironment(o.Env),
+		root: root, env: env,
 	}
 	for _, glob := range o.Only {
 		p, err := parsePattern(glob)
@@ -146,7 +151,6 @@ func Parse(path string, data []byte, o Options) (*Campaign, error) {
 		}
 		c.only = append(c.only, p)
 	}
-	c.env.lift(root)
 	r := newReader(c, nil)
 	if r.settings(); r.err() != nil {
 		return nil, r.err()
@@ -157,8 +161,9 @@ func Parse(path string, data []byte, o Options) (*Campaign, error) {
 	if err := c.Bind(nil); err != nil {
 		return nil, err
 	}
-	if c.Source, err = yaml.Marshal(root); err != nil {
-		return nil, fmt.Errorf("encoding the campaign: %w", err)
+	var err error
+	if c.Source, err = encodeDocument(path, root); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -172,8 +177,11 @@ func Restore(path string, source []byte, o Options) (*Campaign, error) {
 			typed.lift(root)
 		}
 	}
-	o.Env = typed.overlay
-	return Parse(path, source, o)
+	root, err := parseDocument(path, source)
+	if err != nil {
+		return nil, err
+	}
+	return read(path, root, typed, o)
 }
 
 // Bind builds the Workload, with the choices that each Lookup found.

@@ -16,6 +16,8 @@ import (
 const (
 	maxDepth = 64
 	maxNodes = 1_000_000
+	// nodeBytes is the length of text that counts as one more value.
+	nodeBytes = 32
 )
 
 // parseDocument returns the campaign's top mapping, free of aliases and comments.
@@ -62,6 +64,8 @@ func syntaxError(path string, data []byte, err error) error {
 	line := lines[min(number, len(lines))-1]
 	remedy := "check the indentation, and that each bracket and quote is closed"
 	switch {
+	case strings.Contains(problem.Message, "UTF-") || strings.Contains(problem.Message, "control characters"):
+		remedy = "save the file as UTF-8 text"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		remedy = "indent with spaces, not tabs"
 	case strings.ContainsAny(line, "{[") && strings.Contains(line, "$"):
@@ -75,7 +79,7 @@ func syntaxError(path string, data []byte, err error) error {
 // flatten copies a node with its aliases and merge keys expanded. It drops
 // comments, which may hold secrets. It makes left negative past the limits.
 func flatten(n *yaml.Node, depth int, left *int) *yaml.Node {
-	if *left--; depth > maxDepth {
+	if *left -= 1 + len(n.Value)/nodeBytes; depth > maxDepth {
 		*left = -1
 	}
 	if *left < 0 {
@@ -89,15 +93,50 @@ func flatten(n *yaml.Node, depth int, left *int) *yaml.Node {
 		flat.Content = append(flat.Content, flatten(child, depth+1, left))
 	}
 	if merged := remove(flat, "<<"); merged != nil {
+		*left -= len(flat.Content) * len(listOf(merged))
 		for _, base := range listOf(merged) {
-			for key, value := range pairs(base) {
-				if lookup(flat, key.Value) == nil {
-					flat.Content = append(flat.Content, key, value)
-				}
+			if *left >= 0 {
+				fillIn(flat, base, false)
 			}
 		}
 	}
 	return flat
+}
+
+// encodeDocument writes a campaign so that it reads back the same.
+func encodeDocument(path string, root *yaml.Node) ([]byte, error) {
+	data, err := yaml.Dump(inBlocks(root), yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	if err != nil {
+		return nil, fault.Input("%s: cannot be stored: %w", path, err)
+	}
+	if len(data) > maxFileBytes {
+		return nil, fault.Input("%s: with its aliases and imports expanded it is larger than %d MB; split it", path, maxFileBytes>>20)
+	}
+	return data, nil
+}
+
+// inBlocks copies a node without {...} and [...], within which a bare ${N} would be quoted, and so become text.
+func inBlocks(n *yaml.Node) *yaml.Node {
+	block := &yaml.Node{Kind: n.Kind, Style: n.Style &^ yaml.FlowStyle, Tag: n.Tag, Value: n.Value}
+	if isBareSlot(n) {
+		block.Tag, block.Style = slotTag, yaml.TaggedStyle
+	}
+	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		block.Style = n.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle // keeps every space and line end
+	}
+	for _, child := range n.Content {
+		block.Content = append(block.Content, inBlocks(child))
+	}
+	return block
+}
+
+// slotTag marks a bare slot in a Source.
+const slotTag = "!slot"
+
+// isBareSlot reports whether n is an unquoted {name}, which YAML reads as a mapping with one key and no value.
+func isBareSlot(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && isNull(n.Content[1]) && n.Content[1].Value == "" &&
+		(n.Style&yaml.FlowStyle != 0 || n.Tag == slotTag)
 }
 
 func isNull(n *yaml.Node) bool {

@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +12,13 @@ import (
 
 const maxEndpoints = 5000
 
-var idKey = regexp.MustCompile(`^(?i:id|ids|uuid)$|[_.-](?i:ids?)$|[a-z](Id|ID)s?$`)
-
 // listed is an endpoint of the file, before it is known whether it will be sent.
 type listed struct {
 	*workload.Endpoint
 	node *yaml.Node
 	key  string
+	// method and route are as they are written.
+	method, route string
 	// offered entries stand under `writes`: one that cannot be sent is no fault of the campaign.
 	offered bool
 	// off says why it will not be sent.
@@ -30,7 +29,8 @@ type listed struct {
 func (r *reader) endpoints() {
 	top := r.top()
 	r.names(top)
-	r.auth(top)
+	headers := r.auth(top)
+	headerSize := count(headers)
 	r.lookups(top["values"])
 
 	allow := r.patterns(top["allow"], "allow")
@@ -41,9 +41,14 @@ func (r *reader) endpoints() {
 				r.fail(n, key, "there are more than %d; split the campaign", maxEndpoints)
 				return
 			}
-			all = append(all, r.listed(n, fmt.Sprintf("%s[%d]", key, i), key == "writes", allow))
+			if r.size += headerSize; r.size > 2*maxNodes {
+				r.fail(n, key, "with their headers and slots they have more than %d values; split the campaign", 2*maxNodes)
+				return
+			}
+			all = append(all, r.listed(n, fmt.Sprintf("%s[%d]", key, i), key == "writes", allow, headers))
 		}
 	}
+	r.checkUnused(top["values"])
 	if len(all) == 0 {
 		r.fail(r.c.root, "requests", "is missing; list some, such as `- get: /posts`, or `import` them from a file")
 	}
@@ -53,24 +58,42 @@ func (r *reader) endpoints() {
 	}
 }
 
-// names notes which slots exist, and checks every value, used or not.
+// names notes which slots exist.
 func (r *reader) names(top section) {
-	if n := top["values"]; n != nil && n.Kind != yaml.MappingNode {
-		r.fail(n, "values", "must map names to values, such as {word: [go, cache]}")
-	}
-	for name, value := range pairs(top["values"]) {
-		if !identifier.MatchString(name.Value) || r.values[name.Value] != nil {
-			r.fail(name, "values", "%q is no name, or is there twice; use letters, digits and _", name.Value)
-		}
-		r.values[name.Value] = value
-	}
+	r.values = r.definitions(top["values"], "values")
 	for _, n := range slices.Concat(listOf(top["requests"]), listOf(top["writes"])) {
 		for name := range pairs(lookup(n, "save")) {
-			if r.saves[name.Value] = true; r.values[name.Value] != nil {
-				r.fail(name, "save."+name.Value, "is also under `values`; rename one of them")
-			}
+			r.saves[name.Value] = true
+			r.distinct(name)
 		}
 	}
+}
+
+// distinct checks that a saved name means nothing else.
+func (r *reader) distinct(name *yaml.Node) {
+	if r.values[name.Value] != nil {
+		r.fail(name, "save."+name.Value, "is also under `values`; rename one of them")
+	}
+}
+
+// checkUnused reads the values that no request has used, so that their faults show too.
+func (r *reader) checkUnused(values *yaml.Node) {
+	r.lenient = true
+	for name, n := range pairs(values) {
+		if _, used := r.expansions[n]; !used {
+			r.slot(name, name.Value, place{key: "values." + name.Value})
+		}
+	}
+	r.lenient = false
+}
+
+// count returns the number of values in v.
+func count(v workload.Value) int {
+	total := 1
+	for _, part := range parts(v) {
+		total += count(part)
+	}
+	return total
 }
 
 func (r *reader) lookups(values *yaml.Node) {
@@ -78,10 +101,9 @@ func (r *reader) lookups(values *yaml.Node) {
 	for name, n := range pairs(values) {
 		at := place{key: "values." + name.Value, inAuth: true}
 		if !isLookup(n) {
-			r.slot(name, name.Value, place{key: at.key})
 			continue
 		}
-		d, s := r.entry(n, at, r.c.Header, "pick")
+		d, s := r.early(n, at, afterLogin, r.c.Header, "pick")
 		if s["pick"] == nil {
 			r.fail(n, at.key, "needs `pick`, the place of the values in the answer")
 			continue
@@ -92,6 +114,9 @@ func (r *reader) lookups(values *yaml.Node) {
 }
 
 func (r *reader) compile(n *yaml.Node, key string, d workload.Definition) *workload.Endpoint {
+	if len(r.problems) > 0 {
+		return &workload.Endpoint{Definition: d} // parts of it may be missing
+	}
 	e, err := workload.Compile(d)
 	if err != nil {
 		r.fail(n, key, "%v", err)
@@ -99,15 +124,19 @@ func (r *reader) compile(n *yaml.Node, key string, d workload.Definition) *workl
 	return e
 }
 
-func (r *reader) listed(n *yaml.Node, key string, offered bool, allow []pattern) *listed {
+func (r *reader) listed(n *yaml.Node, key string, offered bool, allow []pattern, headers workload.Object) *listed {
 	l := &listed{node: n, key: key, offered: offered}
-	if _, path := route(n); offered && path != nil && !l.matches(allow) {
+	method, path := route(n)
+	if path != nil {
+		l.method, l.route = method, r.relative(path)
+	}
+	if offered && path != nil && !l.matches(allow) {
 		// Nothing more of it is read: it may use variables that are not set.
 		l.Endpoint = &workload.Endpoint{Definition: workload.Definition{Name: l.name()}}
 		l.off = "a write; name it under `allow` to send it"
 		return l
 	}
-	d, s := r.entry(n, place{key: key}, r.c.Header)
+	d, s := r.entry(n, place{key: key}, headers)
 	d.Write = d.Write || offered
 	if l.Endpoint = r.compile(n, key, d); len(r.problems) > 0 {
 		return l
@@ -124,55 +153,12 @@ func (l *listed) name() string {
 	if name := lookup(l.node, "name"); !isNull(name) {
 		return name.Value
 	}
-	method, path := route(l.node)
-	text, _, _ := strings.Cut(path.Value, "?")
-	return method + " " + text
+	text, _, _ := strings.Cut(l.route, "?")
+	return l.method + " " + text
 }
 
 func (l *listed) matches(patterns []pattern) bool {
-	method, path := route(l.node)
-	return matchAny(patterns, l.name(), method, path.Value)
-}
-
-// guard keeps a request that changes a record to the records of its own
-// sequence. The record is the last slot of the path, or else an id in the query or the body.
-func (r *reader) guard(l *listed) {
-	var record []workload.Value
-	for _, part := range l.Path {
-		switch part.(type) {
-		case workload.Saved, workload.Named, workload.Login:
-			record = []workload.Value{part}
-		}
-	}
-	if record == nil {
-		body, _ := l.Body.(workload.Object)
-		for _, field := range slices.Concat(l.Query, body) {
-			if _, isFixed := field.Value.(workload.Const); !isFixed && idKey.MatchString(field.Key) {
-				record = append(record, field.Value)
-			}
-		}
-		l.Own = l.Needs()
-	}
-	for _, value := range record {
-		if name, ok := savedName(value); ok {
-			l.Own = append(l.Own, name)
-		} else {
-			r.refuse(l, "changes records that the run did not create; take its id from the `save` of a POST, or add `existing: true`")
-		}
-	}
-}
-
-// savedName returns the saved name that a value consists of.
-func savedName(v workload.Value) (string, bool) {
-	switch v := v.(type) {
-	case workload.Saved:
-		return string(v), true
-	case workload.Named:
-		return savedName(v.Value)
-	case workload.Array:
-		return savedName(v.Of)
-	}
-	return "", false
+	return matchAny(patterns, l.name(), l.method, l.route)
 }
 
 // refuse keeps an endpoint from being sent. That is an error if the user asked for it by listing it.
@@ -188,7 +174,7 @@ func (r *reader) checkAllowed(n *yaml.Node, allow []pattern, all []*listed) {
 		names = append(names, l.Name)
 	}
 	for i, p := range allow {
-		if !slices.ContainsFunc(all, func(l *listed) bool { return l.matches([]pattern{p}) }) {
+		if !r.full() && !slices.ContainsFunc(all, func(l *listed) bool { return l.matches([]pattern{p}) }) {
 			r.fail(listOf(n)[i], "allow", "%q matches no endpoint; %s", p.text, suggest(p.text, names))
 		}
 	}

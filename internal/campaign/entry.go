@@ -18,7 +18,8 @@ var (
 	entryKeys = slices.Concat(methods, bodyKeys,
 		[]string{"name", "query", "required", "headers", "values", "expect", "save", "existing", "follow"})
 
-	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	identifier   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	unsafeInPath = regexp.MustCompile(`%[[:xdigit:]]{2}|[^\w/.~!$&'()*+,;=:@\[\]-]`)
 	// graphQLNoise is the strings and comments of a query, which may hold any word.
 	graphQLNoise    = regexp.MustCompile(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*`)
 	graphQLMutation = regexp.MustCompile(`(^|\})[\s,]*mutation\b`)
@@ -47,7 +48,9 @@ func (r *reader) entry(n *yaml.Node, at place, headers workload.Object, extraKey
 	}
 	r.atMostOne(s, at.key, methods, "start a new entry with `-` for each request")
 	r.atMostOne(s, at.key, bodyKeys, "a request has one body")
-	at.local = s["values"]
+	if s["values"] != nil {
+		at.local = r.definitions(s["values"], at.in("values").key)
+	}
 	d := workload.Definition{
 		Name: r.text(s["name"], at.in("name").key), Method: method,
 		Write:  !slices.Contains([]string{"GET", "HEAD", "OPTIONS"}, method),
@@ -71,12 +74,18 @@ func (r *reader) atMostOne(s section, key string, names []string, remedy string)
 	}
 }
 
+// relative returns a route as it is written, without the target if it starts with that.
+func (r *reader) relative(n *yaml.Node) string {
+	text := strings.TrimSpace(n.Value)
+	if rest, ok := strings.CutPrefix(text, r.c.Target.String()+"/"); ok {
+		return "/" + rest
+	}
+	return text
+}
+
 // path reads the route, and any query that is written behind it.
 func (r *reader) path(d *workload.Definition, n *yaml.Node, at place) {
-	text := strings.TrimSpace(n.Value)
-	if r.c.Target != nil && strings.HasPrefix(text, r.c.Target.String()+"/") {
-		text = strings.TrimPrefix(text, r.c.Target.String())
-	}
+	text := r.relative(n)
 	if !strings.HasPrefix(text, "/") {
 		r.fail(n, at.key, "%q must be a path that starts with /; only the target's origin is ever contacted", text)
 		return
@@ -97,20 +106,35 @@ func (r *reader) path(d *workload.Definition, n *yaml.Node, at place) {
 	}
 	for pair := range strings.SplitSeq(query, "&") {
 		if key, value, _ := strings.Cut(pair, "="); key != "" {
-			scalar := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: unescape(value), Line: n.Line}
-			d.Query = append(d.Query, workload.Field{Key: unescape(key), Value: r.scalarValue(scalar, at)})
+			scalar := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value, Line: n.Line}
+			d.Query = append(d.Query, workload.Field{Key: unescape(key), Value: unescaped(r.scalarValue(scalar, at.in(key)))})
 		}
 	}
+}
+
+// unescaped decodes the plain text of a query's value. That comes after slots are found, so %7B is no brace of one.
+func unescaped(v workload.Value) workload.Value {
+	switch v := v.(type) {
+	case workload.Const:
+		text, _ := v.Value.(string)
+		return workload.Const{Value: unescape(text)}
+	case workload.Text:
+		for i, part := range v {
+			v[i] = unescaped(part)
+		}
+	}
+	return v
 }
 
 // escapePath escapes what a path cannot hold, and leaves alone what is escaped already.
 func escapePath(literal any) string {
 	raw, _ := literal.(string)
-	path, err := url.PathUnescape(raw)
-	if err != nil {
-		path = raw
-	}
-	return (&url.URL{Path: path, RawPath: raw}).EscapedPath()
+	return unsafeInPath.ReplaceAllStringFunc(raw, func(match string) string {
+		if len(match) == len("%2F") && match[0] == '%' {
+			return match
+		}
+		return url.PathEscape(match)
+	})
 }
 
 func unescape(text string) string {
@@ -138,15 +162,20 @@ func (r *reader) query(d *workload.Definition, s section, at place) {
 	d.Query = append(d.Query, fields...)
 }
 
+// headers adds to the inherited ones. A header that rests on an empty variable is as if it were not written.
 func (r *reader) headers(n *yaml.Node, at place, inherited workload.Object) workload.Object {
-	own := r.object(n, at)
+	own := slices.DeleteFunc(r.object(n, at), func(f workload.Field) bool { return isUnset(f.Value) })
 	for key := range pairs(n) {
 		if !httpguts.ValidHeaderFieldName(key.Value) {
 			r.fail(key, at.key, "%q is no header name; use letters, digits and dashes", key.Value)
 		}
 	}
-	all := slices.DeleteFunc(slices.Clone(inherited), func(f workload.Field) bool { return lookup(n, f.Key) != nil })
-	return append(all, slices.DeleteFunc(own, func(f workload.Field) bool { return isUnset(f.Value) })...)
+	replaced := map[string]bool{}
+	for _, f := range own {
+		replaced[strings.ToLower(f.Key)] = true
+	}
+	all := slices.DeleteFunc(slices.Clone(inherited), func(f workload.Field) bool { return replaced[strings.ToLower(f.Key)] })
+	return append(all, own...)
 }
 
 // isUnset reports whether a header rests on a variable that is empty.
@@ -181,9 +210,12 @@ func (r *reader) graphQL(d *workload.Definition, n *yaml.Node, at place) {
 		return
 	}
 	query := s["query"].Value
-	document := workload.Object{{Key: "query", Value: workload.Const{Value: query}}}
+	if isLifted(s["query"]) {
+		query = r.text(s["query"], at.key)
+	}
+	document := workload.Object{{Key: "query", Value: r.constant(s["query"], at.key)}}
 	if s["operationname"] != nil {
-		document = append(document, workload.Field{Key: "operationName", Value: constant(s["operationname"])})
+		document = append(document, workload.Field{Key: "operationName", Value: r.constant(s["operationname"], at.key)})
 	}
 	if at.inJSON = true; s["variables"] != nil {
 		document = append(document, workload.Field{Key: "variables", Value: r.object(s["variables"], at.in("variables"))})

@@ -30,6 +30,7 @@ func (r *reader) mergeImports(o Options) error {
 	if o.Fetch != nil {
 		options.Fetch = func(_ context.Context, url string) (data []byte, _ error) {
 			access := newReader(c, nil)
+			access.names(access.top())
 			if access.auth(access.top()); access.err() != nil {
 				fetchErr = access.err()
 			} else {
@@ -62,14 +63,11 @@ func (r *reader) mergeImports(o Options) error {
 
 // merge adds the campaign that `gaprof init` would write to the user's, whose own keys win.
 func merge(root, theirs *yaml.Node) {
-	if headers := lookup(theirs, "headers"); headers != nil {
-		for key := range pairs(lookup(lookup(root, "auth"), "headers")) {
-			remove(headers, key.Value)
+	mergeCredentials(root, theirs)
+	for _, entry := range savers(root) {
+		for name := range pairs(lookup(entry, "save")) {
+			remove(lookup(theirs, "values"), name.Value) // a script's variable, which the user's own request sets
 		}
-		fillIn(child(root, "headers", yaml.MappingNode), headers, true)
-	}
-	if auth := lookup(theirs, "auth"); auth != nil && lookup(root, "auth") == nil {
-		fillIn(child(root, "auth", yaml.MappingNode), auth, true)
 	}
 	fillIn(child(root, "values", yaml.MappingNode), lookup(theirs, "values"), false)
 
@@ -80,11 +78,36 @@ func merge(root, theirs *yaml.Node) {
 		for _, entry := range listOf(lookup(theirs, key)) {
 			if i := slices.IndexFunc(own, func(mine *yaml.Node) bool { return sameRoute(mine, entry) }); i >= 0 {
 				override(own[i], entry, root)
+				own = slices.Delete(own, i, i+1) // other imported entries of this route stay as they are
 			} else {
 				list.Content = append(list.Content, entry)
 			}
 		}
 	}
+}
+
+// mergeCredentials adds the imported headers and login. A user who has a way to log in keeps to that alone.
+func mergeCredentials(root, theirs *yaml.Node) {
+	auth, headers := lookup(root, "auth"), lookup(theirs, "headers")
+	if slices.ContainsFunc([]string{"login", "basic", "headers"}, func(key string) bool { return !isNull(lookup(auth, key)) }) {
+		for _, entry := range slices.Concat([]*yaml.Node{theirs}, listOf(lookup(theirs, "requests")), listOf(lookup(theirs, "writes"))) {
+			remove(lookup(entry, "headers"), "authorization")
+			remove(lookup(entry, "headers"), "cookie")
+			for key := range pairs(lookup(auth, "headers")) {
+				remove(lookup(entry, "headers"), key.Value)
+			}
+		}
+	} else if login := lookup(theirs, "auth"); login != nil {
+		fillIn(child(root, "auth", yaml.MappingNode), login, true)
+	}
+	if headers != nil {
+		fillIn(child(root, "headers", yaml.MappingNode), headers, true)
+	}
+}
+
+// savers returns the entries that can save a name.
+func savers(root *yaml.Node) []*yaml.Node {
+	return slices.Concat(listOf(lookup(root, "requests")), listOf(lookup(root, "writes")), listOf(lookup(lookup(root, "auth"), "login")))
 }
 
 // adopt has faults in imported entries reported at the line of `import`.
@@ -121,7 +144,7 @@ func fillIn(mine, theirs *yaml.Node, foldCase bool) {
 func sameRoute(mine, theirs *yaml.Node) bool {
 	method, path := route(mine)
 	theirMethod, theirPath := route(theirs)
-	if path == nil || method != theirMethod || withoutSlotNames(path.Value) != withoutSlotNames(theirPath.Value) {
+	if path == nil || theirPath == nil || method != theirMethod || withoutSlotNames(path.Value) != withoutSlotNames(theirPath.Value) {
 		return false
 	}
 	// Entries that share a route, as GraphQL operations do, are told apart by name.
@@ -162,7 +185,7 @@ func hasOperator(n *yaml.Node) bool {
 
 func defines(root, entry *yaml.Node, name string) bool {
 	places := []*yaml.Node{lookup(root, "values"), lookup(entry, "values")}
-	for _, other := range slices.Concat(listOf(lookup(root, "requests")), listOf(lookup(lookup(root, "auth"), "login"))) {
+	for _, other := range savers(root) {
 		places = append(places, lookup(other, "save"))
 	}
 	return slices.ContainsFunc(places, func(n *yaml.Node) bool { return lookup(n, name) != nil })

@@ -12,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gaprof/gaprof/internal/fault"
-	"github.com/gaprof/gaprof/workload"
 )
 
 // maxProblems is how many faults one message lists.
@@ -23,13 +22,19 @@ const maxProblems = 10
 type reader struct {
 	c        *Campaign
 	problems []problem
+	failures int // the problems, with their repeats
 	picked   map[string][]any
 
 	values     map[string]*yaml.Node
-	named      map[string]workload.Value
-	expanding  []string
 	saves      map[string]bool
 	loginSaves map[string]bool
+
+	expansions map[*yaml.Node]expansion
+	expanding  []string
+	// size counts the values read, with their slots expanded, and depth is the deepest nesting of slots met.
+	size, depth int
+	// lenient is set while reading what nothing uses, whose variables need not be set.
+	lenient bool
 }
 
 type problem struct {
@@ -39,14 +44,21 @@ type problem struct {
 
 func newReader(c *Campaign, picked map[string][]any) *reader {
 	return &reader{
-		c: c, picked: picked, values: map[string]*yaml.Node{}, named: map[string]workload.Value{},
+		c: c, picked: picked, values: map[string]*yaml.Node{}, expansions: map[*yaml.Node]expansion{},
 		saves: map[string]bool{}, loginSaves: map[string]bool{},
 	}
 }
 
+// full reports whether more faults have been found than will be shown, so that describing another is a waste.
+func (r *reader) full() bool { return r.failures >= 10*maxProblems }
+
 func (r *reader) fail(n *yaml.Node, key, format string, args ...any) {
+	if r.full() {
+		return
+	}
+	r.failures++
 	p := problem{n.Line, fmt.Sprintf("%s:%d: %s: %s", r.c.Path, n.Line, key, fmt.Sprintf(format, args...))}
-	if len(r.problems) < 10*maxProblems && !slices.Contains(r.problems, p) {
+	if !slices.Contains(r.problems, p) {
 		r.problems = append(r.problems, p)
 	}
 }
@@ -66,6 +78,9 @@ func (r *reader) err() error {
 	return fault.Input("%s", r.c.Redact(strings.Join(lines, "\n")))
 }
 
+// unsupported are the keys of the campaign format that this version cannot act on.
+var unsupported = []string{"start", "options", "traces.pprof", "traces.otlp", "traces.jvm", "traces.node", "traces.python"}
+
 // section is a mapping of gaprof's own keys. A key with no value counts as absent.
 type section map[string]*yaml.Node
 
@@ -78,6 +93,9 @@ func (r *reader) section(n *yaml.Node, key string, known ...string) section {
 	for k, value := range pairs(n) {
 		name := strings.ToLower(k.Value)
 		switch {
+		case r.full():
+		case slices.Contains(unsupported, within(key, name)):
+			r.fail(k, within(key, k.Value), "is not supported by this version of gaprof; remove it")
 		case !slices.Contains(known, name):
 			r.fail(k, within(key, k.Value), "unknown key; %s", suggest(name, known))
 		case seen[name] > 0:
@@ -122,14 +140,20 @@ func (r *reader) text(n *yaml.Node, key string) string {
 	})
 }
 
-// variable reads one ${NAME} or ${NAME:-default}.
+// isVariable reports whether text is one ${NAME} and nothing else.
+func isVariable(text string) bool { return text != "" && variablePattern.FindString(text) == text }
+
+// variable reads one ${NAME} or ${NAME:-default}. The name is empty if the value is a default from the file.
 func (r *reader) variable(n *yaml.Node, key, reference string) (name, value string) {
 	name, fallback, hasFallback := strings.Cut(reference[2:len(reference)-1], ":-")
 	value, ok := r.c.env.lookup(name)
-	if hasFallback && value == "" {
-		return name, fallback
-	}
-	if !ok {
+	switch {
+	case value != "" || (hasFallback && fallback == ""):
+	case isVariable(fallback):
+		return r.variable(n, key, fallback)
+	case hasFallback:
+		return "", fallback
+	case !ok && !r.lenient:
 		r.fail(n, key, "the environment variable %s is not set; export it first", name)
 	}
 	return name, value

@@ -20,10 +20,10 @@ func (r *reader) selectEndpoints(all []*listed) {
 	}
 	_, r.c.Workload = enabled(all)
 	r.c.Off = nil
-	count := map[string]int{}
+	seen := map[string]int{}
 	for _, l := range all {
-		if count[l.Name]++; count[l.Name] > 1 {
-			l.Name = fmt.Sprintf("%s #%d", l.Name, count[l.Name])
+		if seen[l.Name]++; seen[l.Name] > 1 {
+			l.Name = fmt.Sprintf("%s #%d", l.Name, seen[l.Name])
 		}
 		if l.off != "" {
 			r.c.Off = append(r.c.Off, Off{l.Name, l.off})
@@ -82,6 +82,14 @@ func (r *reader) narrow(all []*listed) {
 		if l.matches(r.c.only) {
 			add(i)
 		}
+	}
+	if !slices.Contains(keep, true) {
+		var names []string
+		for _, l := range on {
+			names = append(names, l.Name)
+		}
+		only := r.c.only[0].text
+		r.fail(r.c.root, "--only", "%q matches no endpoint that is on; %s", only, suggest(only, names))
 	}
 	for i, l := range on {
 		if !keep[i] {

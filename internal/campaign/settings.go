@@ -58,7 +58,11 @@ func (r *reader) settings() {
 	r.tls(top["tls"])
 	c.Host = r.text(lookup(top["headers"], "host"), "headers.Host")
 	if reset := top["reset"]; r.text(reset, "reset") != "" {
-		c.Reset = reset.Value // the shell expands it, so that a variable's value stays text
+		// The shell expands it, so that a variable's value stays text.
+		if c.Reset = reset.Value; isLifted(reset) {
+			c.Reset = r.text(reset, "reset")
+			r.text(&yaml.Node{Kind: yaml.ScalarNode, Value: c.Reset, Line: reset.Line}, "reset")
+		}
 	}
 	c.exclude = r.patterns(top["exclude"], "exclude")
 }

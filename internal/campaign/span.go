@@ -15,6 +15,8 @@ const (
 	bound = `([-+]?\d+(?:\.\d+)?|(?:\d+(?:\.\d+)?(?:ns|us|µs|ms|s|m|h))+)`
 	// maxBound is the largest integer that every JSON reader keeps exact.
 	maxBound = 1 << 53
+	// maxRangeText keeps the arithmetic on the ends cheap.
+	maxRangeText = 80
 )
 
 var (
@@ -30,7 +32,10 @@ func (r *reader) span(n *yaml.Node, key, text string) workload.Range {
 	if unitPattern.MatchString(text) {
 		read = durationSpan
 	}
-	span, ok := read(low, high)
+	span, ok := workload.Range{}, false
+	if len(low)+len(high) <= maxRangeText {
+		span, ok = read(low, high)
+	}
 	switch {
 	case parts[2] != "..":
 		r.fail(n, key, "a range has two dots: write %s..%s", low, high)

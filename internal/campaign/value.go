@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,11 +11,8 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// Limits on a value.
-const (
-	maxSlotDepth = 8
-	maxLength    = 1_000_000
-)
+// maxLength is the limit on a string or an array.
+const maxLength = 1_000_000
 
 var (
 	// templatePattern finds what is not plain text: an escaped brace, ${NAME} or {slot}.
@@ -33,7 +29,8 @@ type place struct {
 	inAuth bool
 	// steps are the names that earlier steps saved, while reading a login.
 	steps map[string]bool
-	local *yaml.Node
+	// local is the entry's own `values`.
+	local map[string]*yaml.Node
 }
 
 func (p place) in(key string) place {
@@ -42,7 +39,9 @@ func (p place) in(key string) place {
 }
 
 func (r *reader) value(n *yaml.Node, at place) workload.Value {
-	switch {
+	switch r.size++; {
+	case r.full():
+		return workload.Const{}
 	case n.Kind == yaml.ScalarNode:
 		return r.scalarValue(n, at)
 	case n.Kind == yaml.SequenceNode && at.inJSON:
@@ -55,8 +54,7 @@ func (r *reader) value(n *yaml.Node, at place) workload.Value {
 			return r.operator(n, at)
 		}
 	}
-	// YAML reads an unquoted {name} as a mapping with one key and no value.
-	if len(n.Content) == 2 && isNull(n.Content[1]) && n.Content[1].Value == "" && n.Style&yaml.FlowStyle != 0 {
+	if isBareSlot(n) {
 		return r.slot(n.Content[0], n.Content[0].Value, at)
 	}
 	at.inJSON = true
@@ -110,7 +108,7 @@ func (r *reader) operator(n *yaml.Node, at place) workload.Value {
 	switch {
 	case has("$const"):
 		r.section(n, at.key, "$const")
-		return constant(lookup(n, "$const"))
+		return r.constant(lookup(n, "$const"), at.key)
 	case has("$any"):
 		r.section(n, at.key, "$any")
 		return r.choice(lookup(n, "$any"), at)
@@ -156,20 +154,24 @@ func (r *reader) array(n *yaml.Node, at place) workload.Value {
 	return array
 }
 
-func constant(n *yaml.Node) workload.Value {
+func (r *reader) constant(n *yaml.Node, key string) workload.Value {
+	r.size++
 	switch n.Kind {
 	case yaml.SequenceNode:
 		list := workload.List{}
 		for _, element := range n.Content {
-			list = append(list, constant(element))
+			list = append(list, r.constant(element, key))
 		}
 		return list
 	case yaml.MappingNode:
 		object := workload.Object{}
-		for key, value := range pairs(n) {
-			object = append(object, workload.Field{Key: key.Value, Value: constant(value)})
+		for name, value := range pairs(n) {
+			object = append(object, workload.Field{Key: name.Value, Value: r.constant(value, key)})
 		}
 		return object
+	}
+	if isLifted(n) && isVariable(n.Value) {
+		return r.environmental(n, n.Value, place{key: key, inAuth: true}, n.Tag == liftedNumber)
 	}
 	switch n.ShortTag() {
 	case "!!null":
@@ -193,20 +195,42 @@ func typed(text string) any {
 
 func (r *reader) scalarValue(n *yaml.Node, at place) workload.Value {
 	if n.ShortTag() != "!!str" {
-		return constant(n)
+		return r.constant(n, at.key)
 	}
-	if expanded := r.text(n, at.key); !at.inAuth && rangePattern.MatchString(expanded) {
-		return r.span(n, at.key, expanded)
+	text := n.Value
+	if !at.isSecret() {
+		text = r.text(n, at.key)
+	}
+	if rangePattern.MatchString(text) {
+		return r.span(n, at.key, text)
+	}
+	if isVariable(n.Value) {
+		return r.environmental(n, n.Value, at, n.Style == 0 && !at.isSecret())
 	}
 	parts := r.template(n, n.Value, at)
-	if len(parts) != 1 {
-		return parts
+	if len(parts) == 1 {
+		return parts[0]
 	}
-	if secret, ok := parts[0].(workload.Secret); ok && n.Style == 0 && !at.inAuth {
-		secret.Value = typed(secret.Value.(string))
-		return secret
+	return parts
+}
+
+// isSecret reports whether a ${NAME} here is a credential, and so text whatever it looks like.
+func (p place) isSecret() bool { return p.inAuth || secretName.MatchString(p.key) }
+
+// environmental reads one ${NAME}. With isTyped, it may be a number or a bool.
+func (r *reader) environmental(n *yaml.Node, reference string, at place, isTyped bool) workload.Value {
+	name, text := r.variable(n, at.key, reference)
+	var value any = text
+	if isTyped {
+		value = typed(text)
 	}
-	return parts[0]
+	if name == "" {
+		return workload.Const{Value: value}
+	}
+	if at.isSecret() {
+		r.c.env.hide(name, text)
+	}
+	return workload.Secret{Name: name, Value: value}
 }
 
 // template splits text into its constants, variables and slots.
@@ -224,81 +248,13 @@ func (r *reader) template(n *yaml.Node, text string, at place) workload.Text {
 		case '\\':
 			literal(match[1:])
 		case '$':
-			name, value := r.variable(n, at.key, match)
-			if at.inAuth {
-				r.c.env.hide(name, value)
-			}
-			parts = append(parts, workload.Secret{Name: name, Value: value})
+			parts = append(parts, r.environmental(n, match, at, false))
 		default:
 			parts = append(parts, r.slot(n, match[1:len(match)-1], at))
 		}
 		end = span[1]
 	}
 	literal(text[end:])
+	r.size += len(parts)
 	return parts
-}
-
-func (r *reader) slot(n *yaml.Node, name string, at place) workload.Value {
-	for key, value := range pairs(at.local) {
-		if key.Value == name {
-			return workload.Named{Name: name, Value: r.expand(key, value, at.local)}
-		}
-	}
-	switch {
-	case r.values[name] != nil:
-		if r.named[name] == nil {
-			r.named[name] = r.expand(&yaml.Node{Value: name, Line: n.Line}, r.values[name], nil)
-		}
-		return workload.Named{Name: name, Value: r.named[name], Shared: true}
-	case at.steps != nil && at.steps[name]:
-		return workload.Saved(name)
-	case at.steps == nil && r.loginSaves[name] && (at.inAuth || !r.saves[name]):
-		return workload.Login(name)
-	case at.steps == nil && !at.inAuth && r.saves[name]:
-		return workload.Saved(name)
-	case r.saves[name] || r.loginSaves[name]:
-		r.fail(n, at.key, "{%s} is not saved yet when this is sent; save it in an earlier step of the login", name)
-		return workload.Const{}
-	}
-	known := slices.Concat(slices.Sorted(maps.Keys(r.values)), slices.Sorted(maps.Keys(r.saves)), slices.Sorted(maps.Keys(r.loginSaves)))
-	r.fail(n, at.key, "unknown name {%s}; define it under `values` or `save`, or write \\{ for a brace; %s", name, suggest(name, known))
-	return workload.Const{}
-}
-
-// expand reads the value that a name stands for.
-func (r *reader) expand(name, n, local *yaml.Node) workload.Value {
-	key := "values." + name.Value
-	if slices.Contains(r.expanding, name.Value) || len(r.expanding) >= maxSlotDepth {
-		r.fail(n, key, "its slots nest in a circle, or more than %d deep: %s", maxSlotDepth, strings.Join(append(r.expanding, name.Value), " > "))
-		return workload.Const{}
-	}
-	if len(r.problems) > 0 && len(r.expanding) > 0 {
-		return workload.Const{}
-	}
-	r.expanding = append(r.expanding, name.Value)
-	defer func() { r.expanding = r.expanding[:len(r.expanding)-1] }()
-	if local == nil && isLookup(n) {
-		return r.pickedChoice(name.Value)
-	}
-	return r.value(n, place{key: key, local: local})
-}
-
-func isLookup(n *yaml.Node) bool {
-	return lookup(n, "pick") != nil || (lookup(n, "get") != nil && strings.HasPrefix(lookup(n, "get").Value, "/"))
-}
-
-// pickedChoice stands for a value that is read from the app. Until it has been, it is a constant.
-func (r *reader) pickedChoice(name string) workload.Value {
-	var choice workload.Choice
-	for _, value := range r.picked[name] {
-		if secretName.MatchString(name) {
-			choice = append(choice, workload.Secret{Name: strings.ToUpper(name), Value: value})
-		} else {
-			choice = append(choice, workload.Const{Value: value})
-		}
-	}
-	if choice == nil {
-		return workload.Const{Value: name}
-	}
-	return choice
 }
