@@ -3,6 +3,7 @@ package campaign
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -66,6 +67,11 @@ func syntaxError(path string, data []byte, err error) error {
 	switch {
 	case strings.Contains(problem.Message, "UTF-") || strings.Contains(problem.Message, "control characters"):
 		remedy = "save the file as UTF-8 text"
+	case strings.HasPrefix(line, "```"):
+		remedy = "remove the ``` lines around it"
+	case bytes.Contains(data, []byte("\u00a0")):
+		before, _, _ := bytes.Cut(data, []byte("\u00a0"))
+		remedy = fmt.Sprintf("line %d has a no-break space, as text from a web page does; make it a plain one", 1+bytes.Count(before, []byte("\n")))
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		remedy = "indent with spaces, not tabs"
 	case strings.ContainsAny(line, "{[") && strings.Contains(line, "$"):
@@ -149,7 +155,10 @@ func pairs(n *yaml.Node) func(yield func(key, value *yaml.Node) bool) {
 		if n == nil || n.Kind != yaml.MappingNode {
 			return
 		}
-		for i := 0; i+1 < len(n.Content) && yield(n.Content[i], n.Content[i+1]); i += 2 {
+		for i := 0; i+1 < len(n.Content); i += 2 {
+			if !yield(n.Content[i], n.Content[i+1]) {
+				return
+			}
 		}
 	}
 }

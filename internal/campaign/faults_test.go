@@ -20,7 +20,7 @@ func refused(t *testing.T, text, start, remedy string) {
 func TestWrongSettings(t *testing.T) {
 	for _, c := range [][3]string{
 		{"budgte: {}", "budgte", `did you mean "budget"?`},
-		{"budget: {tiem: 5m}", "budget.tiem", `did you mean "time"?`},
+		{"budget: {timme: 5m}", "budget.timme", `did you mean "time"?`},
 		{"budget: {time: 5}", "budget.time", "with its unit"},
 		{"budget: 5m", "budget", "must be a mapping"},
 		{"users: 1.9", "users", "whole number from 1 to 256"},
@@ -50,6 +50,8 @@ func TestWrongSettings(t *testing.T) {
 	} {
 		refused(t, target+"requests: [{get: /posts, save: {id: $.id}}]\n"+c[0], "c.yaml:3: "+c[1], c[2])
 	}
+	refused(t, "```yaml\n"+target, "c.yaml:1: ", "remove the ```")
+	refused(t, "name:\u00a0a\n"+target, "c.yaml:", "line 1 has a no-break space")
 	refused(t, "", "c.yaml:1: ", "target: URL")
 	refused(t, "users: 1", "c.yaml:1: target", "is missing")
 	refused(t, target, "c.yaml:1: requests", "is missing")
