@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -26,8 +28,11 @@ type Config struct {
 	Rate float64
 	// TLS is nil for the system's defaults.
 	TLS *tls.Config
-	// Host is the name in the requests' Host header, if that is not the target's. TLS then asks for it too.
+	// Host goes in the Host header of requests that have none of their own, and TLS asks for it too. Empty means the target's.
 	Host string
+	// MaxBody is how many bytes of an answer are kept. Zero means 8 MiB. Past 64 MiB,
+	// or MaxBody if that is more, the connection is dropped and the time so far stands.
+	MaxBody int64
 	// Forbid, if set, names requests that must not be sent, not even by a redirect. The path is relative to Target.
 	Forbid func(method, path string) bool
 }
@@ -35,6 +40,7 @@ type Config struct {
 // Generator sends sequences. It is safe for concurrent use, and its sequences share connections.
 type Generator struct {
 	config    Config
+	base      string
 	transport *http.Transport
 	limiter   *rate.Limiter
 }
@@ -45,12 +51,17 @@ func New(config Config) (*Generator, error) {
 		return nil, errors.New("loadgen: Target needs a host")
 	}
 	config.Timeout = cmp.Or(config.Timeout, 10*time.Second)
-	g := &Generator{config: config, limiter: rate.NewLimiter(rate.Inf, 1)}
+	config.MaxBody = cmp.Or(config.MaxBody, defaultMaxBody)
+	target := *config.Target
+	target.Path, target.RawPath = strings.TrimRight(target.Path, "/"), strings.TrimRight(target.RawPath, "/")
+	config.Target = &target
+	g := &Generator{config: config, base: target.String(), limiter: rate.NewLimiter(rate.Inf, 1)}
 	if config.Rate > 0 {
 		g.limiter.SetLimit(rate.Limit(config.Rate))
 	}
-	// No proxy: it would be another origin, and its time would count as the app's.
 	g.transport = &http.Transport{
+		Proxy:               refuseResend,
+		TLSHandshakeTimeout: config.Timeout,
 		DialContext:         (&net.Dialer{Timeout: config.Timeout}).DialContext,
 		TLSClientConfig:     config.clientTLS(),
 		ForceAttemptHTTP2:   true,
@@ -62,6 +73,33 @@ func New(config Config) (*Generator, error) {
 
 // Close releases the connections.
 func (g *Generator) Close() { g.transport.CloseIdleConnections() }
+
+// isTarget reports whether an address is on the target's origin.
+func (c Config) isTarget(address *url.URL) bool {
+	return address.Scheme == c.Target.Scheme && strings.EqualFold(address.Hostname(), c.Target.Hostname()) && port(address) == port(c.Target)
+}
+
+func port(address *url.URL) string {
+	if address.Port() != "" {
+		return address.Port()
+	}
+	return map[string]string{"http": "80", "https": "443"}[address.Scheme]
+}
+
+// forbids asks about a path both escaped and not: some apps route before they unescape, and some after.
+func (c Config) forbids(method string, address *url.URL) bool {
+	return c.Forbid != nil && (c.Forbid(method, relative(address.Path, c.Target.Path)) ||
+		c.Forbid(method, relative(address.EscapedPath(), c.Target.EscapedPath())))
+}
+
+// relative cleans a path, and takes the base off it if it lies below that.
+func relative(full, base string) string {
+	full = path.Clean("/" + strings.TrimPrefix(full, "/"))
+	if rest, ok := strings.CutPrefix(full, base); ok && (rest == "" || rest[0] == '/') {
+		return cmp.Or(rest, "/")
+	}
+	return full
+}
 
 // clientTLS asks for the Host header's name, and accepts a certificate for that or for the target's own.
 func (c Config) clientTLS() *tls.Config {

@@ -16,7 +16,11 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-const maxRedirects = 10
+const (
+	maxRedirects = 10
+	// maxResends is how often a read is sent again because its idle connection was closed.
+	maxResends = 2
+)
 
 // Gate is asked before each request goes out, redirects included. It may wait,
 // and may add to the request's header. An error keeps the request from being sent.
@@ -29,12 +33,17 @@ type Reply struct {
 	// Message is what was sent.
 	Message workload.Message
 	Answer  workload.Answer
+	// Redirect is where the last redirect pointed, followed or not. It is nil if there was none.
+	Redirect *url.URL
 	// Err says why no whole answer arrived.
 	Err error
 }
 
 // Visitor sends one request at a time, with its own cookies. It is not safe for concurrent use.
 type Visitor struct {
+	// Exempt frees the visitor from Config.Forbid, as a login may need. It stays on the target's origin.
+	Exempt bool
+
 	generator *Generator
 	jar       *jar
 	exchange  *exchange
@@ -45,16 +54,13 @@ type Visitor struct {
 
 // Open returns a Visitor that starts with the given cookies. Cancelling ctx ends its request in flight.
 func (g *Generator) Open(ctx context.Context, cookies Cookies) *Visitor {
-	v := &Visitor{
-		generator: g, jar: newJar(cookies), turns: make(turnPacer),
-		exchange: &exchange{ctx: ctx, transport: g.transport, timeout: g.config.Timeout},
-	}
+	v := &Visitor{generator: g, jar: newJar(cookies), turns: make(turnPacer), exchange: g.newExchange(ctx)}
 	client := &http.Client{
 		Transport: v.exchange, Jar: v.jar,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	// An Attacker works once, so each visitor has its own. Client must come first: it undoes earlier options.
-	attacker := vegeta.NewAttacker(vegeta.Client(client), vegeta.Workers(1), vegeta.MaxWorkers(1), vegeta.MaxBody(maxKeptBytes))
+	attacker := vegeta.NewAttacker(vegeta.Client(client), vegeta.Workers(1), vegeta.MaxWorkers(1), vegeta.MaxBody(g.config.MaxBody))
 	v.results = attacker.Attack(func(t *vegeta.Target) error {
 		*t = v.target
 		return nil
@@ -88,18 +94,26 @@ func (v *Visitor) Close() {
 func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
 	message, ok := visit.Message(i)
 	reply := Reply{Message: message}
-	address, err := url.Parse(v.generator.config.Target.String() + message.URL)
-	if !ok || err != nil || !v.generator.permits(message.Method, address) {
+	address, err := url.Parse(v.generator.base + message.URL)
+	if !ok || err != nil || !v.permits(message.Method, address) {
 		return reply, nil //nolint:nilerr // what cannot be written as a URL is skipped
 	}
 	target := vegeta.Target{Method: message.Method, URL: address.String(), Header: maps.Clone(message.Header), Body: message.Body}
+	if host := v.generator.config.Host; host != "" && target.Header.Get("Host") == "" {
+		target.Header.Set("Host", host)
+	}
 	cookies := []string(nil)
 	for hop := 0; ; hop++ {
 		if err := v.hit(target, gate, &reply); err != nil {
 			return Reply{Message: message}, err
 		}
 		cookies = append(cookies, reply.Answer.Header["Set-Cookie"]...)
-		if !visit.Endpoint(i).Follow || hop == maxRedirects || !v.redirect(&target, reply.Answer) {
+		to := v.destination(target, reply.Answer)
+		if to == nil {
+			break
+		}
+		reply.Redirect, target = to, redirected(target, to, reply.Status)
+		if !visit.Endpoint(i).Follow || hop == maxRedirects || !v.permits(target.Method, to) {
 			break
 		}
 	}
@@ -122,69 +136,83 @@ var outcomes = [...]traces.Outcome{workload.Useful: traces.Useful, workload.Empt
 
 // hit makes one exchange, and adds it to the reply.
 func (v *Visitor) hit(target vegeta.Target, gate Gate, reply *Reply) error {
-	ctx := v.exchange.ctx
-	if v.generator.config.Rate > 0 {
-		if err := v.generator.limiter.Wait(ctx); err != nil {
-			<-ctx.Done() // the limiter gives up early on a turn that lies past the deadline
-		}
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if gate != nil {
-		if err := gate(target.Header); err != nil {
+	x := v.exchange
+	var result *vegeta.Result
+	for resends := 0; result == nil || (errors.Is(x.err, errDropped) && resends <= maxResends); resends++ {
+		if err := v.admit(gate, target.Header); err != nil {
 			return err
 		}
+		v.target = target
+		x.begin()
+		v.turns <- struct{}{}
+		result = <-v.results
 	}
-	v.target = target
-	v.exchange.begin()
-	v.turns <- struct{}{}
-	result := <-v.results
-	x := v.exchange
-	if x.err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+	if x.err != nil && x.ctx.Err() != nil {
+		return context.Cause(x.ctx)
 	}
-	if reply.Err = x.err; x.err == nil && x.status == 0 {
-		reply.Err = errors.New("the request is not valid HTTP")
+	if reply.Err = x.err; x.err == nil && result.Code == 0 {
+		reply.Err = errors.New("the request or its answer is not valid HTTP")
 	}
 	reply.Status, reply.Time, reply.Bytes = x.status, reply.Time+result.Latency, reply.Bytes+x.bytes
 	reply.Answer = workload.Answer{Status: x.status, Header: x.header, Body: result.Body, Cut: x.cut || x.bytes > int64(len(result.Body))}
 	return nil
 }
 
-// redirect points target where an answer says, if that may be followed.
-func (v *Visitor) redirect(target *vegeta.Target, answer workload.Answer) bool {
+// admit waits for the rate and the gate.
+func (v *Visitor) admit(gate Gate, header http.Header) error {
+	if err := v.awaitRate(); err != nil || gate == nil {
+		return err
+	}
+	asked := time.Now()
+	if err := gate(header); err != nil {
+		return err
+	}
+	// Visitors that the gate held back together would otherwise leave together.
+	if time.Since(asked).Seconds()*v.generator.config.Rate > 1 {
+		return v.awaitRate()
+	}
+	return nil
+}
+
+func (v *Visitor) awaitRate() error {
+	ctx := v.exchange.ctx
+	if v.generator.config.Rate > 0 && v.generator.limiter.Wait(ctx) != nil {
+		<-ctx.Done() // the limiter gives up early on a turn that lies past the deadline
+	}
+	return context.Cause(ctx)
+}
+
+// destination returns where an answer redirects to, or nil.
+func (v *Visitor) destination(target vegeta.Target, answer workload.Answer) *url.URL {
+	switch answer.Status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+	default:
+		return nil
+	}
 	location := http.Header(answer.Header).Get("Location")
-	from, _ := url.Parse(target.URL)
+	from, _ := url.Parse(target.URL) // it was written from a URL
 	to, err := from.Parse(location)
-	if answer.Status < 300 || answer.Status > 399 || location == "" || err != nil {
-		return false
+	if location == "" || err != nil {
+		return nil
 	}
-	keepsMethod := answer.Status == http.StatusTemporaryRedirect || answer.Status == http.StatusPermanentRedirect
-	if !keepsMethod && target.Method != http.MethodHead {
-		target.Method, target.Body = http.MethodGet, nil
-		target.Header.Del("Content-Type")
-	}
-	if host := v.generator.config.Host; host != "" && strings.EqualFold(to.Host, host) {
+	if host := target.Header.Get("Host"); host != "" && strings.EqualFold(to.Host, host) {
 		to.Scheme, to.Host = from.Scheme, from.Host // the app's own name for the target
 	}
 	to.User = nil
-	target.URL = to.String()
-	return v.generator.permits(target.Method, to)
+	return to
 }
 
-// permits reports whether an address is on the target's origin, and not forbidden.
-func (g *Generator) permits(method string, address *url.URL) bool {
-	target := g.config.Target
-	if address.Scheme != target.Scheme || !strings.EqualFold(address.Hostname(), target.Hostname()) || port(address) != port(target) {
-		return false
+// redirected returns the request that follows a redirect.
+func redirected(target vegeta.Target, to *url.URL, status int) vegeta.Target {
+	keepsMethod := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+	if target.URL = to.String(); !keepsMethod && target.Method != http.MethodHead {
+		target.Method, target.Body = http.MethodGet, nil
+		target.Header.Del("Content-Type")
 	}
-	return g.config.Forbid == nil || !g.config.Forbid(method, strings.TrimPrefix(address.Path, target.Path))
+	return target
 }
 
-func port(address *url.URL) string {
-	if address.Port() != "" {
-		return address.Port()
-	}
-	return map[string]string{"http": "80", "https": "443"}[address.Scheme]
+func (v *Visitor) permits(method string, address *url.URL) bool {
+	config := &v.generator.config
+	return config.isTarget(address) && (v.Exempt || !config.forbids(method, address))
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // collect gives the steps their traces. If a request is still being served, it
-// stops all others and waits, for at most the campaign's settle time.
+// holds all others back and waits, for at most the campaign's settle time.
 func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Measurement) error {
 	if l.source == nil {
 		if s.timedOut {
@@ -28,8 +28,8 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 	}
 	running, err := l.fetch(ctx, s.ids, steps)
 	if err == nil && running {
-		l.quiet.Lock()
-		defer l.quiet.Unlock()
+		l.hold()
+		defer l.release()
 		until := time.Now().Add(l.campaign.Settle)
 		if !s.timedOut { // a stream that we hung up on, or work that outlasts its answer
 			until = time.Now().Add(min(l.campaign.Settle, time.Second))
@@ -39,14 +39,16 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 				running, err = l.fetch(ctx, s.ids, steps)
 			}
 		}
-		if running && err == nil && s.timedOut {
-			l.warnf("a request was still running %v after its time-out, so the next times may be too long; raise `settle` to wait for it", l.campaign.Settle)
-		}
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return l.explainSource(ctx, u, err)
+	case s.timedOut && running:
+		return l.giveUpQuiet(ctx, u)
+	case s.timedOut && l.isFailing():
+		_, err = l.awaitHealth(ctx, u)
 	}
-	return l.checkTraced(steps)
+	return err
 }
 
 // fetch collects the traces of ids, and leaves in it those that are still running.
@@ -87,7 +89,7 @@ func (l *Lab) explainSource(ctx context.Context, u *user, err error) error {
 	if errors.Is(err, ErrSpent) || ctx.Err() != nil {
 		return err
 	}
-	if err := l.awaitHealth(ctx, u); err != nil {
+	if _, err := l.awaitHealth(ctx, u); err != nil {
 		return err
 	}
 	if _, again := l.source.Collect(ctx, []uint64{1}); again == nil {
@@ -97,20 +99,33 @@ func (l *Lab) explainSource(ctx context.Context, u *user, err error) error {
 	return fmt.Errorf("the app answers, but its traces no longer come: %w", err)
 }
 
+// checkTraced fails if no trace ever comes, and warns if many do not.
 func (l *Lab) checkTraced(steps []traces.Measurement) error {
+	if l.source == nil {
+		return nil
+	}
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	for _, m := range steps {
 		if m.Trace != nil {
-			l.traced = true
-		} else if m.Status != 0 {
+			l.traced++
+		} else if m.Status != 0 && m.Status < 400 { // errors may be a proxy's own
 			l.untraced++
 		}
 	}
-	if !l.traced && l.untraced >= maxUntraced {
-		header, _ := l.source.Tag(1)
-		return fmt.Errorf("the agent has no trace of any of %d requests; check that `traces.agent` belongs to the app at %s, and that no proxy drops the header %s",
-			l.untraced, l.campaign.Target, header)
+	traced, untraced := l.traced, l.untraced
+	l.mu.Unlock()
+	switch {
+	case untraced < maxUntraced:
+	case traced == 0:
+		return fmt.Errorf("the agent has no trace of any of %d requests; %s", untraced, l.TraceHint())
+	case 5*untraced > traced+untraced:
+		l.warn("more than one answer in five came without a trace; list the agent of every replica under `traces.agent`, and see whether a cache answers for the app")
 	}
 	return nil
+}
+
+// TraceHint says what to try if no trace comes from the lab's source.
+func (l *Lab) TraceHint() string {
+	header, _ := l.source.Tag(1)
+	return fmt.Sprintf("check that `traces.agent` belongs to the app at %s, and that no proxy drops the header %s", l.campaign.Target, header)
 }

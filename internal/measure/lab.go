@@ -4,10 +4,13 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
@@ -41,16 +44,16 @@ type Lab struct {
 	warn      func(string)
 	users     []*user
 
-	// quiet is held while the app is waited for. No request starts meanwhile.
-	quiet sync.Mutex
+	// loggingIn lets one user log in at a time: some apps end a session when the next begins.
+	loggingIn sync.Mutex
 
-	mu       sync.Mutex
-	budget   budget
-	health   health
-	traced   bool
-	untraced int
-	// verified holds the sequences whose empty or refused answers came while the login held.
-	verified map[uint64]bool
+	mu               sync.Mutex
+	budget           budget
+	pace             pace
+	health           health
+	traced, untraced int
+	// verified has the time of each sequence whose empty or refused answers came while the login held.
+	verified map[uint64]time.Duration
 }
 
 // budget counts every request that goes to the target: logins and probes too.
@@ -67,8 +70,8 @@ func New(c *campaign.Campaign, warn func(string)) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{campaign: c, generator: generator, warn: warn, verified: map[uint64]bool{}}
-	l.health.ownErrors = map[*workload.Endpoint]bool{}
+	l := &Lab{campaign: c, generator: generator, warn: warn, verified: map[uint64]time.Duration{}}
+	l.health.endpoints = map[*workload.Endpoint]*history{}
 	now := time.Now()
 	l.budget = budget{limit: c.Requests, started: now, deadline: now.Add(c.Time)}
 	for range c.Users {
@@ -108,17 +111,6 @@ func (l *Lab) bounded(ctx context.Context) (context.Context, context.CancelFunc)
 	return context.WithDeadlineCause(ctx, l.budget.deadline, ErrSpent)
 }
 
-// spend takes one request from the budget.
-func (l *Lab) spend() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.budget.sent >= l.budget.limit {
-		return ErrSpent
-	}
-	l.budget.sent++
-	return nil
-}
-
 // Measure sends sequences for the search, as many at once as there are users.
 // A sequence ends early at a time-out, after a second or so in all, or when the
 // login is lost: what it did not measure is Skipped. With an error, it returns
@@ -126,27 +118,35 @@ func (l *Lab) spend() error {
 func (l *Lab) Measure(ctx context.Context, seqs []workload.Sequence) ([]Record, error) {
 	ctx, cancel := l.bounded(ctx)
 	defer cancel()
+	// One user's fault stops the others. A spent budget does not: their last requests are paid for.
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	records := make([]Record, len(seqs))
 	errs := make([]error, len(l.users))
+	var taken atomic.Int64
 	var group sync.WaitGroup
 	for u := range min(len(l.users), len(seqs)) {
 		group.Go(func() {
-			for i := u; i < len(seqs) && errs[u] == nil; i += len(l.users) {
-				records[i], _, errs[u] = l.measure(ctx, l.users[u], seqs[i], searchPatience)
+			for errs[u] == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= len(seqs) {
+					return
+				}
+				records[i], _, errs[u] = l.measure(ctx, l.users[u], seqs[i], sending{patience: searchPatience})
+			}
+			if isFatal(errs[u]) {
+				abort(errs[u])
 			}
 		})
 	}
 	group.Wait()
-	var spent error
-	for _, err := range errs {
-		if errors.Is(err, ErrSpent) {
-			spent = err
-		} else if err != nil {
-			return records, err
-		}
+	if i := slices.IndexFunc(errs, isFatal); i >= 0 {
+		return records, errs[i]
 	}
-	return records, spent
+	return records, cmp.Or(errs...)
 }
+
+func isFatal(err error) bool { return err != nil && !errors.Is(err, ErrSpent) }
 
 // searchPatience is the time in slow requests after which the search gets to
 // learn from a sequence, rather than send the rest of it blind.
@@ -154,39 +154,50 @@ const searchPatience = 1500 * time.Millisecond
 
 // Repeat sends one whole sequence with nothing else in flight. It starts over if the login is lost meanwhile.
 func (l *Lab) Repeat(ctx context.Context, seq workload.Sequence) (Record, error) {
+	record, _, err := l.repeat(ctx, seq, sending{})
+	return record, err
+}
+
+// Inspect is Repeat for a reader: it also returns the replies, with their bodies. Show their text only through Redact.
+func (l *Lab) Inspect(ctx context.Context, seq workload.Sequence) (Record, []loadgen.Reply, error) {
+	record, s, err := l.repeat(ctx, seq, sending{keep: true})
+	return record, s.replies, err
+}
+
+func (l *Lab) repeat(ctx context.Context, seq workload.Sequence, how sending) (Record, *sent, error) {
 	ctx, cancel := l.bounded(ctx)
 	defer cancel()
 	for attempt := 1; ; attempt++ {
-		record, whole, err := l.measure(ctx, l.users[0], seq, 0)
-		if whole || err != nil || attempt == 3 {
-			return record, err
+		record, s, err := l.measure(ctx, l.users[0], seq, how)
+		if !s.spoilt || err != nil || attempt == 3 {
+			return record, s, err
 		}
 	}
 }
 
-// measure reports whether the login held, and the app stayed healthy, to the end.
-func (l *Lab) measure(ctx context.Context, u *user, seq workload.Sequence, patience time.Duration) (Record, bool, error) {
-	s := l.send(ctx, u, l.campaign.Workload.Visit(seq, u.saved), sending{patience: patience, traced: l.source != nil})
+func (l *Lab) measure(ctx context.Context, u *user, seq workload.Sequence, how sending) (Record, *sent, error) {
+	how.measured = true
+	s := l.send(ctx, u, l.campaign.Workload, seq, how)
 	record := Record{Steps: s.measurements(), Visit: s.visit, Cookies: !s.cookies.Empty()}
-	if s.err != nil && !errors.Is(s.err, ErrSpent) {
-		return Record{}, false, s.err
-	}
-	l.noteProbe(seq, s)
-	var err error
-	if s.unhealthy {
-		err = l.awaitHealth(ctx, u)
-	}
-	if err == nil {
+	err := s.err
+	if !isFatal(err) {
 		err = l.collect(ctx, u, s, record.Steps)
 	}
-	valid := len(seq)
-	if err == nil && s.err == nil {
-		valid, err = l.checkLogin(ctx, u, seq, s)
+	if s.timedOut {
+		l.release()
 	}
-	if err != nil && !errors.Is(err, ErrSpent) {
-		return Record{}, false, err
+	if err == nil && !how.keep {
+		err = l.checkTraced(record.Steps)
+	}
+	valid := len(seq)
+	if err == nil {
+		valid, err = l.checkLogin(ctx, u, s)
+	}
+	if isFatal(err) {
+		return Record{}, s, err
 	}
 	clear(record.Steps[valid:])
+	s.spoilt = s.spoilt || valid < len(seq)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, m := range record.Steps {
@@ -194,10 +205,7 @@ func (l *Lab) measure(ctx context.Context, u *user, seq workload.Sequence, patie
 			l.budget.useful++
 		}
 	}
-	if err == nil {
-		err = s.err
-	}
-	return record, valid == len(seq) && !s.unhealthy, err
+	return record, s, cmp.Or(err, s.err)
 }
 
 func (l *Lab) warnf(format string, args ...any) { l.warn(fmt.Sprintf(format, args...)) }

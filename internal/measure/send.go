@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -11,107 +12,118 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
+const (
+	// slowRequest is the least time that counts against a sending's patience. It is above any network's.
+	slowRequest = 250 * time.Millisecond
+	// maxAttempts is how often a request is sent that the app asks us to send later.
+	maxAttempts = 5
+)
+
 // sending says how to send a visit.
 type sending struct {
 	// patience ends the visit once its slow requests have taken this long. Zero is endless.
 	patience time.Duration
-	traced   bool
-	// probe visits go out while others wait for quiet, and say nothing about the app's health.
-	probe bool
+	// measured visits are traced. If one times out, it holds all others back until its sender calls release.
+	measured bool
+	// probe visits go out while others are held back, and are never sent again. With atOnce, they do not back off either.
+	probe, atOnce bool
+	// exempt visits are those that the campaign names one by one, such as the login. `exclude` is not meant for them.
+	exempt bool
 	// keep has the replies keep their bodies.
 	keep bool
 }
 
 // sent is a visit after sending.
 type sent struct {
+	seq     workload.Sequence
 	visit   *workload.Visit
 	replies []loadgen.Reply
 	// ids has each step's trace ids: one for each redirect that it followed.
 	ids     [][]uint64
 	cookies loadgen.Cookies
-	// unhealthy says that the visit ended early because the app keeps failing.
-	unhealthy bool
+	// started is when the latest request went out.
+	started time.Time
+	// spoilt says that the app was unwell, or the login lost, before the visit's end.
+	spoilt bool
 	// timedOut says that it ended at a request that the app may still be serving.
 	timedOut bool
 	err      error
 }
 
+// measurements counts a redirect to the login page as the refusal that it is.
 func (s *sent) measurements() []traces.Measurement {
 	steps := make([]traces.Measurement, len(s.replies))
 	for i, reply := range s.replies {
-		steps[i] = reply.Measurement
+		if steps[i] = reply.Measurement; s.isTurnedAway(i) {
+			steps[i].Outcome = traces.Failed
+		}
 	}
 	return steps
 }
 
-// slowRequest is the least time that counts against a sending's patience. It is above any network's.
-const slowRequest = 250 * time.Millisecond
+func (s *sent) isTurnedAway(i int) bool { return IsTurnedAway(s.visit.Endpoint(i), s.replies[i]) }
 
-func (l *Lab) send(ctx context.Context, u *user, visit *workload.Visit, how sending) *sent {
-	s := &sent{visit: visit, replies: make([]loadgen.Reply, visit.Len()), ids: make([][]uint64, visit.Len())}
+func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq workload.Sequence, how sending) *sent {
+	s := &sent{seq: seq, visit: w.Visit(seq, u.saved), replies: make([]loadgen.Reply, len(seq)), ids: make([][]uint64, len(seq))}
 	visitor := l.generator.Open(ctx, u.cookies)
 	defer visitor.Close()
+	visitor.Exempt = how.exempt
 	var slow time.Duration
-	for i := range visit.Len() {
+	for i := range seq {
+		s.err = l.sendStep(ctx, u, visitor, s, i, how)
+		s.cookies = visitor.Cookies()
 		reply := &s.replies[i]
-		for attempt := 1; ; attempt++ {
-			s.ids[i] = nil
-			if *reply, s.err = visitor.Send(visit, i, l.gate(ctx, how, &s.ids[i])); s.err != nil {
-				return s
-			}
-			if how.probe || !l.shouldRetry(visit.Endpoint(i), *reply, attempt) {
-				break
-			}
-		}
 		if !how.keep {
 			reply.Answer.Body, reply.Message.Body = nil, nil
 		}
 		if reply.Time >= slowRequest {
 			slow += reply.Time
 		}
-		s.cookies = visitor.Cookies()
-		s.timedOut = reply.Outcome == traces.TimedOut
-		s.unhealthy = !how.probe && l.isFailing()
-		if s.timedOut || s.unhealthy || (how.patience > 0 && slow > how.patience) {
+		if s.err == nil && !s.timedOut && !how.probe && isFailure(*reply) && l.isFailing() {
+			s.spoilt, s.err = l.awaitHealth(ctx, u)
+		}
+		if s.err != nil || s.timedOut || s.spoilt || (how.patience > 0 && slow > how.patience) {
 			break
 		}
 	}
 	return s
 }
 
-// gate lets a request out when the app is quiet, has not asked us to wait, and the budget has room.
-func (l *Lab) gate(ctx context.Context, how sending, ids *[]uint64) loadgen.Gate {
-	return func(header http.Header) error {
-		if !how.probe {
-			l.quiet.Lock()
-			l.quiet.Unlock() //nolint:staticcheck,gocritic // only waits for whoever holds it
-		}
-		if err := sleep(ctx, l.pause()); err != nil {
+// sendStep sends one request, and again if the app asks for that.
+func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s *sent, i int, how sending) (err error) {
+	gate := func(header http.Header) error {
+		if err := l.takeTurn(ctx, how); err != nil {
 			return err
 		}
-		if how.traced {
+		if s.started = time.Now(); how.measured && l.source != nil {
 			id := rand.Uint64() | 1
-			*ids = append(*ids, id)
+			s.ids[i] = append(s.ids[i], id)
 			header.Set(l.source.Tag(id))
 		}
-		return l.spend()
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
 		return nil
 	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	reply := &s.replies[i]
+	for attempt := 1; ; attempt++ {
+		s.ids[i] = nil
+		if *reply, err = visitor.Send(s.visit, i, gate); err != nil || reply.Outcome == traces.Skipped {
+			s.ids[i] = nil
+			return err
+		}
+		if s.timedOut = reply.Outcome == traces.TimedOut; s.timedOut && how.measured {
+			l.hold()
+		}
+		if hint := Hint(reply.Err); hint != "" && !l.hasAnswered() {
+			return fmt.Errorf("cannot reach the target %s: %w%s", l.campaign.Target, reply.Err, hint)
+		}
+		if how.probe || !l.note(s, i, how) || !l.backOff(ctx, u, s, i) || attempt == maxAttempts {
+			return nil
+		}
 	}
 }
 
 // sendOnce sends one request outside the workload, such as the canary.
 func (l *Lab) sendOnce(ctx context.Context, u *user, e *workload.Endpoint, how sending) (*sent, loadgen.Reply) {
-	s := l.send(ctx, u, workload.Workload{e}.Visit(workload.Sequence{{Values: e.Least()}}, u.saved), how)
+	how.exempt = true
+	s := l.send(ctx, u, workload.Workload{e}, workload.Sequence{{Values: e.Least()}}, how)
 	return s, s.replies[0]
 }

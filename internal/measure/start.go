@@ -3,12 +3,9 @@ package measure
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,8 +13,6 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
-	"github.com/gaprof/gaprof/traces"
-	"github.com/gaprof/gaprof/workload"
 )
 
 // maxRestart is how long the app may take to answer again after a reset.
@@ -50,24 +45,6 @@ func (l *Lab) reach(ctx context.Context) error {
 	return connection.Close()
 }
 
-// Hint says what to try about an error of the connection, starting with a semicolon, or nothing.
-func Hint(err error) string {
-	var unknownCA x509.UnknownAuthorityError
-	var wrongName x509.HostnameError
-	var notTLS tls.RecordHeaderError
-	switch {
-	case errors.As(err, &unknownCA):
-		return "; name the certificate's authority with `tls: {ca: FILE}`"
-	case errors.As(err, &wrongName):
-		return "; use a name of the certificate in `target`, or in a Host header"
-	case errors.As(err, &notTLS):
-		return "; the target does not speak TLS, so start it with http://"
-	case err != nil && strings.Contains(err.Error(), "certificate required"):
-		return "; give a client certificate with `tls: {cert: FILE, key: FILE}`"
-	}
-	return ""
-}
-
 // Reset runs the campaign's reset command, waits for the app, and logs in again. Without a command it does nothing.
 func (l *Lab) Reset(ctx context.Context) error {
 	if l.campaign.Reset == "" {
@@ -83,12 +60,15 @@ func (l *Lab) Reset(ctx context.Context) error {
 	for wait := 20 * time.Millisecond; ; wait = min(2*wait, time.Second) {
 		err := l.reach(ctx)
 		if err == nil {
-			err = l.awaitHealth(ctx, l.users[0])
+			_, err = l.awaitHealth(ctx, l.users[0])
 		}
+		isStarting := isFatal(err) && Hint(err) == ""
 		if err == nil {
+			// Credentials that were refused are not tried again: that could lock the account.
 			err = l.logInAll(ctx)
+			isStarting = errors.As(err, &passingError{})
 		}
-		if err == nil || errors.Is(err, ErrSpent) || ctx.Err() != nil {
+		if !isStarting || ctx.Err() != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 		if time.Now().After(until) {
@@ -137,43 +117,4 @@ func (l *Lab) Look(ctx context.Context, picked map[string][]any) error {
 		}
 	}
 	return l.campaign.Bind(picked)
-}
-
-// Fetch reads a document from the campaign's target, logged in and with the campaign's headers.
-func Fetch(ctx context.Context, c *campaign.Campaign, address string) ([]byte, error) {
-	u, err := url.Parse(address)
-	if err != nil {
-		return nil, err
-	}
-	atRoot := *c
-	atRoot.Users = 1
-	l, err := New(&atRoot, func(string) {})
-	if err != nil {
-		return nil, err
-	}
-	defer l.Close()
-	if err := l.Start(ctx, false); err != nil {
-		return nil, err
-	}
-	// The document may lie outside the target's base path, and in what is excluded from the search.
-	atRoot = campaign.Campaign{Target: &url.URL{Scheme: c.Target.Scheme, Host: c.Target.Host}, TLS: c.TLS, Host: c.Host, Timeout: time.Minute, Requests: 20, Time: time.Minute}
-	reader, err := New(&atRoot, func(string) {})
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	e, err := workload.Compile(workload.Definition{Method: "GET", Path: workload.Text{workload.Const{Value: u.RequestURI()}}, Header: c.Header, Follow: true})
-	if err != nil {
-		return nil, err
-	}
-	s, reply := reader.sendOnce(ctx, l.users[0], e, sending{keep: true})
-	switch {
-	case s.err != nil:
-		return nil, s.err
-	case reply.Outcome != traces.Useful || reply.Status != 200:
-		return nil, fmt.Errorf("cannot import %s: %s%s", u.Path, Describe(reply), Hint(reply.Err))
-	case reply.Answer.Cut:
-		return nil, fmt.Errorf("cannot import %s: it is too large to fetch; save it to a file and import that", u.Path)
-	}
-	return reply.Answer.Body, nil
 }

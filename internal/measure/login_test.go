@@ -1,0 +1,158 @@
+package measure
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gaprof/gaprof/traces"
+)
+
+const (
+	tokenLogin = "auth:\n  login: {post: /login, save: {token: {header: Token}}}\n  headers: {Authorization: '{token}'}\n"
+	canary     = "  canary: {get: /me, expect: {regex: mine}}\n"
+)
+
+// shortTokens is an app whose tokens last for 30 requests.
+func shortTokens(turnAway http.HandlerFunc) http.HandlerFunc {
+	var mu sync.Mutex
+	left := map[string]int{}
+	return func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch token := r.Header.Get("Authorization"); {
+		case r.URL.Path == "/signin":
+		case r.URL.Path == "/login":
+			token = fmt.Sprint("token", len(left))
+			left[token] = 30
+			w.Header().Set("Token", token)
+		case left[token] == 0:
+			turnAway(w, r)
+		default:
+			left[token]--
+			fmt.Fprint(w, "mine")
+		}
+	}
+}
+
+func unauthorized(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }
+
+func TestLostLoginIsRenewedAndItsAnswersDiscarded(t *testing.T) {
+	redirect := func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/signin?next=/a", http.StatusFound) }
+	for name, c := range map[string]struct {
+		canary, keys string
+		turnAway     http.HandlerFunc
+	}{
+		"401": {"", "", unauthorized}, "401 with canary": {canary, "", unauthorized}, "404 with canary": {canary, "", http.NotFound},
+		"redirect": {"", "", redirect}, "followed redirect": {"", ", follow: true", redirect},
+		"empty 200": {canary, ", expect: {regex: mine}", func(http.ResponseWriter, *http.Request) {}},
+	} {
+		for _, users := range []int{1, 3} {
+			b := started(t, fmt.Sprintf("users: %d\n%s%srequests: [{get: /a%s}]", users, tokenLogin, c.canary, c.keys), shortTokens(c.turnAway))
+			got := b.outcomes(t, b.times(50, 0, 0, 0, 0))
+			if got[traces.Useful]+got[traces.Skipped] != 200 || got[traces.Useful] < 160 || got[traces.Skipped] == 0 || b.seen("/login") > 8+users {
+				t.Errorf("%s, %d users: got %v with %d logins", name, users, got, b.seen("/login"))
+			}
+			for range 10 {
+				if record, err := b.Repeat(t.Context(), b.seq(0, 0, 0, 0, 0, 0, 0)); err != nil || record.Last().Outcome != traces.Useful {
+					t.Errorf("%s: repeating gave %v, %v", name, record.Steps, err)
+				}
+			}
+		}
+	}
+}
+
+func TestOwn401CausesFewLogins(t *testing.T) {
+	for _, extra := range []string{"", canary} {
+		var n atomic.Int32
+		b := started(t, tokenLogin+extra+"requests: [{get: /a, save: {id: {regex: mine}}}, {get: '/b/{id}'}, {get: /sometimes}]", func(w http.ResponseWriter, r *http.Request) {
+			if w.Header().Set("Token", "token"); strings.HasPrefix(r.URL.Path, "/b") || (r.URL.Path == "/sometimes" && n.Add(1)%4 != 0) {
+				unauthorized(w, r)
+			}
+			fmt.Fprint(w, "mine")
+		})
+		if got := b.outcomes(t, b.times(100, 0, 2, 1)); got[traces.Failed] < 160 || b.seen("/login") > 6 {
+			t.Errorf("got %v with %d logins", got, b.seen("/login"))
+		}
+	}
+}
+
+func TestCredentialsThatEndForGoodStopTheRun(t *testing.T) {
+	for auth, want := range map[string]string{"": "now asks for a login", canary: "no longer holds"} {
+		var n atomic.Int32
+		b := started(t, "auth:\n  basic: {user: ann, password: sesame}\n"+auth+twoReads, func(w http.ResponseWriter, r *http.Request) {
+			if user, password, _ := r.BasicAuth(); user+password != "annsesame" || n.Add(1) > 10 {
+				unauthorized(w, r)
+			}
+			fmt.Fprint(w, "mine")
+		})
+		_, err := b.Measure(t.Context(), b.times(50, 0))
+		wantError(t, err, want)
+	}
+}
+
+func TestLoginPage(t *testing.T) {
+	for want, paths := range map[bool]string{
+		true:  "/login /users/sign_in /Account/LogOn /login.php /oauth2/start /sso /session/new /sessions /wp-login.php",
+		false: "/authors/5 /lessons/1 /sessions/12 /catalog-index /blog-on-go /accessories /",
+	} {
+		for path := range strings.FieldsSeq(paths) {
+			if loginPage.MatchString(path) != want {
+				t.Errorf("%s: want %v", path, want)
+			}
+		}
+	}
+}
+
+// privateApp wants a client certificate and a Host header. One certificate, in dir, serves as all three.
+func privateApp(t *testing.T, dir string) *httptest.Server {
+	app := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Host != "app.test" || r.TLS.ServerName != "app.test" {
+			w.WriteHeader(http.StatusMisdirectedRequest)
+		}
+		fmt.Fprint(w, "mine")
+	}))
+	app.TLS, app.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	app.StartTLS()
+	t.Cleanup(app.Close)
+	key, _ := x509.MarshalPKCS8PrivateKey(app.TLS.Certificates[0].PrivateKey)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: app.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	if err := os.WriteFile(filepath.Join(dir, "own.pem"), both, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return app
+}
+
+func TestTLS(t *testing.T) {
+	dir := t.TempDir()
+	app := privateApp(t, dir)
+	for settings, want := range map[string]string{
+		"tls: {ca: own.pem, cert: own.pem}\nauth: {login: {post: /login}, canary: {get: /me}}": "",
+		"tls: {ca: own.pem}":            "give a client certificate",
+		"tls: {cert: own.pem}":          "tls: {ca: FILE}",
+		"auth: {login: {post: /login}}": "tls: {ca: FILE}",
+	} {
+		l, _ := New(parse(t, dir, app.URL, "headers: {Host: app.test}\n"+twoReads+settings), func(string) {})
+		err := l.Start(t.Context(), false)
+		var records []Record
+		if err == nil {
+			records, err = l.Measure(t.Context(), (&bed{Lab: l}).times(20, 0))
+		}
+		if l.Close(); want != "" {
+			wantError(t, err, want)
+		} else if err != nil || records[19].Last().Outcome != traces.Useful {
+			t.Errorf("got %v, %v", records, err)
+		}
+	}
+}
