@@ -34,8 +34,9 @@ type health struct {
 
 // history is what one endpoint has answered.
 type history struct {
-	served   bool
-	refusals int // in a row
+	// served says that it has not always been refused, and admitted that it has answered usefully.
+	served, admitted bool
+	refusals         int // in a row
 	// ownRefusals says that they go on while the rest of the app is well.
 	ownRefusals bool
 	// turnedAway counts the answers in a row that asked for a login. Up to tolerated of them are the endpoint's own.

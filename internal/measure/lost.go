@@ -117,12 +117,13 @@ func (l *Lab) judgeReplies(ctx context.Context, u *user, s *sent) (valid int, er
 	}
 	l.mu.Lock()
 	past := l.health.of(s.visit.Endpoint(i))
-	isStreak := past.tolerated > 0
+	isStreak := past.admitted && past.tolerated > 0
 	past.turnedAway, past.tolerated = 0, max(firstTolerance, 4*past.tolerated)
 	l.mu.Unlock()
 	if !isStreak {
 		return valid, nil
 	}
+	// An endpoint that used to let us in keeps turning us away. If the probe does too, the credentials are at fault.
 	p, reply, err := l.sendProbe(ctx, u, sending{})
 	if p.endpoint != nil && IsTurnedAway(p.endpoint, reply) {
 		return 0, errors.New(p.endpoint.Name + " used to answer and now asks for a login; renew the credentials and go on with --resume")
@@ -141,7 +142,7 @@ func (l *Lab) firstSuspect(s *sent) int {
 				return i
 			}
 		} else if reply.Outcome == traces.Useful {
-			past.turnedAway = 0
+			past.turnedAway, past.admitted = 0, true
 		}
 	}
 	return -1
