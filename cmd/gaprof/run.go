@@ -33,6 +33,11 @@ func (c *cli) runCommand() *cobra.Command {
 		if o.Strategy, err = parseStrategy(strategy); err != nil {
 			return err
 		}
+		for _, name := range []string{"seed", "strategy", "only"} {
+			if resume != "" && command.Flags().Changed(name) {
+				return fault.Input("a resumed run keeps its own --%s; only --requests and --time can change", name)
+			}
+		}
 		if resume == "" && len(args) == 0 {
 			return fault.Input("name a campaign file, or a run with --resume")
 		} else if resume == "" {
