@@ -28,18 +28,14 @@ const (
 	recordKinds
 )
 
-// recordWeight says how much each kind of record makes its holder worth breeding from.
-var recordWeight = [recordKinds]float64{reached: 1, counted: 0.3, timed: 0.1}
-
 // archive keeps, for each endpoint and method, the first sequence that reached
 // the method, and those that made it work and take the most. So one huge
 // bottleneck does not crowd out the others.
 type archive struct {
-	w workload.Workload
-	// plainlySlow is the extra time at which a sequence has nothing left to show.
-	plainlySlow time.Duration
-	records     []map[string]*[recordKinds]record // by endpoint and method
-	entries     []*entry
+	w       workload.Workload
+	gap     time.Duration
+	records []map[string]*[recordKinds]record // by endpoint and method
+	entries []*entry
 	// costs and slots are costsOf's buffers.
 	costs []cost
 	slots map[*traces.Method]int
@@ -49,20 +45,18 @@ type record struct {
 	kind   int
 	value  float64
 	holder *entry
-	// hits counts the later requests that matched the record.
-	hits int
+	// hits counts the later requests that matched the record, and chanceHits those of them that were not bred.
+	hits, chanceHits int
+	// evidence says, for each parameter, whether the record needs the holder's value.
+	evidence []evidence
 }
 
-// entry is a sequence that holds records. Its last request set them.
-type entry struct {
-	// chain is that request with what it is known to depend on, and prefix all that was sent up to it.
-	chain, prefix workload.Sequence
-	records       []*record
-	tries, hits   int
-	retired       bool
-	// changed and survived count, for each parameter, the requests that differed in it and those that still matched a record.
-	changed, survived []float64
-	strides           []stride
+// match notes a request that came up to the record.
+func (r *record) match(request workload.Request, parent *record) {
+	if r.hits++; parent == nil {
+		r.chanceHits++
+	}
+	r.witness(request, parent == nil)
 }
 
 type cost struct {
@@ -72,13 +66,13 @@ type cost struct {
 }
 
 func newArchive(w workload.Workload, gap time.Duration) *archive {
-	return &archive{w: w, plainlySlow: 4 * gap, records: make([]map[string]*[recordKinds]record, len(w)), slots: map[*traces.Method]int{}}
+	return &archive{w: w, gap: gap, records: make([]map[string]*[recordKinds]record, len(w)), slots: map[*traces.Method]int{}}
 }
 
-// observe files the last request of prefix. extra is its time above its endpoint's quickest.
-func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra time.Duration) {
+// observe files the last request of prefix. extra is its time above its endpoint's quickest. parent is nil unless it was bred.
+func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra time.Duration, parent *record) {
 	// Quick errors and empty answers earn nothing.
-	if m.Outcome != traces.Useful && extra < a.plainlySlow/4 {
+	if m.Outcome != traces.Useful && extra < a.gap {
 		return
 	}
 	request := prefix[len(prefix)-1]
@@ -86,24 +80,30 @@ func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra 
 		a.records[request.Endpoint] = map[string]*[recordKinds]record{}
 	}
 	var broken []*record
+	measurable := false
 	for _, c := range a.costsOf(m, extra) {
 		records := a.records[request.Endpoint][c.method]
 		if records == nil {
-			records = &[recordKinds]record{{kind: reached}, {counted, leastCount, nil, 0}, {timed, float64(leastTime), nil, 0}}
+			records = &[recordKinds]record{{kind: reached}, {kind: counted, value: leastCount}, {kind: timed, value: float64(leastTime)}}
 			a.records[request.Endpoint][c.method] = records
 		}
 		for kind, value := range [recordKinds]float64{1, float64(c.count), float64(c.time)} {
 			r, step := &records[kind], [recordKinds]float64{1, countStep, timeStep}[kind]
 			if value*step >= r.value && r.holder != nil {
-				r.hits++
+				r.match(request, parent)
 			}
 			if value > r.value*step {
 				r.value, broken = value, append(broken, r)
+				measurable = measurable || (kind == counted && c.time >= leastTime/2)
 			}
 		}
 	}
 	if len(broken) > 0 {
-		a.add(prefix, broken, extra >= a.plainlySlow)
+		e := &entry{endpoint: a.w[request.Endpoint], chain: a.w.Chain(prefix), prefix: prefix, records: broken, retired: extra >= a.gap*5/2}
+		if measurable {
+			a.noteBursts(e)
+		}
+		a.add(e, parent)
 	}
 }
 
@@ -127,76 +127,46 @@ func (a *archive) costsOf(m traces.Measurement, extra time.Duration) []cost {
 	return a.costs
 }
 
-func (a *archive) add(prefix workload.Sequence, records []*record, retired bool) {
-	parameters := len(prefix[len(prefix)-1].Values)
-	e := &entry{
-		chain: a.w.Chain(prefix), prefix: prefix, records: records, retired: retired,
-		changed: make([]float64, parameters), survived: make([]float64, parameters),
+// noteBursts marks an entry that came after many like writes. Those that take no saved
+// value may feed it through the visitor's session, or have nothing to do with it.
+func (a *archive) noteBursts(e *entry) {
+	repeated := func(seq workload.Sequence, isWanted func(*workload.Endpoint) bool) (writes workload.Sequence) {
+		counts := map[int]int{}
+		for _, r := range seq {
+			counts[r.Endpoint]++
+		}
+		return slices.DeleteFunc(slices.Clone(seq[:len(seq)-1]), func(r workload.Request) bool {
+			return !a.w[r.Endpoint].Write || counts[r.Endpoint] < burstLength/2 || !isWanted(a.w[r.Endpoint])
+		})
 	}
-	for _, r := range records {
+	if e.growing = len(repeated(e.chain, func(*workload.Endpoint) bool { return true })) > 0; !e.growing && !e.endpoint.Write {
+		e.bursts = repeated(e.prefix, func(write *workload.Endpoint) bool { return len(write.Needs()) == 0 })
+		e.growing = len(e.bursts) > 0
+	}
+}
+
+func (a *archive) add(e *entry, parent *record) {
+	start := inherit(e, parent)
+	for _, r := range e.records {
 		if old := r.holder; old != nil {
 			old.records = slices.DeleteFunc(old.records, func(held *record) bool { return held == r })
 		}
-		r.holder, r.hits = e, 0
+		r.holder, r.hits, r.chanceHits, r.evidence = e, 0, 0, slices.Clone(start)
 	}
 	a.entries = append(slices.DeleteFunc(a.entries, func(old *entry) bool { return len(old.records) == 0 }), e)
 }
 
-func (e *entry) request() workload.Request { return e.chain[len(e.chain)-1] }
-
-// rarest returns the record that makes the entry worth most, and that worth:
-// high for a record that few requests match, while its holder has had few children.
-func (e *entry) rarest() (rarest *record, weight float64) {
-	for _, r := range e.records {
-		age := 1 + float64(r.hits) + float64(e.tries)/4
-		if w := recordWeight[r.kind] / (age * age); w > weight {
-			rarest, weight = r, w
-		}
-	}
-	return rarest, weight
-}
-
-// learn notes whether a child still matched the record that it was bred for.
-// If not, the parameters that were changed share the blame, the doubtful ones most.
-func (e *entry) learn(child workload.Request, matched bool) {
-	parent := e.request()
-	doubts, total := make([]float64, len(child.Values)), 0.0
-	for i, value := range child.Values {
-		if value != parent.Values[i] {
-			doubts[i] = 1 - e.freedom(i)
-			total += doubts[i]
-		}
-	}
-	for i, doubt := range doubts {
-		if doubt > 0 && matched {
-			e.changed[i]++
-			e.survived[i]++
-		} else if doubt > 0 {
-			e.changed[i] += 2 * doubt / total
-		}
-	}
-	if matched {
-		e.hits++
-	}
-}
-
-// freedom estimates the chance that a parameter can change without losing the record.
-func (e *entry) freedom(parameter int) float64 {
-	return (e.survived[parameter] + 0.3) / (e.changed[parameter] + 0.8)
-}
-
-// pick draws a parent, or nil if none is worth breeding from.
-func (a *archive) pick(rng *rand.Rand) *entry {
-	var picked *entry
+// pick draws a parent with the record to breed for, or nil if none is worth it.
+func (a *archive) pick(rng *rand.Rand) (picked *entry, target *record) {
 	total := 0.0
 	for _, e := range a.entries {
-		if e.retired {
-			continue
-		}
-		_, weight := e.rarest()
+		r, weight := e.rarest()
 		if total += weight; rng.Float64()*total < weight {
-			picked = e
+			picked, target = e, r
 		}
 	}
-	return picked
+	if total < leastWorth {
+		return nil, nil
+	}
+	return picked, target
 }

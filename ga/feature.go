@@ -11,7 +11,7 @@ import (
 // It packs up to three 21-bit parts; a part is never zero.
 type feature uint64
 
-const partBits = 21
+const partBits, levelBits = 21, 10
 
 func (f feature) size() int {
 	switch {
@@ -21,6 +21,11 @@ func (f feature) size() int {
 		return 2
 	}
 	return 3
+}
+
+// first unpacks a feature's lowest part.
+func (f feature) first() (parameter int, level int64) {
+	return int(f&(1<<partBits-1))>>levelBits - 1, int64(f & (1<<levelBits - 1))
 }
 
 // Past these numbers of parameters, an endpoint has too many pairs or triples to cover.
@@ -57,7 +62,7 @@ func features(e *workload.Endpoint, values []int64, buffer []feature) []feature 
 		// That a field is present is implied by the features of its value.
 		isImplied := p.Kind == workload.Presence && values[i] == 1 && i+1 < len(values) && e.Parameters[i+1].Parent == i
 		if p.Kind != workload.Pick && !isImplied && e.Active(values, i) {
-			all = append(all, feature(i+1)<<10|feature(level(p, values[i])&1023))
+			all = append(all, feature(i+1)<<levelBits|feature(level(p, values[i])%(1<<levelBits)))
 		}
 	}
 	n := len(all)
@@ -77,6 +82,8 @@ func features(e *workload.Endpoint, values []int64, buffer []feature) []feature 
 type stride struct {
 	steps int64
 	phase float64
+	// refusals counts how often in a row the next step was not taken.
+	refusals int
 }
 
 // peek returns the value of the next step. Golden-ratio steps leave the
@@ -88,6 +95,13 @@ func (s stride) peek(p workload.Parameter) int64 {
 	}
 	_, at := math.Modf(s.phase + float64(s.steps)*(math.Phi-1))
 	return p.Min + min(int64(at*float64(count)), count-1)
+}
+
+// offered moves on if the step was taken. A step that keeps being refused is passed over, sooner where some inputs are dear.
+func (s *stride) offered(taken, isWary bool) {
+	if s.refusals++; taken || s.refusals > 8 || (isWary && s.refusals > 1) {
+		s.steps, s.refusals = s.steps+1, 0
+	}
 }
 
 func newStrides(e *workload.Endpoint, rng *rand.Rand) []stride {

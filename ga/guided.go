@@ -11,7 +11,7 @@ import (
 
 const (
 	// headStart is how many requests the sweep has for each endpoint before breeding begins.
-	headStart = 12
+	headStart = 14
 	// litter is the number of children that travel in one sequence.
 	litter = 12
 )
@@ -55,20 +55,12 @@ func (g *guided) breed(_ int, _ eaopt.Individuals, rng *rand.Rand) (eaopt.Indivi
 func (g *guided) litter(rng *rand.Rand) (seq workload.Sequence) {
 	ends := map[int]child{}
 	for range litter {
-		parent := g.archive.pick(rng)
+		parent, record := g.archive.pick(rng)
 		if parent == nil || len(seq) >= g.length {
 			break
 		}
-		record, _ := parent.rarest()
-		individual := g.individual(parent, rng)
-		if rng.Float64() < g.config.Crossover {
-			individual.Crossover(g.individual(g.archive.pick(rng), rng), rng)
-		}
-		if rng.Float64() < g.config.Mutation {
-			individual.Mutate(rng)
-		}
+		born := g.conceive(parent, record, rng)
 		// A long child is charged as several.
-		born := individual.Genome.(*genome).seq
 		if parent.tries += 1 + len(born)/4; !g.isRisky(born) {
 			seq = append(seq, born...)
 			ends[len(seq)-1] = child{parent, record}
@@ -80,11 +72,26 @@ func (g *guided) litter(rng *rand.Rand) (seq workload.Sequence) {
 	return seq
 }
 
+func (g *guided) conceive(parent *entry, target *record, rng *rand.Rand) workload.Sequence {
+	if len(parent.bursts) > 0 {
+		return parent.chain
+	}
+	individual := g.individual(parent, target, rng)
+	if rng.Float64() < g.config.Crossover {
+		mate, theirs := g.archive.pick(rng)
+		individual.Crossover(g.individual(mate, theirs, rng), rng)
+	}
+	if rng.Float64() < g.config.Mutation {
+		individual.Mutate(rng)
+	}
+	return individual.Genome.(*genome).seq
+}
+
 // individual returns a copy of a parent. If its children keep missing its
 // record, that may rest on the visitor's session, so the earlier writes come along.
-func (g *guided) individual(parent *entry, rng *rand.Rand) eaopt.Individual {
+func (g *guided) individual(parent *entry, target *record, rng *rand.Rand) eaopt.Individual {
 	seq := parent.chain
-	if parent.hits == 0 && parent.tries >= 4 && parent.tries%2 == 0 {
+	if target.hits == target.chanceHits && parent.misses == 4 {
 		seq = nil
 		for i, r := range parent.prefix {
 			if e := g.w[r.Endpoint]; e.Write || len(e.Save) > 0 || i == len(parent.prefix)-1 {
@@ -92,7 +99,7 @@ func (g *guided) individual(parent *entry, rng *rand.Rand) eaopt.Individual {
 			}
 		}
 	}
-	return eaopt.NewIndividual((&genome{seq: seq, operators: g, parent: parent}).Clone(), rng)
+	return eaopt.NewIndividual((&genome{seq: seq, operators: g, parent: parent, target: target}).Clone(), rng)
 }
 
 func (g *guided) isRisky(seq workload.Sequence) bool {
@@ -114,9 +121,9 @@ func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {
 		if isChild {
 			before = *c.record
 		}
-		g.archive.observe(seq[:i+1], m, max(0, m.Time-g.spaces[seq[i].Endpoint].quickest))
+		g.archive.observe(seq[:i+1], m, max(0, m.Time-g.spaces[seq[i].Endpoint].quickest), c.record)
 		if isChild {
-			c.parent.learn(seq[i], *c.record != before)
+			c.parent.learn(c.record, seq[i], c.record.hits != before.hits || c.record.holder != before.holder)
 		}
 	}
 }

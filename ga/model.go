@@ -22,7 +22,9 @@ type genome struct {
 	seq       workload.Sequence
 	operators operators
 	// parent is the archive's entry that the sequence descends from, if any.
-	parent  *entry
+	parent *entry
+	// target is the parent's record that it is bred for.
+	target  *record
 	elapsed time.Duration
 }
 

@@ -15,9 +15,9 @@ type mutation struct {
 }
 
 var mutations = []mutation{
-	{20, (*guided).varyValues},
-	{3, (*guided).stepSize},
-	{12, (*guided).doubleWrites},
+	{60, (*guided).varyValues},
+	{30, (*guided).stepSize},
+	{200, (*guided).doubleWrites},
 	{3, (*guided).varyEarlier},
 	{2, (*guided).copyWrite},
 	{1, (*guided).insertRelated},
@@ -77,7 +77,7 @@ func (g *guided) varyValues(child *genome, rng *rand.Rand) bool {
 	values := slices.Clone(last.Values)
 	for attempt := 0; attempt < 20 && slices.Equal(values, last.Values); attempt++ {
 		for i, p := range e.Parameters {
-			chance := parent.freedom(i)
+			chance := child.target.evidence[i].freedom()
 			if p.Kind == workload.Presence && values[i] == 1 {
 				chance /= 4 // a field that is left out opens no door
 			}
@@ -103,13 +103,13 @@ func nextValue(p workload.Parameter, s *stride, current int64, rng *rand.Rand) i
 	return s.peek(p)
 }
 
-// stepSize moves one size to an end, or by a factor.
+// stepSize moves one size to an end, or by a factor, to raise a count or a time.
 func (g *guided) stepSize(child *genome, rng *rand.Rand) bool {
 	last := &child.seq[len(child.seq)-1]
 	e := g.w[last.Endpoint]
 	for _, i := range rng.Perm(len(e.Parameters)) {
 		p, value := e.Parameters[i], last.Values[i]
-		if !p.Ordered() || !e.Active(last.Values, i) {
+		if !p.Ordered() || !e.Active(last.Values, i) || child.target.kind == reached {
 			continue
 		}
 		above := value - p.Min
@@ -138,7 +138,7 @@ func (g *guided) pickWrite(seq workload.Sequence, rng *rand.Rand) (index int, ok
 // doubleWrites sends each request of one earlier write twice.
 func (g *guided) doubleWrites(child *genome, rng *rand.Rand) bool {
 	i, ok := g.pickWrite(child.seq, rng)
-	if record, _ := child.parent.rarest(); !ok || len(child.seq) >= maxLength || record.kind == reached {
+	if !ok || len(child.seq) >= maxLength || child.target.kind == reached {
 		return false
 	}
 	var seq workload.Sequence

@@ -91,7 +91,7 @@ func New(w workload.Workload, config Config) (*Search, error) {
 	uniform := newUniform(w, config.Length)
 	switch config.Strategy {
 	case GA, "":
-		defaults.Crossover, defaults.Mutation, defaults.Offspring = 0.1, 1, 0.3
+		defaults.Crossover, defaults.Mutation, defaults.Offspring = 0.03, 1, 0.35
 		s.strategy = newGuided(w, config.or(defaults))
 	case Classic:
 		defaults = Config{Population: 30, Crossover: 0.3, Mutation: 0.1}

@@ -13,6 +13,10 @@ import (
 const (
 	// candidates is how many requests are drawn to pick the most promising one from.
 	candidates = 10
+	// maxPolished is how many other options are then tried on it.
+	maxPolished = 24
+	// insideWorth discounts a feature for each range in it that is not at its top.
+	insideWorth = 0.3
 	// manyOptions is the size from which a choice is taken in turn rather than drawn.
 	manyOptions = 7
 	// strideWorth is what one more step through a range is worth, beside a new pair at 1.
@@ -100,9 +104,12 @@ func (s *space) next(rng *rand.Rand) workload.Request {
 			break
 		}
 	}
+	if s.cost > 0 {
+		s.polish(best, bestScore, rng)
+	}
 	for i, p := range s.endpoint.Parameters {
-		if s.endpoint.Active(best, i) && best[i] == s.strides[i].peek(p) {
-			s.strides[i].steps++
+		if s.endpoint.Active(best, i) {
+			s.strides[i].offered(best[i] == s.strides[i].peek(p), len(s.dear) > 0)
 		}
 	}
 	s.buffer = features(s.endpoint, best, s.buffer)
@@ -111,6 +118,25 @@ func (s *space) next(rng *rand.Rand) workload.Request {
 	}
 	s.cost++
 	return workload.Request{Endpoint: s.index, Values: best}
+}
+
+// polish tries the other options of a few choices in turn. Chance alone is slow to hit the last unseen combinations.
+func (s *space) polish(values []int64, score float64, rng *rand.Rand) {
+	left := maxPolished
+	for _, i := range rng.Perm(len(values)) {
+		p, first := s.endpoint.Parameters[i], values[i]
+		if p.Kind != workload.Option || !s.endpoint.Active(values, i) || int(levels(p)) > left {
+			continue
+		}
+		left -= int(levels(p))
+		best := first
+		for values[i] = p.Min; values[i] <= p.Max; values[i]++ {
+			if other := s.score(values); other > score {
+				best, score = values[i], other
+			}
+		}
+		values[i] = best
+	}
 }
 
 // draw makes candidate n. They differ in how many optional fields they have,
@@ -164,7 +190,7 @@ func (s *space) score(values []int64) float64 {
 	for _, f := range s.buffer {
 		t := s.seen[f]
 		if t.useful == 0 && !s.pending[f] {
-			news += newWorth[f.size()] / float64(1+3*t.sent*t.sent)
+			news += s.worth(f) / float64(1+3*t.sent*t.sent)
 		}
 		if f.size() < 3 {
 			useful = min(useful, float64(t.useful+1)/float64(t.sent+1))
@@ -175,7 +201,20 @@ func (s *space) score(values []int64) float64 {
 			news += strideWorth
 		}
 	}
-	return news * useful / (1 + float64(s.risk(s.buffer))/float64(timePrice))
+	price := 1 + float64(s.risk(s.buffer))/float64(timePrice)
+	return news * useful / (price * price)
+}
+
+// worth is what a feature is worth while unseen. The top of a range
+// passes every threshold that the rest does, so the rest is worth less.
+func (s *space) worth(f feature) float64 {
+	worth := newWorth[f.size()]
+	for ; f != 0; f >>= partBits {
+		if parameter, level := f.first(); s.endpoint.Parameters[parameter].Ordered() && level < levels(s.endpoint.Parameters[parameter])-1 {
+			worth *= insideWorth
+		}
+	}
+	return worth
 }
 
 // risk estimates the time that a request would waste by repeating a dear one.
@@ -187,13 +226,18 @@ func (s *space) risk(has []feature) (worst time.Duration) {
 	}
 	slices.Sort(has)
 	for _, d := range s.dear {
-		shared := 0
+		// The simplest explanation counts: a pair is not suspected while a single is.
+		size := slices.Min(d.features).size()
+		shared, suspects := 0, 0
 		for _, f := range d.features {
-			if _, found := slices.BinarySearch(has, f); found {
-				shared++
+			if f.size() == size {
+				if _, found := slices.BinarySearch(has, f); found {
+					shared++
+				}
+				suspects++
 			}
 		}
-		worst = max(worst, d.time*time.Duration(shared)/time.Duration(len(d.features)))
+		worst = max(worst, d.time*time.Duration(shared*shared)/time.Duration(suspects*suspects))
 	}
 	return worst
 }

@@ -16,6 +16,8 @@ const (
 	maxLength = 200
 	// burstsAtOnce writes that take no saved value share one round of reads.
 	burstsAtOnce = 3
+	// writesFirst is the share of sequences that start with such writes.
+	writesFirst = 0.75
 )
 
 // sweep covers the inputs systematically: unseen choices, then pairs, then
@@ -52,6 +54,16 @@ func (s *sweep) sequence(rng *rand.Rand) workload.Sequence {
 		rest = append(rest, s.due().next(rng))
 	}
 	rng.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	// A write that takes no saved value may set up the visitor's session, so most often those go first.
+	if rng.Float64() < writesFirst {
+		late := func(r workload.Request) int {
+			if e := s.w[r.Endpoint]; e.Write && len(e.Needs()) == 0 {
+				return 0
+			}
+			return 1
+		}
+		slices.SortStableFunc(rest, func(a, b workload.Request) int { return late(a) - late(b) })
+	}
 	return s.repair(append(seq, rest...), rng)
 }
 

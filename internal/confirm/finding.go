@@ -39,9 +39,10 @@ func (t *trial) conclude(found twins) bool {
 	switch {
 	case len(evidence.slow) > 2 && t.isErratic(evidence, cause):
 		t.noteRandom()
+	case t.err != nil:
 	case !isProved:
 		t.file.tries++
-	case t.err == nil:
+	default:
 		finding := t.assemble(evidence, cause, found.keys, t.describe(tw.change))
 		// The finding stands even if the budget ends while its growth is measured.
 		finding.Growth = t.growth(found.found)

@@ -1,6 +1,7 @@
 package confirm
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -32,7 +33,7 @@ func (t *trial) size(c change) (parameter int, ok bool) {
 }
 
 // best picks the twin to prove against. One that asks for the same amount in
-// another way shows a cause better than one that asks for less; then the quickest does.
+// another way shows a cause better than one that asks for less; then the first, unless another is much quicker.
 func (t *trial) best(found []twin) twin {
 	class := func(tw twin) int {
 		_, isSize := t.size(tw.change)
@@ -52,7 +53,10 @@ func (t *trial) best(found []twin) twin {
 		if class(a) != class(b) {
 			return class(a) - class(b)
 		}
-		return int(a.total() - b.total())
+		if 2*a.total() < b.total() {
+			return -1
+		}
+		return 0
 	})
 }
 
@@ -61,7 +65,11 @@ func (t *trial) best(found []twin) twin {
 func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 	perByte := func(s sample) float64 { return float64(s.total()) / float64(max(1, s.Bytes)) }
 	var smaller []twin
+	quickest := slices.MinFunc(found, func(a, b twin) int { return cmp.Compare(a.cost, b.cost) })
 	for _, tw := range found {
+		if 4*tw.cost > t.slow.cost && 4*quickest.cost <= t.slow.cost {
+			continue // it takes away too little to say what the cost follows
+		}
 		_, isSize := t.size(tw.change)
 		switch asksLess := isSize || tw.drop != nil; {
 		case asksLess && t.slow.Bytes >= 2*tw.Bytes:
@@ -74,7 +82,9 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 		return false
 	}
 	if smaller == nil {
-		return !slices.ContainsFunc(found, func(tw twin) bool { return perByte(t.slow) > 1.5*perByte(tw.sample) })
+		return !slices.ContainsFunc(found, func(tw twin) bool {
+			return perByte(t.slow) > 1.5*perByte(tw.sample) || 2*t.slow.Bytes < 3*tw.Bytes
+		})
 	}
 	// The twin that moves a value is surer to have points between than the one that leaves it out.
 	tw := t.best(smaller)
@@ -114,7 +124,7 @@ func (t *trial) followsOutput(twin sample, between workload.Sequence, method *tr
 		}
 		point.cost = min(point.cost, t.measure(between).cost)
 		if !isLinear {
-			slow.cost = min(slow.cost, t.measure(slow.seq).cost)
+			slow.cost, twin.cost = min(slow.cost, t.measure(slow.seq).cost), min(twin.cost, t.measure(twin.seq).cost)
 		}
 	}
 }

@@ -14,8 +14,8 @@ const (
 	// maxP is the evidence that a finding needs. Six pairs that do not overlap give 0.001, and
 	// five 0.004. Three slow samples need nine of the twin.
 	maxP = 0.005
-	// longSequence is the length from which the sixth pair is not worth its requests.
-	longSequence = 8
+	// longSequence is the length from which a sequence is sent as seldom as will do.
+	longSequence = 16
 	// steadySpread passes a handful of samples as steady work. A uniformly random
 	// delay stays within it less than once in a thousand times. Samples that vary
 	// more are topped up to erraticSamples, and judged by maxSpread.
@@ -109,7 +109,7 @@ func (p *proof) isFair() bool {
 // prove measures the pair afresh, and after a near miss once more.
 func (p *proof) prove(b *bench, slow, fast workload.Sequence, isDear bool, threshold mining.Threshold, rng *rand.Rand) bool {
 	pairs, twinsEach := 6, 1
-	if isDear {
+	if isDear || (len(slow) >= longSequence && len(slow) >= 8*len(fast)) {
 		pairs, twinsEach = 3, 3
 	} else if len(slow) >= longSequence {
 		pairs = 5

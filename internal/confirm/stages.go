@@ -38,7 +38,7 @@ func (p *Prover) examineShort(ctx context.Context, f *file) error {
 func (p *Prover) shortest(cases []mining.Case) mining.Case {
 	best := cases[0]
 	for _, c := range cases[1:min(len(cases), 30)] {
-		isComfortable := c.Cost >= min(cases[0].Cost/2, 4*p.Threshold.Gap) && c.Cost >= 2*p.Threshold.Gap && c.Outcome == best.Outcome
+		isComfortable := c.Cost >= 2*p.Threshold.Gap && c.Outcome == best.Outcome
 		if isComfortable && 3*len(p.Workload.Chain(c.Prefix)) < 2*len(p.Workload.Chain(best.Prefix)) {
 			best = c
 		}

@@ -30,14 +30,16 @@ type sample struct {
 	record measure.Record
 	// cost is the time in the method in question, or for a black box the latency.
 	cost time.Duration
+	// stall is time that has been taken off as noise.
+	stall time.Duration
 }
 
 // total is the request's whole time. Inside the app it is free of the network's jitter.
 func (s sample) total() time.Duration {
 	if s.Trace != nil {
-		return s.Trace.Nodes[0].Time
+		return s.Trace.Nodes[0].Time - s.stall
 	}
-	return s.Time
+	return s.Time - s.stall
 }
 
 func (b *bench) send(seq workload.Sequence) sample {
@@ -60,7 +62,7 @@ type trial struct {
 	bench
 	file *file
 	c    mining.Case
-	// slow is the smallest slow sequence so far, and reference the cost before any shrinking.
+	// slow is the smallest slow sequence so far, and reference its cost before its values were simplified.
 	slow      sample
 	reference time.Duration
 	// history has the costs of the replays, for judging how steady they are.
@@ -92,11 +94,11 @@ func (t *trial) isSlow(s sample) bool {
 
 func (t *trial) isDear() bool { return t.slow.total() >= dearRequest }
 
-// replay reports whether seq is slow twice running, and then makes it the trial's sequence.
+// replay reports whether seq is slow twice running, or once if it is dear or long, and then makes it the trial's sequence.
 func (t *trial) replay(seq workload.Sequence) bool {
 	first := t.measure(seq)
 	second := first
-	if t.isSlow(first) && first.total() < dearRequest && !t.file.Constant {
+	if t.isSlow(first) && first.total() < dearRequest && len(seq) < longSequence && !t.file.Constant {
 		second = t.measure(seq)
 	}
 	if t.err != nil {
@@ -122,16 +124,21 @@ func (t *trial) writes(seq workload.Sequence) bool {
 }
 
 // keeps reports whether a smaller sequence is still as good a witness: it keeps
-// half of the extra time, and a margin over the threshold if there was one.
+// a margin over the threshold and, unless it shortens a long one, half of the extra time.
 func (t *trial) keeps(s sample) bool {
 	extra := t.reference - t.file.Baseline
 	isAsGood := s.Outcome == t.slow.Outcome || (s.Outcome == traces.Useful && t.slow.Outcome != traces.TimedOut)
-	return isAsGood && t.isSlow(s) && s.cost-t.file.Baseline >= max(extra/2, min(extra*4/5, 2*t.Threshold.Gap))
+	least := min(extra*4/5, 2*t.Threshold.Gap)
+	if len(t.slow.seq) < longSequence || len(s.seq) == len(t.slow.seq) {
+		least = max(least, extra/2)
+	}
+	return isAsGood && t.isSlow(s) && s.cost-t.file.Baseline >= least
 }
 
 // adopt makes seq the trial's sequence if it keeps the time, and returns what it measured.
 func (t *trial) adopt(seq workload.Sequence) (sample, bool) {
 	s := t.measure(seq)
+	before := t.slow
 	// A stall rarely falls into one method, but often into a whole request.
 	if t.keeps(s) && s.Trace == nil && s.total() < dearRequest {
 		s = t.measure(seq)
@@ -139,7 +146,13 @@ func (t *trial) adopt(seq workload.Sequence) (sample, bool) {
 	if !t.keeps(s) {
 		return s, false
 	}
-	t.slow = s
+	// Were a stall left in, the same request without one would pass for a twin.
+	if t.slow = s; s.cost > t.reference {
+		t.slow.stall, t.slow.cost = s.cost-t.reference, t.reference
+	}
+	if len(seq) < len(before.seq) {
+		t.reference = t.slow.cost
+	}
 	return s, true
 }
 

@@ -1,0 +1,231 @@
+package confirm_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gaprof/gaprof/ga"
+	"github.com/gaprof/gaprof/internal/bench/simlab"
+	"github.com/gaprof/gaprof/internal/confirm"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+const (
+	sized   = "requests: [{get: /a, query: {n: 1..1000, mode: [x, y, z], other: 1..9}}]"
+	carts   = "requests: [{post: /carts, save: {cart: {header: Location}}}, {post: '/carts/{cart}'}, {get: '/carts/{cart}'}]"
+	session = "requests: [{get: /a, query: {other: 1..9}}, {post: /set, query: {zone: [utc, oslo, rome]}, required: [zone]}, {get: /b}]"
+)
+
+// summary gives each finding as "method kind parameters", and each note as "method (kind)".
+func summary(run *result.Run) string {
+	var lines []string
+	for _, f := range run.Findings {
+		name := "-"
+		if f.Method != nil {
+			name = f.Method.Name
+		}
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s", name, f.Kind, strings.Join(f.Parameters, ","))))
+	}
+	for _, n := range run.Notes {
+		name := "-"
+		if n.Method != nil {
+			name = n.Method.Name
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s)", name, n.Kind))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "; ")
+}
+
+func quadratic(x *exchange) []call {
+	return []call{{name: "pairs", ms: math.Pow(x.number("n"), 2) / 1e4, loops: int(math.Pow(x.number("n"), 2))}}
+}
+
+func cliff(x *exchange) []call { return when(x.number("n") >= 731, call{name: "spill", ms: 40}) }
+
+func listing(x *exchange) []call {
+	x.bytes = 100 + 200*int(x.number("n"))
+	return []call{{name: "render", ms: x.number("n") / 20, loops: int(x.number("n"))}}
+}
+
+func TestVerdicts(t *testing.T) {
+	for _, test := range []struct {
+		name, yaml string
+		handle     func(*exchange) []call
+		want       string
+	}{
+		{"quadratic", traced + sized, quadratic, "pairs superlinear n"},
+		{"cliff", traced + sized, cliff, "spill cliff n"},
+		{"slow at the low end only", traced + "requests: [{get: /a, query: {n: 1..1000}, required: [n]}]", func(x *exchange) []call {
+			return when(x.number("n") <= 3, call{name: "tiny", ms: 40})
+		}, "tiny cliff n"},
+		{"two parameters together", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "z") && x.is("other", "7"), call{name: "rare", ms: 40})
+		}, "rare hidden-work mode,other"},
+		{"a wait", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "y"), call{name: "retry", ms: 40, waits: true})
+		}, "retry wait mode"},
+		{"slow for most inputs", traced + "requests: [{get: /a, query: {mode: [a, b, c, d, e, f, g, h, i, j]}, required: [mode]}]", func(x *exchange) []call {
+			return when(!x.is("mode", "h"), call{name: "unindexed", ms: 40})
+		}, "unindexed hidden-work mode"},
+		{"an N+1 is blamed on its loop, although it follows its output", traced + sized, func(x *exchange) []call {
+			n := int(x.number("n"))
+			x.bytes = 100 + 200*n
+			return when(n > 0, calling("attach", call{name: "query", calls: n, ms: float64(n) / 5, sql: "SELECT ?"}))
+		}, "attach repeated-calls n"},
+		{"a closure is blamed on its function", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "x"), calling("arrange", call{name: "arrange.func1", ms: 40}))
+		}, "arrange hidden-work mode"},
+		{"two causes in one helper", traced + sized, func(x *exchange) []call {
+			burn := func(isSlow bool) call { return call{name: "helper", ms: map[bool]float64{true: 40}[isSlow] + 0.1} }
+			return []call{calling("first", burn(x.is("mode", "x"))), calling("second", burn(x.is("other", "3")))}
+		}, "first hidden-work mode; second hidden-work other"},
+		{"a cause and its callee are one", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "x"), call{name: "outer", ms: 30, callees: []call{{name: "inner", ms: 40}}})
+		}, "outer hidden-work mode"},
+		{"one method with two statements is two causes", traced + sized, func(x *exchange) []call {
+			return []call{calling("exec", slices.Concat(
+				when(x.is("mode", "x"), call{name: "exec.func1", ms: 40, sql: "SORT"}),
+				when(x.is("other", "3"), call{name: "exec.func2", ms: 60, sql: "SCAN"}))...)}
+		}, "exec hidden-work mode; exec hidden-work other"},
+		{"a choice that multiplies the output", traced + sized, func(x *exchange) []call {
+			if x.is("mode", "z") {
+				x.bytes = 100_000
+			}
+			return []call{{name: "encode", ms: float64(x.bytes) / 2000}}
+		}, "encode amplified mode"},
+		{"a time-out", traced + "timeout: 2s\n" + sized, func(x *exchange) []call {
+			return when(x.is("mode", "z"), call{name: "endless", ms: 5000})
+		}, "endless timeout mode"},
+		{"a cold cache", traced + "requests: [{get: /a, query: {n: 1..100000}, required: [n]}]", func(x *exchange) []call {
+			x.state[x.URL.RawQuery]++
+			return when(x.state[x.URL.RawQuery] == 1, call{name: "fill", ms: 40})
+		}, "fill cold-cache n"},
+		{"state in a cookie", traced + session, func(x *exchange) []call {
+			if x.URL.Path == "/set" {
+				x.header.Set("Set-Cookie", "zone="+x.query.Get("zone"))
+			}
+			return when(x.URL.Path == "/a" && x.Header.Get("Cookie") == "zone=oslo", call{name: "convert", ms: 40})
+		}, "convert state-dependent zone"},
+		{"a switch that outlives the visitor", traced + session, globalSwitch, "convert state-dependent zone"},
+		{"the same with a reset", traced + "reset: 'true'\n" + session, globalSwitch, "convert state-dependent zone"},
+		{"a cart that needs more writes than a burst has", traced + carts, func(x *exchange) []call {
+			id := strings.Split(x.URL.Path+"/", "/")[2]
+			switch {
+			case id == "":
+				x.state["carts"]++
+				x.header.Set("Location", fmt.Sprint(x.state["carts"]))
+			case x.Method == "POST":
+				x.state[id]++
+			}
+			lines := x.state[id] * x.state[id]
+			return when(x.Method == "GET", call{name: "price", ms: float64(lines) / 300, loops: lines})
+		}, "price state-dependent"},
+		{"the same in a session", traced + session, func(x *exchange) []call {
+			lines := len(x.Header.Get("Cookie"))
+			if x.URL.Path == "/set" {
+				x.header.Set("Set-Cookie", "c="+strings.Repeat("x", max(1, lines-1)))
+			}
+			return when(x.URL.Path == "/b", call{name: "price", ms: float64(lines*lines) / 300, loops: lines * lines})
+		}, "price state-dependent"},
+		{"a black box", sized, func(x *exchange) []call {
+			return slices.Concat(cliff(x), when(x.is("mode", "y"), call{name: "retry", ms: 90}))
+		}, "- cliff n; - hidden-work mode"},
+
+		{"in proportion to output", traced + sized, listing, "render (proportional)"},
+		{"the same as a black box", sized, listing, "- (proportional)"},
+		{"the same with a choice of sizes", traced + "requests: [{get: /a, query: {n: [1, 10, 1000]}}]", listing, "render (proportional)"},
+		{"always slow", traced + sized, func(*exchange) []call { return []call{{name: "remote", ms: 30}} }, "remote (always-slow)"},
+		{"an error is no twin", traced + sized, func(x *exchange) []call {
+			if x.is("mode", "x") {
+				x.status = 400
+			}
+			return when(x.status == 200, call{name: "remote", ms: 30})
+		}, "remote (always-slow)"},
+		{"randomly slow", traced + sized, func(x *exchange) []call {
+			return when(x.rng.IntN(3) == 0, call{name: "flush", ms: 30})
+		}, "flush (uncontrolled)"},
+		{"a throttle of random length", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "x"), call{name: "throttle", ms: 500 * x.rng.Float64(), waits: true})
+		}, "throttle (uncontrolled)"},
+		{"writes that pile up", traced + session, func(x *exchange) []call {
+			if x.URL.Path == "/set" {
+				x.state["rows"]++
+			}
+			return when(x.URL.Path == "/b", call{name: "count", ms: float64(x.state["rows"]) / 5, loops: x.state["rows"]})
+		}, "count (drift)"},
+		{"nothing", traced + sized, func(*exchange) []call { return []call{{name: "hot", ms: 3}} }, ""},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			run := search(t, test.yaml, test.handle)
+			if got := summary(run); got != test.want {
+				t.Errorf("got %q, want %q; unconfirmed: %v, slowest: %v ms", got, test.want, run.Unconfirmed, run.SlowestMS)
+			}
+			for _, f := range run.Findings {
+				if f.P > 0.005 || f.Slow.MedianMS < f.Fast.MedianMS+4 || f.Curl == "" {
+					t.Errorf("finding without its proof: %+v", f)
+				}
+			}
+			if run.Requests.Sent > budget {
+				t.Errorf("sent %d requests of %d", run.Requests.Sent, budget)
+			}
+		})
+	}
+}
+
+func globalSwitch(x *exchange) []call {
+	if x.URL.Path == "/set" {
+		x.state["oslo"] = map[bool]int{true: 1}[x.is("zone", "oslo")]
+	}
+	return when(x.URL.Path == "/a" && x.state["oslo"] == 1, call{name: "convert", ms: 40})
+}
+
+func TestGrowth(t *testing.T) {
+	if g := search(t, traced+sized, cliff).Findings[0].Growth; g == nil || g.Law != "cliff" || g.Threshold != "731" {
+		t.Errorf("got %+v, want a cliff at 731", g)
+	}
+	if g := search(t, traced+sized, quadratic).Findings[0].Growth; g == nil || g.Law != "quadratic" || g.Interval[0] < 1.7 || g.Interval[1] > 2.3 {
+		t.Errorf("got %+v, want a quadratic law", g)
+	}
+}
+
+func TestFindingIsSmallestAndItsTwinNearest(t *testing.T) {
+	f := search(t, traced+sized, func(x *exchange) []call {
+		return []call{calling("outer", when(x.is("mode", "z"), call{name: "scan", ms: 40})...)}
+	}).Findings[0]
+	var path []string
+	for _, m := range f.Path {
+		path = append(path, m.Name)
+	}
+	if got := fmt.Sprint(f.Slow.Requests[0].URL, " ", f.Fast.Requests[0].URL, " ", f.Difference, " ", path[len(path)-3:]); got != "/a?mode=z /a without mode [handle_a outer scan]" {
+		t.Error(got)
+	}
+}
+
+func TestReplay(t *testing.T) {
+	c := load(t, traced+sized)
+	run, err := simlab.Run(c, newToy(cliff), ga.GA, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, test := range []struct {
+		name   string
+		handle func(*exchange) []call
+		want   string
+	}{
+		{"unchanged", cliff, result.StillSlow},
+		{"renamed", func(x *exchange) []call { return when(x.number("n") >= 731, call{name: "overflow", ms: 40}) }, result.StillSlow},
+		{"the twin is as slow now", func(*exchange) []call { return []call{{name: "spill", ms: 40}} }, result.StillSlow},
+		{"fixed", func(*exchange) []call { return nil }, result.Fixed},
+		{"an error is no fix", func(x *exchange) []call { x.status = 500; return nil }, ""},
+	} {
+		replay, err := confirm.Replay(context.Background(), simlab.New(c, newToy(test.handle)), c.Workload, run.Findings[0], c.Threshold)
+		if replay.Verdict != test.want || (err != nil) != (test.want == "") {
+			t.Errorf("%s: got %q, %v; want %q", test.name, replay.Verdict, err, test.want)
+		}
+	}
+}

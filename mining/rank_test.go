@@ -1,0 +1,172 @@
+package mining
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/bench/ratio"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+var usual = Threshold{Gap: 8 * time.Millisecond, Ratio: 2}
+
+// app makes flat traces: a handler, and the methods that it calls.
+type app map[string]*traces.Method
+
+type spent struct {
+	method string
+	ms     float64
+}
+
+func (a app) measure(endpoint int, callees ...spent) traces.Measurement {
+	trace := &traces.Trace{}
+	for i, callee := range append([]spent{{"request", 0}, {fmt.Sprint("handler", endpoint), 0.1}}, callees...) {
+		if a[callee.method] == nil {
+			a[callee.method] = &traces.Method{Name: callee.method, Library: i == 0}
+		}
+		trace.Nodes = append(trace.Nodes, traces.Node{Method: a[callee.method], Parent: int32(min(i-1, 1)), Calls: 1, Time: duration(callee.ms)})
+		for up := min(i-1, 1); up >= 0; up-- {
+			trace.Nodes[up].Time += duration(callee.ms)
+		}
+	}
+	return traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Trace: trace}
+}
+
+func add(table *Table, endpoint int, m traces.Measurement) {
+	table.Add(workload.Sequence{{Endpoint: endpoint}}, []traces.Measurement{m})
+}
+
+func names(ranking []Ranked) (list []string) {
+	for _, r := range ranking {
+		list = append(list, r.Method.Name)
+	}
+	return list
+}
+
+func TestRankingIsByWhatInputsAdd(t *testing.T) {
+	table, a := NewTable(2, usual), app{}
+	for i := range 400 {
+		callees := []spent{{"constant", 200}}
+		if i%10 == 0 { // one cause, spread over two methods
+			callees = append(callees, spent{"parse", 30}, spent{"sort", 20})
+		}
+		if i%97 == 5 {
+			callees = append(callees, spent{"rare", 40})
+		}
+		add(table, 0, a.measure(0, callees...))
+		add(table, 1, a.measure(1, spent{"small", float64(i%2) * 5}))
+	}
+	analysis := table.Analyse()
+	r := analysis.Ranking
+	if got := names(r); !slices.Equal(got, []string{"parse", "rare", "sort", "small"}) {
+		t.Fatal(got)
+	}
+	if math.Abs(r[0].Score-50) > 3 || r[0].Group == 0 || r[2].Group != r[0].Group || r[1].Group != 0 {
+		t.Errorf("the two methods of one cause should be one group that scores 50: %+v", r)
+	}
+	if analysis.Slow != 40+5+200 || analysis.Fast != 800-analysis.Slow {
+		t.Errorf("clusters of %d and %d", analysis.Slow, analysis.Fast)
+	}
+	var suspects []string
+	for _, s := range analysis.Suspects {
+		suspects = append(suspects, fmt.Sprint(s.Method.Name, " ", s.Constant))
+	}
+	if !slices.Equal(suspects, []string{"parse false", "rare false", "sort false", "constant true"}) {
+		t.Error(suspects)
+	}
+	if got := names(table.RankByDistance()); !slices.Contains(got[:3], "parse") {
+		t.Errorf("the paper's ranking is %v", got)
+	}
+}
+
+func TestWhatDoesNotRepeatLeavesTheRanking(t *testing.T) {
+	table, a := NewTable(1, usual), app{}
+	for i := range 100 {
+		add(table, 0, a.measure(0, spent{"lucky", float64(i % 10 / 9 * 30)}))
+	}
+	before := table.Analyse()
+	table.Repeat(before.Suspects[0].Cases[0].Row, a.measure(0, spent{"lucky", 0}))
+	if after := table.Analyse(); len(before.Ranking) != 1 || len(after.Ranking) != 0 {
+		t.Errorf("before %v, after %v", names(before.Ranking), names(after.Ranking))
+	}
+}
+
+func TestStatistics(t *testing.T) {
+	high, low := []float64{7, 8, 9, 10, 11, 12}, []float64{1, 2, 3, 4, 5, 6}
+	for _, test := range []struct {
+		name      string
+		got, want float64
+	}{
+		{"six apart", PGreater(high, low), 1.0 / 924},
+		{"the wrong way round", PGreater(low, high), 1},
+		{"three against nine, tied", PGreater(high[:3], make([]float64, 9)), 1.0 / 220},
+		{"all equal", PGreater([]float64{1, 1}, []float64{1, 1}), 1},
+		{"no samples", PGreater(nil, low), 1},
+		{"superiority", Superiority([]float64{2, 4}, []float64{1, 4}), 0.625},
+		{"median", Median(low), 3.5},
+	} {
+		if math.Abs(test.got-test.want) > 1e-9 {
+			t.Errorf("%s: got %v, want %v", test.name, test.got, test.want)
+		}
+	}
+}
+
+func TestFitGrowth(t *testing.T) {
+	sizes := []float64{10, 12, 14, 17, 20}
+	for law, cost := range map[string]func(float64) float64{
+		"linear": func(n float64) float64 { return 3 * n }, "cubic": func(n float64) float64 { return n * n * n },
+		"superlinear": func(n float64) float64 { return math.Pow(n, 1.5) }, "exponential": math.Exp2, "sublinear": math.Sqrt,
+	} {
+		var times []float64
+		for i, n := range sizes {
+			times = append(times, cost(n)*(1+0.01*float64(i%2)))
+		}
+		if g, ok := FitGrowth(sizes, times); !ok || g.Law != law || g.Low >= g.Exponent || g.High <= g.Exponent {
+			t.Errorf("%s: got %+v", law, g)
+		}
+	}
+	if _, ok := FitGrowth([]float64{1, 1, 2}, []float64{1, 1, 2}); ok {
+		t.Error("fitted a law to two sizes")
+	}
+}
+
+// BenchmarkRanking adds and ranks 20,000 traces of 5,000 methods, against a tenth of the traces.
+// Each trace has 100 methods, 300 of all are slow on one request in twenty, and the machine stalls now and then.
+func BenchmarkRanking(b *testing.B) {
+	const endpoints, each = 50, 100
+	rng, a := rand.New(rand.NewPCG(1, 1)), app{}
+	measurements := make([]traces.Measurement, 20_000)
+	for i := range measurements {
+		callees := make([]spent, each)
+		for j := range callees {
+			if callees[j] = (spent{fmt.Sprint(i%endpoints, ".", j), rng.Float64() / 3}); (j < 6 && rng.IntN(20) == 0) || rng.IntN(5000) == 0 {
+				callees[j].ms = 5 + 50*rng.Float64()
+			}
+		}
+		measurements[i] = a.measure(i%endpoints, callees...)
+	}
+	rank := func(n int) func() time.Duration {
+		return func() time.Duration {
+			start, table := time.Now(), NewTable(endpoints, usual)
+			for i, m := range measurements[:n] {
+				add(table, i%endpoints, m)
+			}
+			if len(table.Analyse().Ranking) == 0 {
+				b.Fatal("nothing was ranked")
+			}
+			return time.Since(start)
+		}
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	took := rank(len(measurements))()
+	runtime.ReadMemStats(&after)
+	b.Logf("20,000 traces: %v, %d MB allocated in all", took.Round(time.Millisecond), (after.TotalAlloc-before.TotalAlloc)>>20)
+	ratio.Report(b, "tenfold", rank(len(measurements)/10), rank(len(measurements)))
+}
