@@ -32,7 +32,7 @@ type Case struct {
 	*Row
 	// Cost is the method's time in it.
 	Cost time.Duration
-	// Counted says that counts bear the time out: the method did unusual work, or is seldom reached.
+	// Counted says that the time is no stall of the machine: the method was blocked, or did more work than ever when it was quick.
 	Counted bool
 }
 
@@ -75,7 +75,7 @@ func (t *Table) columns(endpoint int) []*column {
 		for _, c := range first {
 			e := at(i, c)
 			e.first = min(e.first+float64(c.ms), served)
-			e.counted = e.counted || (c.ms > leastExcess && (c.unusual || t.graph.contexts[c.context].cheap.time > duration(float64(c.ms)/3)))
+			e.counted = e.counted || (c.ms > leastExcess && float64(c.work) >= 2*t.graph.contexts[c.context].quickWork)
 		}
 		for _, c := range row.cells {
 			e := at(i, c)

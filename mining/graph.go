@@ -55,9 +55,10 @@ type context struct {
 	method   *method
 	parent   int32
 	endpoint int
-	// traces and useful count those that took the path, and work their calls and loops.
+	// traces and useful count those that took the path.
 	traces, useful int
-	work           float64
+	// quickWork is the most calls and loops that it has done within a millisecond.
+	quickWork float64
 	// dear and cheap are the path in the traces where it took most and least.
 	dear, cheap visit
 	owner       *method // cached
@@ -135,7 +136,9 @@ func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self
 		if c.traces++; m.Outcome == traces.Useful {
 			c.useful++
 		}
-		c.work += work(node)
+		if self[i] < time.Millisecond {
+			c.quickWork = max(c.quickWork, work(node))
+		}
 		if c.method.calls == 0 {
 			g.touched = append(g.touched, c.method)
 		}
@@ -175,9 +178,12 @@ func visitOf(trace *traces.Trace, i int, total, sql []time.Duration) visit {
 
 func work(node traces.Node) float64 { return float64(node.Calls + node.Recursions + node.Loops) }
 
-// isUnusual reports whether a node did twice the work of the context's earlier traces.
-func (c *context) isUnusual(node traces.Node) bool {
-	return c.traces <= 1 || work(node) >= 2*(c.work-work(node))/float64(c.traces-1)
+// effort is a node's work, or infinite if it was mostly blocked: a stall of the machine shows as neither.
+func effort(node traces.Node, self time.Duration) float64 {
+	if self > time.Millisecond && 2*node.Wait > self {
+		return math.Inf(1)
+	}
+	return work(node)
 }
 
 // isOptional reports whether some of the endpoint's useful requests do not take the path.

@@ -65,9 +65,9 @@ type Row struct {
 // cell is a row's time in one context.
 type cell struct {
 	context int32
-	// unusual says that the context did twice its usual work.
-	unusual bool
 	ms      float32
+	// work is the context's calls and loops, or infinite if it spent its time blocked.
+	work float32
 }
 
 // Request returns the row's request.
@@ -119,7 +119,7 @@ func (t *Table) cells(endpoint int, m traces.Measurement, learn bool) []cell {
 	var cells []cell
 	for i, node := range slices.Backward(m.Trace.Nodes) {
 		if self[i] >= leastCell {
-			cells = append(cells, cell{t.buffer[i], t.graph.contexts[t.buffer[i]].isUnusual(node), float32(milliseconds(self[i]))})
+			cells = append(cells, cell{t.buffer[i], float32(milliseconds(self[i])), float32(effort(node, self[i]))})
 		} else if node.Parent >= 0 {
 			self[node.Parent] += self[i]
 		}

@@ -89,10 +89,13 @@ func (p *Prover) examineState(ctx context.Context, f *file) error {
 	if len(f.fell) == 0 || f.verdicts > 0 {
 		return nil
 	}
-	// One lone slow request is more likely a stall of the machine, unless its counts say otherwise.
+	// A few slow requests are more likely stalls of the machine, unless their counts say otherwise.
+	isFrequent := len(f.cases) >= max(3, len(p.table.Rows(f.endpoint))/15)
 	cases := slices.DeleteFunc(slices.Clone(f.cases), func(c mining.Case) bool {
-		return len(c.Prefix) == len(p.Workload.Chain(c.Prefix)) || (!c.Counted && len(f.cases) < 3)
+		return !c.Counted && !isFrequent
 	})
+	isReal := len(cases) >= 3
+	cases = slices.DeleteFunc(cases, func(c mining.Case) bool { return len(c.Prefix) == len(p.Workload.Chain(c.Prefix)) })
 	price := func(c mining.Case) float64 {
 		return float64(len(c.Prefix)) / min(c.Cost, 4*p.Threshold.Gap).Seconds()
 	}
@@ -104,7 +107,7 @@ func (p *Prover) examineState(ctx context.Context, f *file) error {
 			return err
 		}
 	}
-	if f.verdicts == 0 && len(f.cases) >= 3 && len(f.fell) >= 2 {
+	if f.verdicts == 0 && isReal && len(f.fell) >= 2 {
 		p.newTrial(ctx, f, f.fell[0]).noteUnrepeatable()
 	}
 	return nil
