@@ -87,6 +87,9 @@ func TestVerdicts(t *testing.T) {
 		{"a cause and its callee are one", traced + sized, func(x *exchange) []call {
 			return when(x.is("mode", "x"), call{name: "outer", ms: 30, callees: []call{{name: "inner", ms: 40}}})
 		}, "outer hidden-work mode"},
+		{"a caller with a small share does not take the blame", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "x"), call{name: "outer", ms: 12, callees: []call{{name: "inner", ms: 400}}})
+		}, "inner hidden-work mode"},
 		{"one method with two statements is two causes", traced + sized, func(x *exchange) []call {
 			return []call{calling("exec", slices.Concat(
 				when(x.is("mode", "x"), call{name: "exec.func1", ms: 40, sql: "SORT"}),

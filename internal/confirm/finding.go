@@ -22,6 +22,10 @@ func (t *trial) conclude(found twins) bool {
 	}
 	tw := t.best(found.found)
 	cause := t.table.Blame(t.file.Suspect, t.slow.Trace, tw.Trace)
+	if m := cause.Method; m != nil && 4*(t.slow.cost-tw.cost) < mining.Within(t.slow.Trace, m)-mining.Within(tw.Trace, m) {
+		t.file.tries++ // what tells these two apart is a callee's cause, which has a file of its own
+		return true
+	}
 	draft := t.draft(cause, found.keys)
 	if i := t.sameCause(draft); i >= 0 && !t.supersedes(draft, t.Findings[i]) {
 		t.settle(t.explainedBy(draft))

@@ -11,12 +11,20 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
+const alwaysSlow = "slow whatever is sent"
+
 // note closes the cases that something other than a finding accounts for.
 func (t *trial) note(kind, text string, explains func(mining.Case) bool) {
 	if f := t.file; t.err == nil {
 		f.verdicts, f.explains = f.verdicts+1, append(f.explains, explains)
-		f.note = &result.Note{Kind: kind, Endpoint: t.Workload[f.endpoint].Name, Method: f.Method, MS: result.MS(cmp.Or(t.slow.cost, t.c.Cost)), Text: text}
+		t.remark(kind, text)
 	}
+}
+
+// remark gives the file a note, and leaves its cases open.
+func (t *trial) remark(kind, text string) {
+	f := t.file
+	f.note = &result.Note{Kind: kind, Endpoint: t.Workload[f.endpoint].Name, Method: f.Method, MS: result.MS(cmp.Or(t.slow.cost, t.c.Cost)), Text: text}
 }
 
 func (t *trial) noteNoTwin() {
@@ -34,10 +42,9 @@ func (t *trial) noteRandom() {
 
 // noteUnrepeatable notes a delay that does not come again. It stays open, since a later case may show its cause.
 func (t *trial) noteUnrepeatable() {
-	if !t.noteDrift() {
-		t.note(result.Uncontrolled, "slow now and then, whatever is sent", func(mining.Case) bool { return false })
+	if !t.noteDrift() && t.file.note == nil {
+		t.remark(result.Uncontrolled, "slow now and then, whatever is sent")
 	}
-	t.file.verdicts--
 }
 
 // noteDrift notes a cost that rose during the run, if this one did: early requests were fast and most late ones slow.

@@ -52,9 +52,11 @@ func (p *Prover) examineChain(ctx context.Context, f *file, c mining.Case) error
 	switch {
 	case t.err != nil:
 	case !isSlow:
-		f.tries, f.fell = f.tries+1, append(f.fell, c)
+		if f.tries, f.fell = f.tries+1, append(f.fell, c); f.note == nil && min(f.Baseline, t.slow.cost) >= p.Threshold.Gap {
+			t.remark(result.AlwaysSlow, alwaysSlow)
+		}
 	case f.Constant:
-		t.note(result.AlwaysSlow, "slow whatever is sent", func(mining.Case) bool { return f.Constant })
+		t.note(result.AlwaysSlow, alwaysSlow, func(mining.Case) bool { return f.Constant })
 	default:
 		t.shrink()
 		if !t.conclude(t.findTwin()) && t.err == nil {

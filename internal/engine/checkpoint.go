@@ -3,14 +3,38 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
 )
 
+// heartbeat is how often a run's state is stored between generations, so that one that is killed knows what it has spent.
+const heartbeat = time.Second
+
 // save commits the run's state, with what has been measured since the last generation as a new one.
 func (s *Search) save() error {
+	generation := s.pending
+	if len(generation.Sequences) == 0 {
+		return s.saveState(nil)
+	}
+	s.run.Generations++
+	if err := s.saveState(generation); err != nil {
+		s.run.Generations--
+		return err
+	}
+	if s.pending = (&store.Generation{}); s.hooks.Generation != nil {
+		s.hooks.Generation(generation, s.table)
+	}
+	return nil
+}
+
+// touch stores the run's state. It ignores a failure: a store that stays broken stops the run at its next generation.
+func (s *Search) touch() { _ = s.saveState(nil) }
+
+func (s *Search) saveState(generation *store.Generation) error {
 	run, spent := s.run, s.spent()
+	s.savedAt = spent.Time
 	run.Requests, run.Seconds = result.Requests{Sent: spent.Requests, Useful: spent.Useful}, result.Round(spent.Time.Seconds())
 	run.SlowestMS, run.Methods = result.MS(s.lab.slowest), s.table.Methods()
 	run.Findings = append([]result.Finding{}, s.prover.Findings...)
@@ -20,23 +44,10 @@ func (s *Search) save() error {
 	for i := range run.Findings {
 		run.Findings[i].Rank = i + 1
 	}
-	var generation *store.Generation
-	if len(s.pending.Sequences) > 0 {
-		generation = s.pending
-		run.Generations++
+	if s.hooks.Save == nil {
+		return nil
 	}
-	if s.hooks.Save != nil {
-		if err := s.hooks.Save(run, generation); err != nil {
-			if generation != nil {
-				run.Generations--
-			}
-			return err
-		}
-	}
-	if s.pending = (&store.Generation{}); generation != nil && s.hooks.Generation != nil {
-		s.hooks.Generation(generation, s.table)
-	}
-	return nil
+	return s.hooks.Save(run, generation)
 }
 
 // conclude fills in what is worked out once, from all that was measured.

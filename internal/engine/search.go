@@ -75,6 +75,7 @@ type Search struct {
 	// before is what the run had spent when it was resumed.
 	before     measure.Spent
 	pending    *store.Generation
+	savedAt    time.Duration
 	confirming bool
 }
 
@@ -216,12 +217,15 @@ func (s *Search) proved(f *result.Finding) {
 	if s.hooks.Finding != nil {
 		s.hooks.Finding(*f)
 	}
-	_ = s.save() // a store that stays broken stops the run at its next generation
+	s.touch()
 }
 
 func (s *Search) progress() {
+	spent := s.spent()
+	if spent.Time-s.savedAt >= heartbeat {
+		s.touch()
+	}
 	if s.hooks.Progress != nil {
-		spent := s.spent()
 		requests, left := s.lab.Left()
 		s.hooks.Progress(Progress{s.confirming, s.run.Generations + 1, spent.Requests, spent.Requests + requests, len(s.prover.Findings), s.lab.slowest, left})
 	}

@@ -41,6 +41,9 @@ func Run(w io.Writer, run *result.Run, style Style, all bool) error {
 		p.whole(faint, "Log in for the curl lines: "+run.Login)
 	}
 	if shown == 0 || all {
+		if shown > 0 {
+			p.gap()
+		}
 		p.coverage(run)
 	}
 	p.ranking(run, limit(len(run.Ranking), shownRanks))
@@ -62,7 +65,7 @@ func (p *page) warnings(warnings []string) {
 func (p *page) headline(run *result.Run) {
 	what := count(len(run.Findings), "finding")
 	if len(run.Findings) == 0 && run.Status == result.Done && len(run.Unconfirmed) == 0 {
-		what = fmt.Sprintf("no input costs %s more than its twin", ms(run.Threshold.MS))
+		what = fmt.Sprintf("no input costs %s more than its twin,", ms(run.Threshold.MS))
 	}
 	p.line(bold, "%s: %s in %s and %.0f s (run %s, seed %d)", run.Campaign, what, count(run.Requests.Sent, "request"), run.Seconds, run.ID, run.Seed)
 	switch run.Status {
@@ -87,7 +90,7 @@ func Title(f result.Finding) string {
 }
 
 func (p *page) finding(f result.Finding, all bool) {
-	p.line(bold, "%2d. %s  %s  [%s]", f.Rank, Title(f), kind(f), f.ID)
+	p.line(bold, "%2d. [%s] %s  %s", f.Rank, f.ID, Title(f), kind(f))
 	slow := ms(f.Slow.MedianMS)
 	if f.Kind == result.Timeout {
 		slow = "over " + slow
@@ -246,9 +249,9 @@ func Runs(w io.Writer, runs []result.Listed, style Style) error {
 func Replay(w io.Writer, r result.Replay, style Style) error {
 	p, f := &page{Style: style}, r.Finding
 	if r.Verdict == result.Fixed {
-		p.line(green, "Fixed: %s  [%s]", Title(f), f.ID)
+		p.line(green, "Fixed: [%s] %s", f.ID, Title(f))
 	} else {
-		p.line(red, "Still slow: %s  [%s]", Title(f), f.ID)
+		p.line(red, "Still slow: [%s] %s", f.ID, Title(f))
 	}
 	p.table("lrrl", true, [][]string{
 		{"", "THEN", "NOW", ""},

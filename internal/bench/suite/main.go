@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"time"
 
@@ -76,6 +77,8 @@ func (s settings) run(ctx context.Context) error {
 		return err
 	}
 	s.summarize(os.Stdout, scores)
-	fmt.Printf("took %v\n", time.Since(started).Round(time.Second))
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	fmt.Printf("took %v, and at most %d MB\n", time.Since(started).Round(time.Second), memory.Sys>>20)
 	return nil
 }
