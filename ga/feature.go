@@ -28,6 +28,19 @@ func (f feature) first() (parameter int, level int64) {
 	return int(f&(1<<partBits-1))>>levelBits - 1, int64(f & (1<<levelBits - 1))
 }
 
+// isWithin reports whether a request has the feature, or the same with larger sizes.
+func (f feature) isWithin(e *workload.Endpoint, values []int64) bool {
+	for ; f != 0; f >>= partBits {
+		i, least := f.first()
+		p := e.Parameters[i]
+		has := level(p, values[i]) % (1 << levelBits)
+		if isLarger := p.Ordered() && least > 0 && has > least; !e.Active(values, i) || (has != least && !isLarger) {
+			return false
+		}
+	}
+	return true
+}
+
 // Past these numbers of parameters, an endpoint has too many pairs or triples to cover.
 const (
 	maxForPairs   = 40

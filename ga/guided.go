@@ -104,8 +104,7 @@ func (g *guided) individual(parent *entry, target *record, rng *rand.Rand) eaopt
 
 func (g *guided) isRisky(seq workload.Sequence) bool {
 	last := seq[len(seq)-1]
-	space := g.spaces[last.Endpoint]
-	return space.risk(features(space.endpoint, last.Values, nil)) >= dearTime
+	return g.spaces[last.Endpoint].risk(last.Values) >= dearTime
 }
 
 func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {

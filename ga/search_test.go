@@ -208,7 +208,7 @@ func TestBaselinesClimb(t *testing.T) {
 		return seq[len(seq)-1].Endpoint == list && seq[len(seq)-1].Values[0] > 900
 	}
 	cost := func(seq workload.Sequence) ([]string, time.Duration) {
-		return nil, map[bool]time.Duration{true: 50 * time.Millisecond}[isSlow(seq)]
+		return []string{"list"}, map[bool]time.Duration{true: 50 * time.Millisecond}[isSlow(seq)]
 	}
 	slow := func(strategy Strategy) int {
 		return count(explore(t, Config{Strategy: strategy, Seed: 1, Length: 10}, 6000, cost), isSlow)

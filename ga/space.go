@@ -172,6 +172,8 @@ func (s *space) drawOrdered(i int, dice float64, rng *rand.Rand) int64 {
 		top = 0.5 // a shape tells most at full length
 	}
 	switch {
+	case len(s.dear) > 0 && rng.Intn(2) == 0:
+		return logUniform(p, rng) // where some inputs are dear, a small size shows as much for less
 	case dice < top:
 		return p.Max
 	case dice < top+0.07:
@@ -201,7 +203,7 @@ func (s *space) score(values []int64) float64 {
 			news += strideWorth
 		}
 	}
-	price := 1 + float64(s.risk(s.buffer))/float64(timePrice)
+	price := 1 + float64(s.risk(values))/float64(timePrice)
 	return news * useful / (price * price)
 }
 
@@ -220,21 +222,16 @@ func (s *space) worth(f feature) float64 {
 // risk estimates the time that a request would waste by repeating a dear one.
 // The suspects of a dear request are its features that no cheap one has had. A
 // request with few of them is tried, and so clears them; one with most is avoided.
-func (s *space) risk(has []feature) (worst time.Duration) {
-	if len(s.dear) == 0 {
-		return 0
-	}
-	slices.Sort(has)
+func (s *space) risk(values []int64) (worst time.Duration) {
 	for _, d := range s.dear {
 		// The simplest explanation counts: a pair is not suspected while a single is.
 		size := slices.Min(d.features).size()
 		shared, suspects := 0, 0
 		for _, f := range d.features {
 			if f.size() == size {
-				if _, found := slices.BinarySearch(has, f); found {
+				if suspects++; f.isWithin(s.endpoint, values) {
 					shared++
 				}
-				suspects++
 			}
 		}
 		worst = max(worst, d.time*time.Duration(shared*shared)/time.Duration(suspects*suspects))

@@ -153,8 +153,11 @@ func statementsUnder(trace *traces.Trace, m *traces.Method) (sums []traces.State
 	return sums
 }
 
-// IsHelper reports whether the time of a method is charged to its callers, because several of them share it.
+// IsHelper reports whether the time of a method is charged to its callers, because it is shared or lies just within a function that is.
 func (t *Table) IsHelper(name string) bool {
 	m := t.graph.methods[name]
-	return m != nil && t.graph.callers(m) >= 2
+	return m != nil && (m.Helper || t.graph.callers(m) >= 2 || slices.ContainsFunc(m.contexts, func(id int32) bool {
+		parent := t.graph.contexts[id].parent
+		return parent >= 0 && t.graph.contexts[parent].method.Helper
+	}))
 }

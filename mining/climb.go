@@ -29,7 +29,7 @@ func (g *graph) climb(path []frame) int {
 		return -1
 	}
 	at := len(path) - 1
-	if m := g.methodOf(path[at]); m.isSteady() && !m.Library && m.Within == "" && g.callers(m) < 2 {
+	if m := g.methodOf(path[at]); m.isSteady() && !m.Library && m.Within == "" && !m.Helper && g.callers(m) < 2 && (at == 0 || !g.methodOf(path[at-1]).Helper) {
 		return at
 	}
 	holdsLoop := false
@@ -65,6 +65,8 @@ func (g *graph) above(path []frame, at, handler int, holdsLoop bool) int {
 		return at - 1
 	case holdsLoop:
 		return at
+	case at >= len(path)-2 && (m.Helper || (at == len(path)-1 && at-1 > handler && g.methodOf(path[at-1]).Helper && path[at].slow.calls <= 1)):
+		return at - 1 // a small helper, of whose callers this run may have seen only one
 	case callers >= 2:
 		// A function that a few handlers call, each on every request, is their shared defect and no mere helper.
 		if at-1 > handler || path[at].fast.time == 0 {
@@ -89,7 +91,7 @@ func (g *graph) repeated(path []frame, handler int) int {
 		switch dearer := fast.time > 0 && slow.perCall >= repeatFactor*fast.perCall; {
 		case dearer && (i-1 == handler || slow.perCall >= dearCall):
 			// Each call has become dearer too, so the cause lies further down.
-		case fast.time == 0 && i-1 == handler && !slow.sql && g.callers(g.methodOf(path[i])) < 2:
+		case fast.time == 0 && i-1 == handler && !slow.sql && !g.methodOf(path[i]).Helper && g.callers(g.methodOf(path[i])) < 2:
 			// The handler's loop is not new. What it calls is.
 		default:
 			return i

@@ -41,6 +41,8 @@ type column struct {
 	pair
 	entries  []entry
 	baseline float64
+	// context is one of those that are charged to it.
+	context int32
 }
 
 type entry struct {
@@ -48,6 +50,8 @@ type entry struct {
 	// first is the time when first sent, and least the lesser of that and the repeat's.
 	first, least float64
 	counted      bool
+	// shadowed says that a caller's excess in the same request is at least twice this.
+	shadowed bool
 }
 
 // columns charges every cell of an endpoint to its method.
@@ -58,7 +62,7 @@ func (t *Table) columns(endpoint int) []*column {
 		owner := t.graph.owner(c.context)
 		col := byOwner[owner]
 		if col == nil {
-			col = &column{pair: pair{endpoint, owner}}
+			col = &column{pair: pair{endpoint, owner}, context: c.context}
 			byOwner[owner], columns = col, append(columns, col)
 		}
 		if n := len(col.entries); n == 0 || col.entries[n-1].row != row {
@@ -86,7 +90,25 @@ func (t *Table) columns(endpoint int) []*column {
 	for _, col := range columns {
 		col.baseline = t.baseline(col, counts, rows)
 	}
+	for _, col := range columns {
+		for _, at := range t.graph.path(col.context) {
+			if caller := byOwner[t.graph.contexts[at].method]; caller != nil && caller != col && !caller.method.Library {
+				col.shade(caller)
+			}
+		}
+	}
 	return columns
+}
+
+// shade marks the requests in which a column is only a by-product of its caller's
+// cause. A method that always costs the same is none.
+func (col *column) shade(caller *column) {
+	for i := 0; i < len(col.entries) && !col.method.isSteady(); i++ {
+		if e := &col.entries[i]; e.first-col.baseline > leastExcess {
+			j, found := slices.BinarySearchFunc(caller.entries, e.row, func(other entry, row int) int { return other.row - row })
+			e.shadowed = e.shadowed || (found && caller.entries[j].first-caller.baseline >= 2*(e.first-col.baseline))
+		}
+	}
 }
 
 // reference says which rows of an endpoint show its ordinary cost, and how many
@@ -147,6 +169,9 @@ func (t *Table) excess(col *column, ratio float64) []entry {
 	var slow []entry
 	held, fell := 0, 0
 	for _, e := range col.entries {
+		if e.shadowed {
+			continue
+		}
 		repeated := t.rows[col.endpoint][e.row].first != nil
 		if isSlow(e.least) {
 			if slow = append(slow, entry{row: e.row, least: e.least - col.baseline}); repeated {
@@ -171,8 +196,8 @@ func (t *Table) suspect(col *column) *Suspect {
 	var typical []Case
 	for _, e := range col.entries {
 		c := Case{t.rows[col.endpoint][e.row], duration(e.first), e.counted}
-		if c.Outcome == traces.TimedOut && 3*c.Cost < c.Served {
-			continue // another method made it time out, and it cannot be measured for this one
+		if e.shadowed || (c.Outcome == traces.TimedOut && 3*c.Cost < c.Served) {
+			continue // another method is the cause here
 		}
 		if t.threshold.Separates(c.Cost, s.Baseline) {
 			s.Cases = append(s.Cases, c)

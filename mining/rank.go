@@ -77,10 +77,11 @@ func (t *Table) Analyse() Analysis {
 				if _, ok := slow[e.row]; !ok {
 					slow[e.row] = a.Slow + len(slow)
 				}
-				s := byMethod[col.method]
+				m := cmp.Or(t.blamed[col.pair], col.method)
+				s := byMethod[m]
 				if s == nil {
-					s = &signal{method: col.method}
-					byMethod[col.method], signals = s, append(signals, s)
+					s = &signal{method: m}
+					byMethod[m], signals = s, append(signals, s)
 				}
 				s.rows, s.excess = append(s.rows, slow[e.row]), append(s.excess, e.least)
 				if e.least > s.most {
@@ -147,7 +148,7 @@ func fit(signals []*signal, slow, fast int) *ica.Model {
 		// Scaled by its root mean square, a rare cause weighs as much as a common one.
 		rms := math.Sqrt(squares / float64(rows))
 		for k, row := range s.rows {
-			x.Set(row, j, s.excess[k]/rms)
+			x.Set(row, j, x.At(row, j)+s.excess[k]/rms)
 		}
 	}
 	model, err := ica.Fit(x, ica.Options{

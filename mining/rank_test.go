@@ -85,6 +85,20 @@ func TestRankingIsByWhatInputsAdd(t *testing.T) {
 	}
 }
 
+func TestCalleesOfACauseAreNotRankedBesideIt(t *testing.T) {
+	table, a := NewTable(1, usual), app{}
+	for i := range 100 {
+		size := float64(i % 4 * i)
+		m := a.measure(0, spent{"encode", 11 * size}, spent{"escape", size})
+		m.Trace.Nodes[3].Parent = 2
+		m.Trace.Nodes[2].Time += m.Trace.Nodes[3].Time
+		add(table, 0, m)
+	}
+	if analysis := table.Analyse(); !slices.Equal(names(analysis.Ranking), []string{"encode"}) || len(analysis.Suspects) != 1 {
+		t.Error(names(analysis.Ranking))
+	}
+}
+
 func TestWhatDoesNotRepeatLeavesTheRanking(t *testing.T) {
 	table, a := NewTable(1, usual), app{}
 	for i := range 100 {

@@ -56,7 +56,8 @@ func FitGrowth(sizes, times []float64) (Growth, bool) {
 	intercept, slope := stat.LinearRegression(x, y, nil, false)
 	residual := 0.0
 	for i := range x {
-		residual += math.Pow(y[i]-intercept-slope*x[i], 2)
+		miss := y[i] - intercept - slope*x[i]
+		residual += miss * miss
 	}
 	n := float64(len(x))
 	margin := distuv.StudentsT{Sigma: 1, Nu: n - 2}.Quantile(0.975) * math.Sqrt(residual/(n-2)/(stat.Variance(x, nil)*(n-1)))

@@ -34,6 +34,8 @@ type Table struct {
 	graph     *graph
 	rows      [][]*Row // by endpoint
 	dismissed map[pair]bool
+	// blamed has the method that an experiment named in a suspect's stead.
+	blamed map[pair]*method
 	// jitter has the absolute log ratios between repeats of one cell.
 	jitter []float64
 	traced bool
@@ -77,7 +79,7 @@ func (r *Row) answered() bool { return r.Outcome == traces.Useful || r.Outcome =
 
 // NewTable returns an empty table for so many endpoints.
 func NewTable(endpoints int, threshold Threshold) *Table {
-	return &Table{threshold: threshold, graph: newGraph(endpoints), rows: make([][]*Row, endpoints), dismissed: map[pair]bool{}}
+	return &Table{threshold: threshold, graph: newGraph(endpoints), rows: make([][]*Row, endpoints), dismissed: map[pair]bool{}, blamed: map[pair]*method{}}
 }
 
 // Add adds a row for each request of a sequence that was sent. It keeps seq, but not the traces.
@@ -169,6 +171,11 @@ func (t *Table) Cost(s *Suspect, m traces.Measurement) time.Duration {
 // experiments have shown whether the input is what makes it slow.
 func (t *Table) Dismiss(s *Suspect, dismissed bool) {
 	t.dismissed[pair{s.Endpoint, s.owner}] = dismissed
+}
+
+// Credit ranks a suspect's time under the method that its twin has shown to be the cause.
+func (t *Table) Credit(s *Suspect, cause *traces.Method) {
+	t.blamed[pair{s.Endpoint, s.owner}] = t.graph.methods[cause.Name]
 }
 
 // Rows returns the rows of an endpoint, oldest first. Do not change them.

@@ -12,6 +12,8 @@ type Method struct {
 	Line int    `json:"line"`
 	// Within names the function whose body holds this one, if it is a closure.
 	Within string `json:"-"`
+	// Helper marks a function that its source shows to be shared, whatever callers a run has seen.
+	Helper bool `json:"-"`
 	// Library marks code that the app's developers would not change. It is never blamed.
 	Library bool `json:"-"`
 }

@@ -57,9 +57,7 @@ func (p *progress) options(o engine.Options) engine.Options {
 		return nil
 	}
 	o.Hooks.Finding = func(f result.Finding) {
-		if !p.isLive() {
-			p.say("confirmed: %s", report.Title(f))
-		}
+		p.say("confirmed: %s", report.Title(f))
 	}
 	o.Hooks.Progress = func(now engine.Progress) {
 		p.mu.Lock()

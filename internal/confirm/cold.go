@@ -48,7 +48,7 @@ func (p *Prover) examineCold(ctx context.Context, f *file) error {
 	return t.err
 }
 
-// measureCold sends requests that were never sent, each twice. It fails unless
+// measureCold sends requests that were never sent, and each of them again. It fails unless
 // every one of them is slower the first time: a delay of chance would not be.
 func (p *proof) measureCold(b *bench, w workload.Workload, seq workload.Sequence, sent map[uint64]bool, draw func(int64) int64) bool {
 	for pair := range coldPairs {
@@ -57,9 +57,12 @@ func (p *proof) measureCold(b *bench, w workload.Workload, seq workload.Sequence
 			return false
 		}
 		p.slow = p.add(p.slow, b.send(fresh))
-		p.fast = p.add(p.fast, b.send(fresh))
-		if len(p.slow) <= pair || len(p.fast) <= pair || p.slow[pair].cost < 2*p.fast[pair].cost {
-			return false
+		// The number of repeats varies, so that a pause on every so many requests cannot keep step.
+		for range 1 + pair%3 {
+			repeats := len(p.fast)
+			if p.fast = p.add(p.fast, b.send(fresh)); len(p.slow) <= pair || len(p.fast) == repeats || p.slow[pair].cost < 2*p.fast[repeats].cost {
+				return false
+			}
 		}
 	}
 	return p.slow[0].Outcome != traces.Failed

@@ -42,14 +42,14 @@ func summary(run *result.Run) string {
 }
 
 func quadratic(x *exchange) []call {
-	return []call{{name: "pairs", ms: math.Pow(x.number("n"), 2) / 1e4, loops: int(math.Pow(x.number("n"), 2))}}
+	return []call{{name: "pairs", ms: math.Pow(x.size(), 2) / 1e4, loops: int(math.Pow(x.size(), 2))}}
 }
 
-func cliff(x *exchange) []call { return when(x.number("n") >= 731, call{name: "spill", ms: 40}) }
+func cliff(x *exchange) []call { return when(x.size() >= 731, call{name: "spill", ms: 40}) }
 
 func listing(x *exchange) []call {
-	x.bytes = 100 + 200*int(x.number("n"))
-	return []call{{name: "render", ms: x.number("n") / 20, loops: int(x.number("n"))}}
+	x.bytes = 100 + 200*int(x.size())
+	return []call{{name: "render", ms: x.size() / 20, loops: int(x.size())}}
 }
 
 func TestVerdicts(t *testing.T) {
@@ -61,7 +61,7 @@ func TestVerdicts(t *testing.T) {
 		{"quadratic", traced + sized, quadratic, "pairs superlinear n"},
 		{"cliff", traced + sized, cliff, "spill cliff n"},
 		{"slow at the low end only", traced + "requests: [{get: /a, query: {n: 1..1000}, required: [n]}]", func(x *exchange) []call {
-			return when(x.number("n") <= 3, call{name: "tiny", ms: 40})
+			return when(x.size() <= 3, call{name: "tiny", ms: 40})
 		}, "tiny cliff n"},
 		{"two parameters together", traced + sized, func(x *exchange) []call {
 			return when(x.is("mode", "z") && x.is("other", "7"), call{name: "rare", ms: 40})
@@ -73,7 +73,7 @@ func TestVerdicts(t *testing.T) {
 			return when(!x.is("mode", "h"), call{name: "unindexed", ms: 40})
 		}, "unindexed hidden-work mode"},
 		{"an N+1 is blamed on its loop, although it follows its output", traced + sized, func(x *exchange) []call {
-			n := int(x.number("n"))
+			n := int(x.size())
 			x.bytes = 100 + 200*n
 			return when(n > 0, calling("attach", call{name: "query", calls: n, ms: float64(n) / 5, sql: "SELECT ?"}))
 		}, "attach repeated-calls n"},
@@ -84,6 +84,18 @@ func TestVerdicts(t *testing.T) {
 			burn := func(isSlow bool) call { return call{name: "helper", ms: map[bool]float64{true: 40}[isSlow] + 0.1} }
 			return []call{calling("first", burn(x.is("mode", "x"))), calling("second", burn(x.is("other", "3")))}
 		}, "first hidden-work mode; second hidden-work other"},
+		{"a helper of which only one caller is seen", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "x"), calling("plan", calling("sleep", call{name: "nap", ms: 40, waits: true})))
+		}, "plan wait mode"},
+		{"two causes in the handler itself", traced + strings.Replace(sized, "[{", "[{get: /b}, {", 1), func(x *exchange) []call {
+			return when(x.is("mode", "x") || x.is("other", "3"), call{name: "sleep", ms: 40})
+		}, "handle_a hidden-work mode; handle_a hidden-work other"},
+		{"slow unless a field has one value", traced + sized, func(x *exchange) []call {
+			return when(!x.is("other", "4"), call{name: "fallback", ms: 40})
+		}, "fallback hidden-work other"},
+		{"scattered values are no cliff", traced + sized, func(x *exchange) []call {
+			return when(int(x.size())%7 == 3, call{name: "shard", ms: 40})
+		}, "shard hidden-work n"},
 		{"a cause and its callee are one", traced + sized, func(x *exchange) []call {
 			return when(x.is("mode", "x"), call{name: "outer", ms: 30, callees: []call{{name: "inner", ms: 40}}})
 		}, "outer hidden-work mode"},
@@ -142,6 +154,14 @@ func TestVerdicts(t *testing.T) {
 		{"in proportion to output", traced + sized, listing, "render (proportional)"},
 		{"the same as a black box", sized, listing, "- (proportional)"},
 		{"the same with a choice of sizes", traced + "requests: [{get: /a, query: {n: [1, 10, 1000]}}]", listing, "render (proportional)"},
+		{"the same within a large frame", traced + sized, func(x *exchange) []call {
+			x.bytes = 4000 + 2*int(x.size())
+			return []call{{name: "page", ms: x.size() / 20}}
+		}, "page (proportional)"},
+		{"a pause on every other request", traced + sized, func(x *exchange) []call {
+			x.state["requests"]++
+			return when(x.state["requests"]%2 == 0, call{name: "pause", ms: 30})
+		}, "pause (uncontrolled)"},
 		{"always slow", traced + sized, func(*exchange) []call { return []call{{name: "remote", ms: 30}} }, "remote (always-slow)"},
 		{"an error is no twin", traced + sized, func(x *exchange) []call {
 			if x.is("mode", "x") {
@@ -221,7 +241,7 @@ func TestReplay(t *testing.T) {
 		want   string
 	}{
 		{"unchanged", cliff, result.StillSlow},
-		{"renamed", func(x *exchange) []call { return when(x.number("n") >= 731, call{name: "overflow", ms: 40}) }, result.StillSlow},
+		{"renamed", func(x *exchange) []call { return when(x.size() >= 731, call{name: "overflow", ms: 40}) }, result.StillSlow},
 		{"the twin is as slow now", func(*exchange) []call { return []call{{name: "spill", ms: 40}} }, result.StillSlow},
 		{"fixed", func(*exchange) []call { return nil }, result.Fixed},
 		{"an error is no fix", func(x *exchange) []call { x.status = 500; return nil }, ""},

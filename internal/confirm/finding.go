@@ -27,7 +27,8 @@ func (t *trial) conclude(found twins) bool {
 		return true
 	}
 	draft := t.draft(cause, found.keys)
-	if i := t.sameCause(draft); i >= 0 && !t.supersedes(draft, t.Findings[i]) {
+	if i := t.sameCause(draft); i >= 0 && !t.supersedes(draft, cause, t.Findings[i]) {
+		t.file.isPart = nameOf(t.Findings[i].Method) != t.file.method && t.file.verdicts == 0
 		t.settle(t.explainedBy(draft))
 		return true
 	}
@@ -39,10 +40,10 @@ func (t *trial) conclude(found twins) bool {
 		return true
 	}
 	evidence := &proof{method: cause.Method}
-	isProved := evidence.prove(&t.bench, t.slow.seq, t.apply(tw.change), t.isDear(), t.Threshold, t.rng)
+	isProved := evidence.prove(&t.bench, t.slow.seq, t.apply(tw.change), t.slow.total() >= dearRequest, t.Threshold, t.rng)
 	switch {
 	case len(evidence.slow) > 2 && t.isErratic(evidence, cause):
-		t.noteRandom()
+		t.noteRandom(t.explainedBy(draft))
 	case t.err != nil:
 	case !isProved:
 		t.file.tries++
@@ -126,21 +127,25 @@ func (t *trial) kind(f result.Finding, cause mining.Cause, tw twin) string {
 }
 
 // sameCause returns the index of the finding that has the same cause as f, or -1.
-// One method is one cause, unless it only runs statements: then, as for a black box, the inputs tell causes apart.
 func (p *Prover) sameCause(f result.Finding) int {
 	return slices.IndexFunc(p.Findings, func(other result.Finding) bool {
 		switch {
 		case nameOf(f.Method) != nameOf(other.Method):
 			return f.Endpoint == other.Endpoint && (p.isPartOf(f, other) || p.isPartOf(other, f))
-		case f.Method != nil && !(f.Recipe.InSQL && other.Recipe.InSQL):
+		case !isToldByInputs(f) || !isToldByInputs(other):
 			return true
-		case f.Method != nil && f.SQL[0].Statement == other.SQL[0].Statement:
+		case f.Recipe.InSQL && other.Recipe.InSQL && f.SQL[0].Statement == other.SQL[0].Statement:
 			return true
 		}
 		isAlike := shareKey(f, other) || len(f.Parameters)+len(other.Parameters) == 0
-		return f.Endpoint == other.Endpoint && isAlike && (f.Method == nil || (f.Kind == result.Timeout) == (other.Kind == result.Timeout))
+		isNear := f.Endpoint == other.Endpoint || (f.Method != nil && !f.Recipe.InSQL) // middleware serves many endpoints
+		return isNear && isAlike && (f.Method == nil || (f.Kind == result.Timeout) == (other.Kind == result.Timeout))
 	})
 }
+
+// isToldByInputs reports whether a finding's method, if it has one, can hold other causes too:
+// it only runs statements, or it is the handler. Any other method is one cause.
+func isToldByInputs(f result.Finding) bool { return f.Recipe.InSQL || len(f.Path) <= 1 }
 
 func shareKey(a, b result.Finding) bool {
 	return slices.ContainsFunc(a.Parameters, func(key string) bool { return slices.Contains(b.Parameters, key) })
@@ -157,13 +162,13 @@ func (p *Prover) isPartOf(inner, outer result.Finding) bool {
 }
 
 // supersedes reports whether a draft would show a known finding's cause better: it is
-// nearer the root of it, short of the handler, or else twice as dear.
-func (t *trial) supersedes(draft, known result.Finding) bool {
+// a caller short of the handler with a good share of its own, or else twice as dear.
+func (t *trial) supersedes(draft result.Finding, cause mining.Cause, known result.Finding) bool {
 	switch {
 	case nameOf(draft.Method) == nameOf(known.Method):
 		return draft.Kind != result.Timeout && result.MS(t.slow.Time) >= 2*known.Slow.MedianMS
 	case t.isPartOf(known, draft):
-		return len(draft.Path) > 1
+		return len(draft.Path) > 1 && (cause.RoundTrips || 3*t.slow.cost >= mining.Within(t.slow.Trace, cause.Method))
 	}
 	return len(known.Path) == 1
 }
@@ -171,11 +176,11 @@ func (t *trial) supersedes(draft, known result.Finding) bool {
 // explainedBy returns a test for the cases that a finding accounts for: all of
 // its method's, or else those with its statement or its values.
 func (p *Prover) explainedBy(f result.Finding) func(mining.Case) bool {
-	if f.Method != nil && !f.Recipe.InSQL {
+	if !isToldByInputs(f) {
 		return func(c mining.Case) bool { return c.SQL == "" || len(f.SQL) > 0 }
 	}
 	return func(c mining.Case) bool {
-		return (f.Method != nil && c.SQL == f.SQL[0].Statement) || p.hasValuesOf(f, c.Request().Values)
+		return (f.Recipe.InSQL && c.SQL == f.SQL[0].Statement) || p.hasValuesOf(f, c.Request().Values)
 	}
 }
 
@@ -204,9 +209,12 @@ func (t *trial) settle(explains func(mining.Case) bool) {
 // enter adds a finding, in the place of a weaker one of the same cause if there is one.
 func (t *trial) enter(f result.Finding, explains func(mining.Case) bool) {
 	t.settle(explains)
+	if t.file.isPart = false; f.Method != nil && t.file.verdicts == 1 {
+		t.table.Credit(t.file.Suspect, f.Method)
+	}
 	same := t.sameCause(f)
 	identity := []string{t.Campaign, nameOf(f.Method)}
-	if f.Method == nil || f.Recipe.InSQL {
+	if isToldByInputs(f) {
 		identity = append(identity, f.Endpoint, strings.Join(f.Parameters, ","))
 	}
 	for f.ID = result.Identity(identity...); slices.ContainsFunc(t.Findings, func(other result.Finding) bool {

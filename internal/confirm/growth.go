@@ -17,6 +17,8 @@ const (
 	cliffJump = 3
 	// growthSizes are measured to fit a law, each twice.
 	growthSizes = 4
+	// widestInterval of an exponent still says something.
+	widestInterval = 1.5
 	// maxHalvings bounds the bisection. It finds a cliff exactly in a range of 16 million.
 	maxHalvings = 24
 )
@@ -25,9 +27,11 @@ const (
 type axis struct {
 	name       string
 	fast, slow int64
-	floor      time.Duration
-	at         func(size int64) workload.Sequence
-	format     func(size int64) string
+	// least and most bound a parameter.
+	least, most int64
+	floor       time.Duration
+	at          func(size int64) workload.Sequence
+	format      func(size int64) string
 	// price is the number of requests in one measurement.
 	price  int
 	points map[int64]time.Duration
@@ -45,6 +49,7 @@ func (t *trial) axis(found []twin) *axis {
 			a.at = func(n int64) workload.Sequence { return t.withRepeats(endpoint, int(n)) }
 		} else if p := t.parameter(c); p.Ordered() {
 			a.name, a.fast, a.slow = p.Name, c.value, t.current(c).Values[c.parameter]
+			a.least, a.most = p.Min, p.Max
 			if p.Kind == workload.Number {
 				a.format = p.Format
 			} else {
@@ -74,9 +79,11 @@ func (t *trial) growth(found []twin) *result.Growth {
 	}
 	a.points = map[int64]time.Duration{a.fast: a.floor, a.slow: t.slow.cost}
 	g := &result.Growth{Parameter: a.name}
-	if knee, isCliff := t.findKnee(a); isCliff {
+	if knee, isCliff := t.findKnee(a); isCliff && t.staysSlow(a, knee) {
 		g.Law, g.Threshold = result.Cliff, a.format(knee)
-	} else if law, ok := t.fitLaw(a, knee); ok {
+	} else if isCliff {
+		return nil // some values are slow and some are not, but their size does not say which
+	} else if law, ok := t.fitLaw(a, knee); ok && (law.High-law.Low <= widestInterval || law.Low > superlinear) {
 		g.Law, g.Exponent, g.Interval = law.Law, result.Round(law.Exponent), []float64{result.Round(law.Low), result.Round(law.High)}
 	}
 	for size, cost := range a.points {
@@ -124,6 +131,17 @@ func (t *trial) findKnee(a *axis) (knee int64, isCliff bool) {
 		}
 	}
 	return above, jumps() && a.points[above]-a.points[below] >= t.Threshold.Gap/2
+}
+
+// staysSlow reports whether the values just past a knee are slow too.
+func (t *trial) staysSlow(a *axis, knee int64) bool {
+	step := int64(cmp.Compare(a.slow, a.fast))
+	for size := knee + step; size >= a.least && size <= a.most && (size-knee)*step <= 2 && a.price == 1; size += step {
+		if 2*t.sample(a, size) < a.points[knee] {
+			return false
+		}
+	}
+	return true
 }
 
 // fitLaw measures sizes from below the knee up to the slow one, short of any plateau.

@@ -11,7 +11,7 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-const alwaysSlow = "slow whatever is sent"
+const alwaysSlow = "takes this long whatever is sent"
 
 // note closes the cases that something other than a finding accounts for.
 func (t *trial) note(kind, text string, explains func(mining.Case) bool) {
@@ -25,19 +25,27 @@ func (t *trial) note(kind, text string, explains func(mining.Case) bool) {
 func (t *trial) remark(kind, text string) {
 	f := t.file
 	f.note = &result.Note{Kind: kind, Endpoint: t.Workload[f.endpoint].Name, Method: f.Method, MS: result.MS(cmp.Or(t.slow.cost, t.c.Cost)), Text: text}
+	if kind == result.AlwaysSlow {
+		f.note.MS = result.MS(f.Baseline)
+	}
 }
 
 func (t *trial) noteNoTwin() {
+	for range 2 {
+		if !t.isDear() && len(t.slow.seq) < longSequence {
+			t.history = append(t.history, float64(t.measure(t.slow.seq).cost))
+		}
+	}
 	switch {
 	case mining.Spread(t.history) > maxSpread:
-		t.noteRandom()
+		t.noteRandom(func(mining.Case) bool { return true })
 	case !t.noteDrift():
 		t.note(result.NoTwin, "slow, but no nearly equal request is fast", func(mining.Case) bool { return true })
 	}
 }
 
-func (t *trial) noteRandom() {
-	t.note(result.Uncontrolled, "a delay of random length, which no input controls", func(mining.Case) bool { return true })
+func (t *trial) noteRandom(explains func(mining.Case) bool) {
+	t.note(result.Uncontrolled, "a delay that varies by chance, even for one and the same request", explains)
 }
 
 // noteUnrepeatable notes a delay that does not come again. It stays open, since a later case may show its cause.
@@ -130,7 +138,7 @@ func merge(notes []result.Note) []result.Note {
 		}
 	}
 	for i, count := range others {
-		merged[i].Text += fmt.Sprintf(" (and on %d more endpoints)", count)
+		merged[i].Text += fmt.Sprintf(" (on %d endpoints)", count+1)
 	}
 	return merged
 }

@@ -15,6 +15,8 @@ const (
 	dearerPerByte = 4
 	// amplification is how many times more output, asked for by no size, is a finding of its own.
 	amplification = 10
+	// leastOutput, in bytes, is growth of the output even beside a large fixed part, such as a page's frame.
+	leastOutput = 1024
 	// outputRounds of measuring must all show more than linear growth.
 	outputRounds = 4
 )
@@ -72,7 +74,7 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 		}
 		_, isSize := t.size(tw.change)
 		switch asksLess := isSize || tw.drop != nil; {
-		case asksLess && t.slow.Bytes >= 2*tw.Bytes:
+		case asksLess && t.slow.Bytes >= min(2*tw.Bytes, tw.Bytes+leastOutput):
 			smaller = append(smaller, tw)
 		case asksLess, t.slow.Bytes >= amplification*tw.Bytes, perByte(t.slow) >= dearerPerByte*perByte(tw.sample):
 			return false
@@ -88,9 +90,6 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 	}
 	// The twin that moves a value is surer to have points between than the one that leaves it out.
 	tw := t.best(smaller)
-	if 2*perByte(tw.sample) < perByte(t.slow)/dearerPerByte {
-		return false
-	}
 	between, ok := t.quarterWay(tw)
 	if !ok {
 		return perByte(t.slow) <= 1.5*perByte(tw.sample)

@@ -20,7 +20,7 @@ const (
 	// delay stays within it less than once in a thousand times. Samples that vary
 	// more are topped up to erraticSamples, and judged by maxSpread.
 	steadySpread   = 0.35
-	erraticSamples = 18
+	erraticSamples = 24
 	maxSpread      = 0.6
 )
 
@@ -130,11 +130,15 @@ func (t *trial) isErratic(p *proof, cause mining.Cause) bool {
 		return false
 	}
 	spread := func() float64 { return mining.Spread(costs(p.slow)) }
+	// A black box cannot say whether it waited. But work has a floor, however busy the machine, and a random delay has none.
+	isRandom := func(limit float64) bool {
+		return spread() > limit && (cause.Method != nil || slices.Min(costs(p.slow)) < 0.45*float64(median(p.slow, costOf)))
+	}
 	if spread() <= steadySpread && mining.Spread(t.history) <= steadySpread {
 		return false
 	}
-	for sent := len(p.slow); sent < erraticSamples && spread() < 2*maxSpread; sent++ {
+	for sent := len(p.slow); sent < erraticSamples && !isRandom(2*maxSpread); sent++ {
 		p.slow = p.add(p.slow, t.send(t.slow.seq))
 	}
-	return spread() > maxSpread
+	return isRandom(maxSpread)
 }

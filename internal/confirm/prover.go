@@ -86,8 +86,9 @@ type file struct {
 	// stuck is a case that is slow again and again, but has no twin of its own values.
 	stuck       *mining.Case
 	coldChecked bool
-	proved      bool
-	note        *result.Note
+	// proved says that a finding accounts for it, and isPart that the finding is another method's.
+	proved, isPart bool
+	note           *result.Note
 }
 
 // New returns a Prover. Findings that an earlier one made may be put in before the first pass.
@@ -117,7 +118,10 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis, late bool) error {
 			if err := stage(ctx, f); err != nil {
 				return err
 			}
-			p.table.Dismiss(f.Suspect, f.note != nil && !p.hasFinding(f))
+			if f.timedOut {
+				continue
+			}
+			p.table.Dismiss(f.Suspect, (f.note != nil && f.note.Kind != result.NoTwin && !p.hasFinding(f)) || (f.isPart && !p.isKnown(f)))
 		}
 	}
 	return p.checkRanking(ctx, a)

@@ -41,8 +41,8 @@ type exchange struct {
 
 func (x *exchange) is(key, value string) bool { return x.query.Get(key) == value }
 
-func (x *exchange) number(key string) float64 {
-	n, _ := strconv.ParseFloat(x.query.Get(key), 64)
+func (x *exchange) size() float64 {
+	n, _ := strconv.ParseFloat(x.query.Get("n"), 64)
 	return n
 }
 
@@ -71,7 +71,7 @@ func (t *toy) Serve(r *http.Request) (int, http.Header, []byte, traces.Measureme
 func (t *toy) add(trace *traces.Trace, c call, parent int32) time.Duration {
 	if t.methods[c.name] == nil {
 		outer, _, isClosure := strings.Cut(c.name, ".func")
-		if t.methods[c.name] = (&traces.Method{Name: c.name, File: "toy.go", Line: 1, Library: parent < 0}); isClosure {
+		if t.methods[c.name] = (&traces.Method{Name: c.name, File: "toy.go", Line: 1, Library: parent < 0, Helper: c.name == "sleep"}); isClosure {
 			t.methods[c.name].Within = outer
 		}
 	}

@@ -92,7 +92,11 @@ func (t *trial) isSlow(s sample) bool {
 	return t.Threshold.Separates(s.cost, t.file.Baseline)
 }
 
-func (t *trial) isDear() bool { return t.slow.total() >= dearRequest }
+// isDear reports whether the time left is too short to simplify the slow sequence.
+func (t *trial) isDear() bool {
+	_, left := t.Lab.Left()
+	return t.slow.Outcome == traces.TimedOut || t.slow.total() >= max(dearRequest, left/40)
+}
 
 // replay reports whether seq is slow twice running, or once if it is dear or long, and then makes it the trial's sequence.
 func (t *trial) replay(seq workload.Sequence) bool {

@@ -23,6 +23,8 @@ type change struct {
 	// drop, if set, leaves out earlier requests instead.
 	drop func(i int, r workload.Request) bool
 	text string
+	// like, if set, gives the values of all the parameters that have the same key as parameter.
+	like []int64
 }
 
 // twin is a change that makes the slow sequence fast.
@@ -48,6 +50,11 @@ func (t *trial) apply(changes ...change) workload.Sequence {
 		for i, r := range seq {
 			if r.Endpoint == c.endpoint && c.early == (i < len(seq)-1) {
 				seq[i] = r.With(c.parameter, c.value)
+				for j, value := range c.like {
+					if t.Workload[c.endpoint].Parameters[j].Key == t.parameter(c).Key {
+						seq[i].Values[j] = value
+					}
+				}
 			}
 		}
 	}
@@ -106,7 +113,9 @@ func (t *trial) findTwin() (found twins) {
 	if t.isDear() {
 		t.guess(site, &found)
 	} else {
-		t.vary(site, &found)
+		if t.vary(site, &found); len(found.found) == 0 {
+			t.borrow(site, &found)
+		}
 	}
 	if len(t.slow.seq) == 1 || (t.isDear() && len(found.found) > 0) {
 		return found
@@ -194,6 +203,25 @@ func (t *trial) vary(site change, found *twins) {
 	}
 }
 
+// borrow gives the slow request, one at a time, the optional fields that it lacks and the nearest fast request has.
+func (t *trial) borrow(site change, found *twins) {
+	parameters, now := t.Workload[site.endpoint].Parameters, t.current(site)
+	for i, p := range parameters[:min(len(parameters), 2*maxProbed)] {
+		if site.parameter = i; p.Kind != workload.Presence || now.Values[i] == 1 {
+			continue
+		}
+		if row := t.nearestFast(site); row != nil {
+			// The change is told by the field's value, where it has one.
+			if site.like = row.Request().Values; i+1 < len(parameters) && parameters[i+1].Parent == i {
+				site.parameter++
+			}
+			if site.value = site.like[site.parameter]; found.note(t, site, t.measure(t.apply(site))) {
+				return
+			}
+		}
+	}
+}
+
 // chunks has a few changes tried one by one, and many in groups.
 func chunks(changes []change) [][]change {
 	if len(changes) > 4 {
@@ -206,7 +234,7 @@ func chunks(changes []change) [][]change {
 // request that has another, and if need be the far end or the next option.
 func (t *trial) alternatives(c change, thorough bool) (values []int64) {
 	p, now := t.parameter(c), t.current(c)
-	if p.Kind == workload.Presence && (now.Values[c.parameter] == 1 || !thorough) {
+	if p.Kind == workload.Presence {
 		return nil
 	}
 	if row := t.nearestFast(c); row != nil {

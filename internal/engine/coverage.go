@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -139,7 +140,7 @@ func (l *countingLab) nothingUseful() error {
 		counts = append(counts, fmt.Sprintf("%d with %s", statuses[status], what))
 	}
 	if counts == nil {
-		return fmt.Errorf("the budget ended before any request of the campaign was sent; raise it")
+		return errors.New("the budget ended before any request of the campaign was sent; raise it")
 	}
 	return fmt.Errorf("nothing useful answered (%s); `gaprof check` says what to fix", strings.Join(counts, ", "))
 }

@@ -33,6 +33,8 @@ const (
 	leastTime     = time.Second
 	// hopeless requests without one answer that is not an error end a run.
 	hopeless = 200
+	// maxIdle batches in a row that send nothing end a run.
+	maxIdle = 50
 	// maxRanking is how much of the ranking a result keeps.
 	maxRanking = 50
 )
@@ -172,9 +174,11 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 	requests, left := s.lab.Left()
 	untilRequests := start.Requests + min(int(share*float64(requests)), max(firstRound, 2*start.Requests))
 	untilTime := start.Time + min(time.Duration(share*float64(left)), max(firstRoundTime, 2*start.Time))
+	idle := 0
 	return func(seqs []workload.Sequence) ([][]traces.Measurement, error) {
 		// A small budget must not go to the first sequence alone. The start of a valid sequence is valid.
-		room := max(1, (untilRequests-s.spent().Requests)/len(seqs))
+		before := s.spent().Requests
+		room := max(1, (untilRequests-before)/len(seqs))
 		sent := make([]workload.Sequence, len(seqs))
 		for i, seq := range seqs {
 			sent[i] = seq[:min(len(seq), max(room, requests/8))]
@@ -188,8 +192,14 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 				s.pending.Sequences, s.pending.Steps = append(s.pending.Sequences, seqs[i]), append(s.pending.Steps, measured[i])
 			}
 		}
-		switch now := s.spent(); {
+		now := s.spent()
+		if idle++; now.Requests > before {
+			idle = 0
+		}
+		switch {
 		case err != nil:
+		case idle == maxIdle:
+			err = errors.New("no request can be sent: each one is excluded, or has a value that would change its route; `gaprof check` says what to fix")
 		case s.lab.isHopeless():
 			err = s.lab.nothingUseful()
 		case now.Requests >= untilRequests || now.Time >= untilTime:

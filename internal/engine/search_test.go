@@ -79,6 +79,16 @@ func TestTightBudgetLeavesCandidatesUnconfirmed(t *testing.T) {
 	}
 }
 
+func TestRunThatCanSendNothingEnds(t *testing.T) {
+	c, err := campaign.Parse("dots.yaml", []byte("target: ${TARGET}\nrequests: [{get: '/a/{x}', values: {x: ['.', '..']}}]"), campaign.Options{Env: simlab.Env})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if run, err := simlab.Run(c, nil, ga.GA, 1); err == nil || run.Status != result.Inconclusive {
+		t.Errorf("%v, %+v", err, run.Summary)
+	}
+}
+
 func TestResumedSearchKeepsWhatItHad(t *testing.T) {
 	s, full := subject.New(3, subject.Options{}), errors.New("the disk is full")
 	c, sim := load(t, s, 4000), s.Simulate(subject.Ordinary, 1)

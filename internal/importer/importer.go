@@ -130,6 +130,3 @@ func (r *Result) Endpoints() (reads, writes int) {
 	}
 	return len(r.endpoints) - writes, writes
 }
-
-// IsWrite reports whether the request at that index of Requests may change the app's data, as a GET of /logout does.
-func (r *Result) IsWrite(i int) bool { return r.endpoints[i].Write }

@@ -11,21 +11,6 @@ import (
 	"github.com/gaprof/gaprof/internal/importer/draft"
 )
 
-// Requests returns a mapping for each endpoint, reads and writes alike, in the syntax of `requests:`.
-func (r *Result) Requests() []*yaml.Node {
-	nodes := make([]*yaml.Node, len(r.endpoints))
-	for i, e := range r.endpoints {
-		nodes[i] = entryNode(e)
-	}
-	return nodes
-}
-
-// Values returns the `values:` mapping that the requests need, or nil.
-func (r *Result) Values() *yaml.Node { return new(renderer).fields(r.values, false) }
-
-// Headers returns the campaign's `headers:` mapping, or nil. A credential in it is sent once its variable is set.
-func (r *Result) Headers() *yaml.Node { return new(renderer).fields(r.headers, false) }
-
 func str(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(text, "\uFFFD")}
 	if !bare.MatchString(text) {

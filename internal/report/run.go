@@ -134,11 +134,13 @@ func kind(f result.Finding) string {
 	case g.Law == result.Cliff && f.Kind == result.Cliff:
 		return fmt.Sprintf("cliff at %s=%s", g.Parameter, g.Threshold)
 	case g.Law == result.Cliff:
-		return fmt.Sprintf("%s, from %s=%s", f.Kind, g.Parameter, g.Threshold)
+		return fmt.Sprintf("%s, from %s = %s", f.Kind, g.Parameter, g.Threshold)
 	case g.Law == "exponential":
 		return fmt.Sprintf("%s, exponential in %s", f.Kind, g.Parameter)
+	case g.Law == f.Kind:
+		return fmt.Sprintf("%s in %s (exponent %.1f ± %.2f)", g.Law, g.Parameter, g.Exponent, g.Interval[1]-g.Exponent)
 	default:
-		return fmt.Sprintf("%s, %s in %s (exponent %.1f to %.1f)", f.Kind, g.Law, g.Parameter, g.Interval[0], g.Interval[1])
+		return fmt.Sprintf("%s, %s in %s (exponent %.1f ± %.2f)", f.Kind, g.Law, g.Parameter, g.Exponent, g.Interval[1]-g.Exponent)
 	}
 }
 

@@ -38,7 +38,7 @@ type packed struct {
 type packedMethod struct {
 	Name, File, Within string
 	Line               int
-	Library            bool
+	Library, Helper    bool
 }
 
 type packedStep struct {
@@ -104,7 +104,7 @@ func (p *packer) appendTrace(out []byte, t *traces.Trace) []byte {
 		id, ok := p.methods[node.Method]
 		if m := node.Method; !ok {
 			id, p.methods[m] = len(p.Methods), len(p.Methods)
-			p.Methods = append(p.Methods, packedMethod{m.Name, m.File, m.Within, m.Line, m.Library})
+			p.Methods = append(p.Methods, packedMethod{m.Name, m.File, m.Within, m.Line, m.Library, m.Helper})
 		}
 		put(int64(id), int64(i)-int64(node.Parent), node.Calls, node.Recursions, node.Loops, node.Time.Microseconds(), node.Wait.Microseconds())
 	}
@@ -135,7 +135,7 @@ func decodeGeneration(data []byte, known map[packedMethod]*traces.Method) (*Gene
 	methods := make([]*traces.Method, len(p.Methods))
 	for i, m := range p.Methods {
 		if known[m] == nil {
-			known[m] = &traces.Method{Name: m.Name, File: m.File, Within: m.Within, Line: m.Line, Library: m.Library}
+			known[m] = &traces.Method{Name: m.Name, File: m.File, Within: m.Within, Line: m.Line, Library: m.Library, Helper: m.Helper}
 		}
 		methods[i] = known[m]
 	}

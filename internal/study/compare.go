@@ -115,6 +115,8 @@ func verdict(t result.Test, runs int) string {
 		return fmt.Sprintf("%s confirms more findings than %s (p = %.2g).", t.B, t.A, t.P)
 	case runs < leastRuns && t.Effect > 0.5:
 		return fmt.Sprintf("%s is ahead of %s, but it takes %d runs each to tell that from luck.", t.A, t.B, leastRuns)
+	case runs < leastRuns:
+		return fmt.Sprintf("%s does as well as %s so far; it takes %d runs each to show a difference.", t.B, t.A, leastRuns)
 	}
 	return fmt.Sprintf("%s does as well as %s here: their findings differ no more than by luck (p = %.2g).", t.B, t.A, t.P)
 }

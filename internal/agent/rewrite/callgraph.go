@@ -7,10 +7,12 @@ import "go/ast"
 // interface, from a dispatcher that is re-entered through function values.
 type callGraph struct {
 	callees map[string]map[string]bool
+	// callers counts, for each name, the other functions that call it with no receiver or package before it.
+	callers map[string]int
 }
 
 func newCallGraph(sources []*source) *callGraph {
-	g := &callGraph{callees: map[string]map[string]bool{}}
+	g := &callGraph{callees: map[string]map[string]bool{}, callers: map[string]int{}}
 	for _, s := range sources {
 		for _, decl := range s.syntax.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok {
@@ -27,12 +29,26 @@ func (g *callGraph) add(fn *ast.FuncDecl) {
 		callees = map[string]bool{}
 		g.callees[fn.Name.Name] = callees
 	}
+	plain := map[string]bool{fn.Name.Name: true}
 	ast.Inspect(fn, func(node ast.Node) bool {
 		if call, ok := node.(*ast.CallExpr); ok {
 			callees[calledName(call.Fun)] = true
+			if name, ok := call.Fun.(*ast.Ident); ok && !plain[name.Name] {
+				plain[name.Name] = true
+				g.callers[name.Name]++
+			}
 		}
 		return true
 	})
+}
+
+// isHelper reports whether a function is evidently shared: three others call it,
+// or all that it is told is how long to take. A run may see only one of its callers.
+func (g *callGraph) isHelper(fn *ast.FuncDecl) bool {
+	if parameters := fn.Type.Params; parameters.NumFields() == 1 && calledName(parameters.List[0].Type) == "Duration" {
+		return true
+	}
+	return fn.Recv == nil && g.callers[fn.Name.Name] >= 3
 }
 
 func calledName(expr ast.Expr) string {

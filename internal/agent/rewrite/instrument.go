@@ -36,6 +36,7 @@ type _gaprof_method struct {
 	name, file   string
 	line, within int32
 	recursive    bool
+	helper       bool
 	id           int32
 }
 
@@ -118,6 +119,7 @@ type function struct {
 	outermost string
 	closure   bool
 	recursive bool
+	helper    bool
 	closures  int
 }
 
@@ -150,7 +152,7 @@ func (in *instrumenter) declaration(decl ast.Decl) {
 		return
 	}
 	name = symbolPrefix(in.pkg.Path) + "." + name
-	in.body(fn.Pos(), fn.Body, &function{name: name, outermost: name, recursive: in.calls.onCycle(fn.Name.Name)})
+	in.body(fn.Pos(), fn.Body, &function{name: name, outermost: name, recursive: in.calls.onCycle(fn.Name.Name), helper: in.calls.isHelper(fn)})
 }
 
 func (in *instrumenter) body(keyword token.Pos, body *ast.BlockStmt, f *function) {
@@ -162,7 +164,7 @@ func (in *instrumenter) body(keyword token.Pos, body *ast.BlockStmt, f *function
 		within = len(f.outermost)
 	}
 	position := in.file.lines.Position(keyword)
-	fmt.Fprintf(&in.table, "\t{%q, %q, %d, %d, %t, 0},\n", f.name, in.label(position.Filename), position.Line, within, f.recursive)
+	fmt.Fprintf(&in.table, "\t{%q, %q, %d, %d, %t, %t, 0},\n", f.name, in.label(position.Filename), position.Line, within, f.recursive, f.helper)
 	in.file.insert(body.Lbrace+1, fmt.Sprintf(entryProbe, in.count))
 	in.count++
 }

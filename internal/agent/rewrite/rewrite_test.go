@@ -2,6 +2,9 @@ package rewrite
 
 import (
 	"bytes"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +26,7 @@ func methodsOf(t *testing.T, code string) (rows []string) {
 	if _, err := parse(File{Text: text}); err != nil || bytes.Count(text, []byte("\n")) != strings.Count(code, "\n")+1 {
 		t.Errorf("%v: lines moved, or broke, in\n%s", err, text)
 	}
-	row := regexp.MustCompile(`\{"example.test/p%2ev2\.(.*)", "(.*)", (\d+), \d+, (\w+), 0\}`)
+	row := regexp.MustCompile(`\{"example.test/p%2ev2\.(.*)", "(.*)", (\d+), \d+, (\w+), \w+, 0\}`)
 	for _, match := range row.FindAllStringSubmatch(string(result.Added[0].Text), -1) {
 		rows = append(rows, match[1]+" "+match[2]+":"+match[3]+strings.Replace(strings.Replace(match[4], "false", "", 1), "true", " recursive", 1))
 	}
@@ -73,5 +76,26 @@ func TestGraft(t *testing.T) {
 	_, err = host.Graft([]File{{Path: "h.go", Text: []byte("package http; func (T) serve() { g() }")}}, agent)
 	if err == nil || !strings.Contains(err.Error(), "has no (*T).serve") {
 		t.Errorf("a missing anchor gave %v", err)
+	}
+}
+
+func TestHelpersAreToldFromTheSource(t *testing.T) {
+	file, err := parser.ParseFile(token.NewFileSet(), "a.go", `package a
+		func nap(d time.Duration) {}
+		func retry(url string, timeout time.Duration) {}
+		func shared(n int) { shared(n - 1) }
+		func twice(n int) { twice(n - 1) }
+		func a() { shared(1); twice(1); twice(2); x.lone() }
+		func b() { shared(1); twice(1); x.lone() }
+		func lone() { shared(1); x.lone() }`, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	graph := newCallGraph([]*source{{syntax: file}})
+	for _, decl := range file.Decls {
+		fn := decl.(*ast.FuncDecl)
+		if want := fn.Name.Name == "nap" || fn.Name.Name == "shared"; graph.isHelper(fn) != want {
+			t.Errorf("%s: want %t", fn.Name.Name, want)
+		}
 	}
 }

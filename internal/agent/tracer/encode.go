@@ -56,7 +56,11 @@ func EncodeMethods(buf []byte, known int) []byte {
 	buf = AppendNumber(buf, int64(len(reported)-known))
 	for _, m := range reported[known:] {
 		buf = AppendText(AppendText(buf, m.name), m.file)
-		buf = AppendNumber(AppendNumber(buf, int64(m.line)), int64(m.within))
+		helper := int64(0)
+		if m.helper {
+			helper = 1
+		}
+		buf = AppendNumber(AppendNumber(AppendNumber(buf, int64(m.line)), int64(m.within)), helper)
 	}
 	return buf
 }

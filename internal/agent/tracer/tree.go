@@ -29,6 +29,8 @@ type Method struct {
 	within int32
 	// recursive says that the function lies on a cycle of its package's static call graph.
 	recursive bool
+	// helper says that the source shows the function to be shared.
+	helper bool
 	// id is the position in reported plus one, and 0 until the method is first encoded.
 	id int32
 }

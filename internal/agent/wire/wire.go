@@ -6,15 +6,16 @@
 // nanoseconds, and a string is its length followed by its bytes:
 //
 //	reply     = instance:string first count method... count record...
-//	method    = name:string file:string line within
+//	method    = name:string file:string line within helper
 //	record    = position running count node... count statement...
 //	node      = method distance calls recursions loops time wait
 //	statement = text:string node calls time
 //
 // Methods are numbered in the order in which the process first reported them,
 // and a reply lists those from first on. within is the length of the enclosing
-// function's name, which is a prefix of a closure's. position is that of the id
-// in the call; an id has as many records as requests carried it. distance counts
+// function's name, which is a prefix of a closure's. helper is 1 for a function
+// that the source shows to be shared. position is that of the id in the call;
+// an id has as many records as requests carried it. distance counts
 // the nodes back to the parent, and is 0 at the root.
 package wire
 

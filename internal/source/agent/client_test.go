@@ -26,8 +26,8 @@ func encode(fields ...any) (out []byte) {
 }
 
 var sampleReply = encode("instance", 0, 2,
-	"request", "", 0, 0,
-	"main.f.func1", "f.go", 12, 6,
+	"request", "", 0, 0, 0,
+	"main.f.func1", "f.go", 12, 6, 1,
 	1, 1, 1, 2,
 	0, 0, 1, 0, 0, 900, 0,
 	1, 1, 2, 3, 4, 500, 60,
@@ -35,7 +35,7 @@ var sampleReply = encode("instance", 0, 2,
 
 func TestDecode(t *testing.T) {
 	got, table, err := decode(sampleReply, 2, methodTable{}, new(methodSet))
-	method := &traces.Method{Name: "main.f.func1", File: "f.go", Line: 12, Within: "main.f"}
+	method := &traces.Method{Name: "main.f.func1", File: "f.go", Line: 12, Within: "main.f", Helper: true}
 	want := []*traces.Trace{nil, {
 		Nodes: []traces.Node{
 			{Method: rootMethod, Parent: -1, Calls: 1, Time: 900},

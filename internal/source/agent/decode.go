@@ -14,7 +14,7 @@ import (
 var errGarbled = errors.New("its reply is garbled; build the app again with this gaprof")
 
 // The least bytes that an item takes in a reply: one for each of its fields.
-const methodBytes, recordBytes, nodeBytes, statementBytes = 4, 4, 7, 4
+const methodBytes, recordBytes, nodeBytes, statementBytes = 5, 4, 7, 4
 
 // rootMethod is the method of every trace's first node.
 var rootMethod = &traces.Method{Name: "request", Library: true}
@@ -113,7 +113,7 @@ func (d *decoder) table(table methodTable, set *methodSet) methodTable {
 	table.methods = slices.Clip(table.methods[:d.below(len(table.methods)+1)])
 	for range d.count(methodBytes) {
 		m := traces.Method{Name: d.text(), File: d.text(), Line: d.below(math.MaxInt32)}
-		m.Within = m.Name[:d.below(len(m.Name))]
+		m.Within, m.Helper = m.Name[:d.below(len(m.Name))], d.below(2) == 1
 		if d.failed {
 			break
 		}
