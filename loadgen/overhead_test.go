@@ -25,7 +25,7 @@ func (countPacer) Rate(time.Duration) float64 { return 0 }
 
 // BenchmarkOverhead sets loadgen against plain vegeta with one worker, on an app that does nothing. Run it with -benchtime 1x.
 func BenchmarkOverhead(b *testing.B) {
-	const sequences, length = 30, 20
+	const sequences, length = 15, 40
 	g := serve(b, Config{}, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"items": [1, 2, 3]}`) })
 	client := &http.Client{Transport: &http.Transport{}, Timeout: 10 * time.Second}
 	defer client.CloseIdleConnections()

@@ -47,44 +47,43 @@ type Visitor struct {
 	generator *Generator
 	jar       *jar
 	exchange  *exchange
-	target    vegeta.Target
-	turns     turnPacer
-	results   <-chan *vegeta.Result
+	targets   chan vegeta.Target
+	// started is when vegeta's worker took the latest target.
+	started time.Time
+	results <-chan *vegeta.Result
 }
 
 // Open returns a Visitor that starts with the given cookies. Cancelling ctx ends its request in flight.
 func (g *Generator) Open(ctx context.Context, cookies Cookies) *Visitor {
-	v := &Visitor{generator: g, jar: newJar(cookies), turns: make(turnPacer), exchange: g.newExchange(ctx)}
+	v := &Visitor{generator: g, jar: newJar(cookies), targets: make(chan vegeta.Target), exchange: g.newExchange(ctx)}
 	client := &http.Client{
 		Transport: v.exchange, Jar: v.jar,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	// An Attacker works once, so each visitor has its own. Client must come first: it undoes earlier options.
 	attacker := vegeta.NewAttacker(vegeta.Client(client), vegeta.Workers(1), vegeta.MaxWorkers(1), vegeta.MaxBody(g.config.MaxBody))
-	v.results = attacker.Attack(func(t *vegeta.Target) error {
-		*t = v.target
-		return nil
-	}, v.turns, 0, "")
+	v.results = attacker.Attack(v.next, vegeta.Rate{}, 0, "")
 	return v
 }
 
-// turnPacer closes vegeta's open loop: a request goes out when it is given its
-// turn. Waiting here, unlike in the Targeter, is not counted as latency.
-type turnPacer chan struct{}
-
-func (p turnPacer) Pace(time.Duration, uint64) (wait time.Duration, stop bool) {
-	_, open := <-p
-	return 0, !open
+// next is the Targeter. It closes vegeta's open loop by waiting for each request.
+// vegeta counts that wait as latency, so a request's time is taken from started.
+// Waiting in the Pacer would avoid that, at the price of one more goroutine to wake.
+func (v *Visitor) next(t *vegeta.Target) error {
+	target, open := <-v.targets
+	if !open {
+		return vegeta.ErrNoTargets
+	}
+	*t, v.started = target, time.Now()
+	return nil
 }
-
-func (turnPacer) Rate(time.Duration) float64 { return 0 }
 
 // Cookies returns what the visitor has been given, for other visitors to start with.
 func (v *Visitor) Cookies() Cookies { return v.jar.received }
 
 // Close ends the visitor's goroutines.
 func (v *Visitor) Close() {
-	close(v.turns)
+	close(v.targets)
 	for range v.results { //nolint:revive // draining waits for the attack to end
 	}
 }
@@ -142,9 +141,8 @@ func (v *Visitor) hit(target vegeta.Target, gate Gate, reply *Reply) error {
 		if err := v.admit(gate, target.Header); err != nil {
 			return err
 		}
-		v.target = target
 		x.begin()
-		v.turns <- struct{}{}
+		v.targets <- target
 		result = <-v.results
 	}
 	if x.err != nil && x.ctx.Err() != nil {
@@ -153,7 +151,7 @@ func (v *Visitor) hit(target vegeta.Target, gate Gate, reply *Reply) error {
 	if reply.Err = x.err; x.err == nil && result.Code == 0 {
 		reply.Err = errors.New("the request or its answer is not valid HTTP")
 	}
-	reply.Status, reply.Time, reply.Bytes = x.status, reply.Time+result.Latency, reply.Bytes+x.bytes
+	reply.Status, reply.Time, reply.Bytes = x.status, reply.Time+result.End().Sub(v.started), reply.Bytes+x.bytes
 	reply.Answer = workload.Answer{Status: x.status, Header: x.header, Body: result.Body, Cut: x.cut || x.bytes > int64(len(result.Body))}
 	return nil
 }
