@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -55,7 +56,11 @@ type exchange struct {
 	content io.Reader
 	// zipped is set until a body that the transport left compressed is first read.
 	zipped bool
-	cancel context.CancelFunc
+
+	// One context and its timer serve request after request, until one of them has to be cut off.
+	live   context.Context
+	cancel context.CancelCauseFunc
+	timer  *time.Timer
 }
 
 func (g *Generator) newExchange(ctx context.Context) *exchange {
@@ -71,14 +76,19 @@ func (x *exchange) begin() {
 }
 
 func (x *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(x.ctx, x.timeout)
-	response, err := x.transport.RoundTrip(request.WithContext(ctx))
+	if x.live != nil {
+		x.timer.Reset(x.timeout)
+	} else {
+		live, cancel := context.WithCancelCause(x.ctx)
+		x.live, x.cancel, x.timer = live, cancel, time.AfterFunc(x.timeout, func() { cancel(context.DeadlineExceeded) })
+	}
+	response, err := x.transport.RoundTrip(request.WithContext(x.live))
 	if err != nil {
-		cancel()
-		x.err = err
+		x.fail(err)
+		x.release()
 		return nil, err
 	}
-	x.status, x.header, x.body, x.content, x.cancel = response.StatusCode, response.Header, response.Body, response.Body, cancel
+	x.status, x.header, x.body, x.content = response.StatusCode, response.Header, response.Body, response.Body
 	// The transport unpacks only what it asked for, and it does not ask if the request has its own Accept-Encoding.
 	x.zipped = strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip")
 	// An event stream or an upgraded connection never ends, so its time is the time to open it.
@@ -95,7 +105,7 @@ func (x *exchange) Read(p []byte) (int, error) {
 	n, err := x.readContent(p)
 	x.bytes += int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {
-		x.err = err
+		x.fail(err)
 	}
 	return n, err
 }
@@ -112,6 +122,22 @@ func (x *exchange) readContent(p []byte) (int, error) {
 }
 
 func (x *exchange) Close() error {
-	x.cancel()
+	if !x.timer.Stop() || x.cut || x.err != nil {
+		x.release()
+	}
 	return x.body.Close()
+}
+
+// fail notes an error. HTTP/2 reports a time-out as a plain cancellation, so the context is asked.
+func (x *exchange) fail(err error) {
+	x.err = cmp.Or(context.Cause(x.live), err)
+}
+
+// release ends whatever is in flight.
+func (x *exchange) release() {
+	if x.live != nil {
+		x.timer.Stop()
+		x.cancel(nil)
+		x.live = nil
+	}
 }

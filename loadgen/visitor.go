@@ -86,6 +86,7 @@ func (v *Visitor) Close() {
 	close(v.targets)
 	for range v.results { //nolint:revive // draining waits for the attack to end
 	}
+	v.exchange.release()
 }
 
 // Send sends step i of a visit, and gives the visit the answer. The outcome is
@@ -93,11 +94,12 @@ func (v *Visitor) Close() {
 func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
 	message, ok := visit.Message(i)
 	reply := Reply{Message: message}
-	address, err := url.Parse(v.generator.base + message.URL)
+	full := v.generator.base + message.URL
+	address, err := url.Parse(full)
 	if !ok || err != nil || !v.permits(message.Method, address) {
 		return reply, nil //nolint:nilerr // what cannot be written as a URL is skipped
 	}
-	target := vegeta.Target{Method: message.Method, URL: address.String(), Header: maps.Clone(message.Header), Body: message.Body}
+	target := vegeta.Target{Method: message.Method, URL: full, Header: maps.Clone(message.Header), Body: message.Body}
 	if host := v.generator.config.Host; host != "" && target.Header.Get("Host") == "" {
 		target.Header.Set("Host", host)
 	}

@@ -8,9 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gaprof/gaprof/ga"
+	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/study"
 )
 
@@ -43,18 +45,12 @@ func (c *cli) compareCommand() *cobra.Command {
 		if len(chosen) < 2 || runs < 1 || runs > maxRuns {
 			return fault.Input("compare needs two --strategies or more, and --runs from 1 to %d", maxRuns)
 		}
-		loaded, err := flags.load(command.Context(), args[0])
-		if err != nil {
+		var comparison *result.Comparison
+		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, o engine.Options) (err error) {
+			comparison, err = study.Compare(command.Context(), loaded, chosen, runs, o)
 			return err
-		}
-		db, err := c.openStore(command.Context(), true)
-		if err != nil {
-			return err
-		}
-		defer db.Close()
-		display := c.startProgress()
-		comparison, err := study.Compare(command.Context(), loaded, chosen, runs, display.options(engine.Options{Store: db, Seed: flags.seed, Only: flags.only}))
-		if display.close(); comparison == nil {
+		})
+		if comparison == nil {
 			return err
 		}
 		return cmp.Or(c.print(comparison, func(w io.Writer, style report.Style) error { return report.Comparison(w, comparison, style) }), err)

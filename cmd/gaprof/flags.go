@@ -55,6 +55,22 @@ func (f *searchFlags) load(ctx context.Context, path string) (*campaign.Campaign
 	return c, err
 }
 
+// study loads a campaign and opens the store for several runs, and shows their progress.
+func (c *cli) study(ctx context.Context, f *searchFlags, path string, runs func(*campaign.Campaign, engine.Options) error) error {
+	loaded, err := f.load(ctx, path)
+	if err != nil {
+		return err
+	}
+	db, err := c.openStore(ctx, true)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	display := c.startProgress()
+	defer display.close()
+	return runs(loaded, display.options(engine.Options{Store: db, Seed: f.seed, Only: f.only}))
+}
+
 var strategies = []ga.Strategy{ga.GA, ga.Classic, ga.Forepost, ga.Random}
 
 func parseStrategy(name string) (ga.Strategy, error) {

@@ -5,8 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/study"
 )
 
@@ -22,18 +24,11 @@ func (c *cli) selfcheckCommand() *cobra.Command {
 	}
 	flags.register(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		loaded, err := flags.load(command.Context(), args[0])
-		if err != nil {
+		var check *result.Selfcheck
+		if err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, o engine.Options) (err error) {
+			check, err = study.Selfcheck(command.Context(), loaded, o)
 			return err
-		}
-		db, err := c.openStore(command.Context(), true)
-		if err != nil {
-			return err
-		}
-		defer db.Close()
-		display := c.startProgress()
-		check, err := study.Selfcheck(command.Context(), loaded, display.options(engine.Options{Store: db, Seed: flags.seed, Only: flags.only}))
-		if display.close(); err != nil {
+		}); err != nil {
 			return err
 		}
 		return c.print(check, func(w io.Writer, style report.Style) error { return report.Selfcheck(w, check, style) })

@@ -1,0 +1,117 @@
+package confirm
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// sameCause returns the index of the finding that has the same cause as f, or -1.
+func (p *Prover) sameCause(f result.Finding) int {
+	return slices.IndexFunc(p.Findings, func(other result.Finding) bool {
+		switch {
+		case nameOf(f.Method) != nameOf(other.Method):
+			return f.Endpoint == other.Endpoint && (p.isPartOf(f, other) || p.isPartOf(other, f))
+		case !isToldByInputs(f) || !isToldByInputs(other):
+			return true
+		case f.Recipe.InSQL && other.Recipe.InSQL && f.SQL[0].Statement == other.SQL[0].Statement:
+			return true
+		}
+		isAlike := shareKey(f, other) || len(f.Parameters)+len(other.Parameters) == 0
+		isNear := f.Endpoint == other.Endpoint || (f.Method != nil && !f.Recipe.InSQL) // middleware serves many endpoints
+		return isNear && isAlike && (f.Method == nil || (f.Kind == result.Timeout) == (other.Kind == result.Timeout))
+	})
+}
+
+// isToldByInputs reports whether a finding's method, if it has one, can hold other causes too:
+// it only runs statements, or it is the handler. Any other method is one cause.
+func isToldByInputs(f result.Finding) bool { return f.Recipe.InSQL || len(f.Path) <= 1 }
+
+func shareKey(a, b result.Finding) bool {
+	return slices.ContainsFunc(a.Parameters, func(key string) bool { return slices.Contains(b.Parameters, key) })
+}
+
+// isPartOf reports whether inner is only a callee of outer's cause, made slow by the same
+// input. Everything is a callee of the handler, so there the values must agree too.
+func (p *Prover) isPartOf(inner, outer result.Finding) bool {
+	if outer.Method == nil || !slices.ContainsFunc(inner.Path, func(m *traces.Method) bool { return m.Name == outer.Method.Name }) {
+		return false
+	}
+	last := outer.Recipe.Slow[len(outer.Recipe.Slow)-1]
+	return shareKey(inner, outer) && (len(outer.Path) > 1 || p.hasValuesOf(inner, last.Values))
+}
+
+// supersedes reports whether a draft would show a known finding's cause better: it is
+// a caller short of the handler with a good share of its own, or else twice as dear.
+func (t *trial) supersedes(draft result.Finding, cause mining.Cause, known result.Finding) bool {
+	switch {
+	case nameOf(draft.Method) == nameOf(known.Method):
+		return draft.Kind != result.Timeout && result.MS(t.slow.Time) >= 2*known.Slow.MedianMS
+	case t.isPartOf(known, draft):
+		return len(draft.Path) > 1 && (cause.RoundTrips || 3*t.slow.cost >= mining.Within(t.slow.Trace, cause.Method))
+	}
+	return len(known.Path) == 1
+}
+
+// explainedBy returns a test for the cases that a finding accounts for: all of
+// its method's, or else those with its statement or its values.
+func (p *Prover) explainedBy(f result.Finding) func(mining.Case) bool {
+	if !isToldByInputs(f) {
+		return func(c mining.Case) bool { return c.SQL == "" || len(f.SQL) > 0 }
+	}
+	return func(c mining.Case) bool {
+		return (f.Recipe.InSQL && c.SQL == f.SQL[0].Statement) || p.hasValuesOf(f, c.Request().Values)
+	}
+}
+
+// hasValuesOf reports whether a request to a finding's endpoint has about the values that make the finding slow.
+func (p *Prover) hasValuesOf(f result.Finding, values []int64) bool {
+	slow := f.Recipe.Slow[len(f.Recipe.Slow)-1]
+	e := p.Workload[slow.Endpoint]
+	for i, parameter := range e.Parameters {
+		if !slices.Contains(f.Parameters, parameter.Key) || !e.Active(slow.Values, i) {
+			continue
+		}
+		isNear := parameter.Ordered() && 4*(values[i]-parameter.Min) >= slow.Values[i]-parameter.Min
+		if values[i] != slow.Values[i] && !isNear && parameter.Kind != workload.Pick {
+			return false
+		}
+	}
+	return true
+}
+
+// settle closes a file's cases that a finding accounts for.
+func (t *trial) settle(explains func(mining.Case) bool) {
+	t.file.proved, t.file.verdicts, t.file.explains = true, t.file.verdicts+1, append(t.file.explains, explains)
+	t.file.note = nil
+}
+
+// enter adds a finding, in the place of a weaker one of the same cause if there is one.
+func (t *trial) enter(f result.Finding, explains func(mining.Case) bool) {
+	t.settle(explains)
+	if t.file.isPart = false; f.Method != nil && t.file.verdicts == 1 {
+		t.table.Credit(t.file.Suspect, f.Method)
+	}
+	same := t.sameCause(f)
+	identity := []string{t.Campaign, nameOf(f.Method)}
+	if isToldByInputs(f) {
+		identity = append(identity, f.Endpoint, strings.Join(f.Parameters, ","))
+	}
+	for f.ID = result.Identity(identity...); slices.ContainsFunc(t.Findings, func(other result.Finding) bool {
+		return other.ID == f.ID && (same < 0 || other.ID != t.Findings[same].ID)
+	}); {
+		identity = append(identity, f.Kind)
+		f.ID = result.Identity(identity...)
+	}
+	if same < 0 {
+		t.Findings, same = append(t.Findings, f), len(t.Findings)
+	} else {
+		f.FoundAt = t.Findings[same].FoundAt
+		t.Findings[same] = f
+	}
+	t.Proved(&t.Findings[same])
+}
