@@ -216,6 +216,17 @@ func TestGrowth(t *testing.T) {
 	}
 }
 
+func TestGrowthFallsBackOnCounts(t *testing.T) {
+	run := search(t, traced+sized, func(x *exchange) []call {
+		calls := quadratic(x)
+		calls[0].ms *= 1 + 2*x.rng.Float64()
+		return calls
+	})
+	if g := run.Findings[0].Growth; g == nil || g.Law != "quadratic" {
+		t.Errorf("got %+v, want a quadratic law", g)
+	}
+}
+
 func TestFindingIsSmallestAndItsTwinNearest(t *testing.T) {
 	f := search(t, traced+sized, func(x *exchange) []call {
 		return []call{calling("outer", when(x.is("mode", "z"), call{name: "scan", ms: 40})...)}

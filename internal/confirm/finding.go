@@ -48,7 +48,7 @@ func (t *trial) conclude(found twins) bool {
 	default:
 		finding := t.assemble(evidence, cause, found.keys, t.describe(tw.change))
 		// The finding stands even if the budget ends while its growth is measured.
-		finding.Growth = t.growth(found.found)
+		finding.Growth = t.growth(found.found, cause.Method)
 		finding.Kind = t.kind(finding, cause, tw)
 		t.enter(finding, t.explainedBy(finding))
 	}

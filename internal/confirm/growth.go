@@ -9,6 +9,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -17,8 +18,10 @@ const (
 	cliffJump = 3
 	// growthSizes are measured to fit a law, each twice.
 	growthSizes = 4
-	// widestInterval of an exponent still says something.
-	widestInterval = 1.5
+	// An exponent's narrowInterval names its law, and its widestInterval still says something.
+	narrowInterval, widestInterval = 0.7, 1.5
+	// leastWork is a count that is more than a method's fixed part.
+	leastWork = 1000
 	// maxHalvings bounds the bisection. It finds a cliff exactly in a range of 16 million.
 	maxHalvings = 24
 )
@@ -35,6 +38,9 @@ type axis struct {
 	// price is the number of requests in one measurement.
 	price  int
 	points map[int64]time.Duration
+	// work has the calls and loops of method at each size, where that is known.
+	method *traces.Method
+	work   map[int64]float64
 }
 
 // axis returns the size that matters most to a finding, or nil if none does.
@@ -68,7 +74,7 @@ func (t *trial) axis(found []twin) *axis {
 }
 
 // growth finds a cliff by bisection, or else fits a law. It spends no more than a fifth of what is left of the budget.
-func (t *trial) growth(found []twin) *result.Growth {
+func (t *trial) growth(found []twin, method *traces.Method) *result.Growth {
 	a := t.axis(found)
 	if a == nil {
 		return nil
@@ -78,6 +84,9 @@ func (t *trial) growth(found []twin) *result.Growth {
 		return nil
 	}
 	a.points = map[int64]time.Duration{a.fast: a.floor, a.slow: t.slow.cost}
+	if a.method, a.work = method, map[int64]float64{}; method != nil {
+		a.work[a.slow] = mining.Work(t.slow.Trace, method)
+	}
 	g := &result.Growth{Parameter: a.name}
 	if knee, isCliff := t.findKnee(a); isCliff && t.staysSlow(a, knee) {
 		g.Law, g.Threshold = result.Cliff, a.format(knee)
@@ -102,7 +111,11 @@ func (t *trial) growth(found []twin) *result.Growth {
 
 // sample measures one size, and keeps the least that it has cost.
 func (t *trial) sample(a *axis, size int64) time.Duration {
-	cost := t.measure(a.at(size)).cost
+	s := t.measure(a.at(size))
+	if a.method != nil && s.Trace != nil {
+		a.work[size] = mining.Work(s.Trace, a.method)
+	}
+	cost := s.cost
 	if before, ok := a.points[size]; !ok || cost < before {
 		a.points[size] = cost
 	}
@@ -129,6 +142,10 @@ func (t *trial) findKnee(a *axis) (knee int64, isCliff bool) {
 		} else {
 			below = middle
 		}
+	}
+	// Work that merely doubles with each step can look like a jump on a busy machine.
+	if before := a.work[below]; before >= leastWork && a.work[above] > 1.5*before && a.work[above] < cliffJump*before {
+		return above, false
 	}
 	return above, jumps() && a.points[above]-a.points[below] >= t.Threshold.Gap/2
 }
@@ -172,5 +189,17 @@ func (t *trial) fitLaw(a *axis, knee int64) (mining.Growth, bool) {
 			sizes, times = append(sizes, float64(size)), append(times, float64(cost-a.floor))
 		}
 	}
-	return mining.FitGrowth(sizes, times)
+	law, ok := mining.FitGrowth(sizes, times)
+	if ok && law.High-law.Low <= narrowInterval {
+		return law, true
+	}
+	// The times are too noisy. Counts are exact, and serve if they grow as the times roughly do.
+	counts := make([]float64, len(sizes))
+	for i, size := range sizes {
+		counts[i] = max(1, a.work[int64(size)])
+	}
+	if counted, isCounted := mining.FitGrowth(sizes, counts); isCounted && ok && counted.Exponent >= max(0.5, law.Low) && counted.Exponent <= law.High {
+		return counted, true
+	}
+	return law, ok
 }
