@@ -41,7 +41,7 @@ func (p *Prover) examineCold(ctx context.Context, f *file) error {
 	cause := p.table.Blame(f.Suspect, first.Trace, again.Trace)
 	evidence := &proof{method: cause.Method}
 	if evidence.measureCold(&t.bench, p.Workload, seq, sent, p.rng.Int64N) && evidence.p() <= maxP && evidence.isApart(p.Threshold) && evidence.isFair() {
-		finding := t.assemble(evidence, cause, keys, "when sent again")
+		finding := t.assemble(evidence, t.draft(cause, keys), "when sent again")
 		finding.Kind = result.ColdCache
 		t.enter(finding, func(mining.Case) bool { return true })
 	}

@@ -107,6 +107,9 @@ func TestVerdicts(t *testing.T) {
 				when(x.is("mode", "x"), call{name: "exec.func1", ms: 40, sql: "SORT"}),
 				when(x.is("other", "3"), call{name: "exec.func2", ms: 60, sql: "SCAN"}))...)}
 		}, "exec hidden-work mode; exec hidden-work other"},
+		{"and so is each choice with a statement of its own", traced + sized, func(x *exchange) []call {
+			return []call{calling("exec", when(x.is("mode", "x") || x.is("mode", "y"), call{name: "exec.func1", ms: 40, sql: "ORDER BY " + x.query.Get("mode")})...)}
+		}, "exec hidden-work mode; exec hidden-work mode"},
 		{"a choice that multiplies the output", traced + sized, func(x *exchange) []call {
 			if x.is("mode", "z") {
 				x.bytes = 100_000

@@ -25,6 +25,7 @@ func (t *trial) conclude(found twins) bool {
 		return true
 	}
 	draft := t.draft(cause, found.keys)
+	draft.Recipe.Key, draft.Recipe.Choice = t.pivot(tw.change)
 	if i := t.sameCause(draft); i >= 0 && !t.supersedes(draft, cause, t.Findings[i]) {
 		t.file.isPart = nameOf(t.Findings[i].Method) != t.file.method && t.file.verdicts == 0
 		t.settle(t.explainedBy(draft))
@@ -46,7 +47,7 @@ func (t *trial) conclude(found twins) bool {
 	case !isProved:
 		t.file.tries++
 	default:
-		finding := t.assemble(evidence, cause, found.keys, t.describe(tw.change))
+		finding := t.assemble(evidence, draft, t.describe(tw.change))
 		// The finding stands even if the budget ends while its growth is measured.
 		finding.Growth = t.growth(found.found, cause.Method)
 		finding.Kind = t.kind(finding, cause, tw)
@@ -71,8 +72,9 @@ func (t *trial) draft(cause mining.Cause, keys []string) result.Finding {
 	return f
 }
 
-func (t *trial) assemble(p *proof, cause mining.Cause, keys []string, difference string) result.Finding {
-	f, slow := t.draft(cause, keys), typical(p.slow)
+// assemble completes a draft with its proof.
+func (t *trial) assemble(p *proof, f result.Finding, difference string) result.Finding {
+	slow := typical(p.slow)
 	f.Slow, f.Fast, f.Difference, f.P = p.side(p.slow), p.side(p.fast), difference, p.p()
 	f.Recipe.Slow, f.Recipe.Fast = slow.seq, typical(p.fast).seq
 	f.Curl = t.Target.Line(slow.record.Visit.Transcript(), slow.record.Cookies)

@@ -193,12 +193,12 @@ func (t *trial) fitLaw(a *axis, knee int64) (mining.Growth, bool) {
 	if ok && law.High-law.Low <= narrowInterval {
 		return law, true
 	}
-	// The times are too noisy. Counts are exact, and serve if they grow as the times roughly do.
+	// The times are too noisy. Counts are exact, and serve if they grow at least as fast as the times must.
 	counts := make([]float64, len(sizes))
 	for i, size := range sizes {
 		counts[i] = max(1, a.work[int64(size)])
 	}
-	if counted, isCounted := mining.FitGrowth(sizes, counts); isCounted && ok && counted.Exponent >= max(0.5, law.Low) && counted.Exponent <= law.High {
+	if counted, isCounted := mining.FitGrowth(sizes, counts); isCounted && ok && counted.Exponent >= max(0.5, law.Low) {
 		return counted, true
 	}
 	return law, ok

@@ -2,7 +2,6 @@ package confirm
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
@@ -20,6 +19,8 @@ func (p *Prover) sameCause(f result.Finding) int {
 			return true
 		case f.Recipe.InSQL && other.Recipe.InSQL && f.SQL[0].Statement == other.SQL[0].Statement:
 			return true
+		case f.Recipe.InSQL && f.Recipe.Key == other.Recipe.Key && f.Recipe.Choice != other.Recipe.Choice:
+			return false // each choice has a statement of its own, and needs its own fix
 		}
 		isAlike := shareKey(f, other) || len(f.Parameters)+len(other.Parameters) == 0
 		isNear := f.Endpoint == other.Endpoint || (f.Method != nil && !f.Recipe.InSQL) // middleware serves many endpoints
@@ -30,6 +31,25 @@ func (p *Prover) sameCause(f result.Finding) int {
 // isToldByInputs reports whether a finding's method, if it has one, can hold other causes too:
 // it only runs statements, or it is the handler. Any other method is one cause.
 func isToldByInputs(f result.Finding) bool { return f.Recipe.InSQL || len(f.Path) <= 1 }
+
+// pivot returns the key that a twin changes and, if that is one plain choice, its value in the slow sequence.
+func (t *trial) pivot(c change) (key, choice string) {
+	if c.drop != nil {
+		return "", ""
+	}
+	key, values := t.parameter(c).Key, 0
+	for i, p := range t.Workload[c.endpoint].Parameters {
+		if p.Key == key && p.Kind != workload.Presence {
+			if values++; p.Kind == workload.Option {
+				choice = p.Format(t.current(c).Values[i])
+			}
+		}
+	}
+	if values != 1 {
+		return key, ""
+	}
+	return key, choice
+}
 
 func shareKey(a, b result.Finding) bool {
 	return slices.ContainsFunc(a.Parameters, func(key string) bool { return slices.Contains(b.Parameters, key) })
@@ -99,7 +119,7 @@ func (t *trial) enter(f result.Finding, explains func(mining.Case) bool) {
 	same := t.sameCause(f)
 	identity := []string{t.Campaign, nameOf(f.Method)}
 	if isToldByInputs(f) {
-		identity = append(identity, f.Endpoint, strings.Join(f.Parameters, ","))
+		identity = append(identity, f.Endpoint, f.Recipe.Key, f.Recipe.Choice)
 	}
 	for f.ID = result.Identity(identity...); slices.ContainsFunc(t.Findings, func(other result.Finding) bool {
 		return other.ID == f.ID && (same < 0 || other.ID != t.Findings[same].ID)

@@ -31,7 +31,7 @@ const (
 	triesPerPass = 3
 	maxTries     = 9
 	// maxVerdicts are reached on it: one method can hold several causes.
-	maxVerdicts = 4
+	maxVerdicts = 12
 	// maxPrefixes whole sequences are replayed. They are the dearest experiment.
 	maxPrefixes = 2
 	// checkedRanks is how much of the ranking's top is replayed even below the threshold.

@@ -145,6 +145,9 @@ type Recipe struct {
 	Reset bool `json:"reset,omitempty"`
 	// Useful says that the slow request got a useful answer.
 	Useful bool `json:"useful,omitempty"`
+	// Key is the parameter that the twin changes, and Choice its slow value if it is a plain choice.
+	Key    string `json:"key,omitempty"`
+	Choice string `json:"choice,omitempty"`
 	// InSQL says that the time went to the finding's statements.
 	InSQL bool `json:"in_sql,omitempty"`
 }
