@@ -147,7 +147,7 @@ func (t *trial) findKnee(a *axis) (knee int64, isCliff bool) {
 	if before := a.work[below]; before >= leastWork && a.work[above] > 1.5*before && a.work[above] < cliffJump*before {
 		return above, false
 	}
-	return above, jumps() && a.points[above]-a.points[below] >= t.Threshold.Gap/2
+	return above, jumps() && a.points[above]-a.points[below] >= max(t.Threshold.Gap/2, a.floor)
 }
 
 // staysSlow reports whether the values just past a knee are slow too.

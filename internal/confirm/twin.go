@@ -175,7 +175,11 @@ func (t *trial) vary(site change, found *twins) {
 	for _, isField := range []bool{true, false} {
 		var changes []change
 		for i, p := range parameters {
-			if site.parameter, site.value = i, p.Min; (p.Kind == workload.Presence) == isField && p.Kind != workload.Pick && !t.isIdle(site) {
+			site.parameter, site.value = i, p.Min
+			// Another choice that is slow too would run another statement, and so be another cause.
+			_, choice := t.pivot(site)
+			isFixed := p.Kind == workload.Pick || (p.Kind == workload.Option && choice != "" && t.c.SQL != "")
+			if (p.Kind == workload.Presence) == isField && !isFixed && !t.isIdle(site) {
 				changes = append(changes, site)
 			}
 		}
