@@ -36,11 +36,13 @@ func (t *trial) noteNoTwin() {
 			t.history = append(t.history, float64(t.measure(t.slow.seq).cost))
 		}
 	}
+	// Another statement of the same method may yet have a twin.
+	sameStatement := func(c mining.Case) bool { return c.SQL == t.c.SQL }
 	switch {
 	case mining.Spread(t.history) > maxSpread:
-		t.noteRandom(func(mining.Case) bool { return true })
+		t.noteRandom(sameStatement)
 	case !t.noteDrift():
-		t.note(result.NoTwin, "slow, but no nearly equal request is fast", func(mining.Case) bool { return true })
+		t.note(result.NoTwin, "slow, but no nearly equal request is fast", sameStatement)
 	}
 }
 

@@ -174,7 +174,7 @@ func (p *Prover) hasFinding(f *file) bool {
 
 // open returns the cases of a file that are still to be tried, the most promising first.
 func (p *Prover) open(f *file) []mining.Case {
-	if f.tries >= maxTries || f.verdicts >= maxVerdicts || f.stuck != nil {
+	if f.tries >= maxTries || f.verdicts >= maxVerdicts {
 		return nil
 	}
 	explains := f.explains
@@ -187,6 +187,9 @@ func (p *Prover) open(f *file) []mining.Case {
 	// The dearest case that can be measured a few dozen times in the time left shows the cause best.
 	_, left := p.Lab.Left()
 	ideal := max(left/300, 20*p.Threshold.Gap)
+	if f.verdicts > 0 {
+		ideal = 10 * p.Threshold.Gap // the dear cases are likely variations of what is known
+	}
 	worth := func(c mining.Case) float64 {
 		worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
 		// A request that is slow for other reasons too makes a muddy witness.

@@ -60,7 +60,7 @@ func (p *Prover) examineChain(ctx context.Context, f *file, c mining.Case) error
 	default:
 		t.shrink()
 		if !t.conclude(t.findTwin()) && t.err == nil {
-			f.stuck = &c
+			f.stuck = cmp.Or(f.stuck, &c)
 			t.noteNoTwin()
 		}
 	}
