@@ -2,6 +2,7 @@ package ga
 
 import (
 	"math/rand"
+	"slices"
 
 	"github.com/MaxHalford/eaopt"
 
@@ -108,6 +109,13 @@ func (g *guided) isRisky(seq workload.Sequence) bool {
 }
 
 func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {
+	// Where a trace tells the app's own time, the network's jitter is left out.
+	steps = slices.Clone(steps)
+	for i, m := range steps {
+		if m.Trace != nil && m.Outcome != traces.TimedOut {
+			steps[i].Time = m.Trace.Nodes[0].Time
+		}
+	}
 	g.sweep.observe(seq, steps)
 	for i, m := range steps {
 		c, isChild := g.children[&seq[i]]

@@ -55,6 +55,11 @@ var errEnough = errors.New("enough")
 // cost says which methods the last request of a sequence calls, and what it takes.
 type toyCost func(seq workload.Sequence) (methods []string, d time.Duration)
 
+// jitter is a network's, of up to 50 ms.
+func jitter(seq workload.Sequence) time.Duration {
+	return time.Duration(len(seq)*37%51) * time.Millisecond
+}
+
 func measureToy(seq workload.Sequence, cost toyCost) (steps []traces.Measurement) {
 	for i := range seq {
 		names, d := cost(seq[:i+1])
@@ -62,7 +67,7 @@ func measureToy(seq workload.Sequence, cost toyCost) (steps []traces.Measurement
 		for depth, name := range append([]string{"request"}, names...) {
 			trace.Nodes = append(trace.Nodes, traces.Node{Method: &traces.Method{Name: name}, Parent: int32(depth - 1), Calls: 1, Time: d})
 		}
-		steps = append(steps, traces.Measurement{Outcome: traces.Useful, Status: 200, Time: d + time.Millisecond, Trace: trace})
+		steps = append(steps, traces.Measurement{Outcome: traces.Useful, Status: 200, Time: d + jitter(seq[:i+1]), Trace: trace})
 	}
 	return steps
 }
@@ -208,7 +213,7 @@ func TestBaselinesClimb(t *testing.T) {
 		return seq[len(seq)-1].Endpoint == list && seq[len(seq)-1].Values[0] > 900
 	}
 	cost := func(seq workload.Sequence) ([]string, time.Duration) {
-		return []string{"list"}, map[bool]time.Duration{true: 50 * time.Millisecond}[isSlow(seq)]
+		return []string{"list"}, map[bool]time.Duration{true: 5000 * time.Millisecond}[isSlow(seq)]
 	}
 	slow := func(strategy Strategy) int {
 		return count(explore(t, Config{Strategy: strategy, Seed: 1, Length: 10}, 6000, cost), isSlow)

@@ -84,6 +84,9 @@ func (p *Prover) examineState(ctx context.Context, f *file) error {
 	if f.timedOut || f.proved || f.Constant || f.prefixes >= maxPrefixes {
 		return nil
 	}
+	if f.note != nil && f.note.Kind == result.Drift && !p.CanReset {
+		return nil // what only piles up cannot be switched off
+	}
 	if f.stuck != nil {
 		f.prefixes = maxPrefixes
 		return p.examineSwitches(ctx, f)
