@@ -14,7 +14,7 @@ func (p *Prover) sameCause(f result.Finding) int {
 	return slices.IndexFunc(p.Findings, func(other result.Finding) bool {
 		switch {
 		case nameOf(f.Method) != nameOf(other.Method):
-			return f.Endpoint == other.Endpoint && (p.isPartOf(f, other) || p.isPartOf(other, f))
+			return p.isPartOf(f, other) || p.isPartOf(other, f)
 		case !isToldByInputs(f) || !isToldByInputs(other):
 			return true
 		case f.Recipe.InSQL && other.Recipe.InSQL && f.SQL[0].Statement == other.SQL[0].Statement:
@@ -62,7 +62,7 @@ func (p *Prover) isPartOf(inner, outer result.Finding) bool {
 		return false
 	}
 	last := outer.Recipe.Slow[len(outer.Recipe.Slow)-1]
-	return shareKey(inner, outer) && (len(outer.Path) > 1 || p.hasValuesOf(inner, last.Values))
+	return shareKey(inner, outer) && (len(outer.Path) > 1 || (inner.Endpoint == outer.Endpoint && p.hasValuesOf(inner, last.Values)))
 }
 
 // supersedes reports whether a draft would show a known finding's cause better: it is

@@ -190,17 +190,29 @@ func (p *Prover) open(f *file) []mining.Case {
 	if f.verdicts > 0 {
 		ideal = 10 * p.Threshold.Gap // the dear cases are likely variations of what is known
 	}
-	worth := func(c mining.Case) float64 {
-		worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
-		// A request that is slow for other reasons too makes a muddy witness.
-		worth *= min(1, 2*c.Cost.Seconds()/c.Served.Seconds())
-		if c.Outcome != traces.Useful {
-			worth /= 8
-		}
-		return worth
+	worths := make(map[*mining.Row]float64, len(cases))
+	for _, c := range cases {
+		worths[c.Row] = p.worth(f, c, ideal)
 	}
-	slices.SortStableFunc(cases, func(a, b mining.Case) int { return cmp.Compare(worth(b), worth(a)) })
+	slices.SortStableFunc(cases, func(a, b mining.Case) int { return cmp.Compare(worths[b.Row], worths[a.Row]) })
 	return cases
+}
+
+// worth says how good a witness a case is likely to be.
+func (p *Prover) worth(f *file, c mining.Case, ideal time.Duration) float64 {
+	worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
+	// A request that is slow for other reasons too makes a muddy witness.
+	worth *= min(1, 2*c.Cost.Seconds()/c.Served.Seconds())
+	// Once a cause is known, a request with many fields most likely has that one again.
+	for i, parameter := range p.Workload[f.endpoint].Parameters {
+		if f.verdicts > 0 && parameter.Kind == workload.Presence && c.Request().Values[i] == 1 {
+			worth /= 4
+		}
+	}
+	if c.Outcome != traces.Useful {
+		worth /= 8
+	}
+	return worth
 }
 
 // checkRanking replays the dearest request of each highly ranked method that is
