@@ -39,6 +39,9 @@ const noOffspring = "sweep"
 
 func main() {
 	agent.RunHook()
+	if os.Getenv(asHog) != "" {
+		hog()
+	}
 	var s settings
 	flag.IntVar(&s.first, "first", 1001, "seed of the first subject; those below 1000 were used for tuning")
 	flag.IntVar(&s.subjects, "subjects", 10, "number of subjects")
@@ -64,6 +67,13 @@ func main() {
 
 func (s settings) run(ctx context.Context) error {
 	started := time.Now()
+	if s.hog {
+		stop, err := startHog()
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(s.parallel)
 	scores := make([][]score, s.subjects) // by subject and strategy

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/gaprof/gaprof/ga"
@@ -91,9 +90,6 @@ func (s settings) runOnce(ctx context.Context, sub *subject.Subject, program, na
 	if s.busy {
 		go sendOthers(ctx, *c, seed)
 	}
-	for i := 0; s.hog && i < runtime.NumCPU(); i++ {
-		go hog(ctx)
-	}
 	return engine.Run(ctx, c, engine.Options{Strategy: strategy, Seed: seed})
 }
 
@@ -115,10 +111,5 @@ func sendOthers(ctx context.Context, c campaign.Campaign, seed int64) {
 	}
 	if ctx.Err() == nil {
 		fmt.Fprintln(os.Stderr, "other users:", err)
-	}
-}
-
-func hog(ctx context.Context) {
-	for ctx.Err() == nil { //nolint:revive // spinning is its job
 	}
 }
