@@ -157,7 +157,19 @@ func TestVerdicts(t *testing.T) {
 		{"in proportion to output", traced + sized, listing, "render (proportional)"},
 		{"the same as a black box", sized, listing, "- (proportional)"},
 		{"the same with a choice of sizes", traced + "requests: [{get: /a, query: {n: [1, 10, 1000]}}]", listing, "render (proportional)"},
-		{"the same within a large frame", traced + sized, func(x *exchange) []call {
+		{"the same on a machine that stretches long requests", traced + sized, func(x *exchange) []call {
+			calls := listing(x)
+			if calls[0].ms > 20 {
+				calls[0].ms *= 5
+			}
+			return calls
+		}, "render (proportional)"},
+		{"but quadratic work in a linear loop is a finding", traced + sized, func(x *exchange) []call {
+			calls := listing(x)
+			calls[0].ms *= x.size() / 500
+			return calls
+		}, "render superlinear n"},
+		{"in proportion to output within a large frame", traced + sized, func(x *exchange) []call {
 			x.bytes = 4000 + 2*int(x.size())
 			return []call{{name: "page", ms: x.size() / 20}}
 		}, "page (proportional)"},

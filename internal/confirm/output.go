@@ -90,17 +90,29 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 	}
 	// The twin that moves a value is surer to have points between than the one that leaves it out.
 	tw := t.best(smaller)
-	between, ok := t.quarterWay(tw)
+	between, ok := t.partWay(tw, 4)
 	if !ok {
 		return perByte(t.slow) <= 1.5*perByte(tw.sample)
 	}
-	return t.followsOutput(tw.sample, between, cause.Method)
+	if t.followsOutput(tw.sample, between, cause.Method) {
+		return true
+	}
+	// A machine that stretches long requests severalfold can pass for superlinear at a quarter, but not at a sixteenth too.
+	near, ok := t.partWay(tw, 16)
+	return ok && t.Workload.Hash(near) != t.Workload.Hash(between) && t.followsOutput(tw.sample, near, cause.Method)
 }
 
 // followsOutput measures a point between a twin and the slow sequence. With t and
 // b the point's shares of the extra time and bytes, linear cost has t = b and quadratic t = b².
 func (t *trial) followsOutput(twin sample, between workload.Sequence, method *traces.Method) bool {
-	slow, point := t.slow, t.measure(between)
+	// Small times fall through the table's cells, so the method's is taken from the trace.
+	exact := func(s sample) sample {
+		if method != nil && s.Trace != nil {
+			s.cost = mining.Within(s.Trace, method)
+		}
+		return s
+	}
+	twin, slow, point := exact(twin), exact(t.slow), exact(t.measure(between))
 	b := float64(point.Bytes-twin.Bytes) / float64(slow.Bytes-twin.Bytes)
 	if b < 0.02 || b > 0.9 {
 		return false // the output does not follow the size
@@ -121,18 +133,18 @@ func (t *trial) followsOutput(twin sample, between workload.Sequence, method *tr
 		if (isLinear && round > 0) || round == outputRounds || (round > 0 && t.isDear()) || t.err != nil {
 			return isLinear
 		}
-		point.cost = min(point.cost, t.measure(between).cost)
+		point.cost = min(point.cost, exact(t.measure(between)).cost)
 		if !isLinear {
-			slow.cost, twin.cost = min(slow.cost, t.measure(slow.seq).cost), min(twin.cost, t.measure(twin.seq).cost)
+			slow.cost, twin.cost = min(slow.cost, exact(t.measure(slow.seq)).cost), min(twin.cost, exact(t.measure(twin.seq)).cost)
 		}
 	}
 }
 
-// quarterWay returns the sequence a quarter of the way from a twin to the slow one.
-func (t *trial) quarterWay(tw twin) (workload.Sequence, bool) {
+// partWay returns the sequence one nth of the way from a twin to the slow one.
+func (t *trial) partWay(tw twin, n int) (workload.Sequence, bool) {
 	if tw.drop != nil {
 		endpoint, repeats := t.mostRepeated()
-		return t.withRepeats(endpoint, repeats/4+1), repeats >= 4
+		return t.withRepeats(endpoint, repeats/n+1), repeats >= n
 	}
 	c := tw.change
 	c.parameter, _ = t.size(c)
@@ -140,7 +152,7 @@ func (t *trial) quarterWay(tw twin) (workload.Sequence, bool) {
 	if c.parameter != tw.parameter {
 		c.value = p.Min
 	}
-	c.value += (slow - c.value + 2) / 4
+	c.value += (slow - c.value + int64(n)/2) / int64(n)
 	return t.apply(c), p.Ordered() && c.value != slow
 }
 
