@@ -159,8 +159,8 @@ func TestVerdicts(t *testing.T) {
 		{"the same with a choice of sizes", traced + "requests: [{get: /a, query: {n: [1, 10, 1000]}}]", listing, "render (proportional)"},
 		{"the same on a machine that stretches long requests", traced + sized, func(x *exchange) []call {
 			calls := listing(x)
-			if calls[0].ms > 20 {
-				calls[0].ms *= 5
+			if calls[0].ms > 15 {
+				calls[0].ms *= 12
 			}
 			return calls
 		}, "render (proportional)"},

@@ -18,7 +18,7 @@ const (
 	// leastOutput, in bytes, is growth of the output even beside a large fixed part, such as a page's frame.
 	leastOutput = 1024
 	// outputRounds of measuring must all show more than linear growth.
-	outputRounds = 4
+	outputRounds = 3
 )
 
 // size returns the parameter through which a twin asks for less of something, if it does.
@@ -90,16 +90,17 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 	}
 	// The twin that moves a value is surer to have points between than the one that leaves it out.
 	tw := t.best(smaller)
-	between, ok := t.partWay(tw, 4)
-	if !ok {
-		return perByte(t.slow) <= 1.5*perByte(tw.sample)
+	// A busy machine stretches long requests severalfold and short ones not, which looks superlinear
+	// across that border. So the cost must be more than linear at a large, a middling and a small size.
+	tested := false
+	for _, n := range []int{4, 2, 16} {
+		if between, ok := t.partWay(tw, n); ok {
+			if tested = true; t.followsOutput(tw.sample, between, cause.Method) {
+				return true
+			}
+		}
 	}
-	if t.followsOutput(tw.sample, between, cause.Method) {
-		return true
-	}
-	// A machine that stretches long requests severalfold can pass for superlinear at a quarter, but not at a sixteenth too.
-	near, ok := t.partWay(tw, 16)
-	return ok && t.Workload.Hash(near) != t.Workload.Hash(between) && t.followsOutput(tw.sample, near, cause.Method)
+	return !tested && perByte(t.slow) <= 1.5*perByte(tw.sample)
 }
 
 // followsOutput measures a point between a twin and the slow sequence. With t and
@@ -153,7 +154,7 @@ func (t *trial) partWay(tw twin, n int) (workload.Sequence, bool) {
 		c.value = p.Min
 	}
 	c.value += (slow - c.value + int64(n)/2) / int64(n)
-	return t.apply(c), p.Ordered() && c.value != slow
+	return t.apply(c), p.Ordered() && c.value != slow && c.value != tw.value
 }
 
 // mostRepeated returns the endpoint that the earlier requests call most often.

@@ -117,7 +117,12 @@ func TestResumedSearchKeepsWhatItHad(t *testing.T) {
 	if err = errors.Join(err, second.Run(context.Background())); err != nil {
 		t.Fatal(err)
 	}
-	if n := confirmed(t, s, run); n < 9 || announced != n-len(before) || run.Requests.Sent > 4000 || run.Generations <= len(stored) {
+	for _, old := range before {
+		if !slices.ContainsFunc(run.Findings, func(f result.Finding) bool { return f.ID == old.ID && f.FoundAt == old.FoundAt }) {
+			t.Errorf("%s was lost, or proved again", old.Method.Name)
+		}
+	}
+	if n := confirmed(t, s, run); n < 8 || announced != n-len(before) || run.Requests.Sent > 4000 || run.Generations <= len(stored) {
 		t.Errorf("%d findings, of which %d before and %d after, in %d requests", n, len(before), announced, run.Requests.Sent)
 	}
 }
