@@ -102,14 +102,10 @@ func (p *progress) say(format string, args ...any) {
 	fmt.Fprintln(p.out, report.Clean(fmt.Sprintf(format, args...)))
 }
 
-// close ends the display. It may be called again.
+// close ends the display.
 func (p *progress) close() {
-	if p.stop == nil {
-		return
-	}
 	close(p.stop)
 	if p.done.Wait(); p.isLive() {
 		fmt.Fprint(p.out, eraseLine)
 	}
-	p.stop = nil
 }

@@ -68,14 +68,20 @@ func (p *Prover) examineChain(ctx context.Context, f *file, c mining.Case) error
 	return t.err
 }
 
+// examineTimeout tries the briefest of a suspect's time-outs, if the time left suffices to prove it.
 func (p *Prover) examineTimeout(ctx context.Context, f *file) error {
-	cases := p.open(f)
-	if _, left := p.Lab.Left(); !f.timedOut || len(cases) == 0 || f.verdicts > 0 {
+	if !f.timedOut || f.verdicts > 0 {
 		return nil
-	} else if c := slices.MinFunc(cases, func(a, b mining.Case) int { return cmp.Compare(a.Served, b.Served) }); left > timeoutSends*c.Served {
-		return p.examineChain(ctx, f, c)
 	}
-	return nil
+	cases := p.open(f)
+	if len(cases) == 0 {
+		return nil
+	}
+	c := slices.MinFunc(cases, func(a, b mining.Case) int { return cmp.Compare(a.Served, b.Served) })
+	if _, left := p.Lab.Left(); left <= timeoutSends*c.Served {
+		return nil
+	}
+	return p.examineChain(ctx, f, c)
 }
 
 // examineState tries the suspects whose slowness rests on something that their
