@@ -50,7 +50,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as one JSON document")
 	root.AddCommand(
 		c.demoCommand(), c.buildCommand(), c.initCommand(), c.checkCommand(), c.runCommand(), c.runsCommand(), c.reportCommand(), c.replayCommand(),
-		c.compareCommand(), c.selfcheckCommand(),
+		c.compareCommand(), c.selfcheckCommand(), c.explainCommand(), c.gateCommand(), c.acceptCommand(), c.analyzeCommand(),
+		c.serveCommand(), c.workerCommand(),
 	)
 	root.SetArgs(args)
 	root.SetOut(stdout)

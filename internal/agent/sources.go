@@ -15,7 +15,8 @@ import (
 // host are left out, which is why the files are named one by one.
 //
 //go:embed tracer/call.go tracer/encode.go tracer/host_graft.go tracer/statement.go tracer/trace.go tracer/tree.go
-//go:embed port/host_graft.go port/port.go port/serve.go port/store.go wire/wire.go
+//go:embed port/host_graft.go port/port.go port/probes.go port/runtime.go port/serve.go port/source.go port/store.go
+//go:embed wire/runtime.go wire/source.go wire/wire.go
 //go:embed sqlhook/lex.go sqlhook/normalize.go sqlhook/sqlhook.go
 //go:embed rewrite/callgraph.go rewrite/edit.go rewrite/guest.go rewrite/hosts.go
 //go:embed rewrite/instrument.go rewrite/names.go rewrite/patch.go

@@ -29,9 +29,7 @@ type Campaign struct {
 	Source []byte
 
 	Target *url.URL
-	// Agents are the side ports of the app's replicas. None means a black box.
-	Agents     []string
-	AgentToken string
+	Traces Traces
 	// TLS is nil for the system's defaults.
 	TLS *tls.Config
 	// CurlFlags give curl the same settings.
@@ -51,6 +49,8 @@ type Campaign struct {
 	Search Search
 	// Reset is a shell command, or empty.
 	Reset string
+	// Start is how gaprof starts the app itself, if it does.
+	Start Start
 
 	// Header is for a request that is sent after the login. It lacks those that rest on a Lookup.
 	Header workload.Object
@@ -102,6 +102,8 @@ type Options struct {
 	Only []string
 	// Fetch reads an imported description from the target. Of c, all but the Workload is set.
 	Fetch func(c *Campaign, url string) ([]byte, error)
+	// Confine, if set, holds a campaign from someone else to what an operator allows.
+	Confine *Confinement
 }
 
 // Load reads the campaign in a file.

@@ -63,7 +63,7 @@ func load(t *testing.T, text string, files ...string) *Campaign {
 
 // meaning writes down what a campaign sends.
 func meaning(c *Campaign) string {
-	out := fmt.Sprintln(c.Target, c.Agents, c.AgentToken, c.Time, c.Requests, c.Reset, c.Off)
+	out := fmt.Sprintln(c.Target, c.Traces.Addresses, c.Traces.Token, c.Time, c.Requests, c.Reset, c.Off)
 	for _, w := range []workload.Workload{c.Login, c.Workload} {
 		for _, e := range w {
 			definition, _ := json.Marshal(e.Definition)
@@ -106,7 +106,7 @@ func TestEveryKey(t *testing.T) {
 	text, err := os.ReadFile("testdata/full.yaml")
 	must(t, err)
 	c := load(t, string(text), "import.yaml", description, "staging.pem", string(ca))
-	equal(t, "settings", fmt.Sprint(c.Name, c.Agents, c.AgentToken, c.Time, c.Requests, c.Timeout, c.Settle, c.Users, c.Rate, c.Reset, c.Search),
+	equal(t, "settings", fmt.Sprint(c.Name, c.Traces.Addresses, c.Traces.Token, c.Time, c.Requests, c.Timeout, c.Settle, c.Users, c.Rate, c.Reset, c.Search),
 		fmt.Sprint("blog", []string{"http://127.0.0.1:7171"}, "agent-token", time.Minute, 900, 3*time.Second, time.Second, 2, 200, "./reset.sh", Search{20, 4, 0.5, -1, 0.25}))
 	equal(t, "threshold", c.Threshold, mining.Threshold{Gap: 2500 * time.Microsecond, Ratio: 3})
 	equal(t, "TLS", c.TLS.RootCAs != nil && c.CurlFlags[0] == "--cacert", true)

@@ -78,9 +78,6 @@ func (r *reader) err() error {
 	return fault.Input("%s", r.c.Redact(strings.Join(lines, "\n")))
 }
 
-// unsupported are the keys of the campaign format that this version cannot act on.
-var unsupported = []string{"start", "options", "traces.pprof", "traces.otlp", "traces.jvm", "traces.node", "traces.python"}
-
 // section is a mapping of gaprof's own keys. A key with no value counts as absent.
 type section map[string]*yaml.Node
 
@@ -94,8 +91,6 @@ func (r *reader) section(n *yaml.Node, key string, known ...string) section {
 		name := strings.ToLower(k.Value)
 		switch {
 		case r.full():
-		case slices.Contains(unsupported, within(key, name)):
-			r.fail(k, within(key, k.Value), "is not supported by this version of gaprof; remove it")
 		case !slices.Contains(known, name):
 			r.fail(k, within(key, k.Value), "unknown key; %s", suggest(name, known))
 		case seen[name] > 0:

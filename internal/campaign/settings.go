@@ -21,7 +21,7 @@ const (
 
 func (r *reader) top() section {
 	return r.section(r.c.root, "", "name", "target", "traces", "budget", "threshold", "timeout", "settle", "users", "rate",
-		"search", "tls", "headers", "auth", "reset", "import", "allow", "exclude", "requests", "writes", "values")
+		"search", "tls", "headers", "auth", "reset", "start", "options", "import", "allow", "exclude", "requests", "writes", "values")
 }
 
 // settings reads all but the requests.
@@ -35,13 +35,6 @@ func (r *reader) settings() {
 	} else if len(r.problems) == 0 {
 		r.fail(c.root, "target", "is missing; add the app's address, such as `target: http://127.0.0.1:8080`")
 	}
-	traces := r.section(top["traces"], "traces", "agent", "token")
-	for _, agent := range listOf(traces["agent"]) {
-		c.Agents = append(c.Agents, r.url(agent, "traces.agent").String())
-	}
-	c.AgentToken = r.text(traces["token"], "traces.token")
-	c.env.hide("AGENT_TOKEN", c.AgentToken)
-
 	budget := r.section(top["budget"], "budget", "time", "requests")
 	r.duration(budget["time"], "budget.time", time.Second, &c.Time)
 	r.integer(budget["requests"], "budget.requests", 1, MaxRequests, &c.Requests)
@@ -54,6 +47,8 @@ func (r *reader) settings() {
 	r.duration(top["settle"], "settle", 0, &c.Settle)
 	r.integer(top["users"], "users", 1, maxUsers, &c.Users)
 	r.number(top["rate"], "rate", 0.01, 100_000, &c.Rate)
+	r.traces(top["traces"])
+	r.start(top["start"], top["options"])
 	r.search(top["search"])
 	r.tls(top["tls"])
 	c.Host = r.text(lookup(top["headers"], "host"), "headers.Host")

@@ -103,7 +103,7 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*Result, error) {
 	w := c.Campaign.Workload
 	c.lab, c.latest = lab, make([]attempt, len(w))
 	r := &Result{
-		Format: result.Format, Campaign: c.Campaign.Name, Target: c.Campaign.Target.String(), Traced: len(c.Campaign.Agents) > 0,
+		Format: result.Format, Campaign: c.Campaign.Name, Target: c.Campaign.Target.String(), Traced: c.Campaign.Traces.Kind != "",
 		Endpoints: make([]Endpoint, len(w)), Off: []result.Off{},
 	}
 	for _, i := range suppliersFirst(w) {

@@ -20,6 +20,8 @@ import (
 
 // Lab is where experiments are made.
 type Lab interface {
+	// Measure sends as many sequences at once as there are users.
+	Measure(ctx context.Context, seqs []workload.Sequence) ([]measure.Record, error)
 	Repeat(ctx context.Context, seq workload.Sequence) (measure.Record, error)
 	Reset(ctx context.Context) error
 	Left() (requests int, d time.Duration)
@@ -46,8 +48,10 @@ type Config struct {
 	Lab       Lab
 	// CanReset says that the lab's Reset puts the app's data back.
 	CanReset bool
-	Target   curl.Target
-	Seed     int64
+	// Users is how many sequences the search had in flight at once.
+	Users  int
+	Target curl.Target
+	Seed   int64
 	// Proved is called for each new finding, which it may complete.
 	Proved func(*result.Finding)
 }
@@ -109,7 +113,7 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis, late bool) error {
 			return err
 		}
 	}
-	stages := []func(context.Context, *file) error{p.examineShort, p.examineCold, p.examineState}
+	stages := []func(context.Context, *file) error{p.examineShort, p.examineContention, p.examineCold, p.examineState}
 	if late {
 		stages = append(stages, p.examineTimeout)
 	}

@@ -11,15 +11,15 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/measure"
-	"github.com/gaprof/gaprof/internal/source/agent"
+	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/internal/store"
 )
 
 // App is a campaign's app, reached and logged in.
 type App struct {
 	*measure.Lab
-	// Agent is nil for a black box.
-	Agent *agent.Client
+	// Source is nil for a black box.
+	Source source.Source
 	// Picked has the values that were read from the app.
 	Picked map[string][]any
 
@@ -35,9 +35,9 @@ func Load(ctx context.Context, path string, only []string) (*campaign.Campaign, 
 	}})
 }
 
-// restore returns the campaign of a stored run, with its budget.
-func restore(setup store.Setup) (*campaign.Campaign, error) {
-	c, err := campaign.Restore(setup.Path, []byte(setup.Source), campaign.Options{Only: setup.Only})
+// Restore returns the campaign of a stored run, with its budget. confine may be nil.
+func Restore(setup store.Setup, confine *campaign.Confinement) (*campaign.Campaign, error) {
+	c, err := campaign.Restore(setup.Path, []byte(setup.Source), campaign.Options{Only: setup.Only, Confine: confine})
 	if err != nil {
 		return nil, fmt.Errorf("in the run's stored campaign:\n%w", err)
 	}
@@ -82,11 +82,11 @@ func (app *App) start(ctx context.Context, c *campaign.Campaign, reset bool) (er
 	if err := app.Start(ctx, reset); err != nil {
 		return err
 	}
-	if len(c.Agents) > 0 {
-		if app.Agent, err = agent.Dial(ctx, c.Agents, c.AgentToken); err != nil {
+	if c.Traces.Kind != "" {
+		if app.Source, err = openSource(ctx, c.Traces, app.Warn); err != nil {
 			return err
 		}
-		app.Trace(app.Agent)
+		app.Trace(app.Source)
 	}
 	return app.Look(ctx, app.Picked)
 }
@@ -111,8 +111,8 @@ func (app *App) Warnings() []string {
 
 // Close leaves the app as it was found.
 func (app *App) Close() {
-	app.Lab.Close()
-	if app.Agent != nil {
-		_ = app.Agent.Close() // an app that is gone needs no cleaning up
+	if app.Source != nil {
+		_ = app.Source.Close() // an app that is gone needs no cleaning up
 	}
+	app.Lab.Close()
 }

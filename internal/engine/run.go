@@ -26,6 +26,10 @@ const saveTimeout = 30 * time.Second
 
 // Options are the choices for one run.
 type Options struct {
+	// ID is that of a new run. Empty means a random one.
+	ID string
+	// Confine holds the stored campaign of a resumed run to what an operator allows.
+	Confine *campaign.Confinement
 	// Store is nil for a run that is not kept.
 	Store    *store.Store
 	Strategy ga.Strategy
@@ -33,7 +37,8 @@ type Options struct {
 	// Only is what the campaign was narrowed to.
 	Only  []string
 	Hooks Hooks
-	// Started, if set, is called when the app has been reached, before the search.
+	// Started, if set, is called when the app has been reached, before the search. What it sends counts
+	// against the budget. Findings that it gives the run are taken as proved, and not examined again.
 	Started func(*result.Run, *App) error
 	Warn    func(string)
 }
@@ -53,7 +58,7 @@ func NewRun(c *campaign.Campaign, strategy ga.Strategy, seed int64) *result.Run 
 			ID: NewID(), Campaign: c.Name, Strategy: string(cmp.Or(strategy, ga.GA)), Seed: seed,
 			Status: result.Running, Started: time.Now().UTC().Truncate(time.Millisecond),
 		},
-		Target: c.Target.String(), Traced: len(c.Agents) > 0, Threshold: result.Threshold{MS: result.MS(c.Threshold.Gap), Ratio: c.Threshold.Ratio},
+		Target: c.Target.String(), Traced: c.Traces.Kind != "", Threshold: result.Threshold{MS: result.MS(c.Threshold.Gap), Ratio: c.Threshold.Ratio},
 		Ranking: []result.Ranked{}, Findings: []result.Finding{}, Unconfirmed: []result.Note{}, Notes: []result.Note{},
 		Off: []result.Off{}, Warnings: []string{},
 	}
@@ -71,7 +76,9 @@ func Run(ctx context.Context, c *campaign.Campaign, o Options) (*result.Run, err
 		return nil, err
 	}
 	setup := store.Setup{Path: path, Source: string(c.Source), Only: o.Only, Requests: c.Requests, Time: c.Time}
-	return execute(ctx, c, NewRun(c, o.Strategy, o.Seed), setup, o)
+	run := NewRun(c, o.Strategy, o.Seed)
+	run.ID = cmp.Or(o.ID, run.ID)
+	return execute(ctx, c, run, setup, o)
 }
 
 // Resume goes on with a stored run, from its last generation. A budget that is not zero replaces the whole run's.
@@ -84,7 +91,7 @@ func Resume(ctx context.Context, id string, requests int, d time.Duration, o Opt
 		return nil, fault.Input("run %s is done; to search on, give it a larger budget with --requests or --time", run.ID)
 	}
 	setup.Requests, setup.Time = cmp.Or(requests, setup.Requests), cmp.Or(d, setup.Time)
-	c, err := restore(setup)
+	c, err := Restore(setup, o.Confine)
 	if err != nil {
 		return nil, err
 	}
@@ -125,15 +132,20 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 		defer cancel()
 		return o.Store.Save(ctx, run, setup, generation)
 	}
+	if app.Source != nil {
+		run.Source = new(app.Source.About().Source)
+	}
+	if o.Started != nil {
+		if err := o.Started(run, app); err != nil {
+			return nil, err
+		}
+	}
 	search, err := NewSearch(run, c, app, o.Hooks)
 	if err == nil && run.Generations > 0 {
 		err = o.Store.Generations(ctx, run.ID, search.Restore)
 	}
 	if err == nil {
 		err = search.save()
-	}
-	if err == nil && o.Started != nil {
-		err = o.Started(run, app)
 	}
 	if err != nil {
 		return nil, err
@@ -168,11 +180,11 @@ func Finding(ctx context.Context, db *store.Store, runID, id string) (result.Fin
 
 // Replay measures a stored finding again. It needs no agent, so it works on a plain build too.
 func Replay(ctx context.Context, f result.Finding, setup store.Setup, warn func(string)) (result.Replay, error) {
-	c, err := restore(setup)
+	c, err := Restore(setup, nil)
 	if err != nil {
 		return result.Replay{}, err
 	}
-	c.Requests, c.Time, c.Users, c.Agents = replayRequests, replayTime, 1, nil
+	c.Requests, c.Time, c.Users, c.Traces = replayRequests, replayTime, 1, campaign.Traces{}
 	app, err := Connect(ctx, c, Connection{Picked: setup.Picked, Warn: warn})
 	if err != nil {
 		return result.Replay{}, err

@@ -42,7 +42,6 @@ const (
 // Lab measures sequences within a budget. A simulation can stand in for measure.Lab.
 type Lab interface {
 	confirm.Lab
-	Measure(ctx context.Context, seqs []workload.Sequence) ([]measure.Record, error)
 	Spent() measure.Spent
 }
 
@@ -97,7 +96,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 	}
 	s.lab = newCountingLab(lab, c.Workload, run, s.progress)
 	s.prover = confirm.New(s.table, confirm.Config{
-		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "",
+		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users,
 		Target: curl.Target{URL: c.Target.String(), Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved,
 	})
 	s.prover.Findings = slices.Clone(run.Findings)

@@ -125,7 +125,4 @@ func (l *Lab) checkTraced(steps []traces.Measurement) error {
 }
 
 // TraceHint says what to try if no trace comes from the lab's source.
-func (l *Lab) TraceHint() string {
-	header, _ := l.source.Tag(1)
-	return fmt.Sprintf("check that `traces.agent` belongs to the app at %s, and that no proxy drops the header %s", l.campaign.Target, header)
-}
+func (l *Lab) TraceHint() string { return l.source.About().Hint }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -40,7 +41,7 @@ func (r Record) Last() traces.Measurement { return r.Steps[len(r.Steps)-1] }
 type Lab struct {
 	campaign  *campaign.Campaign
 	generator *loadgen.Generator
-	source    traces.Source // nil for a black box
+	source    source.Source // nil for a black box
 	warn      func(string)
 	users     []*user
 
@@ -81,7 +82,7 @@ func New(c *campaign.Campaign, warn func(string)) (*Lab, error) {
 }
 
 // Trace has the lab take traces from a source.
-func (l *Lab) Trace(source traces.Source) { l.source = source }
+func (l *Lab) Trace(s source.Source) { l.source = s }
 
 // Close releases the lab's connections, but not its source.
 func (l *Lab) Close() { l.generator.Close() }

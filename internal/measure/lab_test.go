@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -180,6 +181,7 @@ type busySource struct {
 }
 
 func (*busySource) Tag(id uint64) (string, string) { return "Trace", strconv.FormatUint(id, 10) }
+func (*busySource) About() source.About            { return source.About{} }
 func (*busySource) Close() error                   { return nil }
 func (s *busySource) Collect(_ context.Context, ids []uint64) (found []*traces.Trace, _ error) {
 	for _, id := range ids {

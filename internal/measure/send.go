@@ -98,7 +98,9 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 		if s.started = time.Now(); how.measured && l.source != nil {
 			id := rand.Uint64() | 1
 			s.ids[i] = append(s.ids[i], id)
-			header.Set(l.source.Tag(id))
+			if name, value := l.source.Tag(id); name != "" {
+				header.Set(name, value)
+			}
 		}
 		return nil
 	}

@@ -53,9 +53,13 @@ type Run struct {
 	Format int `json:"format"`
 	Summary
 	// Reason says why a run is inconclusive.
-	Reason      string  `json:"reason,omitempty"`
-	Target      string  `json:"target"`
-	Traced      bool    `json:"traced"`
+	Reason string `json:"reason,omitempty"`
+	Target string `json:"target"`
+	// Against is the earlier build that the run's findings are slower than, if it had one.
+	Against string `json:"against,omitempty"`
+	Traced  bool   `json:"traced"`
+	// Source is nil for a black box.
+	Source      *Source `json:"source,omitempty"`
 	Seconds     float64 `json:"seconds"`
 	Generations int     `json:"generations"`
 	// Threshold is the least gap between a finding and its twin.
@@ -63,13 +67,17 @@ type Run struct {
 	// SlowestMS is the longest time of any one request, luck included.
 	SlowestMS float64 `json:"slowest_ms"`
 	// Methods counts those of the app that the requests reached.
-	Methods     int        `json:"methods_reached"`
-	Clusters    Clusters   `json:"clusters"`
-	Ranking     []Ranked   `json:"ranking"`
-	Findings    []Finding  `json:"findings"`
-	Unconfirmed []Note     `json:"unconfirmed"`
-	Notes       []Note     `json:"notes"`
-	Coverage    []Coverage `json:"coverage"`
+	Methods  int      `json:"methods_reached"`
+	Clusters Clusters `json:"clusters"`
+	Ranking  []Ranked `json:"ranking"`
+	// Components are dearest first, and History oldest first.
+	Components  []Component  `json:"components,omitempty"`
+	History     []Generation `json:"history,omitempty"`
+	Profile     *Profile     `json:"profile,omitempty"`
+	Findings    []Finding    `json:"findings"`
+	Unconfirmed []Note       `json:"unconfirmed"`
+	Notes       []Note       `json:"notes"`
+	Coverage    []Coverage   `json:"coverage"`
 	// Off lists the campaign's endpoints that were not to be sent.
 	Off      []Off    `json:"off"`
 	Warnings []string `json:"warnings"`
@@ -81,12 +89,6 @@ type Run struct {
 type Threshold struct {
 	MS    float64 `json:"ms"`
 	Ratio float64 `json:"ratio"`
-}
-
-// Clusters are the numbers of slow and fast requests.
-type Clusters struct {
-	Slow int `json:"slow"`
-	Fast int `json:"fast"`
 }
 
 // Ranked is a method in the ranking.
@@ -108,7 +110,9 @@ const (
 	StateDependent = "state-dependent"
 	ColdCache      = "cold-cache"
 	Wait           = "wait"
+	Contention     = "contention"
 	Timeout        = "timeout"
+	Regression     = "regression"
 )
 
 // Finding is one confirmed cause.
@@ -129,6 +133,8 @@ type Finding struct {
 	P      float64     `json:"p"`
 	SQL    []Statement `json:"sql"`
 	Growth *Growth     `json:"growth,omitempty"`
+	// Tree is the call tree of a typical slow request beside its twin's. A black box has none.
+	Tree []Frame `json:"tree,omitempty"`
 	// Curl is a shell line that sends the slow sequence.
 	Curl string `json:"curl"`
 	// FoundAt is how many requests the run had sent when the finding was proved.
@@ -150,6 +156,8 @@ type Recipe struct {
 	Choice string `json:"choice,omitempty"`
 	// InSQL says that the time went to the finding's statements.
 	InSQL bool `json:"in_sql,omitempty"`
+	// Beside has the sequences that other users send at the same time as Slow, in a finding of contention.
+	Beside []workload.Sequence `json:"beside,omitempty"`
 }
 
 // Side is the slow sequence of a finding, or its twin. Times are those of the last request.
@@ -161,8 +169,10 @@ type Side struct {
 	SamplesMS []float64 `json:"samples_ms"`
 	// MethodMS is the median time in the finding's method and its callees.
 	MethodMS float64 `json:"method_ms,omitempty"`
-	Status   int     `json:"status"`
-	Bytes    int64   `json:"bytes"`
+	// Work is the calls and loop iterations of the method and its callees, where they are counted.
+	Work   int64 `json:"work,omitempty"`
+	Status int   `json:"status"`
+	Bytes  int64 `json:"bytes"`
 }
 
 // Request is a request as it was sent, with each secret as ${NAME}.

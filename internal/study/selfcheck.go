@@ -32,7 +32,7 @@ const lease = 10 * time.Second
 // Selfcheck runs a campaign twice. The first run shows which methods only some
 // inputs reach. The agent then delays some of them, and the second run, which is not told which, has to find them.
 func Selfcheck(ctx context.Context, c *campaign.Campaign, o engine.Options) (*result.Selfcheck, error) {
-	if len(c.Agents) == 0 {
+	if c.Traces.Kind != campaign.Agent {
 		return nil, fault.Input("%s: selfcheck needs the agent, which injects the delays; build the app with `gaprof build` and add `traces: {agent: URL}`", c.Path)
 	}
 	seen, first := newReach(), o
@@ -118,7 +118,7 @@ func stand(ranking, methods []*traces.Method, leftOut map[string]bool) (s result
 // inject delays the methods until stop is called. It keeps renewing a short lease, which also
 // brings the delays back if a reset restarts the app.
 func inject(ctx context.Context, c *campaign.Campaign, methods []*traces.Method, warn func(string)) (stop func(), err error) {
-	client, err := agent.Dial(ctx, c.Agents, c.AgentToken)
+	client, err := agent.Dial(ctx, c.Traces.Addresses, c.Traces.Token)
 	if err != nil {
 		return nil, err
 	}

@@ -79,6 +79,14 @@ func (a *Agent) dispatch(call string, form url.Values) ([]byte, error) {
 	case wire.PathCollect:
 		return a.deliver(form)
 	}
+	switch group, _, _ := strings.Cut(strings.TrimPrefix(call, "/"), "/"); group {
+	case "probes":
+		return a.probes(call, form)
+	case "runtime":
+		return a.diagnose(call, form)
+	case "source":
+		return a.source(call, form)
+	}
 	return nil, fmt.Errorf("no call %q", call)
 }
 

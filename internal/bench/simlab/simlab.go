@@ -109,7 +109,7 @@ func (l *Lab) Repeat(ctx context.Context, seq workload.Sequence) (measure.Record
 func (l *Lab) judge(m traces.Measurement, verdict workload.Verdict) traces.Measurement {
 	l.spent.Requests++
 	l.spent.Time += m.Time
-	if len(l.campaign.Agents) == 0 {
+	if l.campaign.Traces.Kind == "" {
 		m.Trace = nil
 	}
 	switch {

@@ -79,7 +79,7 @@ func (s settings) runOnce(ctx context.Context, sub *subject.Subject, program, na
 		strategy, c.Search.Offspring = ga.GA, -1
 	}
 	if s.blackBox {
-		c.Agents = nil
+		c.Traces = campaign.Traces{}
 	}
 	if program == "" {
 		noise := map[string]subject.Noise{"ordinary": subject.Ordinary, "harsh": subject.Harsh}[s.simulate]
@@ -95,7 +95,7 @@ func (s settings) runOnce(ctx context.Context, sub *subject.Subject, program, na
 
 // sendOthers is the traffic of other users: untraced, uniform, and with writes.
 func sendOthers(ctx context.Context, c campaign.Campaign, seed int64) {
-	c.Agents, c.Users, c.Requests = nil, otherUsers, 100*c.Requests
+	c.Traces, c.Users, c.Requests = campaign.Traces{}, otherUsers, 100*c.Requests
 	app, err := engine.Connect(ctx, &c, engine.Connection{})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "other users:", err)

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/agent/wire"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -46,7 +48,13 @@ type Client struct {
 	delayed, switched atomic.Bool
 }
 
-var _ traces.Source = (*Client)(nil)
+// About describes the agent.
+func (c *Client) About() source.About {
+	return source.About{
+		Source: result.Source{Name: "agent", Counts: true, Waits: true, Lines: true, SQL: true},
+		Hint:   "check that `traces.agent` belongs to the app under test, and that no proxy drops the header " + wire.TraceHeader,
+	}
+}
 
 // Dial connects to the side port of each replica, and checks that it is an agent
 // that speaks this protocol and accepts the token, which may be empty.

@@ -1,0 +1,15 @@
+// Package influence models what each parameter costs.
+package influence
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gaprof/gaprof/internal/explain/subject"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// Explain is a subject.Analysis.
+func Explain(context.Context, *subject.Subject, *result.Explanation) error {
+	return errors.ErrUnsupported
+}

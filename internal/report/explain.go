@@ -1,0 +1,28 @@
+package report
+
+import (
+	"io"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// Explanation writes the analyses of a finding.
+func Explanation(w io.Writer, e *result.Explanation, style Style) error {
+	p := &page{Style: style}
+	p.line(bold, "[%s] %s  %s", e.Finding.ID, Title(e.Finding), kind(e.Finding))
+	for _, sentence := range e.Summary {
+		p.whole(plain, sentence)
+	}
+	// Each part writes nothing if its analysis is missing, and else starts with a gap.
+	for _, part := range []func(*result.Explanation){p.influence, p.chain, p.predicates, p.loops, p.waits, p.allocations} {
+		part(e)
+	}
+	if len(e.Missing) > 0 {
+		p.gap()
+	}
+	for _, m := range e.Missing {
+		p.whole(faint, "No "+m.Analysis+": "+m.Reason)
+	}
+	p.warnings(e.Warnings)
+	return p.writeTo(w)
+}

@@ -1,0 +1,87 @@
+package result
+
+import "github.com/gaprof/gaprof/traces"
+
+// Source is where a run's traces came from, and what they hold.
+type Source struct {
+	// Name is its key under `traces`.
+	Name string `json:"name"`
+	// Sampled says that times of methods are estimates, and include whatever else the process did.
+	Sampled bool `json:"sampled"`
+	// Counts are those of calls.
+	Counts bool `json:"counts"`
+	Waits  bool `json:"waits"`
+	Lines  bool `json:"lines"`
+	SQL    bool `json:"sql"`
+}
+
+// Box is the spread of some times, in milliseconds.
+type Box struct {
+	N      int     `json:"n"`
+	Min    float64 `json:"min"`
+	Q1     float64 `json:"q1"`
+	Median float64 `json:"median"`
+	Q3     float64 `json:"q3"`
+	Max    float64 `json:"max"`
+}
+
+// Generation is where a search stood after one generation.
+type Generation struct {
+	Number int `json:"generation"`
+	// Requests is how many the run had sent.
+	Requests int `json:"requests"`
+	// MS is the latency of the generation's own requests.
+	MS Box `json:"ms"`
+	// Ranking names the first methods, best first. It is left out where little had been added since the last one.
+	Ranking []string `json:"ranking,omitempty"`
+}
+
+// Clusters are the slow and the fast requests.
+type Clusters struct {
+	Slow      int     `json:"slow"`
+	Fast      int     `json:"fast"`
+	Endpoints []Split `json:"endpoints,omitempty"`
+}
+
+// Split is the latency of one endpoint's requests in each cluster.
+type Split struct {
+	Endpoint string `json:"endpoint"`
+	Slow     Box    `json:"slow"`
+	Fast     Box    `json:"fast"`
+}
+
+// Component is an independent component: methods that are slow in the same requests.
+type Component struct {
+	// Contrast is its peak activation above that of the fast cluster, in standard deviations.
+	Contrast float64 `json:"contrast"`
+	// Methods are dearest first.
+	Methods []Member `json:"methods"`
+}
+
+// Member is a method with the milliseconds that its component adds to it.
+type Member struct {
+	Method *traces.Method `json:"method"`
+	Score  float64        `json:"score"`
+}
+
+// Frame is one call path in a slow request and in its twin. Times include callees. A list of frames
+// starts with the root, has parents before their children, and leaves out paths of next to no time.
+type Frame struct {
+	Method *traces.Method `json:"method"`
+	// Parent is an index into the list, and -1 at the root.
+	Parent  int     `json:"parent"`
+	Library bool    `json:"library,omitempty"`
+	SlowMS  float64 `json:"slow_ms"`
+	FastMS  float64 `json:"fast_ms"`
+	// The calls are 0 where the source does not count them.
+	SlowCalls int64 `json:"slow_calls,omitempty"`
+	FastCalls int64 `json:"fast_calls,omitempty"`
+}
+
+// Profile is where the time of a run's dearest request went. It has no twin, so its frames have only a slow side.
+type Profile struct {
+	Endpoint string    `json:"endpoint"`
+	Requests []Request `json:"requests"`
+	MS       float64   `json:"ms"`
+	Tree     []Frame   `json:"tree"`
+}

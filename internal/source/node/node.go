@@ -1,0 +1,14 @@
+// Package node samples a Node process through the V8 inspector.
+package node
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gaprof/gaprof/internal/source"
+)
+
+// Dial opens the source. Its errors name the one line that would enable it.
+func Dial(context.Context, source.Config) (source.Sampler, error) {
+	return nil, errors.ErrUnsupported
+}

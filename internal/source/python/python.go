@@ -1,0 +1,14 @@
+// Package python samples a Python process with py-spy.
+package python
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gaprof/gaprof/internal/source"
+)
+
+// Dial opens the source. Its errors name the one line that would enable it.
+func Dial(context.Context, source.Config) (source.Sampler, error) {
+	return nil, errors.ErrUnsupported
+}

@@ -1,0 +1,67 @@
+package source
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/traces"
+)
+
+// root stands above the stacks of all threads.
+var root = &traces.Method{Name: "request", Library: true}
+
+// maxNodes bounds a tree of samples. Beyond it, the time of a new path stays with its caller.
+const maxNodes = 1 << 16
+
+// Stacks sums samples into a trace. The zero value is empty.
+type Stacks struct {
+	nodes    []traces.Node
+	children map[edge]int32
+	path     []int32
+}
+
+type edge struct {
+	parent int32
+	name   string
+}
+
+// Add adds a stack, outermost frame first, that stands for so much time. Recursion, indirect
+// too, is folded into the outermost frame of the method, so that the tree does not grow with the input.
+func (s *Stacks) Add(stack []*traces.Method, d time.Duration, waiting bool) {
+	if s.nodes == nil {
+		s.nodes, s.children = []traces.Node{{Method: root, Parent: -1}}, map[edge]int32{}
+	}
+	s.path = append(s.path[:0], 0)
+	for _, m := range stack {
+		// A library's frames recur in every filter chain and callback, and must not swallow the app's frames between them.
+		outer := slices.IndexFunc(s.path, func(at int32) bool { return s.nodes[at].Method.Name == m.Name })
+		if outer > 0 && (!m.Library || !slices.ContainsFunc(s.path[outer:], s.isApp)) {
+			s.path = s.path[:outer+1]
+		} else if child, ok := s.child(s.path[len(s.path)-1], m); ok {
+			s.path = append(s.path, child)
+		}
+	}
+	for _, at := range s.path {
+		s.nodes[at].Time += d
+	}
+	if waiting {
+		s.nodes[s.path[len(s.path)-1]].Wait += d
+	}
+}
+
+func (s *Stacks) isApp(at int32) bool { return !s.nodes[at].Method.Library }
+
+func (s *Stacks) child(parent int32, m *traces.Method) (int32, bool) {
+	at, ok := s.children[edge{parent, m.Name}]
+	if !ok && len(s.nodes) < maxNodes {
+		at, ok = int32(len(s.nodes)), true
+		s.nodes, s.children[edge{parent, m.Name}] = append(s.nodes, traces.Node{Method: m, Parent: parent}), at
+	}
+	return at, ok
+}
+
+// Trace returns the sum. With no samples, it is a root that took no time.
+func (s *Stacks) Trace() *traces.Trace {
+	s.Add(nil, 0, false)
+	return &traces.Trace{Nodes: s.nodes}
+}
