@@ -111,8 +111,8 @@ type CallPath struct {
 
 // Trail is the source lines through which one parameter goes.
 type Trail struct {
-	Parameter string `json:"parameter"`
-	Steps     []Step `json:"steps"`
+	Parameter string      `json:"parameter"`
+	Steps     []TrailStep `json:"steps"`
 	// Lost says why the steps end short of the finding's method. It is empty if they get there.
 	Lost string `json:"lost,omitempty"`
 }
@@ -131,8 +131,8 @@ const (
 	StepCall = "call"
 )
 
-// Step is one line of a trail.
-type Step struct {
+// TrailStep is one line of a trail.
+type TrailStep struct {
 	Role   string `json:"role"`
 	Method string `json:"method"`
 	File   string `json:"file"`
