@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -38,8 +39,25 @@ type Analysis struct {
 	Suspects []*Suspect
 	// Slow and Fast are the sizes of the two clusters.
 	Slow, Fast int
+	// Clusters has the same for each endpoint, with the requests' latencies.
+	Clusters []Split
+	// Components are those that some method has joined, dearest first.
+	Components []Component
 	// Converged is false if FastICA's last iterate had to do.
 	Converged bool
+}
+
+// Split is the latencies of an endpoint's slow and fast requests.
+type Split struct {
+	Slow, Fast []time.Duration
+}
+
+// Component is an independent component, with the methods that it explains best.
+type Component struct {
+	// Contrast is its peak activation above that of the fast cluster.
+	Contrast float64
+	// Members are dearest first. Their scores are those within the component.
+	Members []Ranked
 }
 
 // signal is one method's excess, pooled over endpoints.
@@ -90,15 +108,27 @@ func (t *Table) Analyse() Analysis {
 			}
 		}
 		a.Slow, a.Fast = a.Slow+len(slow), a.Fast+len(rows)-len(slow)
+		a.Clusters = append(a.Clusters, split(rows, slow))
 	}
 	signals = slices.DeleteFunc(signals, func(s *signal) bool { return s.method == t.graph.none })
 	for _, s := range signals {
 		s.peak = peak(s.excess)
 	}
 	slices.SortStableFunc(signals, func(a, b *signal) int { return cmp.Compare(b.peak, a.peak) })
-	a.Ranking, a.Converged = rank(signals[:min(len(signals), maxColumns)], a.Slow, a.Fast)
-	a.Reorder(a.Ranking)
+	a.rank(signals[:min(len(signals), maxColumns)])
 	return a
+}
+
+func split(rows []*Row, slow map[int]int) (s Split) {
+	s.Fast = make([]time.Duration, 0, len(rows)-len(slow))
+	for i, row := range rows {
+		if _, isSlow := slow[i]; isSlow {
+			s.Slow = append(s.Slow, row.Time)
+		} else {
+			s.Fast = append(s.Fast, row.Time)
+		}
+	}
+	return s
 }
 
 // Reorder takes another ranking, and puts the suspects in its order. Those that it lacks come last, dearest first.
@@ -118,18 +148,40 @@ func (a *Analysis) Reorder(ranking []Ranked) {
 }
 
 // rank scores signals, which are sorted by peak, through their independent components.
-func rank(signals []*signal, slow, fast int) (ranking []Ranked, converged bool) {
-	ranking = make([]Ranked, len(signals))
+func (a *Analysis) rank(signals []*signal) {
+	ranking := make([]Ranked, len(signals))
 	for j, s := range signals {
 		ranking[j] = Ranked{Method: s.method.Method, Score: s.peak, Dearest: s.dearest}
 	}
-	converged = true
-	if model := fit(signals, slow, fast); model != nil {
-		converged = model.Converged
-		group(signals, ranking, componentScores(signals, model, slow))
+	a.Converged = true
+	if model := fit(signals, a.Slow, a.Fast); model != nil {
+		members := componentScores(signals, model, a.Slow)
+		a.Converged, a.Components = model.Converged, components(signals, members)
+		group(signals, ranking, members)
 	}
-	slices.SortStableFunc(ranking, func(a, b Ranked) int { return cmp.Compare(b.Score, a.Score) })
-	return ranking, converged
+	slices.SortStableFunc(ranking, dearestFirst)
+	a.Reorder(ranking)
+}
+
+func dearestFirst(a, b Ranked) int { return cmp.Compare(b.Score, a.Score) }
+
+func components(signals []*signal, members []membership) (all []Component) {
+	places := map[int]int{}
+	for j, m := range members {
+		if !m.explains(signals[j]) {
+			continue
+		}
+		if _, ok := places[m.component]; !ok {
+			places[m.component], all = len(all), append(all, Component{Contrast: m.contrast})
+		}
+		c := &all[places[m.component]]
+		c.Members = append(c.Members, Ranked{Method: signals[j].method.Method, Score: m.score})
+	}
+	for _, c := range all {
+		slices.SortStableFunc(c.Members, dearestFirst)
+	}
+	slices.SortStableFunc(all, func(a, b Component) int { return dearestFirst(a.Members[0], b.Members[0]) })
+	return all
 }
 
 // fit runs FastICA on the slow rows, followed by fast ones, which are all zero.
@@ -161,9 +213,12 @@ func fit(signals []*signal, slow, fast int) *ica.Model {
 }
 
 type membership struct {
-	component int
-	score     float64
+	component       int
+	score, contrast float64
 }
+
+// explains reports whether the component accounts for half of a method's peak.
+func (m membership) explains(s *signal) bool { return m.component > 0 && m.score >= s.peak/2 }
 
 // componentScores gives each signal its best component. The score is the
 // component's contrast (its peak activation minus that of the fast cluster)
@@ -186,7 +241,7 @@ func componentScores(signals []*signal, model *ica.Model, slow int) []membership
 				covariance += activation[row] * s.excess[i] / float64(rows)
 			}
 			if score := contrast * covariance; score > best[j].score {
-				best[j] = membership{k + 1, score}
+				best[j] = membership{k + 1, score, contrast}
 			}
 		}
 	}
@@ -198,9 +253,8 @@ func componentScores(signals []*signal, model *ica.Model, slow int) []membership
 // the component to explain, or is slow on other requests than the leader.
 func group(signals []*signal, ranking []Ranked, members []membership) {
 	leaders := map[int]int{}
-	explained := func(j int) bool { return members[j].component > 0 && members[j].score >= signals[j].peak/2 }
 	for j, m := range members {
-		if leader, ok := leaders[m.component]; explained(j) && (!ok || m.score > members[leader].score) {
+		if leader, ok := leaders[m.component]; m.explains(signals[j]) && (!ok || m.score > members[leader].score) {
 			leaders[m.component] = j
 		}
 	}
@@ -210,7 +264,7 @@ func group(signals []*signal, ranking []Ranked, members []membership) {
 	groups := 0
 	for j, m := range members {
 		leader := leaders[m.component]
-		if !explained(j) || leader == j || jaccard(signals[j].rows, signals[leader].rows) < 0.5 {
+		if !m.explains(signals[j]) || leader == j || jaccard(signals[j].rows, signals[leader].rows) < 0.5 {
 			continue
 		}
 		if ranking[leader].Group == 0 {

@@ -178,6 +178,9 @@ func (t *Table) Credit(s *Suspect, cause *traces.Method) {
 	t.blamed[pair{s.Endpoint, s.owner}] = t.graph.methods[cause.Name]
 }
 
+// Traced reports whether the table has had a trace. It then takes no more rows without one.
+func (t *Table) Traced() bool { return t.traced }
+
 // Rows returns the rows of an endpoint, oldest first. Do not change them.
 func (t *Table) Rows(endpoint int) []*Row { return t.rows[endpoint] }
 

@@ -16,24 +16,30 @@ import (
 func (c *cli) runCommand() *cobra.Command {
 	var flags searchFlags
 	var strategy, resume string
+	var against engine.Against
 	command := &cobra.Command{
 		Use:     "run CAMPAIGN",
 		Short:   "Search an app for slow inputs, and prove what is found",
-		Example: "  gaprof run campaign.yaml --time 2m\n  gaprof run --resume 3f9a1c07",
+		Example: "  gaprof run campaign.yaml --time 2m\n  gaprof run --resume 3f9a1c07\n  gaprof run campaign.yaml --against http://127.0.0.1:8081 --against-traces http://127.0.0.1:7172",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	flags.register(command)
 	command.Flags().StringVar(&strategy, "strategy", "ga", "ga, classic, forepost or random")
 	command.Flags().StringVar(&resume, "resume", "", "go on with this stored run, under its own campaign, strategy and seed")
+	command.Flags().StringVar(&against.Target, "against", "", "search for the inputs on which the app is slower than the build at this URL")
+	command.Flags().StringVar(&against.Agent, "against-traces", "", "the agent of that build, so that methods are named")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
-		o := engine.Options{Seed: flags.seed, Only: flags.only}
+		o := engine.Options{Seed: flags.seed, Only: flags.only, Against: against}
+		if against.Agent != "" && against.Target == "" {
+			return fault.Input("--against-traces needs --against, the address of the earlier build")
+		}
 		var loaded *campaign.Campaign
 		var err error
 		if o.Strategy, err = parseStrategy(strategy); err != nil {
 			return err
 		}
-		for _, name := range []string{"seed", "strategy", "only"} {
+		for _, name := range []string{"seed", "strategy", "only", "against"} {
 			if resume != "" && command.Flags().Changed(name) {
 				return fault.Input("a resumed run keeps its own --%s; only --requests and --time can change", name)
 			}

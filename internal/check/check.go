@@ -42,10 +42,11 @@ type Result struct {
 	// OK says that no endpoint is broken or blocked, and that traces came if the campaign has a source.
 	OK bool `json:"ok"`
 	// Traced says that the campaign has a source of traces.
-	Traced    bool         `json:"traced"`
-	Requests  int          `json:"requests"`
-	Endpoints []Endpoint   `json:"endpoints"`
-	Off       []result.Off `json:"off"`
+	Traced    bool           `json:"traced"`
+	Source    *result.Source `json:"source,omitempty"`
+	Requests  int            `json:"requests"`
+	Endpoints []Endpoint     `json:"endpoints"`
+	Off       []result.Off   `json:"off"`
 	// Advice is about the campaign as a whole.
 	Advice []string `json:"advice"`
 	Budget Budget   `json:"budget"`
@@ -106,6 +107,9 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*Result, error) {
 		Format: result.Format, Campaign: c.Campaign.Name, Target: c.Campaign.Target.String(), Traced: c.Campaign.Traces.Kind != "",
 		Endpoints: make([]Endpoint, len(w)), Off: []result.Off{},
 	}
+	if r.Traced {
+		r.Source = new(lab.About().Source)
+	}
 	for _, i := range suppliersFirst(w) {
 		tries, err := c.try(ctx, i)
 		if errors.Is(err, measure.ErrSpent) {
@@ -121,9 +125,34 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*Result, error) {
 		r.Off = append(r.Off, result.Off(off))
 	}
 	r.OK = !slices.ContainsFunc(r.Endpoints, func(e Endpoint) bool { return e.Verdict == Broken || e.Verdict == Blocked })
+	if err := c.trySampler(ctx, r); err != nil {
+		return nil, err
+	}
 	c.advise(r)
 	r.Requests, r.Budget = lab.Spent().Requests, estimate(c.original, w, r.Endpoints)
 	return r, nil
+}
+
+// trySampler has a source that takes samples watch one request. It sees all endpoints or none.
+func (c *Check) trySampler(ctx context.Context, r *Result) error {
+	i := slices.IndexFunc(c.latest, func(a attempt) bool { return a.isUseful() && !c.Campaign.Workload[a.seq[len(a.seq)-1].Endpoint].Write })
+	if i < 0 {
+		i = slices.IndexFunc(c.latest, attempt.isUseful)
+	}
+	if r.Source == nil || !r.Source.Sampled || i < 0 {
+		return nil
+	}
+	// A sampler is given up, with its reason, only at its second failure.
+	for range 2 {
+		trace, err := c.lab.Profile(ctx, c.latest[i].seq, len(c.latest[i].seq)-1)
+		for j := range r.Endpoints {
+			r.Endpoints[j].Trace = trace != nil && r.Endpoints[j].Status != 0
+		}
+		if trace != nil || err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func suppliersFirst(w workload.Workload) []int {

@@ -165,11 +165,11 @@ func (c *Check) advise(r *Result) {
 	}
 	switch anyTrace := slices.ContainsFunc(r.Endpoints, func(e Endpoint) bool { return e.Trace }); {
 	case !r.Traced:
-		r.Advice = append(r.Advice, "The campaign has no `traces`, so findings will name no method. For a Go app, see `gaprof build --help`.")
+		r.Advice = append(r.Advice, "The campaign has no `traces`, so findings will name no method. Add one line: `traces: {agent: URL}` for a Go app built by `gaprof build`, or pprof: URL, jvm: PID, node: URL, python: PID or otlp: ADDRESS.")
 	case untraced != nil && !anyTrace:
-		r.OK, r.Advice = false, append(r.Advice, "No trace came: "+c.lab.TraceHint()+".")
+		r.OK, r.Advice = false, append(r.Advice, "No trace came: "+c.lab.About().Hint+".")
 	case untraced != nil:
-		r.Advice = append(r.Advice, fmt.Sprintf("No trace came for %s. List the agent of every replica under `traces.agent`, and see whether a cache or another app answers.",
+		r.Advice = append(r.Advice, fmt.Sprintf("No trace came for %s. See that every replica of the app is traced, and whether a cache or another app answers.",
 			shorten(strings.Join(untraced, ", "))))
 	}
 	if c.Campaign.Canary == nil && c.hasCredentials() {

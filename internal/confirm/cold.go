@@ -3,6 +3,7 @@ package confirm
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
@@ -15,7 +16,7 @@ const coldPairs = 6
 // examineCold tries a suspect whose requests were slow once and fast when
 // replayed. If requests that were never sent behave the same, a cache hides the cost.
 func (p *Prover) examineCold(ctx context.Context, f *file) error {
-	if f.coldChecked || f.verdicts > 0 || len(f.fell) < 2 || (len(f.cases) < 3 && !f.Constant) {
+	if f.coldChecked || p.Builds != nil || f.verdicts > 0 || len(f.fell) < 2 || (len(f.cases) < 3 && !f.Constant) {
 		return nil
 	}
 	f.coldChecked = true
@@ -41,11 +42,29 @@ func (p *Prover) examineCold(ctx context.Context, f *file) error {
 	cause := p.table.Blame(f.Suspect, first.Trace, again.Trace)
 	evidence := &proof{method: cause.Method}
 	if evidence.measureCold(&t.bench, p.Workload, seq, sent, p.rng.Int64N) && evidence.p() <= maxP && evidence.isApart(p.Threshold) && evidence.isFair() {
+		if p.Sampling != nil {
+			t.seen = t.sightCold(seq, sent, first.Time-again.Time)
+			cause = t.seen.Cause
+		}
 		finding := t.assemble(evidence, t.draft(cause, keys), "when sent again")
 		finding.Kind = result.ColdCache
 		t.enter(finding, func(mining.Case) bool { return true })
 	}
 	return t.err
+}
+
+// sightCold profiles requests that were never sent, and then the same ones again.
+func (t *trial) sightCold(seq workload.Sequence, sent map[uint64]bool, gap time.Duration) sighting {
+	all := slices.Clone(earlier(seq))
+	for range t.repeats(t.slow.Time) {
+		if fresh, _ := freshen(t.Workload, seq, sent, t.rng.Int64N); fresh != nil {
+			all = append(all, fresh[len(fresh)-1])
+		}
+	}
+	if len(all) < len(seq) {
+		return sighting{}
+	}
+	return t.compare(t.watchFrom(all, len(seq)-1), t.watchFrom(all, len(seq)-1), gap)
 }
 
 // measureCold sends requests that were never sent, and each of them again. It fails unless

@@ -1,9 +1,11 @@
 package confirm
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
@@ -15,6 +17,10 @@ const superlinear = 1.4
 // conclude proves the trial's sequence against its best twin, and files the
 // verdict. It reports whether there was a twin.
 func (t *trial) conclude(found twins) bool {
+	if t.Builds != nil {
+		t.concludeRegression(found)
+		return true
+	}
 	if len(found.found) == 0 || t.err != nil {
 		return false
 	}
@@ -24,7 +30,13 @@ func (t *trial) conclude(found twins) bool {
 		t.file.tries++ // what tells these two apart is a callee's cause, which has a file of its own
 		return true
 	}
-	draft := t.draft(cause, found.keys)
+	// With samples, cause stays empty, so that whole requests are measured, and named has the method.
+	named := cause
+	if t.Sampling != nil {
+		t.seen = t.sight(tw.sample)
+		named = t.seen.Cause
+	}
+	draft := t.draft(named, found.keys)
 	draft.Recipe.Key, draft.Recipe.Choice = t.pivot(tw.change)
 	if i := t.sameCause(draft); i >= 0 && !t.supersedes(draft, cause, t.Findings[i]) {
 		t.file.isPart = nameOf(t.Findings[i].Method) != t.file.method && t.file.verdicts == 0
@@ -50,7 +62,7 @@ func (t *trial) conclude(found twins) bool {
 		finding := t.assemble(evidence, draft, t.describe(tw.change))
 		// The finding stands even if the budget ends while its growth is measured.
 		finding.Growth = t.growth(found.found, cause.Method)
-		finding.Kind = t.kind(finding, cause, tw)
+		finding.Kind = t.kind(finding, named, tw)
 		t.enter(finding, t.explainedBy(finding))
 	}
 	return true
@@ -77,6 +89,8 @@ func (t *trial) assemble(p *proof, f result.Finding, difference string) result.F
 	slow := typical(p.slow)
 	f.Slow, f.Fast, f.Difference, f.P = p.side(p.slow), p.side(p.fast), difference, p.p()
 	f.Recipe.Slow, f.Recipe.Fast = slow.seq, typical(p.fast).seq
+	f.Tree = profile.Tree(cmp.Or(t.seen.slow, slow.Trace), cmp.Or(t.seen.fast, typical(p.fast).Trace))
+	t.rank(t.seen, f)
 	f.Curl = t.Target.Line(slow.record.Visit.Transcript(), slow.record.Cookies)
 	return f
 }
@@ -85,22 +99,26 @@ func (p *proof) side(samples []sample) result.Side {
 	s := typical(samples)
 	side := result.Side{
 		N: len(samples), MedianMS: result.MS(median(samples, func(s sample) time.Duration { return s.Time })),
-		Status: s.Status, Bytes: s.Bytes,
+		Status: s.Status, Bytes: s.Bytes, Requests: requests(s),
 	}
 	if p.method != nil {
-		side.MethodMS = result.MS(median(samples, costOf))
+		side.MethodMS, side.Work = result.MS(median(samples, costOf)), int64(mining.Work(s.Trace, p.method))
 	}
 	for _, s := range samples {
 		side.SamplesMS = append(side.SamplesMS, result.MS(s.Time))
 	}
+	return side
+}
+
+func requests(s sample) (all []result.Request) {
 	for _, line := range s.record.Visit.Transcript() {
 		r := result.Request{Method: line.Shown.Method, URL: line.Shown.URL, Body: string(line.Shown.Body), Headers: map[string]string{}}
 		for name, values := range line.Shown.Header {
 			r.Headers[name] = values[0]
 		}
-		side.Requests = append(side.Requests, r)
+		all = append(all, r)
 	}
-	return side
+	return all
 }
 
 func (t *trial) kind(f result.Finding, cause mining.Cause, tw twin) string {

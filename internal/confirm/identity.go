@@ -13,6 +13,10 @@ import (
 func (p *Prover) sameCause(f result.Finding) int {
 	return slices.IndexFunc(p.Findings, func(other result.Finding) bool {
 		switch {
+		case other.Kind == result.Contention:
+			return false // it says nothing of what an input does alone
+		case (f.Method == nil) != (other.Method == nil) && !p.table.Traced():
+			return f.Endpoint == other.Endpoint && shareKey(f, other) // one of them was made without traces
 		case nameOf(f.Method) != nameOf(other.Method):
 			return p.isPartOf(f, other) || p.isPartOf(other, f)
 		case !isToldByInputs(f) || !isToldByInputs(other):
@@ -69,6 +73,8 @@ func (p *Prover) isPartOf(inner, outer result.Finding) bool {
 // a caller short of the handler with a good share of its own, or else twice as dear.
 func (t *trial) supersedes(draft result.Finding, cause mining.Cause, known result.Finding) bool {
 	switch {
+	case !t.table.Traced() && nameOf(draft.Method) != nameOf(known.Method):
+		return known.Method == nil
 	case nameOf(draft.Method) == nameOf(known.Method):
 		return draft.Kind != result.Timeout && result.MS(t.slow.Time) >= 2*known.Slow.MedianMS
 	case t.isPartOf(known, draft):
@@ -80,7 +86,7 @@ func (t *trial) supersedes(draft result.Finding, cause mining.Cause, known resul
 // explainedBy returns a test for the cases that a finding accounts for: all of
 // its method's, or else those with its statement or its values.
 func (p *Prover) explainedBy(f result.Finding) func(mining.Case) bool {
-	if !isToldByInputs(f) {
+	if !isToldByInputs(f) && p.table.Traced() {
 		return func(c mining.Case) bool { return c.SQL == "" || len(f.SQL) > 0 }
 	}
 	return func(c mining.Case) bool {
@@ -113,7 +119,7 @@ func (t *trial) settle(explains func(mining.Case) bool) {
 // enter adds a finding, in the place of a weaker one of the same cause if there is one.
 func (t *trial) enter(f result.Finding, explains func(mining.Case) bool) {
 	t.settle(explains)
-	if t.file.isPart = false; f.Method != nil && t.file.verdicts == 1 {
+	if t.file.isPart = false; f.Method != nil && t.file.verdicts == 1 && t.table.Traced() {
 		t.table.Credit(t.file.Suspect, f.Method)
 	}
 	same := t.sameCause(f)

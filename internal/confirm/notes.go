@@ -24,7 +24,7 @@ func (t *trial) note(kind, text string, explains func(mining.Case) bool) {
 // remark gives the file a note, and leaves its cases open.
 func (t *trial) remark(kind, text string) {
 	f := t.file
-	f.note = &result.Note{Kind: kind, Endpoint: t.Workload[f.endpoint].Name, Method: f.Method, MS: result.MS(cmp.Or(t.slow.cost, t.c.Cost)), Text: text}
+	f.note = &result.Note{Kind: kind, Endpoint: t.Workload[f.endpoint].Name, Method: cmp.Or(f.Method, t.seen.Method), MS: result.MS(cmp.Or(t.slow.cost, t.c.Cost)), Text: text}
 	if kind == result.AlwaysSlow {
 		f.note.MS = result.MS(f.Baseline)
 	}

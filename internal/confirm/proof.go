@@ -39,7 +39,7 @@ func (p *proof) measure(b *bench, slow, fast workload.Sequence, pairs, twinsEach
 			if i == turn {
 				p.slow = p.add(p.slow, b.send(slow))
 			} else {
-				p.fast = p.add(p.fast, b.send(fast))
+				p.fast = p.add(p.fast, b.sendTwin(fast))
 			}
 		}
 	}

@@ -49,7 +49,12 @@ type Config struct {
 	// CanReset says that the lab's Reset puts the app's data back.
 	CanReset bool
 	// Users is how many sequences the search had in flight at once.
-	Users  int
+	Users int
+	// Sampling is nil unless the source takes samples. JIT says that the app gets quicker as it is used.
+	Sampling *Sampling
+	JIT      bool
+	// Builds is nil unless the run looks for regressions.
+	Builds *Builds
 	Target curl.Target
 	Seed   int64
 	// Proved is called for each new finding, which it may complete.
@@ -157,7 +162,8 @@ func (p *Prover) update(a mining.Analysis) (files []*file) {
 // recall settles a new file whose finding was made before the run was resumed.
 func (p *Prover) recall(f *file) {
 	for _, finding := range p.Findings {
-		if finding.Endpoint == p.Workload[f.endpoint].Name && nameOf(finding.Method) == f.method && (finding.Kind == result.Timeout) == f.timedOut {
+		isSame := finding.Kind != result.Contention && (nameOf(finding.Method) == f.method || !p.table.Traced())
+		if isSame && finding.Endpoint == p.Workload[f.endpoint].Name && (finding.Kind == result.Timeout) == f.timedOut {
 			f.proved, f.verdicts = true, f.verdicts+1
 			f.explains = append(f.explains, p.explainedBy(finding))
 		}

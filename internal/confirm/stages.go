@@ -55,6 +55,8 @@ func (p *Prover) examineChain(ctx context.Context, f *file, c mining.Case) error
 		if f.tries, f.fell = f.tries+1, append(f.fell, c); f.note == nil && min(f.Baseline, t.slow.cost) >= p.Threshold.Gap {
 			t.remark(result.AlwaysSlow, alwaysSlow)
 		}
+	case f.Constant && p.Builds != nil:
+		t.conclude(twins{})
 	case f.Constant:
 		t.note(result.AlwaysSlow, alwaysSlow, func(mining.Case) bool { return f.Constant })
 	default:

@@ -1,6 +1,7 @@
 package confirm
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,6 +19,8 @@ const dearRequest = time.Second
 type bench struct {
 	ctx context.Context
 	lab Lab
+	// twins, if set, is the lab that the fast side of a proof is sent to.
+	twins Lab
 	// resets has the app reset before each measurement.
 	resets bool
 	err    error
@@ -42,14 +45,18 @@ func (s sample) total() time.Duration {
 	return s.Time - s.stall
 }
 
-func (b *bench) send(seq workload.Sequence) sample {
+func (b *bench) send(seq workload.Sequence) sample { return b.sendTo(b.lab, seq) }
+
+func (b *bench) sendTwin(seq workload.Sequence) sample { return b.sendTo(cmp.Or(b.twins, b.lab), seq) }
+
+func (b *bench) sendTo(lab Lab, seq workload.Sequence) sample {
 	if b.resets && b.err == nil {
-		b.err = b.lab.Reset(b.ctx)
+		b.err = lab.Reset(b.ctx)
 	}
 	if b.err != nil {
 		return sample{}
 	}
-	record, err := b.lab.Repeat(b.ctx, seq)
+	record, err := lab.Repeat(b.ctx, seq)
 	if b.err = err; err != nil {
 		return sample{}
 	}
@@ -67,6 +74,8 @@ type trial struct {
 	reference time.Duration
 	// history has the costs of the replays, for judging how steady they are.
 	history []float64
+	// seen is what samples have shown of the slow sequence.
+	seen sighting
 }
 
 func (p *Prover) newTrial(ctx context.Context, f *file, c mining.Case) *trial {
@@ -110,6 +119,9 @@ func (t *trial) replay(seq workload.Sequence) bool {
 	}
 	if t.slow = first; second.cost < first.cost {
 		t.slow = second
+	}
+	if t.JIT && t.isSlow(t.slow) {
+		t.warm()
 	}
 	t.table.Repeat(t.c.Row, t.slow.Measurement)
 	t.reference, t.history = t.slow.cost, []float64{float64(first.cost), float64(second.cost)}

@@ -19,8 +19,9 @@ func (s *Search) save() error {
 		return s.saveState(nil)
 	}
 	s.run.Generations++
+	s.record(generation)
 	if err := s.saveState(generation); err != nil {
-		s.run.Generations--
+		s.run.Generations, s.run.History = s.run.Generations-1, s.run.History[:len(s.run.History)-1]
 		return err
 	}
 	if s.pending = (&store.Generation{}); s.hooks.Generation != nil {
@@ -36,7 +37,7 @@ func (s *Search) saveState(generation *store.Generation) error {
 	run, spent := s.run, s.spent()
 	s.savedAt = spent.Time
 	run.Requests, run.Seconds = result.Requests{Sent: spent.Requests, Useful: spent.Useful}, result.Round(spent.Time.Seconds())
-	run.SlowestMS, run.Methods = result.MS(s.lab.slowest), s.table.Methods()
+	run.SlowestMS, run.Methods = result.MS(s.lab.slowest), s.ranked.Methods()
 	run.Findings = append([]result.Finding{}, s.prover.Findings...)
 	slices.SortStableFunc(run.Findings, func(a, b result.Finding) int {
 		return cmp.Compare(b.Slow.MedianMS-b.Fast.MedianMS, a.Slow.MedianMS-a.Fast.MedianMS)
@@ -48,16 +49,4 @@ func (s *Search) saveState(generation *store.Generation) error {
 		return nil
 	}
 	return s.hooks.Save(run, generation)
-}
-
-// conclude fills in what is worked out once, from all that was measured.
-func (s *Search) conclude() {
-	run, a := s.run, s.analyse()
-	run.Clusters = result.Clusters{Slow: a.Slow, Fast: a.Fast}
-	run.Ranking = []result.Ranked{}
-	for i, r := range a.Ranking[:min(len(a.Ranking), maxRanking)] {
-		run.Ranking = append(run.Ranking, result.Ranked{Rank: i + 1, Score: result.Round(r.Score), Method: r.Method, Group: r.Group})
-	}
-	run.Notes, run.Unconfirmed = s.prover.Notes(), s.prover.Unconfirmed(a)
-	s.lab.noteUntried()
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/gaprof/gaprof/internal/store"
 )
 
+var errMisfit = errors.New("the finding's values no longer fit its campaign; set the environment as it was for the run")
+
 // Inquiry says how to explain a finding.
 type Inquiry struct {
 	explain.Options
@@ -36,7 +38,7 @@ func Explain(ctx context.Context, f result.Finding, setup store.Setup, how Inqui
 	}
 	defer app.Close()
 	if !c.Workload.Holds(f.Recipe.Slow) || !c.Workload.Holds(f.Recipe.Fast) {
-		return nil, errors.New("the finding's values no longer fit its campaign; set the environment as it was for the run")
+		return nil, errMisfit
 	}
 	s := &subject.Subject{Finding: f, Campaign: c, Lab: app.Lab, Dir: how.Dir, Warn: app.Warn}
 	if app.Source != nil {

@@ -35,12 +35,16 @@ type Options struct {
 	Strategy ga.Strategy
 	Seed     int64
 	// Only is what the campaign was narrowed to.
-	Only  []string
-	Hooks Hooks
+	Only []string
+	// Against, if it has a target, makes the run look for the inputs on which the app is slower than that build.
+	Against Against
+	Hooks   Hooks
 	// Started, if set, is called when the app has been reached, before the search. What it sends counts
 	// against the budget. Findings that it gives the run are taken as proved, and not examined again.
 	Started func(*result.Run, *App) error
 	Warn    func(string)
+
+	earlier *campaign.Campaign
 }
 
 // NewID returns an id for a run or a comparison.
@@ -76,6 +80,11 @@ func Run(ctx context.Context, c *campaign.Campaign, o Options) (*result.Run, err
 		return nil, err
 	}
 	setup := store.Setup{Path: path, Source: string(c.Source), Only: o.Only, Requests: c.Requests, Time: c.Time}
+	if o.Against.Target != "" {
+		if c, o.earlier, err = o.Against.campaigns(c); err != nil {
+			return nil, err
+		}
+	}
 	run := NewRun(c, o.Strategy, o.Seed)
 	run.ID = cmp.Or(o.ID, run.ID)
 	return execute(ctx, c, run, setup, o)
@@ -86,6 +95,9 @@ func Resume(ctx context.Context, id string, requests int, d time.Duration, o Opt
 	run, setup, err := o.Store.Run(ctx, id)
 	if err != nil {
 		return nil, err
+	}
+	if run.Against != "" {
+		return nil, fault.Input("run %s compares two builds, and cannot be resumed; start it again", run.ID)
 	}
 	if run.Status == result.Done && requests == 0 && d == 0 {
 		return nil, fault.Input("run %s is done; to search on, give it a larger budget with --requests or --time", run.ID)
@@ -140,7 +152,17 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 			return nil, err
 		}
 	}
-	search, err := NewSearch(run, c, app, o.Hooks)
+	var lab Lab = app
+	if o.earlier != nil {
+		other, err := connectEarlier(ctx, o.earlier, app)
+		if err != nil {
+			return nil, err
+		}
+		defer other.Close()
+		lab, run.Against = &pairLab{later: app, earlier: other}, o.earlier.Target.String()
+	}
+	o.Hooks.Warn = app.Warn
+	search, err := NewSearch(run, c, lab, o.Hooks)
 	if err == nil && run.Generations > 0 {
 		err = o.Store.Generations(ctx, run.ID, search.Restore)
 	}
@@ -190,7 +212,12 @@ func Replay(ctx context.Context, f result.Finding, setup store.Setup, warn func(
 		return result.Replay{}, err
 	}
 	defer app.Close()
-	replay, err := confirm.Replay(ctx, app, c.Workload, f, c.Threshold)
+	var replay result.Replay
+	if f.Kind == result.Regression {
+		replay, err = replayRegression(ctx, c, app, f)
+	} else {
+		replay, err = confirm.Replay(ctx, app, c.Workload, f, c.Threshold)
+	}
 	if err != nil {
 		return replay, fmt.Errorf("cannot tell whether %s is still slow: %w", f.ID, err)
 	}

@@ -35,8 +35,6 @@ const (
 	hopeless = 200
 	// maxIdle batches in a row that send nothing end a run.
 	maxIdle = 50
-	// maxRanking is how much of the ranking a result keeps.
-	maxRanking = 50
 )
 
 // Lab measures sequences within a budget. A simulation can stand in for measure.Lab.
@@ -58,6 +56,7 @@ type Progress struct {
 type Hooks struct {
 	Progress func(Progress)
 	Finding  func(result.Finding)
+	Warn     func(string)
 	// Generation is given the table after each generation of the search.
 	Generation func(*store.Generation, *mining.Table)
 	// Save stores the run's state, with a new generation if there is one.
@@ -71,13 +70,20 @@ type Search struct {
 	hooks    Hooks
 	lab      *countingLab
 	ga       *ga.Search
-	table    *mining.Table
-	prover   *confirm.Prover
+	// table has the suspects. ranked is the same table, unless that has no traces and the run has.
+	table, ranked *mining.Table
+	// sampling is nil unless the source takes samples.
+	sampling *confirm.Sampling
+	// pair is nil unless the run looks for regressions.
+	pair   *pairLab
+	prover *confirm.Prover
 	// before is what the run had spent when it was resumed.
 	before     measure.Spent
 	pending    *store.Generation
 	savedAt    time.Duration
 	confirming bool
+	// rankedAt is how many requests had been sent at the history's last ranking.
+	rankedAt int
 }
 
 // NewSearch prepares a run, which it changes as it goes. The run may be one that was interrupted.
@@ -91,28 +97,38 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 		return nil, err
 	}
 	s := &Search{
-		run: run, campaign: c, hooks: hooks, ga: search, table: mining.NewTable(len(c.Workload), c.Threshold), pending: &store.Generation{},
+		run: run, campaign: c, hooks: hooks, ga: search, pending: &store.Generation{},
 		before: measure.Spent{Requests: run.Requests.Sent, Useful: run.Requests.Useful, Time: time.Duration(run.Seconds * float64(time.Second))},
 	}
 	s.lab = newCountingLab(lab, c.Workload, run, s.progress)
-	s.prover = confirm.New(s.table, confirm.Config{
+	s.table = s.newTable()
+	s.ranked = s.table
+	config := confirm.Config{
 		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users,
 		Target: curl.Target{URL: c.Target.String(), Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved,
-	})
+	}
+	if sampled, ok := lab.(sampledLab); ok && sampled.About().Sampled {
+		s.useSamples(sampled, &config)
+	}
+	if s.pair, _ = lab.(*pairLab); s.pair != nil {
+		config.Builds = &confirm.Builds{Later: s.pair.later, Earlier: s.pair.earlier, Address: run.Against}
+	}
+	s.prover = confirm.New(s.table, config)
 	s.prover.Findings = slices.Clone(run.Findings)
 	return s, nil
 }
 
 // Restore gives a resumed run one of its stored generations.
 func (s *Search) Restore(g *store.Generation) error {
+	steering := make([][]traces.Measurement, len(g.Steps))
 	for i, seq := range g.Sequences {
 		if !s.campaign.Workload.Holds(seq) {
 			return errors.New("its requests no longer fit its campaign; set the environment as it was for the run")
 		}
-		s.table.Add(seq, g.Steps[i])
+		steering[i] = s.learn(seq, g.Steps[i])
 		s.lab.noteTried(seq, g.Steps[i])
 	}
-	s.ga.Restore(g.Sequences, g.Steps)
+	s.ga.Restore(g.Sequences, steering)
 	return nil
 }
 
@@ -120,6 +136,10 @@ func (s *Search) Restore(g *store.Generation) error {
 // completes the result and saves it. The error says why the run is not done.
 func (s *Search) Run(ctx context.Context) error {
 	err := s.rounds(ctx)
+	if errors.Is(err, measure.ErrUntraced) && s.pair == nil {
+		s.goBlind(err)
+		err = s.rounds(ctx)
+	}
 	if errors.Is(err, measure.ErrSpent) {
 		err = nil
 	}
@@ -145,6 +165,11 @@ func (s *Search) Run(ctx context.Context) error {
 var errRoundOver = errors.New("the round is over")
 
 func (s *Search) rounds(ctx context.Context) error {
+	if s.prover.JIT && s.run.Generations == 0 {
+		if err := s.warm(ctx); err != nil {
+			return err
+		}
+	}
 	for share := firstShare; ; share = laterShare {
 		s.confirming = false
 		searchErr := s.ga.Run(s.measurer(ctx, share), s.save)
@@ -158,13 +183,24 @@ func (s *Search) rounds(ctx context.Context) error {
 		requests, left := s.lab.Left()
 		spent := s.spent()
 		isLate := searchErr == nil || spent.Requests >= requests || spent.Time >= left
-		if err := s.prover.Pass(ctx, s.analyse(), isLate); err != nil {
+		if err := s.profile(ctx); err != nil {
+			return err
+		}
+		if err := s.prover.Pass(ctx, s.analyse(s.table), isLate); err != nil {
 			return err
 		}
 		if requests, left = s.lab.Left(); searchErr == nil || requests < leastRequests || left < leastTime {
 			return nil
 		}
 	}
+}
+
+// profile gives a run of samples a profile of its dearest request. Without a finding, it would show no method at all.
+func (s *Search) profile(ctx context.Context) (err error) {
+	if s.prover.Sampling != nil && s.run.Profile == nil {
+		s.run.Profile, err = s.prover.Dearest(ctx)
+	}
+	return err
 }
 
 // measurer returns the search's measuring function for one round.
@@ -186,9 +222,12 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 		measured := make([][]traces.Measurement, len(seqs))
 		for i, record := range records {
 			if record.Steps != nil {
-				measured[i] = append(record.Steps, make([]traces.Measurement, len(seqs[i])-len(sent[i]))...) //nolint:gocritic // the rest is Skipped
-				s.table.Add(seqs[i], measured[i])
-				s.pending.Sequences, s.pending.Steps = append(s.pending.Sequences, seqs[i]), append(s.pending.Steps, measured[i])
+				skipped := make([]traces.Measurement, len(seqs[i])-len(sent[i]))
+				steps := slices.Concat(record.Steps, skipped)
+				s.pending.Sequences, s.pending.Steps = append(s.pending.Sequences, seqs[i]), append(s.pending.Steps, steps)
+				if measured[i] = s.learn(seqs[i], steps); s.pair != nil {
+					measured[i] = slices.Concat(s.pair.latest[i].Steps, skipped)
+				}
 			}
 		}
 		now := s.spent()
@@ -213,10 +252,10 @@ func (s *Search) spent() measure.Spent {
 	return measure.Spent{Requests: s.before.Requests + now.Requests, Useful: s.before.Useful + now.Useful, Time: s.before.Time + now.Time}
 }
 
-func (s *Search) analyse() mining.Analysis {
-	a := s.table.Analyse()
+func (s *Search) analyse(table *mining.Table) mining.Analysis {
+	a := table.Analyse()
 	if strategy := ga.Strategy(s.run.Strategy); strategy == ga.Classic || strategy == ga.Forepost {
-		a.Reorder(s.table.RankByDistance())
+		a.Reorder(table.RankByDistance())
 	}
 	return a
 }

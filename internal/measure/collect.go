@@ -20,12 +20,6 @@ const (
 // collect gives the steps their traces. If a request is still being served, it
 // holds all others back and waits, for at most the campaign's settle time.
 func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Measurement) error {
-	if l.source == nil {
-		if s.timedOut {
-			return l.awaitQuiet(ctx, u)
-		}
-		return nil
-	}
 	running, err := l.fetch(ctx, s.ids, steps)
 	if err == nil && running {
 		l.hold()
@@ -43,6 +37,8 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 	switch {
 	case err != nil:
 		return l.explainSource(ctx, u, err)
+	case s.timedOut && !l.isExact():
+		return l.awaitQuiet(ctx, u)
 	case s.timedOut && running:
 		return l.giveUpQuiet(ctx, u)
 	case s.timedOut && l.isFailing():
@@ -92,16 +88,19 @@ func (l *Lab) explainSource(ctx context.Context, u *user, err error) error {
 	if _, err := l.awaitHealth(ctx, u); err != nil {
 		return err
 	}
+	if l.sampler != nil {
+		return l.samplerFailed(ctx, err)
+	}
 	if _, again := l.source.Collect(ctx, []uint64{1}); again == nil {
 		l.warnf("the traces of one sequence were lost: %v", err)
 		return nil
 	}
-	return fmt.Errorf("the app answers, but its traces no longer come: %w", err)
+	return fmt.Errorf("%w: %w", ErrUntraced, err)
 }
 
 // checkTraced fails if no trace ever comes, and warns if many do not.
 func (l *Lab) checkTraced(steps []traces.Measurement) error {
-	if l.source == nil {
+	if !l.isExact() {
 		return nil
 	}
 	l.mu.Lock()
@@ -117,12 +116,9 @@ func (l *Lab) checkTraced(steps []traces.Measurement) error {
 	switch {
 	case untraced < maxUntraced:
 	case traced == 0:
-		return fmt.Errorf("the agent has no trace of any of %d requests; %s", untraced, l.TraceHint())
+		return fmt.Errorf("no trace came for any of %d requests; %s", untraced, l.About().Hint)
 	case 5*untraced > traced+untraced:
-		l.warn("more than one answer in five came without a trace; list the agent of every replica under `traces.agent`, and see whether a cache answers for the app")
+		l.warn("more than one answer in five came without a trace; see that every replica of the app is traced, and whether a cache answers for it")
 	}
 	return nil
 }
-
-// TraceHint says what to try if no trace comes from the lab's source.
-func (l *Lab) TraceHint() string { return l.source.About().Hint }

@@ -23,6 +23,9 @@ import (
 // ErrSpent says that the budget is used up.
 var ErrSpent = errors.New("the budget is spent")
 
+// ErrUntraced says that the source of traces has died. A lab returns it once, and sees a black box from then on.
+var ErrUntraced = errors.New("the traces no longer come")
+
 // Record is one sending of a sequence.
 type Record struct {
 	// Steps has a measurement for each request of the sequence.
@@ -31,6 +34,8 @@ type Record struct {
 	Visit *workload.Visit
 	// Cookies says whether any cookie was set, by the login or the sequence.
 	Cookies bool
+	// Tags are the trace ids of the last request, one for each redirect.
+	Tags []uint64
 }
 
 // Last returns the measurement of the sequence's last request.
@@ -42,8 +47,11 @@ type Lab struct {
 	campaign  *campaign.Campaign
 	generator *loadgen.Generator
 	source    source.Source // nil for a black box
-	warn      func(string)
-	users     []*user
+	// sampler is the source, if that is one. It is used with one user only.
+	sampler       source.Sampler
+	samplerFaults int
+	warn          func(string)
+	users         []*user
 
 	// loggingIn lets one user log in at a time: some apps end a session when the next begins.
 	loggingIn sync.Mutex
@@ -82,7 +90,30 @@ func New(c *campaign.Campaign, warn func(string)) (*Lab, error) {
 }
 
 // Trace has the lab take traces from a source.
-func (l *Lab) Trace(s source.Source) { l.source = s }
+// Those of a sampler come only from Measure, and then only if it needs no window, and from Profile.
+func (l *Lab) Trace(s source.Source) {
+	l.source = s
+	l.sampler, _ = s.(source.Sampler)
+}
+
+// About describes the source of traces. It is the zero value for a black box.
+func (l *Lab) About() source.About {
+	if l.source == nil {
+		return source.About{}
+	}
+	return l.source.About()
+}
+
+// isExact reports whether every measured request should have a trace.
+func (l *Lab) isExact() bool { return l.source != nil && l.sampler == nil }
+
+// dropSource makes the lab a black box if an error says that its source has died. No request may be in flight.
+func (l *Lab) dropSource(err error) error {
+	if errors.Is(err, ErrUntraced) {
+		l.Trace(nil)
+	}
+	return err
+}
 
 // Close releases the lab's connections, but not its source.
 func (l *Lab) Close() { l.generator.Close() }
@@ -124,6 +155,10 @@ func (l *Lab) Measure(ctx context.Context, seqs []workload.Sequence) ([]Record, 
 	defer abort(nil)
 	records := make([]Record, len(seqs))
 	errs := make([]error, len(l.users))
+	how := sending{patience: searchPatience}
+	if l.sampler != nil && l.sampler.About().Window == 0 {
+		how.watch = watchEach
+	}
 	var taken atomic.Int64
 	var group sync.WaitGroup
 	for u := range min(len(l.users), len(seqs)) {
@@ -133,7 +168,7 @@ func (l *Lab) Measure(ctx context.Context, seqs []workload.Sequence) ([]Record, 
 				if i >= len(seqs) {
 					return
 				}
-				records[i], _, errs[u] = l.measure(ctx, l.users[u], seqs[i], sending{patience: searchPatience})
+				records[i], _, errs[u] = l.measure(ctx, l.users[u], seqs[i], how)
 			}
 			if isFatal(errs[u]) {
 				abort(errs[u])
@@ -142,7 +177,7 @@ func (l *Lab) Measure(ctx context.Context, seqs []workload.Sequence) ([]Record, 
 	}
 	group.Wait()
 	if i := slices.IndexFunc(errs, isFatal); i >= 0 {
-		return records, errs[i]
+		return records, l.dropSource(errs[i])
 	}
 	return records, cmp.Or(errs...)
 }
@@ -171,7 +206,7 @@ func (l *Lab) repeat(ctx context.Context, seq workload.Sequence, how sending) (R
 	for attempt := 1; ; attempt++ {
 		record, s, err := l.measure(ctx, l.users[0], seq, how)
 		if !s.spoilt || err != nil || attempt == 3 {
-			return record, s, err
+			return record, s, l.dropSource(err)
 		}
 	}
 }
@@ -179,7 +214,7 @@ func (l *Lab) repeat(ctx context.Context, seq workload.Sequence, how sending) (R
 func (l *Lab) measure(ctx context.Context, u *user, seq workload.Sequence, how sending) (Record, *sent, error) {
 	how.measured = true
 	s := l.send(ctx, u, l.campaign.Workload, seq, how)
-	record := Record{Steps: s.measurements(), Visit: s.visit, Cookies: !s.cookies.Empty()}
+	record := Record{Steps: s.measurements(), Visit: s.visit, Cookies: !s.cookies.Empty(), Tags: slices.Clone(s.ids[len(seq)-1])}
 	err := s.err
 	if !isFatal(err) {
 		err = l.collect(ctx, u, s, record.Steps)

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -31,6 +32,8 @@ type sending struct {
 	exempt bool
 	// keep has the replies keep their bodies.
 	keep bool
+	// watch says whether a step may open a sampler's window, and whether it closes it. Nil samples nothing.
+	watch func(step int) (opens, closes bool)
 }
 
 // sent is a visit after sending.
@@ -39,8 +42,11 @@ type sent struct {
 	visit   *workload.Visit
 	replies []loadgen.Reply
 	// ids has each step's trace ids: one for each redirect that it followed.
-	ids     [][]uint64
-	cookies loadgen.Cookies
+	ids [][]uint64
+	// window is the id that a sampler is watching, since windowStep, or else 0.
+	window     uint64
+	windowStep int
+	cookies    loadgen.Cookies
 	// started is when the latest request went out.
 	started time.Time
 	// spoilt says that the app was unwell, or the login lost, before the visit's end.
@@ -71,6 +77,11 @@ func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq worklo
 	var slow time.Duration
 	for i := range seq {
 		s.err = l.sendStep(ctx, u, visitor, s, i, how)
+		if s.window != 0 {
+			if _, closes := how.watch(i); closes {
+				s.err = cmp.Or(s.err, l.endWindow(ctx, s))
+			}
+		}
 		s.cookies = visitor.Cookies()
 		reply := &s.replies[i]
 		if !how.keep {
@@ -86,6 +97,7 @@ func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq worklo
 			break
 		}
 	}
+	s.err = cmp.Or(s.err, l.endWindow(ctx, s))
 	return s
 }
 
@@ -95,12 +107,13 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 		if err := l.takeTurn(ctx, how); err != nil {
 			return err
 		}
-		if s.started = time.Now(); how.measured && l.source != nil {
+		if err := l.beginWindow(ctx, s, i, how); err != nil {
+			return err
+		}
+		if s.started = time.Now(); how.measured && l.isExact() {
 			id := rand.Uint64() | 1
 			s.ids[i] = append(s.ids[i], id)
-			if name, value := l.source.Tag(id); name != "" {
-				header.Set(name, value)
-			}
+			header.Set(l.source.Tag(id))
 		}
 		return nil
 	}

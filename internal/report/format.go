@@ -135,17 +135,24 @@ func ms(value float64) string {
 	return fmt.Sprintf("%.1f ms", value)
 }
 
-// shortName leaves out the directories of a method's package.
+// shortName leaves out the directories of a Go method's package.
 func shortName(m *traces.Method) string {
+	if !strings.HasSuffix(m.File, ".go") {
+		return m.Name
+	}
 	head, _, _ := strings.Cut(m.Name, "(")
+	head, _, _ = strings.Cut(head, "[")
 	return m.Name[strings.LastIndex(head, "/")+1:]
 }
 
 // place is a method's file and line, without the module of a dependency.
 func place(m *traces.Method) string {
 	file := m.File
-	if _, versioned, ok := strings.Cut(file, "@"); ok {
+	if _, versioned, ok := strings.Cut(file, "@v"); ok && strings.HasSuffix(file, ".go") {
 		_, file, _ = strings.Cut(versioned, "/")
+	}
+	if m.Line == 0 {
+		return file
 	}
 	return fmt.Sprintf("%s:%d", file, m.Line)
 }

@@ -46,11 +46,17 @@ func Run(w io.Writer, run *result.Run, style Style, all bool) error {
 		}
 		p.coverage(run)
 	}
+	if run.Profile != nil && (shown == 0 || all) {
+		p.profile(run.Profile)
+	}
 	p.ranking(run, limit(len(run.Ranking), shownRanks))
 	p.notes("Unconfirmed, for lack of budget", run.Unconfirmed, limit(len(run.Unconfirmed), shownNotes))
 	p.notes("Slow, but no finding", run.Notes, limit(len(run.Notes), shownNotes))
 	if silent := neverUseful(run); shown > 0 && !all && len(silent) > 0 {
 		p.line(plain, "Never answered usefully: %s", strings.Join(silent, ", "))
+	}
+	if caveat := run.Source.Caveat(); caveat != "" {
+		p.whole(faint, caveat)
 	}
 	p.warnings(run.Warnings)
 	return p.writeTo(w)
@@ -66,6 +72,9 @@ func (p *page) headline(run *result.Run) {
 	what := count(len(run.Findings), "finding")
 	if len(run.Findings) == 0 && run.Status == result.Done && len(run.Unconfirmed) == 0 {
 		what = fmt.Sprintf("no input costs %s more than its twin,", ms(run.Threshold.MS))
+		if run.Against != "" {
+			what = fmt.Sprintf("no input costs %s more than on %s,", ms(run.Threshold.MS), run.Against)
+		}
 	}
 	p.line(bold, "%s: %s in %s and %.0f s (run %s, seed %d)", run.Campaign, what, count(run.Requests.Sent, "request"), run.Seconds, run.ID, run.Seed)
 	switch run.Status {
@@ -86,7 +95,7 @@ func Title(f result.Finding) string {
 	if f.Method == nil {
 		return f.Endpoint
 	}
-	return shortName(f.Method) + "  " + place(f.Method)
+	return strings.TrimSpace(shortName(f.Method) + "  " + place(f.Method))
 }
 
 func (p *page) finding(f result.Finding, all bool) {
@@ -161,12 +170,27 @@ func (p *page) ranking(run *result.Run, shown int) {
 		return
 	}
 	p.gap()
+	about := ""
+	if run.Source != nil && run.Source.Sampled {
+		about = "~"
+	}
 	p.line(bold, "Ranking, by the milliseconds that inputs add (%d of %d)", shown, len(run.Ranking))
 	var rows [][]string
 	for _, r := range run.Ranking[:shown] {
-		rows = append(rows, []string{fmt.Sprintf("%2d.", r.Rank), fmt.Sprintf("%.1f", r.Score), shortName(r.Method), place(r.Method)})
+		rows = append(rows, []string{fmt.Sprintf("%2d.", r.Rank), fmt.Sprintf("%s%.1f", about, r.Score), shortName(r.Method), place(r.Method)})
 	}
 	p.table("rrll", false, rows)
+}
+
+// profile lists the app's methods by the time that they and the libraries under them take.
+func (p *page) profile(dearest *result.Profile) {
+	p.gap()
+	p.line(bold, "Dearest request: %s for %s", ms(dearest.MS), sequence(dearest.Requests))
+	var rows [][]string
+	for _, m := range dearest.Methods[:min(len(dearest.Methods), shownRanks)] {
+		rows = append(rows, []string{"    ~" + ms(m.Score), shortName(m.Method), place(m.Method)})
+	}
+	p.table("rll", false, rows)
 }
 
 func (p *page) notes(title string, notes []result.Note, shown int) {

@@ -1,6 +1,12 @@
 package result
 
-import "github.com/gaprof/gaprof/traces"
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gaprof/gaprof/traces"
+)
 
 // Source is where a run's traces came from, and what they hold.
 type Source struct {
@@ -15,6 +21,26 @@ type Source struct {
 	SQL    bool `json:"sql"`
 }
 
+// Caveat says what a reader must not expect of a source. It is empty for one that has everything, and for nil.
+func (s *Source) Caveat() string {
+	if s == nil {
+		return ""
+	}
+	var sentences, lacks []string
+	if s.Sampled {
+		sentences = append(sentences, "Latencies are measured; times of methods are estimates from "+s.Name+"'s samples, which include other users' traffic.")
+	}
+	for i, has := range []bool{s.Counts, s.Waits, s.Lines, s.SQL} {
+		if !has {
+			lacks = append(lacks, []string{"call counts", "waits", "lines", "SQL"}[i])
+		}
+	}
+	if lacks != nil {
+		sentences = append(sentences, "Not given by "+s.Name+": "+strings.Join(lacks, ", ")+".")
+	}
+	return strings.Join(sentences, " ")
+}
+
 // Box is the spread of some times, in milliseconds.
 type Box struct {
 	N      int     `json:"n"`
@@ -23,6 +49,16 @@ type Box struct {
 	Median float64 `json:"median"`
 	Q3     float64 `json:"q3"`
 	Max    float64 `json:"max"`
+}
+
+// BoxOf sorts some times, and returns their spread.
+func BoxOf(times []time.Duration) Box {
+	if len(times) == 0 {
+		return Box{}
+	}
+	slices.Sort(times)
+	quarter := func(n int) float64 { return MS(times[(n*(len(times)-1)+2)/4]) }
+	return Box{len(times), quarter(0), quarter(1), quarter(2), quarter(3), quarter(4)}
 }
 
 // Generation is where a search stood after one generation.
@@ -58,7 +94,7 @@ type Component struct {
 	Methods []Member `json:"methods"`
 }
 
-// Member is a method with the milliseconds that its component adds to it.
+// Member is a method with its milliseconds in a component or a profile.
 type Member struct {
 	Method *traces.Method `json:"method"`
 	Score  float64        `json:"score"`
@@ -84,4 +120,6 @@ type Profile struct {
 	Requests []Request `json:"requests"`
 	MS       float64   `json:"ms"`
 	Tree     []Frame   `json:"tree"`
+	// Methods are the app's, dearest first, each with its own time and that of the libraries that it calls.
+	Methods []Member `json:"methods"`
 }

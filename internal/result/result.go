@@ -156,6 +156,8 @@ type Recipe struct {
 	Choice string `json:"choice,omitempty"`
 	// InSQL says that the time went to the finding's statements.
 	InSQL bool `json:"in_sql,omitempty"`
+	// Against is the address of the earlier build, in a regression.
+	Against string `json:"against,omitempty"`
 	// Beside has the sequences that other users send at the same time as Slow, in a finding of contention.
 	Beside []workload.Sequence `json:"beside,omitempty"`
 }

@@ -3,6 +3,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,7 +28,7 @@ const (
 // Each run starts with the campaign's reset. If a run fails, the comparison so far comes with the error.
 func Compare(ctx context.Context, c *campaign.Campaign, strategies []ga.Strategy, runs int, o engine.Options) (*result.Comparison, error) {
 	comparison := &result.Comparison{
-		Format: result.Format, ID: engine.NewID(), Campaign: c.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
+		Format: result.Format, ID: cmp.Or(o.ID, engine.NewID()), Campaign: c.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
 		Status: result.Running, Requests: c.Requests, Warnings: []string{},
 	}
 	for _, name := range strategies {
@@ -40,7 +41,7 @@ func Compare(ctx context.Context, c *campaign.Campaign, strategies []ga.Strategy
 		round := n / len(strategies)
 		i := (n + round) % len(strategies)
 		each := o
-		each.Strategy, each.Seed = strategies[i], o.Seed+int64(round)
+		each.ID, each.Strategy, each.Seed = "", strategies[i], o.Seed+int64(round)
 		err := addRun(ctx, c, each, comparison, &comparison.Strategies[i])
 		if err != nil && n == 0 {
 			return nil, err

@@ -1,0 +1,50 @@
+// Package profile works on whole call trees: it sets a slow one beside its twin for
+// display, and lays blame where a source gives only samples, and so no counts for mining to go by.
+package profile
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/traces"
+)
+
+// maxFrames bounds a tree for display, and leastShare of the root is the least time that one of its frames has.
+const (
+	maxFrames  = 250
+	leastShare = 0.004
+)
+
+// Tree returns the paths of a slow trace that hold some of its time, each with its time in the twin, which may be nil.
+func Tree(slow, twin *traces.Trace) []result.Frame {
+	if slow == nil {
+		return nil
+	}
+	if twin == nil {
+		twin = &traces.Trace{}
+	}
+	match := slow.Match(twin)
+	_, slowTotal := slow.Times()
+	_, twinTotal := twin.Times()
+	least := time.Duration(leastShare * float64(slowTotal[0]))
+	if len(slowTotal) > maxFrames {
+		least = max(least, slices.Sorted(slices.Values(slowTotal))[len(slowTotal)-maxFrames-1])
+	}
+	var frames []result.Frame
+	places := make([]int, len(slow.Nodes))
+	for i, node := range slow.Nodes {
+		if i > 0 && slowTotal[i] <= least { // a parent has at least its child's time, so none is left out above a frame that stays
+			continue
+		}
+		frame := result.Frame{Method: node.Method, Parent: -1, Library: node.Method.Library, SlowMS: result.MS(slowTotal[i]), SlowCalls: node.Calls + node.Recursions}
+		if i > 0 {
+			frame.Parent = places[node.Parent]
+		}
+		if j := match[i]; j >= 0 {
+			frame.FastMS, frame.FastCalls = result.MS(twinTotal[j]), twin.Nodes[j].Calls+twin.Nodes[j].Recursions
+		}
+		places[i], frames = len(frames), append(frames, frame)
+	}
+	return frames
+}
