@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -53,7 +54,10 @@ func (c *cli) explainCommand() *cobra.Command {
 			return err
 		}
 		e.Run = run.ID
-		return c.print(e, func(w io.Writer, style report.Style) error { return report.Explanation(w, e, style) })
+		return cmp.Or(
+			c.print(e, func(w io.Writer, style report.Style) error { return report.Explanation(w, e, style) }),
+			db.SaveExplanation(command.Context(), e),
+		)
 	}
 	return command
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -67,6 +68,13 @@ func (t *trial) watchFrom(seq workload.Sequence, from int) (trace *traces.Trace)
 func (t *trial) sight(twin sample) sighting {
 	repeats := t.repeats(t.slow.Time)
 	return t.compare(t.watch(t.slow.seq, repeats), t.watch(twin.seq, repeats), t.slow.Time-twin.Time)
+}
+
+// sightAlone profiles a slow sequence that has no twin, if the source takes samples.
+func (t *trial) sightAlone() {
+	if t.Sampling != nil {
+		t.seen = t.compare(t.watch(t.slow.seq, t.repeats(t.slow.Time)), new(source.Stacks).Trace(), t.slow.Time)
+	}
 }
 
 // compare names a method if it accounts for a fair part of the gap in latency. A

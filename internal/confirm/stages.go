@@ -58,6 +58,7 @@ func (p *Prover) examineChain(ctx context.Context, f *file, c mining.Case) error
 	case f.Constant && p.Builds != nil:
 		t.conclude(twins{})
 	case f.Constant:
+		t.sightAlone()
 		t.note(result.AlwaysSlow, alwaysSlow, func(mining.Case) bool { return f.Constant })
 	default:
 		t.shrink()

@@ -85,5 +85,6 @@ func (s *Search) conclude() {
 		endpoints = append(endpoints, e.Name)
 	}
 	Describe(run, a, endpoints)
+	run.Lag = s.lag.Result(s.prover.Findings)
 	s.lab.noteUntried()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/explain/lag"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
@@ -77,6 +78,7 @@ type Search struct {
 	// pair is nil unless the run looks for regressions.
 	pair   *pairLab
 	prover *confirm.Prover
+	lag    *lag.Hunter
 	// before is what the run had spent when it was resumed.
 	before     measure.Spent
 	pending    *store.Generation
@@ -97,7 +99,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 		return nil, err
 	}
 	s := &Search{
-		run: run, campaign: c, hooks: hooks, ga: search, pending: &store.Generation{},
+		run: run, campaign: c, hooks: hooks, ga: search, lag: lag.New(c.Traces.Landmarks), pending: &store.Generation{},
 		before: measure.Spent{Requests: run.Requests.Sent, Useful: run.Requests.Useful, Time: time.Duration(run.Seconds * float64(time.Second))},
 	}
 	s.lab = newCountingLab(lab, c.Workload, run, s.progress)

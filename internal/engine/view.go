@@ -39,6 +39,11 @@ func (s *Search) newTable() *mining.Table {
 
 // learn adds a measured sequence to the tables, and returns what the search may steer by.
 func (s *Search) learn(seq workload.Sequence, steps []traces.Measurement) []traces.Measurement {
+	for i, m := range steps {
+		if m.Trace != nil && s.pair == nil {
+			s.lag.Add(s.campaign.Workload[seq[i].Endpoint].Name, m.Trace)
+		}
+	}
 	if s.sampling == nil {
 		s.table.Add(seq, steps)
 		return steps

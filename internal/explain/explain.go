@@ -54,7 +54,7 @@ type Options struct {
 
 // Run explains a finding. It fails only if it is interrupted.
 func Run(ctx context.Context, s *subject.Subject, o Options) (*result.Explanation, error) {
-	e := &result.Explanation{Format: result.Format, Finding: s.Finding, Missing: []result.Missing{}}
+	e := &result.Explanation{Format: result.Format, Explained: time.Now().UTC().Truncate(time.Millisecond), Finding: s.Finding, Missing: []result.Missing{}}
 	chosen := slices.DeleteFunc(slices.Clone(analyses), func(a analysis) bool { return len(o.Only) > 0 && !slices.Contains(o.Only, a.name) })
 	weights, deadline := 0, time.Now().Add(o.Time)
 	for _, a := range chosen {

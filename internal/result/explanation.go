@@ -1,10 +1,13 @@
 package result
 
+import "time"
+
 // Explanation is the deeper analyses of one finding. One that its source cannot feed is left out, and Missing says why.
 type Explanation struct {
-	Format  int     `json:"format"`
-	Run     string  `json:"run"`
-	Finding Finding `json:"finding"`
+	Format    int       `json:"format"`
+	Run       string    `json:"run"`
+	Explained time.Time `json:"explained"`
+	Finding   Finding   `json:"finding"`
 	// Summary is three plain sentences: which inputs matter, where the time goes, and why.
 	Summary     []string     `json:"summary"`
 	Influence   *Influence   `json:"influence,omitempty"`

@@ -74,6 +74,7 @@ type Run struct {
 	Components  []Component  `json:"components,omitempty"`
 	History     []Generation `json:"history,omitempty"`
 	Profile     *Profile     `json:"profile,omitempty"`
+	Lag         *Lag         `json:"lag,omitempty"`
 	Findings    []Finding    `json:"findings"`
 	Unconfirmed []Note       `json:"unconfirmed"`
 	Notes       []Note       `json:"notes"`
@@ -83,6 +84,8 @@ type Run struct {
 	Warnings []string `json:"warnings"`
 	// Login is a shell line that sets the variables and cookies of the findings' curl lines.
 	Login string `json:"login,omitempty"`
+	// Explanations has the latest of each finding that has one, by its id. It is stored apart, and is not part of the JSON.
+	Explanations map[string]*Explanation `json:"-"`
 }
 
 // Threshold is the campaign's.

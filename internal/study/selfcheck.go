@@ -58,11 +58,19 @@ func Selfcheck(ctx context.Context, c *campaign.Campaign, o engine.Options) (*re
 
 // search makes the run with the delays, and fills in check.
 func search(ctx context.Context, c *campaign.Campaign, o engine.Options, check *result.Selfcheck, methods []*traces.Method, leftOut map[string]bool) error {
-	stop, err := inject(ctx, c, methods, o.Warn)
-	if err != nil {
-		return err
+	// An app that gaprof starts is not there before its run.
+	stop, announce := func() {}, o.Started
+	defer func() { stop() }()
+	o.Started = func(run *result.Run, app *engine.App) error {
+		end, err := inject(ctx, c, methods, o.Warn)
+		if err != nil {
+			return err
+		}
+		if stop = end; announce == nil {
+			return nil
+		}
+		return announce(run, app)
 	}
-	defer stop()
 	// Its findings are planted, so the run has a name of its own.
 	planted, requests := *c, 0
 	planted.Name += " (selfcheck)"
