@@ -61,6 +61,8 @@ func (g *graph) above(path []frame, at, handler int, holdsLoop bool) int {
 	}
 	callers := g.callers(m)
 	switch {
+	case g.keepShared:
+		return at
 	case callers >= utilityCallers:
 		return at - 1
 	case holdsLoop:

@@ -18,6 +18,8 @@ type graph struct {
 	touched []*method
 	// none stands for time that no method of the app explains.
 	none *method
+	// keepShared stops the climb at a function that has several callers.
+	keepShared bool
 }
 
 // edge leads from a context to a callee. Endpoint e's tree hangs from -1-e.

@@ -82,6 +82,10 @@ func NewTable(endpoints int, threshold Threshold) *Table {
 	return &Table{threshold: threshold, graph: newGraph(endpoints), rows: make([][]*Row, endpoints), dismissed: map[pair]bool{}, blamed: map[pair]*method{}}
 }
 
+// KeepShared leaves the time of a shared function with it, rather than with its callers.
+// That suits recorded traces, where no experiment can tell which caller is the cause.
+func (t *Table) KeepShared() { t.graph.keepShared = true }
+
 // Add adds a row for each request of a sequence that was sent. It keeps seq, but not the traces.
 func (t *Table) Add(seq workload.Sequence, steps []traces.Measurement) {
 	for i, m := range steps {
