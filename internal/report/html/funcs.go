@@ -1,0 +1,96 @@
+package html
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/report/html/chart"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+var funcs = template.FuncMap{
+	"ms": report.MS, "count": report.Count, "short": report.ShortName, "place": report.Place, "kind": report.Kind,
+	"number": message.NewPrinter(language.English).Sprint, "join": strings.Join,
+	"span": span, "ratio": ratio, "name": name, "request": request, "meaning": func(kind string) string { return meanings[kind] },
+	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
+	"test": test, "extent": extent, "percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+
+	"bar": chart.Bar, "colour": chart.Colour, "generations": chart.Generations, "stride": chart.Stride, "ranks": chart.Ranks,
+	"clusters": chart.Clusters, "samples": chart.Samples, "growth": chart.Growth, "curves": chart.Curves, "outcomes": chart.Outcomes,
+}
+
+var meanings = map[string]string{
+	result.Cliff:          "The time jumps at one value.",
+	result.Superlinear:    "The time grows faster than the size of the input.",
+	result.RepeatedCalls:  "It makes a call or runs a statement many times over.",
+	result.HiddenWork:     "It does more work than its answer shows.",
+	result.Amplified:      "It gets many times the output, without asking for a size.",
+	result.StateDependent: "It is slow only after earlier requests.",
+	result.ColdCache:      "It is slow only the first time that its values are sent.",
+	result.Wait:           "It spends the time blocked.",
+	result.Contention:     "It is slow only while other users send requests.",
+	result.Timeout:        "It takes longer than the campaign's timeout.",
+	result.Regression:     "It is slower than in the earlier build.",
+}
+
+// span writes seconds as a person would say them.
+func span(seconds float64) string {
+	d := time.Duration(seconds * float64(time.Second)).Round(time.Second)
+	switch {
+	case d >= time.Hour:
+		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+	case d >= 2*time.Minute:
+		return fmt.Sprintf("%d min", d.Round(time.Minute)/time.Minute)
+	}
+	return fmt.Sprintf("%d s", d/time.Second)
+}
+
+// ratio says how many times as long one time is as another.
+func ratio(slow, fast float64) string {
+	switch {
+	case fast <= 0:
+		return "–"
+	case slow >= 10*fast:
+		return fmt.Sprintf("%.0f×", slow/fast)
+	}
+	return fmt.Sprintf("%.1f×", slow/fast)
+}
+
+// name is a finding's method or, in a black box, its endpoint.
+func name(f result.Finding) string {
+	if f.Method == nil {
+		return f.Endpoint
+	}
+	return report.ShortName(f.Method)
+}
+
+// request writes the last request of a side for reading, cut to a line or two.
+func request(side result.Side) string {
+	if len(side.Requests) == 0 {
+		return ""
+	}
+	last := side.Requests[len(side.Requests)-1]
+	return cut(strings.TrimSpace(last.Method+" "+unescape(last.URL)+" "+last.Body), 160)
+}
+
+func unescape(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+// cut keeps the start of a text, with control characters spelt out.
+func cut(text string, length int) string {
+	if runes := []rune(text); len(runes) > length {
+		text = string(runes[:length]) + "…"
+	}
+	return report.Clean(text)
+}

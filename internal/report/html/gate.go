@@ -1,0 +1,39 @@
+package html
+
+import (
+	"slices"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// CaseRow is a gate's case. Link is empty unless it is one of the run's findings.
+type CaseRow struct {
+	result.Case
+	Link string
+}
+
+// CaseRows returns the gate's cases in two parts: those that are news, and those that passed as before. The run must have a gate.
+func (r Run) CaseRows() (parts struct{ News, Rest []CaseRow }) {
+	for _, c := range r.Gate.Cases {
+		row := CaseRow{Case: c}
+		if slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.ID == c.Finding }) {
+			row.Link = r.FindingLink + c.Finding
+		}
+		if c.Verdict != result.Pass || c.State == result.Fixed {
+			parts.News = append(parts.News, row)
+		} else {
+			parts.Rest = append(parts.Rest, row)
+		}
+	}
+	return parts
+}
+
+func (r Run) caseOf(finding string) *result.Case {
+	if r.Gate == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(r.Gate.Cases, func(c result.Case) bool { return c.Finding == finding }); i >= 0 {
+		return &r.Gate.Cases[i]
+	}
+	return nil
+}
