@@ -1,0 +1,11 @@
+package python
+
+import (
+	"os"
+	"syscall"
+)
+
+// attributes make py-spy end with gaprof, however that ends.
+func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+
+func interrupt(p *os.Process) error { return p.Signal(os.Interrupt) }

@@ -1,0 +1,12 @@
+//go:build !linux && !windows
+
+package python
+
+import (
+	"os"
+	"syscall"
+)
+
+func attributes() *syscall.SysProcAttr { return nil }
+
+func interrupt(p *os.Process) error { return p.Signal(os.Interrupt) }
