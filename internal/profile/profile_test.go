@@ -1,0 +1,73 @@
+package profile
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/traces"
+)
+
+// sampled makes a trace of stacks and their milliseconds. Methods in upper case are a library's, and a.1 is a closure in a.
+func sampled(stacks map[string]int) *traces.Trace {
+	var sum source.Stacks
+	for stack, ms := range stacks {
+		var methods []*traces.Method
+		for name := range strings.FieldsSeq(stack) {
+			m := &traces.Method{Name: name, Library: name == strings.ToUpper(name)}
+			if outer, _, ok := strings.Cut(name, "."); ok {
+				m.Within = outer
+			}
+			methods = append(methods, m)
+		}
+		sum.Add(methods, time.Duration(ms)*time.Millisecond, strings.HasSuffix(stack, "SLEEP"))
+	}
+	return sum.Trace()
+}
+
+func TestBlame(t *testing.T) {
+	for name, c := range map[string]struct {
+		slow, twin map[string]int
+		want       string
+	}{
+		"not the allocator":              {map[string]int{"R h work MALLOC": 80, "R h work": 5}, nil, "work"},
+		"one method by two library ways": {map[string]int{"R h A work": 30, "R h B work": 30, "R h other": 35}, nil, "work"},
+		"what the twin has too":          {map[string]int{"R h steady": 90, "R h work": 40}, map[string]int{"R h steady": 88}, "work"},
+		"a closure":                      {map[string]int{"R h work SORT work.1": 80}, nil, "work"},
+		"a shared helper":                {map[string]int{"R h work pause SLEEP": 80, "R h other pause SLEEP": 2}, nil, "work waits"},
+		"spread over callees":            {map[string]int{"R h work a": 30, "R h work b": 30, "R h work c": 30}, nil, "work"},
+		"outside the app":                {map[string]int{"GC": 80, "R h work": 3}, nil, "none"},
+	} {
+		callers, slow := Callers{}, sampled(c.slow)
+		callers.Learn(slow)
+		got := "none"
+		if cause := callers.Blame(slow, sampled(c.twin), 10*time.Millisecond); cause.Waiting {
+			got = cause.Method.Name + " waits"
+		} else if cause.Method != nil {
+			got = cause.Method.Name
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestTreeIsBoundedAndKeepsItsDearPaths(t *testing.T) {
+	stacks := map[string]int{"h work": 400}
+	for i := range 2 * maxFrames {
+		stacks[fmt.Sprint("h f", i, " g")] = 10 + i%7
+	}
+	frames := Tree(sampled(stacks), sampled(map[string]int{"h work": 3}))
+	found := false
+	for i, f := range frames {
+		if f.Parent >= i || (i > 0 && frames[f.Parent].SlowMS < f.SlowMS) {
+			t.Fatalf("frame %d is %+v", i, f)
+		}
+		found = found || (f.Method.Name == "work" && f.SlowMS == 400 && f.FastMS == 3)
+	}
+	if !found || len(frames) > maxFrames {
+		t.Errorf("got %d frames, and work: %v", len(frames), found)
+	}
+}
