@@ -51,7 +51,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(
 		c.demoCommand(), c.buildCommand(), c.initCommand(), c.checkCommand(), c.runCommand(), c.runsCommand(), c.reportCommand(), c.replayCommand(),
 		c.compareCommand(), c.selfcheckCommand(), c.explainCommand(), c.gateCommand(), c.acceptCommand(), c.analyzeCommand(),
-		c.serveCommand(), c.workerCommand(),
+		c.serveCommand(), c.workerCommand(), c.jarCommand(),
 	)
 	root.SetArgs(args)
 	root.SetOut(stdout)
