@@ -130,16 +130,48 @@ func readFile(path string) ([]byte, error) {
 
 // Parse reads a campaign that was found at path.
 func Parse(path string, data []byte, o Options) (*Campaign, error) {
+	r, err := open(path, data, o)
+	if err != nil {
+		return nil, err
+	}
+	return r.read(o)
+}
+
+// Inspect checks as much of a campaign as can be checked without a request. If it has imports, that is only its settings.
+func Inspect(path string, data []byte, o Options) (*Campaign, error) {
+	r, err := open(path, data, o)
+	if err != nil {
+		return nil, err
+	}
+	if isNull(lookup(r.c.root, "import")) {
+		return r.read(o)
+	}
+	if err := r.readSettings(); err != nil {
+		return nil, err
+	}
+	r.c.Source, err = encodeDocument(path, r.c.root)
+	return r.c, err
+}
+
+// open parses a campaign as it was typed, and takes its secrets out.
+func open(path string, data []byte, o Options) (*reader, error) {
 	root, err := parseDocument(path, data)
 	if err != nil {
 		return nil, err
 	}
-	env := newEnvironment(o.Env)
-	env.lift(root)
-	return read(path, root, env, o)
+	r, err := begin(path, root, newEnvironment(o), o)
+	if err != nil {
+		return nil, err
+	}
+	if o.Confine == nil {
+		r.c.env.lift(root)
+	} else {
+		r.refuseSecrets(data)
+	}
+	return r, r.err()
 }
 
-func read(path string, root *yaml.Node, env *environment, o Options) (*Campaign, error) {
+func begin(path string, root *yaml.Node, env *environment, o Options) (*reader, error) {
 	c := &Campaign{
 		Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Path: path,
 		Time: 5 * time.Minute, Requests: 20_000, Threshold: mining.Threshold{Gap: 8 * time.Millisecond, Ratio: 2},
@@ -153,9 +185,23 @@ func read(path string, root *yaml.Node, env *environment, o Options) (*Campaign,
 		}
 		c.only = append(c.only, p)
 	}
-	r := newReader(c, nil)
-	if r.settings(); r.err() != nil {
-		return nil, r.err()
+	return newReader(c, nil), nil
+}
+
+func (r *reader) readSettings() error {
+	if r.c.env.confine != nil {
+		if r.confine(); r.err() != nil {
+			return r.err()
+		}
+	}
+	r.settings()
+	return r.err()
+}
+
+func (r *reader) read(o Options) (*Campaign, error) {
+	c := r.c
+	if err := r.readSettings(); err != nil {
+		return nil, err
 	}
 	if err := r.mergeImports(o); err != nil {
 		return nil, err
@@ -164,26 +210,32 @@ func read(path string, root *yaml.Node, env *environment, o Options) (*Campaign,
 		return nil, err
 	}
 	var err error
-	if c.Source, err = encodeDocument(path, root); err != nil {
+	if c.Source, err = encodeDocument(c.Path, c.root); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
 // Restore reads the Source of a campaign that was loaded from path. Secrets
-// that were typed into that file are not in the source, and are read from it again.
+// that were typed into that file are not in the source, and are read from it again, unless it is confined.
 func Restore(path string, source []byte, o Options) (*Campaign, error) {
-	typed := newEnvironment(o.Env)
-	if data, err := readFile(path); err == nil {
-		if root, err := parseDocument(path, data); err == nil {
-			typed.lift(root)
+	typed := newEnvironment(o)
+	if o.Confine == nil {
+		if data, err := readFile(path); err == nil {
+			if root, err := parseDocument(path, data); err == nil {
+				typed.lift(root)
+			}
 		}
 	}
 	root, err := parseDocument(path, source)
 	if err != nil {
 		return nil, err
 	}
-	return read(path, root, typed, o)
+	r, err := begin(path, root, typed, o)
+	if err != nil {
+		return nil, err
+	}
+	return r.read(o)
 }
 
 // Bind builds the Workload, with the choices that each Lookup found.

@@ -18,23 +18,29 @@ var (
 type environment struct {
 	overlay map[string]string
 	secrets map[string]string // name by value
+	// confine, if set, hides the process's variables but for those that it offers.
+	confine *Confinement
 }
 
-func newEnvironment(overlay map[string]string) *environment {
-	e := &environment{overlay: map[string]string{}, secrets: map[string]string{}}
-	maps.Copy(e.overlay, overlay)
+func newEnvironment(o Options) *environment {
+	e := &environment{overlay: map[string]string{}, secrets: map[string]string{}, confine: o.Confine}
+	maps.Copy(e.overlay, o.Env)
 	return e
 }
 
 func (e *environment) lookup(name string) (string, bool) {
 	value, ok := e.overlay[name]
-	if !ok {
+	if !ok && e.offers(name) {
 		value, ok = os.LookupEnv(name)
 	}
 	if secretName.MatchString(name) {
 		e.hide(name, value)
 	}
 	return value, ok
+}
+
+func (e *environment) offers(name string) bool {
+	return e.confine == nil || slices.Contains(e.confine.Env, name)
 }
 
 // hide has redact replace a value. Very short ones would garble other text, and guard nothing.

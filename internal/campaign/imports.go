@@ -58,7 +58,10 @@ func (r *reader) mergeImports(o Options) error {
 		return err
 	}
 	merge(c.root, adopt(theirs, n.Line))
-	return nil
+	if o.Confine != nil {
+		r.confineVariables(c.root)
+	}
+	return r.err()
 }
 
 // merge adds the campaign that `gaprof init` would write to the user's, whose own keys win.
