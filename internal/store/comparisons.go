@@ -21,3 +21,15 @@ func (s *Store) SaveComparison(ctx context.Context, c *result.Comparison) error 
 		return err
 	})
 }
+
+// Comparison returns a stored comparison.
+func (s *Store) Comparison(ctx context.Context, id string) (*result.Comparison, error) {
+	return one(ctx, s, "comparison", id, func(rows *sql.Rows, c **result.Comparison) error { return rows.Scan(parsed{c}) },
+		`SELECT result FROM comparisons WHERE id = $1`)
+}
+
+// Comparisons returns a page of comparisons, newest first, and how many match. The filter takes no states.
+func (s *Store) Comparisons(ctx context.Context, f Filter) ([]result.Compared, int, error) {
+	return list(ctx, s, f, listing{columns: `result`, from: `comparisons`, state: `''`, order: `started DESC, id`},
+		func(rows *sql.Rows, c *result.Compared) error { return rows.Scan(parsed{c}) })
+}

@@ -27,6 +27,8 @@ type Setup struct {
 	Time     time.Duration    `json:"time_ns"`
 }
 
+var errTaken = errors.New("another is stored under its number")
+
 // Save stores a run's state, and with it a new generation if there is one.
 func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generation *Generation) error {
 	document, err := json.Marshal(run)
@@ -51,7 +53,10 @@ func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generati
 			run.ID, column(run.Campaign), run.Strategy, run.Seed, run.Status, run.Started.UnixMilli(),
 			run.Requests.Sent, run.Requests.Useful, string(started), string(document))
 		if err == nil && generation != nil {
-			if _, err = tx.ExecContext(ctx, `INSERT INTO generations (run, number, data) VALUES ($1, $2, $3)`, run.ID, run.Generations, data); err != nil {
+			// The same one comes again if the answer to its commit was lost.
+			if err = change(ctx, tx, errTaken, `
+				INSERT INTO generations (run, number, data) VALUES ($1, $2, $3)
+				ON CONFLICT (run, number) DO UPDATE SET number = $2 WHERE generations.data = excluded.data`, run.ID, run.Generations, data); err != nil {
 				return fmt.Errorf("generation %d: %w", run.Generations, err)
 			}
 		}
@@ -86,7 +91,7 @@ func saveFindings(ctx context.Context, tx *sql.Tx, run *result.Run) error {
 
 // each calls scan for every row of a query.
 func (s *Store) each(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.db.QueryContext(ctx, query, args...)
+	rows, err := s.reads.QueryContext(ctx, query, args...)
 	if err == nil {
 		defer rows.Close()
 		for err == nil && rows.Next() {
@@ -100,19 +105,25 @@ func (s *Store) each(ctx context.Context, scan func(*sql.Rows) error, query stri
 	return nil
 }
 
-// Runs lists the runs, newest first.
+// Runs lists all runs, newest first.
 func (s *Store) Runs(ctx context.Context) ([]result.Listed, error) {
-	runs := []result.Listed{}
-	err := s.each(ctx, func(rows *sql.Rows) error {
-		var r result.Listed
-		var started int64
-		err := rows.Scan(&r.ID, &r.Campaign, &r.Strategy, &r.Seed, &r.Status, &started, &r.Requests.Sent, &r.Requests.Useful, &r.Findings)
-		r.Started = time.UnixMilli(started).UTC()
-		runs = append(runs, r)
-		return err
-	}, `SELECT id, campaign, strategy, seed, status, started, sent, useful, (SELECT count(*) FROM findings WHERE run = runs.id)
-		FROM runs ORDER BY started DESC, id`)
+	runs, _, err := s.ListRuns(ctx, Filter{})
 	return runs, err
+}
+
+// ListRuns returns a page of runs, newest first, and how many match.
+func (s *Store) ListRuns(ctx context.Context, f Filter) ([]result.Listed, int, error) {
+	return list(ctx, s, f, listing{
+		columns: `id, campaign, strategy, seed, status, started, sent, useful, (SELECT count(*) FROM findings WHERE run = runs.id)`,
+		from:    `runs`, state: `status`, order: `started DESC, id`,
+	}, func(rows *sql.Rows, r *result.Listed) error {
+		return rows.Scan(&r.ID, &r.Campaign, &r.Strategy, &r.Seed, &r.Status, millis{&r.Started}, &r.Requests.Sent, &r.Requests.Useful, &r.Findings)
+	})
+}
+
+// RunCampaigns returns the name of each campaign that has a run.
+func (s *Store) RunCampaigns(ctx context.Context) ([]string, error) {
+	return collect(ctx, s, scanText, `SELECT DISTINCT campaign FROM runs`)
 }
 
 // Run returns the run whose id starts with prefix. The empty prefix means the latest.
@@ -134,14 +145,14 @@ func (s *Store) Run(ctx context.Context, prefix string) (*result.Run, Setup, err
 			return fmt.Errorf("the run is damaged: %w", err)
 		}
 		return nil
-	}, `SELECT setup, result FROM runs WHERE substr(id, 1, $1) = $2 ORDER BY started DESC, id LIMIT $3`, len(prefix), column(prefix), limit)
+	}, `SELECT setup, result FROM runs WHERE id IN (SELECT id FROM runs WHERE substr(id, 1, $1) = $2 ORDER BY started DESC, id LIMIT $3)`, len(prefix), column(prefix), limit)
 	switch {
 	case err != nil:
 		return nil, setup, err
 	case len(found) == 0 && prefix == "":
-		return nil, setup, fault.Input("the database %s has no runs; start one with `gaprof run CAMPAIGN`, or name another with --db", s.name)
+		return nil, setup, Refuse(ErrNotFound, "the database %s has no runs; start one with `gaprof run CAMPAIGN`, or name another with --db", s.name)
 	case len(found) == 0:
-		return nil, setup, fault.Input("the database %s has no run %q; `gaprof runs` lists them", s.name, prefix)
+		return nil, setup, Refuse(ErrNotFound, "the database %s has no run %q; `gaprof runs` lists them", s.name, prefix)
 	case len(found) > 1:
 		return nil, setup, fault.Input("several runs start with %q; type more of the id", prefix)
 	}
@@ -173,16 +184,23 @@ func (s *Store) RunOfFinding(ctx context.Context, finding string) (run string, e
 	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&run) },
 		`SELECT run FROM findings JOIN runs ON runs.id = run WHERE findings.id = $1 ORDER BY started DESC LIMIT 1`, column(finding))
 	if err == nil && run == "" {
-		err = fault.Input("the database %s has no finding %q; `gaprof report` shows each one's id", s.name, finding)
+		err = Refuse(ErrNotFound, "the database %s has no finding %q; `gaprof report` shows each one's id", s.name, finding)
 	}
 	return run, err
 }
 
 // Generations calls visit for each generation of a run, in order, until that returns an error. visit must not use the store.
 func (s *Store) Generations(ctx context.Context, run string, visit func(*Generation) error) error {
+	var pruned bool
+	err := s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&pruned) }, `SELECT pruned FROM runs WHERE id = $1`, column(run))
+	if err != nil {
+		return err
+	} else if pruned {
+		return fault.Input("the traces of run %s have been pruned by `gaprof serve`; start a new run", run)
+	}
 	methods := map[packedMethod]*traces.Method{}
 	var stopped error
-	err := s.each(ctx, func(rows *sql.Rows) error {
+	err = s.each(ctx, func(rows *sql.Rows) error {
 		var number int
 		var data []byte
 		if err := rows.Scan(&number, &data); err != nil {
@@ -196,4 +214,24 @@ func (s *Store) Generations(ctx context.Context, run string, visit func(*Generat
 		return stopped
 	}, `SELECT number, data FROM generations WHERE run = $1 ORDER BY number`, column(run))
 	return cmp.Or(stopped, err)
+}
+
+// Prune deletes the generations of the runs that started before a time, and returns how many runs lost theirs.
+// It spares the latest run of each campaign, and those of jobs that have yet to end.
+func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
+	old, err := collect(ctx, s, scanText, `
+		SELECT id FROM runs WHERE started < $1 AND id IN (SELECT run FROM generations)
+			AND started < (SELECT max(started) FROM runs later WHERE later.campaign = runs.campaign)
+			AND id NOT IN (SELECT id FROM jobs WHERE `+isActive+`)`, before.UnixMilli())
+	for i, id := range old {
+		if err := s.write(ctx, func(tx *sql.Tx) error {
+			if _, err := tx.ExecContext(ctx, `UPDATE runs SET pruned = TRUE WHERE id = $1`, id); err != nil {
+				return err
+			}
+			return change(ctx, tx, nil, `DELETE FROM generations WHERE run = $1`, id)
+		}); err != nil {
+			return i, err
+		}
+	}
+	return len(old), err
 }

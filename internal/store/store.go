@@ -39,9 +39,35 @@ var migrations embed.FS
 
 // Store is a database of runs. It is safe for concurrent use.
 type Store struct {
-	db *sql.DB
+	// SQLite has one writer at a time, so there reads has connections of its own. Elsewhere it is db.
+	db, reads *sql.DB
 	// name says which database it is, without any password.
-	name string
+	name     string
+	postgres bool
+	// fence, if set, is the lease without which nothing is written.
+	fence *Lease
+}
+
+// maxConnections leaves room for ten processes on a Postgres with the default limit.
+const maxConnections = 9
+
+// These errors say why a request of the user's cannot be met. They are also marked by fault.Input.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrConflict = errors.New("conflict")
+)
+
+type refusal struct {
+	error
+	kind error
+}
+
+func (r refusal) Unwrap() error        { return r.error }
+func (r refusal) Is(target error) bool { return target == r.kind }
+
+// Refuse returns a fault.Input error that is also of a kind: ErrNotFound or ErrConflict.
+func Refuse(kind error, format string, args ...any) error {
+	return refusal{fault.Input(format, args...), kind}
 }
 
 // Open opens a postgres:// URL or a SQLite file, and brings its schema up to
@@ -74,7 +100,10 @@ func openPostgres(ctx context.Context, address string, _ bool) (*Store, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
-	s := &Store{db: stdlib.OpenDB(*config), name: fmt.Sprintf("%s on %s:%d", config.Database, config.Host, config.Port)}
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(maxConnections)
+	db.SetMaxIdleConns(maxConnections)
+	s := &Store{db: db, reads: db, name: fmt.Sprintf("%s on %s:%d", config.Database, config.Host, config.Port), postgres: true}
 	if err := s.db.PingContext(ctx); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot reach the database %s: %w; check that Postgres runs there and takes this login, or leave out --db and GAPROF_DB to use a local file", s.name, err)
@@ -108,7 +137,12 @@ func openSQLite(_ context.Context, path string, create bool) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	return &Store{db: db, name: path}, nil
+	s := &Store{db: db, reads: db, name: path}
+	if file != ":memory:" {
+		s.reads, _ = sql.Open("sqlite", "file:"+file+sqliteOptions) // as above
+		s.reads.SetMaxOpenConns(maxConnections)
+	}
+	return s, nil
 }
 
 func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
@@ -144,21 +178,57 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 }
 
 // Close closes the database.
-func (s *Store) Close() { _ = s.db.Close() }
+func (s *Store) Close() { _, _ = s.reads.Close(), s.db.Close() }
 
-// write runs one transaction.
+// Ping checks that the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	return s.each(ctx, func(*sql.Rows) error { return nil }, `SELECT 1`)
+}
+
+// Pool returns the connections for a job queue, whose writes then share the store's transactions.
+func (s *Store) Pool() (db *sql.DB, isPostgres bool) { return s.db, s.postgres }
+
+// write runs one transaction. A fenced store may run it several times, so do must be repeatable.
 func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err == nil {
-		defer tx.Rollback() //nolint:errcheck // fails only after a commit
-		if err = do(tx); err == nil {
-			err = tx.Commit()
-		}
+	var err error
+	if s.fence == nil {
+		err = s.transact(ctx, do)
+	} else {
+		err = s.persist(ctx, do)
 	}
-	if err != nil {
+	if err != nil && !fault.IsInput(err) {
 		return fmt.Errorf("cannot write to the database %s: %w", s.name, err)
 	}
-	return nil
+	return err
+}
+
+func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // fails only after a commit
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// change runs a statement, and returns ifNone if that touches no row.
+func change(ctx context.Context, tx *sql.Tx, ifNone error, statement string, args ...any) error {
+	done, err := tx.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return err
+	}
+	if rows, err := done.RowsAffected(); err != nil || rows > 0 {
+		return err
+	}
+	return ifNone
+}
+
+// exec is change in a transaction of its own.
+func (s *Store) exec(ctx context.Context, ifNone error, statement string, args ...any) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return change(ctx, tx, ifNone, statement, args...) })
 }
 
 // column makes text fit for Postgres, which refuses NUL and invalid UTF-8.

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// maxHistory sightings are three months of nights.
+const maxHistory = 90
+
+// A finding's state is worked out by the view gaprof_findings, so that Grafana shows the same one.
+const trackedColumns = `finding, campaign, state, kind, endpoint, method, slow_ms, fast_ms, runs, first_seen, last_seen, last_run, why`
+
+func scanTracked(rows *sql.Rows, f *result.Tracked) error {
+	return rows.Scan(&f.ID, &f.Campaign, &f.State, &f.Kind, &f.Endpoint, &f.Method, &f.SlowMS, &f.FastMS,
+		&f.Runs, millis{&f.FirstSeen}, millis{&f.LastSeen}, &f.LastRun, &f.Why)
+}
+
+// Findings returns a page of the findings across runs, and how many match. They are in the order of result.States, then dearest first.
+func (s *Store) Findings(ctx context.Context, f Filter) ([]result.Tracked, int, error) {
+	return list(ctx, s, f, listing{
+		columns: trackedColumns, from: `gaprof_findings`, state: `state`,
+		order: `CASE state WHEN 'worse' THEN 0 WHEN 'new' THEN 1 WHEN 'known' THEN 2 WHEN 'accepted' THEN 3 ELSE 4 END, slow_ms - fast_ms DESC, finding`,
+	}, scanTracked)
+}
+
+// Finding returns a finding across runs, with its history.
+func (s *Store) Finding(ctx context.Context, id string) (result.Tracked, error) {
+	f, err := one(ctx, s, "finding", id, scanTracked, `SELECT `+trackedColumns+` FROM gaprof_findings WHERE finding = $1`)
+	if err != nil {
+		return f, err
+	}
+	f.History, err = collect(ctx, s, func(rows *sql.Rows, seen *result.Sighting) error {
+		return rows.Scan(&seen.Run, millis{&seen.Started}, &seen.SlowMS, &seen.FastMS)
+	}, `SELECT run, started, slow_ms, fast_ms FROM gaprof_sightings WHERE finding = $1 ORDER BY started DESC LIMIT $2`, f.ID, maxHistory)
+	slices.Reverse(f.History)
+	return f, err
+}
+
+// FindingCounts counts the findings by campaign, then by state.
+func (s *Store) FindingCounts(ctx context.Context) (map[string]map[string]int, error) {
+	return s.tally(ctx, `SELECT campaign, state, count(*) FROM gaprof_findings GROUP BY campaign, state`)
+}
+
+// tally reads the rows of a query that has two keys and a count.
+func (s *Store) tally(ctx context.Context, query string) (map[string]map[string]int, error) {
+	counts := map[string]map[string]int{}
+	return counts, s.each(ctx, func(rows *sql.Rows) error {
+		var outer, inner string
+		var n int
+		err := rows.Scan(&outer, &inner, &n)
+		if counts[outer] == nil {
+			counts[outer] = map[string]int{}
+		}
+		counts[outer][inner] = n
+		return err
+	}, query)
+}
+
+// SaveReplay keeps the verdict of a replay, as evidence that its finding is fixed or is not.
+func (s *Store) SaveReplay(ctx context.Context, r result.Replay) error {
+	return s.exec(ctx, nil, `
+		INSERT INTO replays (finding, verdict, replayed) VALUES ($1, $2, $3)
+		ON CONFLICT (finding) DO UPDATE SET verdict = $2, replayed = $3`, r.Finding.ID, r.Verdict, time.Now().UnixMilli())
+}

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// Nights returns a page of the gates' verdicts, newest first, and how many match.
+func (s *Store) Nights(ctx context.Context, f Filter) ([]result.Night, int, error) {
+	return list(ctx, s, f, listing{columns: `run, campaign, started, verdict`, from: `gates`, state: `verdict`, order: `started DESC, run`},
+		func(rows *sql.Rows, n *result.Night) error {
+			return rows.Scan(&n.Run, &n.Campaign, millis{&n.Started}, &n.Verdict)
+		})
+}
+
+var errAnnounced = errors.New("another server has announced it")
+
+// Announce calls tell, once, for each gate since a time that has new regressions, with their findings' ids.
+// A regression is new unless the last verdict on its finding was one too, and no acceptance has come between.
+func (s *Store) Announce(ctx context.Context, since time.Time, tell func(tx *sql.Tx, run string, findings []string) error) error {
+	runs, err := collect(ctx, s, scanText, `
+		SELECT run FROM gates WHERE verdict = 'regression' AND started >= $1 AND run NOT IN (SELECT run FROM announcements) ORDER BY started`, since.UnixMilli())
+	for _, run := range runs {
+		findings, err := collect(ctx, s, scanText, `
+			SELECT finding FROM verdicts tonight WHERE run = $1 AND verdict = 'regression' AND 'regression' <> coalesce((
+				SELECT verdict FROM verdicts WHERE finding = tonight.finding AND verdict <> 'inconclusive' AND started < tonight.started
+					AND started > coalesce((SELECT accepted FROM acceptances WHERE finding = tonight.finding AND accepted < tonight.started), 0)
+				ORDER BY started DESC LIMIT 1
+			), '')`, run)
+		if err != nil {
+			return err
+		}
+		err = s.write(ctx, func(tx *sql.Tx) error {
+			if err := change(ctx, tx, errAnnounced, `INSERT INTO announcements (run) VALUES ($1) ON CONFLICT DO NOTHING`, run); err != nil || len(findings) == 0 {
+				return err
+			}
+			return tell(tx, run, findings)
+		})
+		if err != nil && !errors.Is(err, errAnnounced) {
+			return err
+		}
+	}
+	return err
+}
