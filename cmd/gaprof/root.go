@@ -37,25 +37,39 @@ type cli struct {
 	json           bool
 }
 
-// execute runs one command line, and returns its exit code.
-func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	c := &cli{stdout: stdout, stderr: stderr}
+// root returns the command that holds all others.
+func (c *cli) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "gaprof",
 		Short:   "Search a web app for the inputs that make it slow, and name the method to blame",
 		Example: "  gaprof demo\n  gaprof run campaign.yaml",
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
 	root.PersistentFlags().StringVar(&c.database, "db", "", "a postgres:// URL or a SQLite file (default $GAPROF_DB, or "+store.DefaultPath+")")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as one JSON document")
-	root.AddCommand(
-		c.demoCommand(), c.buildCommand(), c.initCommand(), c.checkCommand(), c.runCommand(), c.runsCommand(), c.reportCommand(), c.replayCommand(),
-		c.compareCommand(), c.selfcheckCommand(), c.explainCommand(), c.gateCommand(), c.acceptCommand(), c.analyzeCommand(),
-		c.serveCommand(), c.workerCommand(), c.jarCommand(),
-	)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Set up", c.demoCommand(), c.initCommand(), c.buildCommand(), c.jarCommand(), c.checkCommand())
+	group("Search", c.runCommand(), c.runsCommand(), c.reportCommand(), c.analyzeCommand())
+	group("Work on a finding", c.explainCommand(), c.replayCommand(), c.acceptCommand())
+	group("Every night", c.gateCommand(), c.serveCommand(), c.workerCommand())
+	group("Test gaprof on your app", c.compareCommand(), c.selfcheckCommand())
+	c.addCompletion(root)
+	return root
+}
+
+// execute runs one command line, and returns its exit code.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	c := &cli{stdout: stdout, stderr: stderr}
+	root := c.root()
 	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 	// Whatever fails before a command starts is a fault of the command line.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
