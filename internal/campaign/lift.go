@@ -105,7 +105,7 @@ func (l *lifter) scalar(n *yaml.Node, at position) {
 	if n.Value == "" || tag == "!!null" || tag == "!!bool" || isLifted(n) || (!at.verbatim && rangePattern.MatchString(n.Value)) {
 		return
 	}
-	isShell := at.key == "reset" && at.outer == ""
+	isShell := (at.key == "reset" || at.key == "start") && at.outer == ""
 	switch {
 	case at.secret && (tag == "!!int" || tag == "!!float"):
 		l.whole(n, at.key, liftedNumber)

@@ -57,12 +57,18 @@ func labAtRoot(ctx context.Context, c campaign.Campaign) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = l.Start(ctx, false)
-	if l.Close(); err != nil {
+	if err = l.Start(ctx, false); err != nil {
+		l.Close()
 		return nil, err
 	}
-	l.generator, err = loadgen.New(loadgen.Config{
+	generator, err := loadgen.New(loadgen.Config{
 		Target: &url.URL{Scheme: c.Target.Scheme, Host: c.Target.Host}, Timeout: fetchTimeout, Rate: c.Rate, TLS: c.TLS, Host: c.Host, MaxBody: importer.MaxJSON,
 	})
-	return l, err
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	l.generator.Close()
+	l.generator = generator
+	return l, nil
 }

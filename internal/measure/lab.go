@@ -63,6 +63,8 @@ type Lab struct {
 	traced, untraced int
 	// verified has the time of each sequence whose empty or refused answers came while the login held.
 	verified map[uint64]time.Duration
+
+	app launched
 }
 
 // budget counts every request that goes to the target: logins and probes too.
@@ -116,7 +118,10 @@ func (l *Lab) dropSource(err error) error {
 }
 
 // Close releases the lab's connections, but not its source.
-func (l *Lab) Close() { l.generator.Close() }
+func (l *Lab) Close() {
+	l.generator.Close()
+	l.leave()
+}
 
 // Spent is what a lab has used of its budget.
 type Spent struct {

@@ -18,12 +18,21 @@ import (
 // maxRestart is how long the app may take to answer again after a reset.
 const maxRestart = time.Minute
 
-// Start makes sure that the app can be reached, resets it if asked, and logs every user in.
+// Start starts the app if the campaign says how, makes sure that it can be reached, resets it if asked, and logs every user in.
 func (l *Lab) Start(ctx context.Context, reset bool) error {
 	ctx, cancel := l.bounded(ctx)
 	defer cancel()
-	if reset && l.campaign.Reset != "" {
+	starts := l.campaign.Start.Command != ""
+	if starts {
+		if err := l.launch(ctx, make([]int, len(l.campaign.Start.Options))); err != nil {
+			return err
+		}
+	}
+	switch {
+	case reset && l.campaign.Reset != "":
 		return l.Reset(ctx)
+	case starts:
+		return l.resume(ctx, "after the app's start")
 	}
 	if err := l.reach(ctx); err != nil {
 		return err
@@ -55,6 +64,16 @@ func (l *Lab) Reset(ctx context.Context) error {
 	if err := runReset(ctx, l.campaign); err != nil {
 		return err
 	}
+	if l.app.process != nil && (l.hasDied() || l.reach(ctx) != nil) { // the command has stopped it
+		if err := l.launch(ctx, l.app.setting); err != nil {
+			return err
+		}
+	}
+	return l.resume(ctx, "after the reset")
+}
+
+// resume waits for an app that may still be starting, and logs in again.
+func (l *Lab) resume(ctx context.Context, when string) error {
 	l.generator.Close() // connections to an app that has restarted are dead
 	until := time.Now().Add(min(maxRestart, max(l.campaign.Settle, time.Second)))
 	for wait := 20 * time.Millisecond; ; wait = min(2*wait, time.Second) {
@@ -72,7 +91,7 @@ func (l *Lab) Reset(ctx context.Context) error {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 		if time.Now().After(until) {
-			return fmt.Errorf("after the reset: %w", err)
+			return fmt.Errorf("%s: %w", when, err)
 		}
 		_ = sleep(ctx, wait) // the next round notices a context that has ended
 	}
