@@ -1,15 +1,199 @@
-// Package influence models what each parameter costs.
+// Package influence models what each parameter of a finding costs, in the whole request and in each method, after
+// Comprex (Velez and others, ICSE 2021) and GLIMPS (ICSE 2022), with traces in the place of their taint analysis.
+//
+// The arithmetic is in factor.go, regress.go, fit.go and hotspot.go. The experiments are in probe.go and design.go, and go through bench.go.
 package influence
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/traces"
 )
 
-// Explain is a subject.Analysis.
-func Explain(context.Context, *subject.Subject, *result.Explanation) error {
-	return errors.ErrUnsupported
+const (
+	// These shares of the time end the phases: probing, combining, checking, and the test on fresh points.
+	probeEnd, coverEnd, checkEnd, testEnd = 0.45, 0.58, 0.72, 0.97
+	// One sending should take no more than dearShare of the time, and is given up after patienceShare.
+	dearShare, patienceShare = 0.04, 0.3
+	// maxChecks bounds the rounds in which the model meets random points and is fitted again, until it errs by goodEnough.
+	maxChecks, goodEnough = 6, 0.05
+)
+
+// choice is one level of one variable.
+type choice struct {
+	variable int
+	level    int64
+}
+
+// study is the search for one finding's model.
+type study struct {
+	bench
+	finding result.Finding
+	// gapMS above the twin is slow.
+	gapMS    float64
+	timesOut bool
+	rng      *rand.Rand
+
+	// base is the slow point from which one variable at a time is changed. If unmeasured, none was found, and it is the twin.
+	base       point
+	baseMS     float64
+	unmeasured bool
+	// limits say why choices are banned, but for those that the time did not suffice for, which are untried.
+	banned          map[choice]bool
+	limits, untried []string
+
+	hotspots []hotspot
+	model    model
+}
+
+// Explain is a subject.Analysis. It adds the influence and, where requests are traced, the hotspots.
+func Explain(ctx context.Context, sub *subject.Subject, e *result.Explanation) error {
+	return explain(ctx, sub, sub.Lab, e)
+}
+
+func explain(ctx context.Context, sub *subject.Subject, l lab, e *result.Explanation) error {
+	switch sub.Finding.Kind {
+	case result.ColdCache:
+		return errors.New("the request is slow only the first time, and a model needs each to be sent several times")
+	case result.Contention:
+		return errors.New("the request is slow only beside others, and a model is measured with one at a time")
+	}
+	s := newStudy(ctx, sub, l)
+	if len(s.vars) == 0 {
+		return errors.New("the finding's requests have no parameter to vary")
+	}
+	fresh, err := s.run(sub.Until)
+	if ctx.Err() == nil {
+		if err := l.Configure(ctx, s.original.setting); err != nil {
+			sub.Warn(fmt.Sprintf("the app could not be started again with its first options: %v", err))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	e.Influence = s.describe(fresh)
+	switch {
+	case s.traced:
+		e.Hotspots = s.describeHotspots()
+	case sub.Source == nil:
+		e.Missing = append(e.Missing, result.Missing{Analysis: "hotspots", Reason: "a black box does not show its methods; the model is of latency"})
+	default:
+		e.Missing = append(e.Missing, result.Missing{Analysis: "hotspots", Reason: "samples do not give a method's time in one request; the model is of latency"})
+	}
+	return nil
+}
+
+func newStudy(ctx context.Context, sub *subject.Subject, l lab) *study {
+	f, share := sub.Finding, time.Until(sub.Until)
+	s := &study{
+		finding: f, gapMS: result.MS(sub.Campaign.Threshold.Gap), timesOut: f.Kind == result.Timeout,
+		rng: rand.New(rand.NewPCG(1, 2)), banned: map[choice]bool{},
+	}
+	s.bench = bench{
+		space: newSpace(sub.Campaign, f), ctx: ctx, lab: l, resets: f.Recipe.Reset, traced: sub.Source != nil && !sub.Source.Sampled,
+		dearMS: dearShare * result.MS(share), patience: time.Duration(patienceShare * float64(share)), index: map[string]*observation{},
+		isComparable: func(m traces.Measurement) bool {
+			return m.Outcome == traces.Useful || (!f.Recipe.Useful && (m.Outcome == traces.Empty || (m.Outcome == traces.Failed && m.Status == f.Slow.Status)))
+		},
+	}
+	s.setting = s.original.setting
+	return s
+}
+
+// run makes the experiments, and returns those that played no part in the model.
+func (s *study) run(until time.Time) ([]*observation, error) {
+	started := time.Now()
+	phase := func(end float64) { s.until = started.Add(time.Duration(end * float64(until.Sub(started)))) }
+	// A size has more to be wrong about than a choice.
+	batch, tests := 4, 10
+	hasSizes := slices.ContainsFunc(s.vars, func(v variable) bool { return v.isSize() })
+	if hasSizes {
+		batch, tests = 10, 20
+	}
+	phase(probeEnd)
+	if s.probe(); len(s.usable()) < 2 && (!s.unmeasured || len(s.usable()) == 0) {
+		return nil, cmp.Or(s.err, errors.New("too few requests got a useful answer in time; see whether `gaprof replay` still works, and raise --time"))
+	}
+	s.fit()
+	phase(coverEnd)
+	s.tryAll(s.cover())
+	s.settle(s.usable())
+	s.fit()
+	phase(checkEnd)
+	for round := 0; round < maxChecks && s.isOpen(); round++ {
+		before, checks := s.model, s.tryAll(s.sample(batch))
+		s.settle(checks)
+		s.settle(s.usable())
+		off, _, noise := s.errors(checks)
+		s.fit()
+		isStable := !hasSizes && slices.Equal(before.variables(), s.model.variables()) && len(s.model) <= len(before)
+		if isStable || off <= max(goodEnough, 2*noise) {
+			break
+		}
+	}
+	phase(testEnd)
+	var fresh []*observation
+	for _, p := range s.inOrder(s.sample(tests)) {
+		if !slices.ContainsFunc(fresh, func(o *observation) bool { return s.identity(o.point) == s.identity(p) }) {
+			fresh = append(fresh, s.observe(p))
+		}
+	}
+	s.settle(fresh)
+	return fresh, s.err
+}
+
+func (s *study) inOrder(points []point) []point {
+	slices.SortStableFunc(points, s.compareSettings)
+	return points
+}
+
+func (s *study) tryAll(points []point) (all []*observation) {
+	for _, p := range s.inOrder(points) {
+		all = append(all, s.try(p))
+	}
+	return all
+}
+
+// usable returns the observations that the model is fitted to.
+func (s *study) usable() []*observation {
+	return slices.DeleteFunc(slices.Clone(s.seen), func(o *observation) bool { return !o.isValid() || !s.allows(o.point) })
+}
+
+func (s *study) fit() {
+	seen := s.usable()
+	var rows []row
+	for _, o := range seen {
+		rows = append(rows, o.row)
+	}
+	t := newTable(s.vars, rows)
+	s.hotspots = s.tree.hotspots(seen, s.finding.Method)
+	for i := range s.hotspots {
+		s.hotspots[i].fit(t, seen)
+	}
+	s.model = total(s.hotspots)
+}
+
+// errors returns the model's mean relative error at some observations, with the floor and without, and the same between two sendings.
+func (s *study) errors(all []*observation) (floored, plain, noise float64) {
+	var n, repeated float64
+	for _, o := range all {
+		if !o.isValid() {
+			continue
+		}
+		off := math.Abs(s.model.at(s.vars, o.row) - o.ms())
+		floored, plain, n = floored+off/max(o.ms(), floorMS), plain+off/max(o.ms(), 0.001), n+1
+		if len(o.samples) > 1 {
+			noise, repeated = noise+(o.samples[1].ms-o.ms())/max(o.ms(), floorMS), repeated+1
+		}
+	}
+	return floored / max(1, n), plain / max(1, n), noise / max(1, repeated)
 }

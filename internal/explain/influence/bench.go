@@ -1,0 +1,168 @@
+package influence
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const (
+	// A point is sent leastSendings times, and up to mostSendings until its two quickest agree within agreement.
+	leastSendings, mostSendings = 3, 8
+	agreement                   = 0.05
+)
+
+// lab is what the experiments need of a measure.Lab.
+type lab interface {
+	Repeat(context.Context, workload.Sequence) (measure.Record, error)
+	Reset(context.Context) error
+	Configure(ctx context.Context, setting []int) error
+}
+
+// observation is what one point has cost.
+type observation struct {
+	point point
+	row   row
+	// samples are quickest first.
+	samples []sample
+	// overran says that it timed out or was given up, and isUseless that its answer is not comparable to the slow request's.
+	overran, isUseless bool
+}
+
+func (o *observation) isValid() bool { return len(o.samples) > 0 && !o.overran && !o.isUseless }
+
+func (o *observation) wasSent() bool { return len(o.samples) > 0 || o.overran || o.isUseless }
+
+func (o *observation) ms() float64 { return o.samples[0].ms }
+
+func (o *observation) isSettled() bool {
+	n := len(o.samples)
+	return n >= mostSendings || (n >= leastSendings && o.samples[1].ms-o.ms() <= agreement*max(o.ms(), floorMS))
+}
+
+// bench measures points. Once the time is up, or after an error, it sends nothing more.
+type bench struct {
+	*space
+	ctx            context.Context
+	lab            lab
+	resets, traced bool
+	// isComparable tells an answer from one that is quick because it did not do the job.
+	isComparable func(traces.Measurement) bool
+	// until ends the present phase. patience ends one sending, and dearMS is what one should take at most.
+	until    time.Time
+	patience time.Duration
+	dearMS   float64
+
+	tree tree
+	// setting is that of the last sending.
+	setting []int
+	seen    []*observation
+	index   map[string]*observation
+	err     error
+}
+
+func (b *bench) isOpen() bool { return b.err == nil && time.Now().Before(b.until) }
+
+// find returns the observation of a point, or nil.
+func (b *bench) find(p point) *observation { return b.index[b.identity(p)] }
+
+// try returns the observation of a point, which it measures if it is new.
+func (b *bench) try(p point) *observation {
+	if o := b.find(p); o != nil {
+		return o
+	}
+	o := b.observe(p)
+	if o.wasSent() {
+		b.index[b.identity(p)], b.seen = o, append(b.seen, o)
+	}
+	return o
+}
+
+// observe measures a point afresh, and more often the cheaper it is.
+func (b *bench) observe(p point) *observation {
+	o := &observation{point: p, row: b.row(p)}
+	b.send(o)
+	for _, share := range []float64{4, 16} {
+		if o.isValid() && o.ms() < b.dearMS/share {
+			b.send(o)
+		}
+	}
+	return o
+}
+
+// settle sends observations again, in rounds, so that a busy moment does not spoil all sendings of one.
+func (b *bench) settle(all []*observation) {
+	all = slices.Clone(all)
+	slices.SortStableFunc(all, func(x, y *observation) int { return b.compareSettings(x.point, y.point) })
+	for round := 1; round < mostSendings; round++ {
+		for _, o := range all {
+			if o.isValid() && len(o.samples) <= round && !o.isSettled() {
+				b.send(o)
+			}
+		}
+		slices.Reverse(all)
+	}
+}
+
+// compareSettings orders points so that few restarts lie between them.
+func (b *bench) compareSettings(p, q point) int {
+	return slices.Compare(b.experiment(p).setting, b.experiment(q).setting)
+}
+
+var errImpatient = errors.New("the request took too long")
+
+func (b *bench) send(o *observation) {
+	if !b.isOpen() {
+		return
+	}
+	e := b.experiment(o.point)
+	if b.err = b.prepare(e); b.err != nil {
+		b.err = fmt.Errorf("before sending %v: %w", b.values(o.point), b.err)
+		return
+	}
+	started := time.Now()
+	ctx, cancel := context.WithTimeoutCause(b.ctx, b.patience, errImpatient)
+	defer cancel()
+	record, err := b.lab.Repeat(ctx, e.seq)
+	if err != nil {
+		if o.overran = errors.Is(context.Cause(ctx), errImpatient); !o.overran {
+			b.err = err
+		}
+		return
+	}
+	switch m := record.Last(); {
+	case m.Outcome == traces.TimedOut:
+		o.overran = true
+	case !b.isComparable(m):
+		o.isUseless = len(o.samples) == 0
+	case (m.Trace != nil) == b.traced:
+		o.samples = append(o.samples, b.tree.sample(m))
+		slices.SortStableFunc(o.samples, func(x, y sample) int { return cmp.Compare(x.ms, y.ms) })
+		// Long sequences and late traces take time whatever the point is.
+		b.patience = max(b.patience, 2*(time.Since(started)-m.Time))
+	}
+}
+
+// prepare restarts and resets the app as an experiment needs it. An app that has just started is sent the twin, to warm it.
+func (b *bench) prepare(e experiment) error {
+	if !slices.Equal(e.setting, b.setting) {
+		b.setting = e.setting
+		if err := b.lab.Configure(b.ctx, e.setting); err != nil {
+			return err
+		}
+		if _, err := b.lab.Repeat(b.ctx, b.experiment(b.twin).seq); err != nil {
+			return err
+		}
+	}
+	if b.resets {
+		return b.lab.Reset(b.ctx)
+	}
+	return nil
+}

@@ -1,0 +1,207 @@
+package influence
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	// maxHalvings finds a cliff exactly in a range of a million.
+	maxHalvings = 20
+	// flat is the exponent below which a time does not count as growing with a size.
+	flat = 0.3
+)
+
+// probe changes one variable at a time, from a slow point. It shows which methods each reaches, and which values are too dear to try.
+func (s *study) probe() {
+	twin := s.try(s.twin)
+	isSlow := func(o *observation) bool {
+		return o.isValid() && (!twin.isValid() || o.ms() >= twin.ms()+s.gapMS)
+	}
+	s.base, s.baseMS = s.slow, s.finding.Slow.MedianMS
+	if s.baseMS < s.dearMS/2 && !s.timesOut {
+		s.rebase(s.try(s.slow))
+	}
+	ladders := map[int][]*observation{}
+	for _, isOwn := range []bool{true, false} {
+		for i, v := range s.vars {
+			if v.isOwn == isOwn && v.isSize() {
+				ladders[i] = s.climb(i, isSlow)
+				s.cheapen(ladders[i], isSlow)
+			}
+		}
+		if isOwn {
+			s.secureBase(twin)
+		}
+	}
+	for _, isOwn := range []bool{true, false} {
+		for i, v := range s.vars {
+			if v.isOwn == isOwn && !v.isSize() {
+				s.tryLevels(i)
+			}
+		}
+	}
+	for i := range s.vars {
+		s.bisect(i, ladders[i])
+	}
+}
+
+func (s *study) rebase(o *observation) {
+	if o.isValid() {
+		s.base, s.baseMS = o.point, o.ms()
+	}
+}
+
+// secureBase falls back on the twin if no slow point can be measured.
+func (s *study) secureBase(twin *observation) {
+	if !s.timesOut || !slices.Equal(s.base, s.slow) {
+		if o := s.try(s.base); !o.overran {
+			s.rebase(o)
+			s.dearMS = max(s.dearMS, 1.5*s.baseMS)
+			return
+		}
+	}
+	s.base = s.twin
+	s.rebase(twin)
+	s.unmeasured = true
+	for i, v := range s.vars {
+		if s.slow[i] != s.twin[i] && !v.isSize() {
+			s.ban(i, s.slow[i], &observation{overran: true})
+		}
+	}
+}
+
+// ends returns the cheap end of a size and the other one. If the twin's is the larger, the slow request's is as far as it goes.
+func (s *study) ends(i int) (from, to int64) {
+	if s.twin[i] > s.slow[i] {
+		return s.vars[i].high, s.slow[i]
+	}
+	return s.vars[i].low, s.vars[i].high
+}
+
+// climb measures a size from its cheap end on, in steps that shrink as the time grows, and narrows it to what was affordable.
+func (s *study) climb(i int, isSlow func(*observation) bool) (ladder []*observation) {
+	v := &s.vars[i]
+	from, to := s.ends(i)
+	direction := int64(cmp.Compare(to, from))
+	// The distance from the cheap end, counted from 1.
+	rung := func(value int64) float64 { return float64((value-from)*direction + 1) }
+	reached, growth := from, 0.0
+	for value := from; ; {
+		o := s.try(s.with(s.base, i, value))
+		if o.overran || !o.wasSent() {
+			break
+		}
+		ratio := 4.0
+		if reached = value; o.isValid() {
+			if n := len(ladder); n > 0 {
+				growth = math.Log((o.ms()+floorMS)/(ladder[n-1].ms()+floorMS)) / math.Log(rung(value)/rung(ladder[n-1].point[i]))
+			}
+			if ladder = append(ladder, o); growth > flat && o.ms() > s.dearMS/2 && isSlow(o) {
+				break
+			}
+			// The exponent is taken half as large again, since that of an exponential keeps rising.
+			ratio = min(ratio, max(1.1, math.Pow(s.dearMS/(o.ms()+floorMS), 1/(1.5*max(growth, flat)))))
+		}
+		if value == to {
+			break
+		}
+		if growth <= flat && len(ladder) > 1 && !v.isOwn {
+			ratio = max(8, math.Sqrt(rung(to)/rung(value)))
+		}
+		next := max(rung(value)+1, math.Round(rung(value)*ratio))
+		switch stop := s.base[i]; {
+		case rung(stop) > rung(value) && rung(stop) <= next:
+			value = stop
+		case rung(to) <= next:
+			value = to
+		default:
+			value = from + direction*int64(next-1)
+		}
+	}
+	if len(ladder) == 0 {
+		from, reached = s.base[i], s.base[i]
+	} else if reached != to {
+		s.limits = append(s.limits, fmt.Sprintf("%s was not tried beyond %s, for lack of time.", v.name, v.format(reached)))
+	}
+	v.low, v.high = min(from, reached), max(from, reached)
+	return ladder
+}
+
+// cheapen moves the base of a dear finding to a point that is still slow, but leaves time for more experiments.
+func (s *study) cheapen(ladder []*observation, isSlow func(*observation) bool) {
+	aim := s.dearMS / 8
+	distance := func(ms float64) float64 { return math.Abs(math.Log(ms / aim)) }
+	for _, o := range ladder {
+		if isSlow(o) && 1.5*o.ms() < s.baseMS && distance(o.ms()) < distance(s.baseMS) {
+			s.rebase(o)
+		}
+	}
+}
+
+// tryLevels measures the other levels of a choice. Those that the finding does not have are first sent with the smallest sizes.
+func (s *study) tryLevels(i int) {
+	small := s.base
+	for j, v := range s.vars {
+		if v.isSize() && v.isOwn {
+			from, _ := s.ends(j)
+			small = s.with(small, j, from)
+		}
+	}
+	for _, level := range s.vars[i].levels {
+		if s.banned[choice{i, level}] {
+			continue
+		}
+		if level != s.slow[i] && level != s.twin[i] {
+			usual, scout := s.try(small), s.try(s.with(small, i, level))
+			if scout.overran || (scout.isValid() && usual.isValid() && scout.ms() > s.dearMS/10 && scout.ms()/usual.ms()*s.baseMS > 1000*s.patience.Seconds()) {
+				s.ban(i, level, scout)
+				continue
+			}
+		}
+		if o := s.try(s.with(s.base, i, level)); !o.isUseless && (!o.isValid() || (o.ms() > s.dearMS && level != s.base[i])) {
+			s.ban(i, level, o)
+		}
+	}
+}
+
+// ban keeps a level out of further experiments and out of the model, because of an observation.
+func (s *study) ban(i int, level int64, o *observation) {
+	v := &s.vars[i]
+	if level == s.base[i] && s.isSent(s.base, i) {
+		return
+	}
+	s.banned[choice{i, level}] = true
+	switch {
+	case o.overran:
+		s.limits = append(s.limits, v.show(level)+" took too long to wait for.")
+	case o.isValid():
+		s.limits = append(s.limits, fmt.Sprintf("%s took %.0f ms, and was not tried further.", v.show(level), o.ms()))
+	default:
+		s.untried = append(s.untried, v.show(level))
+	}
+}
+
+// bisect halves the steepest step of a ladder, until none more than doubles the time or a cliff is found exactly.
+func (s *study) bisect(i int, ladder []*observation) {
+	for range maxHalvings {
+		steepest, most := 0, 2.0
+		for n := 1; n < len(ladder); n++ {
+			a, b := ladder[n-1], ladder[n]
+			if jump := (max(a.ms(), b.ms()) + floorMS) / (min(a.ms(), b.ms()) + floorMS); jump > most && max(a.point[i]-b.point[i], b.point[i]-a.point[i]) > 1 {
+				steepest, most = n, jump
+			}
+		}
+		if steepest == 0 {
+			return
+		}
+		a, b := ladder[steepest-1].point, ladder[steepest].point
+		o := s.try(s.with(a, i, a[i]+(b[i]-a[i])/2))
+		if !o.isValid() {
+			return
+		}
+		ladder = slices.Insert(ladder, steepest, o)
+	}
+}
