@@ -1,14 +1,144 @@
-// Package node samples a Node process through the V8 inspector.
+// Package node samples a Node process through the V8 inspector. One profile runs for a whole
+// sequence and is cut into requests by time. Its idle samples go to whoever was awaiting something.
 package node
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
 
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/traces"
 )
 
+// staleAfter is the age at which a recording that holds no request is thrown away.
+const staleAfter = 2 * time.Second
+
+type sampler struct {
+	source.Untagged
+	address *url.URL
+	frames  source.Frames
+
+	mu      sync.Mutex
+	session *session
+	names   *names
+	// windows are those of the current recording, and done has the traces of earlier ones until they are collected.
+	windows map[uint64]window
+	done    map[uint64]*traces.Trace
+}
+
+type window struct{ begin, end time.Time }
+
 // Dial opens the source. Its errors name the one line that would enable it.
-func Dial(context.Context, source.Config) (source.Sampler, error) {
-	return nil, errors.ErrUnsupported
+func Dial(ctx context.Context, config source.Config) (source.Sampler, error) {
+	address, err := url.Parse(config.Address)
+	if err != nil {
+		return nil, err
+	}
+	s := &sampler{address: address, frames: config.Frames, done: map[uint64]*traces.Trace{}}
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *sampler) connect(ctx context.Context) error {
+	session, err := openSession(ctx, s.address)
+	if err != nil {
+		return fmt.Errorf("cannot use the Node inspector at %s: %w\nStart the app with: node --inspect=127.0.0.1:%s APP.js",
+			s.address.Redacted(), err, cmp.Or(s.address.Port(), "9229"))
+	}
+	s.session, s.windows, s.names = session, map[uint64]window{}, newNames(session.home, s.frames)
+	return nil
+}
+
+func (*sampler) About() source.About {
+	return source.About{
+		Source: result.Source{Name: "node", Sampled: true, Waits: true, Lines: true},
+		Hint:   "give --inspect to the process that serves the requests, not to npm or to the primary of a cluster",
+		JIT:    true,
+	}
+}
+
+// Begin only notes the time, unless the app has been restarted or the recording is stale.
+func (s *sampler) Begin(ctx context.Context, id uint64) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.windows) == 0 && time.Since(s.session.since) > staleAfter {
+		_, err = s.cut(ctx)
+	}
+	if s.session.isGone() {
+		err = s.connect(ctx)
+	}
+	if err == nil {
+		s.windows[id] = window{begin: time.Now()}
+	}
+	return err
+}
+
+func (s *sampler) End(_ context.Context, id uint64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.windows[id] = window{s.windows[id].begin, time.Now()}
+	return nil
+}
+
+func (s *sampler) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.session.isGone() && len(s.windows) == 0 {
+		if err := s.connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if len(s.windows) > 0 {
+		if err := s.trace(ctx); err != nil {
+			return nil, err
+		}
+	}
+	found := make([]*traces.Trace, len(ids))
+	for i, id := range ids {
+		found[i] = s.done[id]
+		delete(s.done, id)
+	}
+	return found, nil
+}
+
+// trace turns the windows of the current recording into traces.
+func (s *sampler) trace(ctx context.Context) error {
+	defer clear(s.windows)
+	r, err := s.cut(ctx)
+	if err != nil {
+		return err
+	}
+	line := r.timeline(func(f frame) *traces.Method {
+		return s.names.method(f, func(file string) (text string) {
+			_ = s.session.ask(ctx, &text, "read", file) // without its text, a function is named by its place
+			return text
+		})
+	})
+	for id, w := range s.windows {
+		s.done[id] = line.trace(r.clock(w.begin), r.clock(w.end))
+	}
+	return nil
+}
+
+// cut ends a session that fails in the middle of a cut, since its profiler is then in an unknown state.
+func (s *sampler) cut(ctx context.Context) (*recording, error) {
+	r, err := s.session.cut(ctx)
+	if err != nil {
+		s.session.close()
+	}
+	return r, err
+}
+
+func (s *sampler) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.session.close()
+	return nil
 }

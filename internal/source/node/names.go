@@ -1,0 +1,92 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/traces"
+)
+
+const modules = "node_modules/"
+
+var (
+	// sleeper matches the names that apps give to their wrapper of setTimeout.
+	sleeper = regexp.MustCompile(`^(sleep|delay|wait|pause)(Ms|For)?$`)
+	// drive matches the path of a file: URL on Windows.
+	drive = regexp.MustCompile(`^/[A-Za-z]:`)
+)
+
+// names turns frames into methods, such as routes/orders.loadItems.
+type names struct {
+	// home is the folder of the package that was started, which is the app's even within node_modules.
+	home    string
+	frames  source.Frames
+	methods map[frame]*traces.Method
+	scripts map[string]script
+}
+
+func newNames(home string, frames source.Frames) *names {
+	return &names{home: filePath(home) + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{}}
+}
+
+// method names a frame. It reads the text of a file only for the app's own functions, and only once.
+func (n *names) method(f frame, read func(file string) string) *traces.Method {
+	if m := n.methods[f]; m != nil {
+		return m
+	}
+	file := filePath(f.URL)
+	m := &traces.Method{File: n.relative(file), Line: max(0, f.LineNumber+1)}
+	module := ""
+	if m.File != "" {
+		module = strings.TrimSuffix(strings.TrimPrefix(m.File, modules), path.Ext(m.File)) + "."
+	}
+	name := lastPart(f.FunctionName)
+	isBuiltIn := !strings.Contains(file, "/") || strings.HasPrefix(file, "node:")
+	isDependency := strings.Contains(strings.TrimPrefix(file, n.home), modules)
+	m.Library = isBuiltIn || n.frames.IsLibrary(module+name, m.File, isDependency)
+	if !m.Library {
+		if _, ok := n.scripts[file]; !ok {
+			n.scripts[file] = strings.Split(read(file), "\n")
+		}
+		var within string
+		if name, within = n.scripts[file].name(name, f.LineNumber, f.ColumnNumber); within != "" {
+			m.Within = module + within
+		}
+		m.Helper = sleeper.MatchString(name)
+		name = cmp.Or(name, fmt.Sprintf("(anonymous at %d:%d)", m.Line, f.ColumnNumber+1))
+	}
+	m.Name = module + cmp.Or(name, "(anonymous)")
+	n.methods[f] = m
+	return m
+}
+
+// relative leaves out the part of a path that differs between two deployments.
+func (n *names) relative(file string) string {
+	if i := strings.LastIndex(file, modules); i >= 0 {
+		return file[i:]
+	}
+	return strings.TrimPrefix(file, n.home)
+}
+
+// filePath gives a script one spelling. The profiler has file: URLs where stack traces have paths.
+func filePath(script string) string {
+	if u, err := url.Parse(script); err == nil && u.Scheme == "file" {
+		if script = u.Path; drive.MatchString(script) {
+			script = script[1:]
+		}
+	}
+	return strings.ReplaceAll(script, `\`, "/")
+}
+
+// lastPart leaves out what V8 infers from an assignment, as in module.exports.list.
+func lastPart(name string) string {
+	if strings.HasPrefix(name, "RegExp: ") {
+		return "RegExp" // the pattern may be the user's input
+	}
+	return name[strings.LastIndex(name, ".")+1:]
+}

@@ -1,0 +1,157 @@
+package node
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"math"
+	"net/url"
+	"time"
+)
+
+//go:embed hook.js
+var hookScript string
+
+const (
+	// hookURL is the sourceURL of hook.js.
+	hookURL = "gaprof:hook"
+	// sampleEvery gives 16 samples to the least gap that makes a finding by default.
+	sampleEvery = 500 * time.Microsecond
+	// renewEvery is well within the lease of the hooks.
+	renewEvery = time.Second
+	// pings are how often the app's clock is read. The quickest answer is believed.
+	pings = 4
+	// stopTimeout bounds the removal of the hooks, which else lapse by themselves.
+	stopTimeout = 2 * time.Second
+)
+
+// session is a running profiler in one process, with the hooks that note its waits.
+type session struct {
+	*inspector
+	hook string
+	// home is the folder of the package that was started.
+	home string
+	// since is when the current recording began.
+	since time.Time
+	// renewed is closed when renewals have ended.
+	renewed chan struct{}
+}
+
+func openSession(ctx context.Context, address *url.URL) (*session, error) {
+	i, err := dialInspector(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{inspector: i, renewed: make(chan struct{})}
+	if err := s.start(ctx); err != nil {
+		i.close()
+		return nil, err
+	}
+	go s.renew()
+	return s, nil
+}
+
+func (s *session) start(ctx context.Context) error {
+	hook, err := s.run(ctx, "Runtime.evaluate", params{"expression": hookScript, "includeCommandLineAPI": true})
+	if err != nil {
+		return err
+	}
+	s.hook, s.since = hook.ObjectID, time.Now()
+	for _, step := range []struct {
+		method string
+		params params
+	}{
+		{"NodeRuntime.notifyWhenWaitingForDisconnect", params{"enabled": true}},
+		{"Profiler.enable", nil},
+		{"Profiler.setSamplingInterval", params{"interval": sampleEvery.Microseconds()}},
+		{"Profiler.start", nil},
+	} {
+		if err := s.call(ctx, step.method, step.params, nil); err != nil {
+			return err
+		}
+	}
+	if err := s.ask(ctx, &s.home, "home"); err != nil {
+		return err
+	}
+	return s.ask(ctx, nil, "renew")
+}
+
+// ask calls a function of hook.js. Its value comes as JSON text, which is far quicker than the protocol's own encoding.
+func (s *session) ask(ctx context.Context, result any, function string, args ...string) error {
+	answer, err := s.run(ctx, "Runtime.callFunctionOn", params{
+		"objectId":            s.hook,
+		"functionDeclaration": "function (name, args) { return JSON.stringify(this[name](...args)) }",
+		"arguments":           []params{{"value": function}, {"value": append([]string{}, args...)}},
+	})
+	if err != nil || result == nil {
+		return err
+	}
+	var text string
+	if err := json.Unmarshal(answer.Value, &text); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text), result)
+}
+
+// renew keeps the hooks in the app for as long as the session lasts.
+func (s *session) renew() {
+	defer close(s.renewed)
+	for {
+		select {
+		case <-s.gone:
+			return
+		case <-time.After(renewEvery):
+			if s.ask(context.Background(), nil, "renew") != nil {
+				s.inspector.close()
+			}
+		}
+	}
+}
+
+// cut returns the recording so far, and begins the next. Starting a profiler takes 50 ms or
+// more, since it lists all compiled code. A second profile keeps it running across the cut.
+func (s *session) cut(ctx context.Context) (*recording, error) {
+	r := &recording{}
+	var err error
+	if r.epoch, err = s.epoch(ctx); err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{
+		func() error { return s.ask(ctx, nil, "bridge", "profile") },
+		func() error { return s.ask(ctx, r, "take") },
+		func() error { return s.call(ctx, "Profiler.stop", nil, r) },
+		func() error { return s.call(ctx, "Profiler.start", nil, nil) },
+		func() error { return s.ask(ctx, nil, "bridge", "profileEnd") },
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	s.since = time.Now()
+	return r, nil
+}
+
+// epoch returns our time at which the app's clock was zero.
+func (s *session) epoch(ctx context.Context) (epoch time.Time, err error) {
+	quickest := time.Duration(math.MaxInt64)
+	for range pings {
+		var now micros
+		sent := time.Now()
+		if err := s.ask(ctx, &now, "now"); err != nil {
+			return epoch, err
+		}
+		if trip := time.Since(sent); trip < quickest {
+			quickest, epoch = trip, sent.Add(trip/2-now.duration())
+		}
+	}
+	return epoch, nil
+}
+
+// close removes the hooks and ends the session.
+func (s *session) close() {
+	giveUp := time.AfterFunc(stopTimeout, s.inspector.close)
+	defer giveUp.Stop()
+	_ = s.ask(context.Background(), nil, "stop")
+	s.inspector.close()
+	<-s.renewed
+}
