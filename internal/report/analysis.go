@@ -1,0 +1,26 @@
+package report
+
+import (
+	"io"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// shownAnalysed is how many methods an analysis shows. It has no findings to leave room for.
+const shownAnalysed = 10
+
+// Analysis writes what recorded traces say.
+func Analysis(w io.Writer, a *result.Analysis, style Style) error {
+	p := &page{Style: style}
+	p.line(bold, "%s: %s of %s, from %s", a.Campaign, count(a.Input.Traces, "trace"), count(len(a.Coverage), "endpoint"), count(a.Input.Events, "event"))
+	if len(a.Ranking) == 0 {
+		p.line(plain, "No method takes over 1 ms longer, and twice as long, in some traces of an endpoint than in others.")
+	} else {
+		p.line(plain, "Clusters: %s slow, %s fast", english.Sprint(a.Clusters.Slow), english.Sprint(a.Clusters.Fast))
+		p.ranking(&a.Run, min(len(a.Ranking), shownAnalysed))
+		p.line(faint, "These are suspects: a pause of the process looks the same. `gaprof run` proves a cause.")
+	}
+	p.notes("Always slow", a.Notes, min(len(a.Notes), shownNotes))
+	p.warnings(a.Warnings)
+	return p.writeTo(w)
+}
