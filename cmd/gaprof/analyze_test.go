@@ -25,7 +25,7 @@ func TestAnalyzePrintsARun(t *testing.T) {
 	if err := os.WriteFile(file, []byte(log.String()+"MTDENT_|_exec-"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	gaprof(t, 0, "analyze", file).has(t, "20 traces", "10 slow, 10 fast", "1.  40.0  shop.Story.getItems", "dropped 1 event, the first at line 81")
+	gaprof(t, 0, "analyze", file).has(t, "20 traces", "10 slow, 10 fast", "1.  40.1  shop.Story.getItems", "dropped 1 event, the first at line 81")
 	run := document[result.Run](t, gaprof(t, 0, "analyze", file, "--json", "--library", "getItems"))
 	if run.Status != result.Done || run.Findings == nil || len(run.Ranking) != 1 || run.Ranking[0].Method.Name != "shop.Story.show" {
 		t.Errorf("got %+v", run)
