@@ -1,5 +1,36 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"io"
 
-func (c *cli) acceptCommand() *cobra.Command { return &cobra.Command{Use: "accept"} }
+	"github.com/spf13/cobra"
+
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/study"
+)
+
+func (c *cli) acceptCommand() *cobra.Command {
+	var o study.AcceptOptions
+	command := &cobra.Command{
+		Use:     "accept FINDING --why TEXT",
+		Short:   "Mark a finding as known, so that the gate passes it until it gets worse",
+		Example: "  gaprof accept a90b12 --why \"only admins reach it\"\n  gaprof accept a90b12 --why \"fix is planned\" --baseline baseline.json",
+		Args:    cobra.ExactArgs(1),
+	}
+	command.Flags().StringVar(&o.Why, "why", "", "the reason, which later verdicts show")
+	command.Flags().StringVar(&o.File, "baseline", "", "keep the acceptance in this baseline file")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		db, err := c.openStore(command.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		o.Finding = args[0]
+		acceptance, err := study.Accept(command.Context(), db, o)
+		if err != nil {
+			return err
+		}
+		return c.print(acceptance, func(w io.Writer, style report.Style) error { return report.Acceptance(w, acceptance, o.File, style) })
+	}
+	return command
+}

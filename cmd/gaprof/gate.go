@@ -1,5 +1,55 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"io"
 
-func (c *cli) gateCommand() *cobra.Command { return &cobra.Command{Use: "gate"} }
+	"github.com/spf13/cobra"
+
+	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/study"
+)
+
+func (c *cli) gateCommand() *cobra.Command {
+	var flags searchFlags
+	var o study.GateOptions
+	command := &cobra.Command{
+		Use:   "gate CAMPAIGN",
+		Short: "Judge the app against a pinned baseline: exit 0 for pass, 1 for regression, 3 for inconclusive",
+		Long: "Gate measures the baseline's findings and endpoints again, and searches for new findings. Afterwards,\n" +
+			"`gaprof report --format markdown` or `--format junit` has the verdict for a pull request or a CI job.",
+		Example: "  gaprof gate campaign.yaml --pin\n  gaprof gate campaign.yaml\n  gaprof gate campaign.yaml --baseline baseline.json",
+		Args:    cobra.ExactArgs(1),
+	}
+	flags.register(command)
+	command.Flags().BoolVar(&o.Pin, "pin", false, "make this build the baseline; it takes twice the budget")
+	command.Flags().StringVar(&o.File, "baseline", "", "keep the baseline in this file, and not in the database")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		var gate *result.Gate
+		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, options engine.Options) (err error) {
+			o.Options = options
+			gate, err = study.Gate(command.Context(), loaded, o)
+			return err
+		})
+		if gate == nil {
+			return err
+		}
+		if err := c.print(gate, func(w io.Writer, style report.Style) error { return report.Gate(w, gate, o.File, style) }); err != nil {
+			return err
+		}
+		switch {
+		case gate.Verdict == result.Regression:
+			if err != nil {
+				c.warn(err.Error())
+			}
+			return errVerdict
+		case gate.Verdict == result.Inconclusive && err == nil:
+			return fmt.Errorf("inconclusive: %s: %s", gate.Cases[0].Endpoint, gate.Cases[0].Reason)
+		}
+		return err
+	}
+	return command
+}

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
+	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
@@ -51,4 +54,59 @@ func Replay(ctx context.Context, lab Lab, w workload.Workload, f result.Finding,
 		r.Verdict = result.StillSlow
 	}
 	return r, nil
+}
+
+// Refresh gives a finding of another run the samples, statements and lines of new measurements
+// of its two sequences. It fails if they do not show its method, which may have been renamed.
+func Refresh(f result.Finding, slow, fast []measure.Record, target curl.Target) (result.Finding, bool) {
+	p := &proof{method: f.Method}
+	for _, record := range slow {
+		p.slow = p.add(p.slow, sample{Measurement: record.Last(), seq: f.Recipe.Slow, record: record})
+	}
+	for _, record := range fast {
+		p.fast = p.add(p.fast, sample{Measurement: record.Last(), seq: f.Recipe.Fast, record: record})
+	}
+	if len(p.slow) == 0 || len(p.fast) == 0 || typical(p.slow).cost == 0 {
+		return f, false
+	}
+	if trace := typical(p.slow).Trace; f.Method != nil {
+		f.Method, f.Path, f.SQL = moved(f.Method, trace), slices.Clone(f.Path), recount(f.SQL, trace)
+		for i, m := range f.Path {
+			f.Path[i] = moved(m, trace)
+		}
+	}
+	t := &trial{Prover: &Prover{Config: Config{Target: target}}}
+	return t.assemble(p, f, f.Difference), true
+}
+
+// moved returns a method with the file and line that it has in a trace.
+func moved(m *traces.Method, trace *traces.Trace) *traces.Method {
+	if i := slices.IndexFunc(trace.Nodes, func(n traces.Node) bool { return n.Method.Name == m.Name }); i >= 0 {
+		return trace.Nodes[i].Method
+	}
+	return m
+}
+
+func recount(statements []result.Statement, trace *traces.Trace) []result.Statement {
+	counted := make([]result.Statement, len(statements))
+	for i, old := range statements {
+		counted[i].Statement = old.Statement
+		for _, s := range trace.SQL {
+			if s.Text == old.Statement {
+				counted[i].Calls, counted[i].MS = counted[i].Calls+s.Calls, result.Round(counted[i].MS+result.MS(s.Time))
+			}
+		}
+	}
+	return counted
+}
+
+// Freshener returns a function that gives a sequence's last request values that it has not had, while there are any.
+func Freshener(w workload.Workload, seq workload.Sequence) func() workload.Sequence {
+	sent := map[uint64]bool{}
+	return func() workload.Sequence {
+		if fresh, _ := freshen(w, seq, sent, rand.Int64N); fresh != nil {
+			return fresh
+		}
+		return seq
+	}
 }

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// Gate writes a night's verdict. file is the baseline's, if it has one.
+func Gate(w io.Writer, g *result.Gate, file string, style Style) error {
+	p := &page{Style: style}
+	p.whole(map[string]string{result.Pass: green, result.Regression: red, result.Inconclusive: bold}[g.Verdict], gateHeadline(g))
+	p.line(faint, "%s", gateOrigin(g))
+	for line := range strings.Lines(g.Reason) {
+		p.whole(plain, strings.TrimSuffix(line, "\n"))
+	}
+	rows := [][]string{{"CASE", "STATE", "BEFORE", "AFTER", "", ""}}
+	for _, c := range g.Cases {
+		if c.Verdict == result.Pass && c.Kind != result.WholeEndpoint {
+			rows = append(rows, []string{c.Finding, c.State, fineMS(c.Before), fineMS(c.After), caseTitle(c), c.Reason})
+		} else if c.Verdict != result.Pass {
+			p.gap()
+			p.line(bold, "%s: [%s] %s", capital(c.Verdict), c.Finding, caseTitle(c))
+			p.whole(plain, "    "+c.Reason)
+			p.line(faint, "    %s", caseFigures(c))
+		}
+	}
+	if len(rows) > 1 {
+		p.gap()
+		p.table("llrrll", true, rows)
+	}
+	if g.Verdict == result.Regression {
+		p.gap()
+		p.whole(faint, fmt.Sprintf("See the requests: gaprof report %s", g.Run))
+		p.whole(faint, strings.TrimSuffix(fmt.Sprintf("Let one pass:     gaprof accept %s --why TEXT --baseline %s", g.Cases[0].Finding, file), " --baseline "))
+	}
+	p.warnings(g.Warnings)
+	return p.writeTo(w)
+}
+
+func gateHeadline(g *result.Gate) string {
+	verdicts, endpoints := map[string]int{}, 0
+	for _, c := range g.Cases {
+		if verdicts[c.Verdict]++; c.Kind == result.WholeEndpoint {
+			endpoints++
+		}
+	}
+	cases := count(len(g.Cases)-endpoints, "finding") + " and " + count(endpoints, "endpoint")
+	switch {
+	case g.Pinned:
+		return fmt.Sprintf("%s: pinned %s", g.Campaign, cases)
+	case len(g.Cases) == 0:
+		return fmt.Sprintf("%s: %s", g.Campaign, g.Verdict)
+	case verdicts[g.Verdict] == 0 || g.Verdict == result.Pass:
+		return fmt.Sprintf("%s: %s, on %s", g.Campaign, g.Verdict, cases)
+	}
+	return fmt.Sprintf("%s: %s in %d of %s", g.Campaign, g.Verdict, verdicts[g.Verdict], cases)
+}
+
+func gateOrigin(g *result.Gate) string {
+	if g.Pinned {
+		return fmt.Sprintf("Run %s, %s", g.Run, count(g.Requests, "request"))
+	}
+	return fmt.Sprintf("Run %s against baseline %s, %s", g.Run, g.Baseline, count(g.Requests, "request"))
+}
+
+func caseTitle(c result.Case) string {
+	if c.Method == nil {
+		return c.Endpoint
+	}
+	return shortName(c.Method) + " in " + c.Endpoint
+}
+
+func caseFigures(c result.Case) string {
+	text := fmt.Sprintf("before %s, after %s", fineMS(c.Before), fineMS(c.After))
+	if c.Expected > 0 {
+		text += fmt.Sprintf("; unchanged, it would take %s tonight", fineMS(c.Expected))
+	}
+	return text
+}
+
+// fineMS is ms for times that may be far under one, or unknown.
+func fineMS(value float64) string {
+	switch {
+	case value == 0:
+		return "-"
+	case value < 1:
+		return fmt.Sprintf("%.2f ms", value)
+	}
+	return ms(value)
+}
+
+func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
+
+// Acceptance says what was accepted. file is the baseline's, if it has one.
+func Acceptance(w io.Writer, a result.Acceptance, file string, style Style) error {
+	p := &page{Style: style}
+	p.whole(plain, fmt.Sprintf("Accepted %s of %s: %s", a.Finding, a.Campaign, a.Why))
+	if p.line(faint, "The gate passes it until it gets worse."); file != "" {
+		p.line(faint, "Commit %s to keep that.", file)
+	}
+	return p.writeTo(w)
+}

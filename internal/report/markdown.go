@@ -1,0 +1,147 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// These keep a report within the 65,536 characters of a comment on GitHub.
+const (
+	markdownRows    = 20
+	markdownDetails = 10
+	markdownCell    = 160
+	markdownCurl    = 1500
+)
+
+// Markdown writes a run for a pull request, under its gate's verdict unless gate is nil.
+func Markdown(w io.Writer, run *result.Run, gate *result.Gate) error {
+	m := &markdown{}
+	warnings := run.Warnings
+	if gate != nil {
+		m.gate(gate)
+		warnings = gate.Warnings
+	}
+	m.block("## %s: %s", prose(run.Campaign), count(len(run.Findings), "finding"))
+	m.block("Run %s sent %s in %.0f s, with seed %d.", code(run.ID), count(run.Requests.Sent, "request"), run.Seconds, run.Seed)
+	switch {
+	case run.Status != result.Done:
+		m.block("**The run is %s.** %s", run.Status, prose(run.Reason))
+	case len(run.Findings)+len(run.Unconfirmed) == 0:
+		m.block("No input costs %s more than its twin.", ms(run.Threshold.MS))
+	}
+	var rows [][]string
+	for _, f := range run.Findings {
+		rows = append(rows, []string{code(f.ID), code(Title(f)), code(f.Endpoint), prose(kind(f)), ms(f.Slow.MedianMS), ms(f.Fast.MedianMS)})
+	}
+	m.table([]string{"Finding", "Where", "Endpoint", "Kind", "Slow", "Twin"}, rows)
+	for _, f := range run.Findings[:min(len(run.Findings), markdownDetails)] {
+		m.finding(f)
+	}
+	m.notes("Unconfirmed, for lack of budget", run.Unconfirmed)
+	m.notes("Slow, but no finding", run.Notes)
+	for _, warning := range warnings[:min(len(warnings), markdownDetails)] {
+		m.block("> Warning: %s", prose(warning))
+	}
+	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))
+	return err
+}
+
+type markdown struct{ strings.Builder }
+
+func (m *markdown) block(format string, args ...any) {
+	m.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " ") + "\n\n")
+}
+
+func (m *markdown) table(header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	lines := []string{"| " + strings.Join(header, " | ") + " |", strings.Repeat("|---", len(header)) + "|"}
+	for _, row := range rows[:min(len(rows), markdownRows)] {
+		for i := range row {
+			row[i] = strings.ReplaceAll(row[i], "|", `\|`) // even within code
+		}
+		lines = append(lines, "| "+strings.Join(row, " | ")+" |")
+	}
+	if m.block("%s", strings.Join(lines, "\n")); len(rows) > markdownRows {
+		m.block("And %d more.", len(rows)-markdownRows)
+	}
+}
+
+func (m *markdown) gate(g *result.Gate) {
+	m.block("## %s", prose(gateHeadline(g)))
+	m.block("%s. %s", prose(gateOrigin(g)), prose(g.Reason))
+	var rows [][]string
+	for _, c := range g.Cases {
+		verdict := "**" + c.Verdict + "**"
+		if c.Verdict == result.Pass {
+			verdict = c.Verdict
+		}
+		if c.Verdict != result.Pass || c.Kind != result.WholeEndpoint {
+			rows = append(rows, []string{verdict, code(c.Finding), code(caseTitle(c)), fineMS(c.Before), fineMS(c.After), prose(c.Reason)})
+		}
+	}
+	m.table([]string{"Verdict", "Case", "Where", "Before", "After", "Reason"}, rows)
+}
+
+func (m *markdown) finding(f result.Finding) {
+	m.block("### %d. %s", f.Rank, code(Title(f)))
+	if len(f.Slow.Requests) > 0 {
+		m.block("%s for %s, and %s %s.", ms(f.Slow.MedianMS), code(sequence(f.Slow.Requests)), ms(f.Fast.MedianMS), prose(f.Difference))
+	}
+	for _, s := range f.SQL {
+		m.block("%d × %s", s.Calls, code(s.Statement))
+	}
+	line := Clean(f.Curl)
+	if len(line) > markdownCurl {
+		line = fmt.Sprintf("gaprof replay %s --curl   # prints its long curl line", f.ID)
+	}
+	if line != "" {
+		m.block("%[1]ssh\n%[2]s\n%[1]s", "``"+fence(line), line)
+	}
+}
+
+func (m *markdown) notes(title string, notes []result.Note) {
+	var rows [][]string
+	for _, n := range notes {
+		rows = append(rows, []string{code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), ms(n.MS), prose(n.Text)})
+	}
+	if rows != nil {
+		m.block("### %s", title)
+		m.table([]string{"Where", "Time", "Why"}, rows)
+	}
+}
+
+var (
+	backticks = regexp.MustCompile("`+")
+	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>&~$#!]")
+	// linking has what makes a mention, a reference or a link even when it is escaped.
+	linking = regexp.MustCompile(`@|#|:/|(?i)www`)
+)
+
+// prose makes text from the user or the app mean only itself.
+func prose(text string) string {
+	text = markup.ReplaceAllString(clip(Clean(strings.Join(strings.Fields(text), " ")), 3*markdownCell), `\$0`)
+	return linking.ReplaceAllString(text, "$0\u2060")
+}
+
+func code(text string) string {
+	text = clip(Clean(text), markdownCell)
+	if strings.Contains(text, "`") {
+		text = " " + text + " "
+	}
+	return fence(text) + text + fence(text)
+}
+
+// fence returns more backticks than text has in a row.
+func fence(text string) string {
+	longest := ""
+	for _, run := range backticks.FindAllString(text, -1) {
+		longest = max(longest, run)
+	}
+	return longest + "`"
+}

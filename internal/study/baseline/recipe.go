@@ -1,0 +1,154 @@
+package baseline
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// Recipe is a sequence by names instead of positions, so that it means the same in an edited campaign.
+type Recipe []Step
+
+// Step is one request of a recipe.
+type Step struct {
+	Endpoint string `json:"endpoint"`
+	// Values has the parameters that have an effect, as a query.
+	Values string `json:"values,omitempty"`
+	// Message is a hash of the method, URL and body that the values make.
+	Message string `json:"message"`
+}
+
+var suffixes = map[workload.Kind]string{workload.Length: ".length", workload.Option: ".choice", workload.Presence: ".given", workload.Pick: ".pick"}
+
+func label(p workload.Parameter) string { return p.Key + suffixes[p.Kind] }
+
+func spell(p workload.Parameter, value int64) string {
+	if p.Kind == workload.Option {
+		return p.Format(value)
+	}
+	return strconv.FormatInt(value, 10)
+}
+
+// Write returns the recipe of a sequence.
+func Write(w workload.Workload, seq workload.Sequence) Recipe {
+	recipe := make(Recipe, len(seq))
+	for i, r := range seq {
+		e, values := w[r.Endpoint], url.Values{}
+		for j, p := range e.Parameters {
+			if e.Active(r.Values, j) && (p.Kind != workload.Presence || r.Values[j] == 1) {
+				values.Add(label(p), spell(p, r.Values[j]))
+			}
+		}
+		recipe[i] = Step{Endpoint: e.Name, Values: values.Encode(), Message: fingerprint(e, r.Values)}
+	}
+	return recipe
+}
+
+// Read returns the sequence that sends the same requests in a workload, or says why there is none.
+func (recipe Recipe) Read(w workload.Workload) (workload.Sequence, error) {
+	seq := make(workload.Sequence, len(recipe))
+	for i, step := range recipe {
+		at := slices.IndexFunc(w, func(e *workload.Endpoint) bool { return e.Name == step.Endpoint })
+		if at < 0 {
+			return nil, fmt.Errorf("the campaign no longer sends %s", step.Endpoint)
+		}
+		values, err := step.read(w[at])
+		if err != nil {
+			return nil, err
+		}
+		if fingerprint(w[at], values) != step.Message {
+			return nil, fmt.Errorf("the campaign now makes another request of the same values of %s", step.Endpoint)
+		}
+		seq[i] = workload.Request{Endpoint: at, Values: values}
+	}
+	if !w.Valid(seq) {
+		return nil, fmt.Errorf("the campaign no longer saves the values that %s needs", recipe[len(recipe)-1].Endpoint)
+	}
+	return seq, nil
+}
+
+func (s Step) read(e *workload.Endpoint) ([]int64, error) {
+	written, _ := url.ParseQuery(s.Values) // what is lost here changes the fingerprint
+	values := e.Least()
+	for i, p := range e.Parameters {
+		if !e.Active(values, i) {
+			continue
+		}
+		texts := written[label(p)]
+		if len(texts) == 0 {
+			// A field that used to be required is given if any of its values is.
+			if p.Kind == workload.Presence && slices.ContainsFunc(e.Parameters[i+1:], func(q workload.Parameter) bool { return q.Parent == i && written.Has(label(q)) }) {
+				values[i] = 1
+			}
+			continue
+		}
+		value, ok := parse(p, texts[0])
+		if !ok {
+			return nil, fmt.Errorf("the campaign no longer allows %s=%s in %s", p.Name, texts[0], e.Name)
+		}
+		if values[i], written[label(p)] = value, texts[1:]; len(texts) == 1 {
+			written.Del(label(p))
+		}
+	}
+	return values, nil
+}
+
+func parse(p workload.Parameter, text string) (int64, bool) {
+	if p.Kind != workload.Option {
+		value, err := strconv.ParseInt(text, 10, 64)
+		return value, err == nil && p.Min <= value && value <= p.Max
+	}
+	for value := p.Min; value <= p.Max; value++ {
+		if p.Format(value) == text {
+			return value, true
+		}
+	}
+	return 0, false
+}
+
+// fingerprint makes a request without sending anything. A made-up answer gives each saved value its own name.
+// Headers are left out: they may hold the night's build number, and those that vary are among the values.
+func fingerprint(e *workload.Endpoint, values []int64) string {
+	supplier, answer := workload.Definition{Method: "POST", Write: true}, workload.Answer{Status: 200, Header: map[string][]string{}}
+	for i, name := range e.Needs() {
+		header := fmt.Sprint("Saved", i)
+		from, _ := workload.NewExtractor(workload.Rule{Header: header}) // a header's name has no syntax to fail
+		supplier.Save, answer.Header[header] = append(supplier.Save, workload.Save{Name: name, From: from}), []string{name}
+	}
+	first, _ := workload.Compile(supplier) // nor has a request without values
+	visit := workload.Workload{first, e}.Visit(workload.Sequence{{}, {Endpoint: 1, Values: values}}, nil)
+	visit.Message(0)
+	visit.Answer(0, answer)
+	visit.Message(1)
+	lines := visit.Transcript()
+	m := lines[len(lines)-1].Script
+	return result.Identity(m.Method, m.URL, string(m.Body))
+}
+
+// Distance says how unlike the last requests of two recipes are in some keys, and their lengths. Each
+// key adds at most 1. It is 1 or more if they differ in a choice, and 0 if they are alike.
+func (recipe Recipe) Distance(other Recipe, keys []string) float64 {
+	apart := func(a, b float64) float64 {
+		return (max(a, b) - min(a, b)) / cmp.Or(max(a, -a)+max(b, -b), 1)
+	}
+	a, _ := url.ParseQuery(recipe[len(recipe)-1].Values)
+	b, _ := url.ParseQuery(other[len(other)-1].Values)
+	distance := apart(float64(len(recipe)), float64(len(other)))
+	for _, key := range keys {
+		if choice := key + suffixes[workload.Option]; !slices.Equal(a[choice], b[choice]) {
+			distance++
+			continue
+		}
+		size := func(values url.Values) float64 {
+			n, _ := strconv.ParseFloat(cmp.Or(values.Get(key), values.Get(key+suffixes[workload.Length])), 64)
+			return n
+		}
+		distance += apart(size(a), size(b))
+	}
+	return distance
+}
