@@ -36,14 +36,17 @@ func RunHook() {
 }
 
 func hook(tool string, args []string) error {
-	if strings.TrimSuffix(filepath.Base(tool), ".exe") != "compile" {
+	name, asksVersion := strings.TrimSuffix(filepath.Base(tool), ".exe"), slices.Equal(args, []string{"-V=full"})
+	if name != "compile" && (name != "link" || asksVersion) {
 		return runTool(tool, args)
 	}
 	p, err := loadPlan()
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if slices.Equal(args, []string{"-V=full"}) {
+	case name == "link":
+		return link(tool, args, p)
+	case asksVersion:
 		return printVersion(tool, p.Key)
 	}
 	// A variant of a package is described as "path [main package]".
@@ -89,9 +92,11 @@ func newCompilation(tool string, args []string) compilation {
 	return compilation{tool: tool, flags: args[:first], paths: args[first:]}
 }
 
-func (c compilation) flag(name string) string {
-	if i := slices.Index(c.flags, name); i >= 0 && i+1 < len(c.flags) {
-		return c.flags[i+1]
+func (c compilation) flag(name string) string { return flagValue(c.flags, name) }
+
+func flagValue(args []string, name string) string {
+	if i := slices.Index(args, name); i >= 0 && i+1 < len(args) {
+		return args[i+1]
 	}
 	return ""
 }

@@ -20,6 +20,7 @@ import (
 //go:embed sqlhook/lex.go sqlhook/normalize.go sqlhook/sqlhook.go
 //go:embed rewrite/callgraph.go rewrite/edit.go rewrite/guest.go rewrite/hosts.go
 //go:embed rewrite/instrument.go rewrite/names.go rewrite/patch.go
+//go:embed tracer/diagnose_graft.go
 var embedded embed.FS
 
 // embeddedFiles returns the embedded files in order of their paths.

@@ -50,6 +50,8 @@ type Config struct {
 	CanReset bool
 	// Users is how many sequences the search had in flight at once.
 	Users int
+	// Crowd is nil unless the lab records execution traces, without which contention cannot be proved.
+	Crowd Crowd
 	// Sampling is nil unless the source takes samples. JIT says that the app gets quicker as it is used.
 	Sampling *Sampling
 	JIT      bool
@@ -71,6 +73,8 @@ type Prover struct {
 	files    map[fileKey]*file
 	order    []*file
 	replayed map[*mining.Row]bool
+	// alone has what the last request of each possible neighbour takes by itself, by the hash of its sequence.
+	alone map[uint64]time.Duration
 }
 
 type fileKey struct {
@@ -95,6 +99,9 @@ type file struct {
 	// stuck is a case that is slow again and again, but has no twin of its own values.
 	stuck       *mining.Case
 	coldChecked bool
+	// beside has the hashes of the neighbours that it has been tried beside, and contends says that one of them held it up.
+	beside   []uint64
+	contends bool
 	// proved says that a finding accounts for it, and isPart that the finding is another method's.
 	proved, isPart bool
 	note           *result.Note
@@ -104,7 +111,7 @@ type file struct {
 func New(table *mining.Table, config Config) *Prover {
 	return &Prover{
 		Config: config, table: table, rng: rand.New(rand.NewPCG(uint64(config.Seed), 1)),
-		files: map[fileKey]*file{}, replayed: map[*mining.Row]bool{},
+		files: map[fileKey]*file{}, replayed: map[*mining.Row]bool{}, alone: map[uint64]time.Duration{},
 	}
 }
 

@@ -45,6 +45,8 @@ const (
 	OnSyscall   = "syscall"
 	// OnRuntime is mostly the garbage collector.
 	OnRuntime = "runtime"
+	// OnUnseen is a wait that began before the trace did.
+	OnUnseen = "unseen"
 )
 
 // Whose goroutine a step or a waker is.
@@ -53,6 +55,20 @@ const (
 	OtherRequest = "other-request"
 	Background   = "background"
 )
+
+var stateWords = map[string]string{
+	OnCPU: "runs", ForCPU: "waits for a processor", OnLock: "waits for a lock", OnChannel: "waits on a channel",
+	OnCondition: "waits on a condition", OnGroup: "waits for a group of goroutines", OnTimer: "sleeps", OnNetwork: "waits for the network",
+	OnSyscall: "is in a system call", OnRuntime: "waits for the runtime", OnUnseen: "is in a wait that began before the trace",
+}
+
+// StateInWords says what a goroutine does in any state but Waking.
+func StateInWords(state string) string { return stateWords[state] }
+
+// WhoInWords says whose goroutine a waker is.
+func WhoInWords(who string) string {
+	return map[string]string{ThisRequest: "a goroutine of its own", OtherRequest: "another request", Background: "a background goroutine"}[who]
+}
 
 // PathStep is one step of a critical path, summed over the Count times that it was taken.
 type PathStep struct {

@@ -25,6 +25,10 @@ const (
 	atEnd
 )
 
+// handlerProbe marks the handler before Observe removes its tag, and marks its end before its trace can be collected.
+const handlerProbe = "if gaprof_processAgent != nil { end := gaprof_MarkHandler(req);" +
+	"if finish := gaprof_processAgent.Observe(req); finish != nil { defer finish() }; if end != nil { defer end() } };"
+
 const (
 	queryProbe    = "if gaprof_Traced() { defer gaprof_StartQuery(db.Driver(), query).StopQuery() };"
 	preparedProbe = "if gaprof_Traced() { defer gaprof_StartQuery(s.db.Driver(), s.query).StopQuery() };"
@@ -42,8 +46,7 @@ var Hosts = []Host{
 		{"retake", atStart, "gaprof_onMonitor();"},
 	}},
 	{Path: "net/http", Guests: []string{"port", "wire"}, patches: []patch{
-		{"serverHandler.ServeHTTP", atStart,
-			"if gaprof_processAgent != nil { if finish := gaprof_processAgent.Observe(req); finish != nil { defer finish() } };"},
+		{"serverHandler.ServeHTTP", atStart, handlerProbe},
 	}},
 	{Path: "database/sql", Guests: []string{"sqlhook"}, patches: []patch{
 		{"(*DB).execDC", atStart, queryProbe},
