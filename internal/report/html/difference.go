@@ -47,7 +47,10 @@ func (f Finding) Steps() [][]Row {
 		}
 		rows := compare(a.fields(b), b.fields(a))
 		if len(all) > 0 {
-			rest := slices.DeleteFunc(rows[1:], func(r Row) bool { return r.Name != timesSent && (!isPair || !r.Differs()) })
+			// Of a request that only one side sends, the headers are no news.
+			rest := slices.DeleteFunc(rows[1:], func(r Row) bool {
+				return r.Name != timesSent && (!r.Differs() || (!isPair && strings.HasSuffix(r.Name, ":")))
+			})
 			rows = rows[:1+len(rest)]
 		}
 		all = append(all, rows)

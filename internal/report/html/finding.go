@@ -16,6 +16,8 @@ type Finding struct {
 	Link, Previous, Next string
 	// Case is the gate's verdict on the finding, or nil.
 	Case *result.Case
+	// Explanation is nil if none is stored.
+	Explanation *result.Explanation
 }
 
 // Over goes before the slow request's time, which a time-out cuts short.

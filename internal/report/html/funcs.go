@@ -13,6 +13,7 @@ import (
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/report/html/chart"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/traces"
 )
 
 var funcs = template.FuncMap{
@@ -20,10 +21,16 @@ var funcs = template.FuncMap{
 	"number": message.NewPrinter(language.English).Sprint, "join": strings.Join,
 	"span": span, "ratio": ratio, "name": name, "request": request, "meaning": func(kind string) string { return meanings[kind] },
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
+	"at": func(name, file string, line int) *traces.Method {
+		return &traces.Method{Name: name, File: file, Line: line}
+	},
+	"float": func(n int64) float64 { return float64(n) }, "last": func(length int) int { return length - 1 },
 	"test": test, "extent": extent, "percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
 
 	"bar": chart.Bar, "colour": chart.Colour, "generations": chart.Generations, "stride": chart.Stride, "ranks": chart.Ranks,
 	"clusters": chart.Clusters, "samples": chart.Samples, "growth": chart.Growth, "curves": chart.Curves, "outcomes": chart.Outcomes,
+	"sightings": chart.Sightings, "fit": chart.Fit, "iterations": chart.Iterations, "heap": chart.Heap, "bytes": chart.Bytes,
+	"histogram": chart.Histogram, "landmarks": chart.Landmarks, "sunburst": chart.Sunburst,
 }
 
 var meanings = map[string]string{

@@ -10,6 +10,8 @@ import (
 type CaseRow struct {
 	result.Case
 	Link string
+	// Why is the reason with which it has been accepted since.
+	Why string
 }
 
 // CaseRows returns the gate's cases in two parts: those that are news, and those that passed as before. The run must have a gate.
@@ -18,6 +20,11 @@ func (r Run) CaseRows() (parts struct{ News, Rest []CaseRow }) {
 		row := CaseRow{Case: c}
 		if slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.ID == c.Finding }) {
 			row.Link = r.FindingLink + c.Finding
+		}
+		for _, a := range r.Acceptances {
+			if a.Finding == c.Finding && a.Accepted.After(r.Gate.Started) {
+				row.Why = a.Why
+			}
 		}
 		if c.Verdict != result.Pass || c.State == result.Fixed {
 			parts.News = append(parts.News, row)

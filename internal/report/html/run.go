@@ -14,13 +14,15 @@ type Run struct {
 	Link, FindingLink string
 	// Gate is nil if the run had none.
 	Gate *result.Gate
+	// Acceptances are the campaign's, where they are known.
+	Acceptances []result.Acceptance
 }
 
 // Pages returns the pages of the run's findings.
 func (r Run) Pages() []Finding {
 	pages := make([]Finding, len(r.Findings))
 	for i, f := range r.Findings {
-		pages[i] = Finding{Finding: f, Run: r, Link: r.FindingLink + f.ID, Case: r.caseOf(f.ID)}
+		pages[i] = Finding{Finding: f, Run: r, Link: r.FindingLink + f.ID, Case: r.caseOf(f.ID), Explanation: r.Explanations[f.ID]}
 		if i > 0 {
 			pages[i].Previous, pages[i-1].Next = pages[i-1].Link, pages[i].Link
 		}
@@ -32,6 +34,16 @@ func (r Run) Pages() []Finding {
 func (r Run) Longest() (ms float64) {
 	for _, f := range r.Findings {
 		ms = max(ms, f.Slow.MedianMS)
+	}
+	return ms
+}
+
+// DearestMember is the greatest score in any component.
+func (r Run) DearestMember() (ms float64) {
+	for _, c := range r.Components {
+		for _, m := range c.Methods {
+			ms = max(ms, m.Score)
+		}
 	}
 	return ms
 }
@@ -72,3 +84,11 @@ func (r Run) Flame() chart.Flame { return chart.Flame{Tree: r.Profile.Tree, Esti
 
 // ProfiledSide has the requests of the run's profile.
 func (r Run) ProfiledSide() result.Side { return result.Side{Requests: r.Profile.Requests} }
+
+// Page returns that of a finding, or nil if the run has none of that id.
+func (r Run) Page(id string) *Finding {
+	if i := slices.IndexFunc(r.Findings, func(f result.Finding) bool { return f.ID == id }); i >= 0 {
+		return &r.Pages()[i]
+	}
+	return nil
+}

@@ -47,6 +47,13 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copy]")) copy(target);
 });
 
+document.addEventListener("input", ({ target }) => {
+  if (!(target instanceof HTMLInputElement)) return;
+  for (const part of target.closest(".heap")?.querySelectorAll("[data-moment]") ?? []) {
+    part.classList.toggle("now", part.getAttribute("data-moment") === target.value);
+  }
+});
+
 /** @param {string} selector */
 const visible = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]).filter((e) => e.checkVisibility());
 

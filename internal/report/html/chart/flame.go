@@ -1,10 +1,8 @@
 package chart
 
 import (
-	"cmp"
 	"fmt"
 	"html/template"
-	"slices"
 
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
@@ -16,8 +14,8 @@ const (
 	frameHeight = 23
 	// narrowest, in percent, is about a pixel.
 	narrowest = 0.1
-	// A method that gives passedOn of its time to one callee is only on the way, and longChain such methods are drawn as one.
-	passedOn, longChain = 0.97, 4
+	// longChain methods in a row that only pass their time on are drawn as one.
+	longChain = 5
 )
 
 // Flame is a call tree to draw.
@@ -31,21 +29,9 @@ type Flame struct {
 	Estimate string
 }
 
-// Extra returns the time that each frame itself, without its callees, takes longer than in the twin.
-func Extra(tree []result.Frame) []float64 {
-	extra := make([]float64, len(tree))
-	for i, f := range tree {
-		if extra[i] += f.SlowMS - f.FastMS; f.Parent >= 0 {
-			extra[f.Parent] -= f.SlowMS - f.FastMS
-		}
-	}
-	return extra
-}
-
 type flameCanvas struct {
 	Flame
 	canvas
-	// children are dearest first.
 	children [][]int
 	extra    []float64
 	depth    int
@@ -56,15 +42,7 @@ func (f Flame) SVG() template.HTML {
 	if len(f.Tree) == 0 || f.Tree[0].SlowMS <= 0 {
 		return ""
 	}
-	c := &flameCanvas{Flame: f, children: make([][]int, len(f.Tree)), extra: Extra(f.Tree)}
-	for i, frame := range f.Tree {
-		if frame.Parent >= 0 {
-			c.children[frame.Parent] = append(c.children[frame.Parent], i)
-		}
-	}
-	for _, children := range c.children {
-		slices.SortStableFunc(children, func(a, b int) int { return cmp.Compare(f.Tree[b].SlowMS, f.Tree[a].SlowMS) })
-	}
+	c := &flameCanvas{Flame: f, children: callees(f.Tree), extra: Extra(f.Tree)}
 	c.frame(0, 0, 0, 100)
 	var whole canvas
 	whole.add(`<svg class="flame" role="group" aria-label="Flame graph" height="%d">%s</svg>`, (c.depth+1)*frameHeight, c.html())
@@ -76,7 +54,7 @@ func (c *flameCanvas) frame(i, depth int, x, width float64) {
 	f, chain := c.Tree[i], c.chain(i)
 	name, title := report.ShortName(f.Method), c.title(f)
 	if len(chain) >= longChain {
-		name, title = fmt.Sprintf("%s and %d more on the way", name, len(chain)-1), ""
+		name, title = fmt.Sprintf("%s › %d more › %s", name, len(chain)-2, report.ShortName(c.Tree[chain[len(chain)-1]].Method)), ""
 		for _, link := range chain {
 			title, i = title+c.title(c.Tree[link])+"\n", link
 		}
@@ -87,13 +65,9 @@ func (c *flameCanvas) frame(i, depth int, x, width float64) {
 		c.rect("twin", 0, 86, min(100, 100*f.FastMS/f.SlowMS), 14)
 	}
 	c.add(`<text x="6" y="15">%s <tspan dx="4">%s%s</tspan></text></svg>`, name, c.Estimate, report.MS(f.SlowMS))
-	// Callees that ran side by side can add up to more than their caller.
-	sum := 0.0
+	whole := max(f.SlowMS, total(c.Tree, c.children[i]))
 	for _, child := range c.children[i] {
-		sum += c.Tree[child].SlowMS
-	}
-	for _, child := range c.children[i] {
-		if share := width * c.Tree[child].SlowMS / max(f.SlowMS, sum); share >= narrowest {
+		if share := width * c.Tree[child].SlowMS / whole; share >= narrowest {
 			c.frame(child, depth+1, x, share)
 			x += share
 		}

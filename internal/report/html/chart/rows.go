@@ -43,12 +43,12 @@ func (r *rows) box(class string, b result.Box, y float64) {
 	})
 }
 
-// dots draws values at three heights in turn, so that equal ones do not hide each other.
+// dots draws values at six heights in turn, so that equal ones do not hide each other.
 func (r *rows) dots(label, class string, values []float64, format func(float64) string) {
 	r.row(label, fmt.Sprint(label, ": ", values), func() {
 		r.group(class, label, func() {
 			for i, value := range values {
-				r.dot(r.x.at(value), float64(30+20*(i%3)), format(value))
+				r.dot(r.x.at(value), float64(20+12*(i%6)), format(value))
 			}
 		})
 	})

@@ -1,0 +1,73 @@
+package chart
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+const (
+	// A sunburst has a hole of this radius, and so many rings around it, within a radius of 100.
+	hole, rings = 26.0, 6
+	// thinnest, in turns, is about a pixel of the first ring.
+	thinnest = 0.003
+)
+
+type sunburst struct {
+	canvas
+	tree     []result.Frame
+	children [][]int
+	estimate string
+}
+
+// Sunburst draws a tree with callees around their callers, and a legend of its first ring. estimate goes before each time.
+func Sunburst(tree []result.Frame, estimate string) template.HTML {
+	if len(tree) == 0 || tree[0].SlowMS <= 0 {
+		return ""
+	}
+	s := &sunburst{tree: tree, children: callees(tree), estimate: estimate}
+	s.add(`<div class="sunburst"><svg role="img" aria-label="Sunburst of all time" viewBox="-101 -101 202 202">`)
+	s.add(`<text text-anchor="middle" dy="3">%s%s</text>`, estimate, report.MS(tree[0].SlowMS))
+	start := 0.0
+	for n, i := range s.children[0] {
+		share := tree[i].SlowMS / tree[0].SlowMS
+		s.group(Colour(min(n, Colours-1)), tree[i].Method.Name, func() { s.sector(i, 0, start, share) })
+		start += share
+	}
+	s.add(`</svg><ul>`)
+	for n, i := range s.children[0][:min(len(s.children[0]), Colours-1)] {
+		s.add(`<li class="key %s"><b>%.0f%%</b> <code>%s</code></li>`, Colour(n), 100*tree[i].SlowMS/tree[0].SlowMS, tree[i].Method.Name)
+	}
+	s.add(`</ul></div>`)
+	return s.html()
+}
+
+// sector draws a frame and its callees. Angles are in turns. Methods that only pass their time on get no ring.
+func (s *sunburst) sector(i, ring int, start, share float64) {
+	if ring == rings || share < thinnest {
+		return
+	}
+	for ring > 0 && len(s.children[i]) > 0 && s.tree[s.children[i][0]].SlowMS >= passedOn*s.tree[i].SlowMS {
+		i = s.children[i][0]
+	}
+	f, width := s.tree[i], (100-hole)/rings
+	// An arc that ends where it starts is not drawn.
+	inner, outer, end := hole+float64(ring)*width, hole+float64(ring+1)*width, start+min(share, 0.9999)
+	at := func(radius, turn float64) string {
+		sin, cos := math.Sincos(2 * math.Pi * turn)
+		return fmt.Sprintf("%.2f %.2f", radius*sin, -radius*cos)
+	}
+	isLarge := int(math.Round(min(1, share)))
+	s.add(`<path fill-opacity="%.2f" d="M%sA%.2f %.2f 0 %d 1 %sL%sA%.2f %.2f 0 %d 0 %sZ"><title>%s: %s%s</title></path>`,
+		0.95-0.11*float64(ring), at(outer, start), outer, outer, isLarge, at(outer, end), at(inner, end), inner, inner, isLarge, at(inner, start),
+		f.Method.Name, s.estimate, report.MS(f.SlowMS))
+	whole := max(f.SlowMS, total(s.tree, s.children[i]))
+	for _, child := range s.children[i] {
+		part := share * s.tree[child].SlowMS / whole
+		s.sector(child, ring+1, start, part)
+		start += part
+	}
+}

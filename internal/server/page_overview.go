@@ -1,0 +1,110 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/store"
+)
+
+// shownNews findings fit on the first screen.
+const shownNews = 12
+
+// standing is a campaign on the first screen.
+type standing struct {
+	result.Overview
+	// Gate is the latest, or nil.
+	Gate *result.Gate
+	// Failed is the latest job if that failed and nothing has run since, so that an older verdict is not taken for last night's.
+	Failed *result.Job
+}
+
+// What is the matter with a campaign, most urgent first.
+const (
+	regressed = iota
+	failed
+	inconclusive
+	calm
+)
+
+func (c standing) concern() int {
+	switch {
+	case c.Gate != nil && c.Gate.Verdict == result.Regression:
+		return regressed
+	case c.Failed != nil:
+		return failed
+	case c.Gate != nil && c.Gate.Verdict == result.Inconclusive:
+		return inconclusive
+	}
+	return calm
+}
+
+// Troubles returns the first cases that kept the latest gate from passing.
+func (c standing) Troubles() []result.Case {
+	cases := slices.DeleteFunc(slices.Clone(c.Gate.Cases), func(one result.Case) bool { return one.Verdict != c.Gate.Verdict || one.Verdict == result.Pass })
+	return cases[:min(len(cases), 3)]
+}
+
+// States are the keys of Findings, in order.
+func (standing) States() []string { return result.States }
+
+func (s *Server) standing(ctx context.Context, o result.Overview) (c standing, err error) {
+	c.Overview = o
+	if len(o.Nights) > 0 {
+		if c.Gate, err = s.db.Gate(ctx, o.Nights[0].Run); err != nil {
+			return c, err
+		}
+	}
+	jobs, _, err := s.db.Jobs(ctx, store.Filter{Campaign: o.Name, Limit: 1})
+	if len(jobs) > 0 && jobs[0].Status == result.Failed && (o.LastRun == nil || o.LastRun.Started.Before(jobs[0].Finished)) {
+		c.Failed = &jobs[0]
+	}
+	return c, err
+}
+
+func (s *Server) overviewPage(_ http.ResponseWriter, r *http.Request) (page, error) {
+	overviews, err := s.service.Overview(r.Context())
+	if err != nil {
+		return page{}, err
+	}
+	campaigns, isLive := make([]standing, len(overviews)), false
+	for i, o := range overviews {
+		if campaigns[i], err = s.standing(r.Context(), o); err != nil {
+			return page{}, err
+		}
+		isLive = isLive || len(o.Active) > 0
+	}
+	slices.SortStableFunc(campaigns, func(a, b standing) int { return cmp.Compare(a.concern(), b.concern()) })
+	news, total, err := s.db.Findings(r.Context(), store.Filter{States: []string{result.Worse, result.New}, Limit: shownNews})
+	title := headline(campaigns, total)
+	data := map[string]any{"Headline": title, "Campaigns": campaigns, "News": news, "IsCut": total > len(news)}
+	return page{template: "overview-page", data: data, Title: title, Tab: "/", Live: isLive}, err
+}
+
+// headline says the most urgent thing about campaigns that are in the order of their concern.
+func headline(campaigns []standing, news int) string {
+	if len(campaigns) == 0 {
+		return "No campaigns yet"
+	}
+	who, concern := campaigns[0].Name, campaigns[0].concern()
+	if n := len(slices.DeleteFunc(slices.Clone(campaigns), func(c standing) bool { return c.concern() != concern })); n > 1 {
+		who = report.Count(n, "campaign")
+	}
+	switch {
+	case concern == regressed:
+		return "A regression in " + who
+	case concern == failed:
+		return "The last job failed in " + who
+	case concern == inconclusive:
+		return "No clear verdict on " + who
+	case news > 0:
+		return report.Count(news, "new finding")
+	case !slices.ContainsFunc(campaigns, func(c standing) bool { return c.LastRun != nil }):
+		return "Nothing has run yet"
+	}
+	return "Nothing new"
+}

@@ -1,0 +1,130 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/gaprof/gaprof/internal/explain/lag"
+	"github.com/gaprof/gaprof/internal/report/html"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/store"
+)
+
+// runView returns a run with what is stored beside it.
+func (s *Server) runView(ctx context.Context, id string) (view html.Run, err error) {
+	if view.Run, _, err = s.db.Run(ctx, id); err != nil {
+		return view, err
+	}
+	view.Link = "/runs/" + view.ID
+	view.FindingLink = view.Link + "/findings/"
+	if view.Gate, err = s.db.Gate(ctx, view.ID); err != nil {
+		return view, err
+	}
+	view.Acceptances, err = s.db.Acceptances(ctx, view.Campaign)
+	return view, cmp.Or(err, s.db.AddExplanations(ctx, view.Run))
+}
+
+// jobOf returns the job of a run or a comparison. It is the zero job for one that the command line made.
+func (s *Server) jobOf(ctx context.Context, id string) (result.Job, error) {
+	job, err := s.db.Job(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return job, nil
+	}
+	return job, err
+}
+
+func (s *Server) runPage(_ http.ResponseWriter, r *http.Request) (page, error) {
+	run, err := s.runView(r.Context(), r.PathValue("id"))
+	if errors.Is(err, store.ErrNotFound) {
+		// A gate that could not reach its target has a verdict, but no run.
+		if gate, gateErr := s.db.Gate(r.Context(), r.PathValue("id")); gate != nil || gateErr != nil {
+			return page{template: "lone-gate-page", data: html.Run{Run: &result.Run{}, Gate: gate}, Title: "No run", Tab: "/gates"}, gateErr
+		}
+	}
+	if err != nil {
+		return page{}, err
+	}
+	job, err := s.jobOf(r.Context(), run.ID)
+	return page{
+		template: "run-page", data: map[string]any{"Run": run, "Job": job},
+		Title: run.Campaign + ", run " + run.ID, Tab: "/runs", Live: job.Active() || run.Status == result.Running,
+	}, err
+}
+
+func (s *Server) downloadReport(w http.ResponseWriter, r *http.Request) (page, error) {
+	run, err := s.runView(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return page{}, err
+	}
+	var file bytes.Buffer
+	if err := html.Report(&file, run.Run, run.Gate); err != nil {
+		return page{}, err
+	}
+	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="gaprof-%s.html"`, run.ID))
+	_, _ = file.WriteTo(w) // fails only if the client has gone
+	return page{}, nil
+}
+
+// findingPage shows a finding as one run saw it: by default, the latest that did.
+func (s *Server) findingPage(_ http.ResponseWriter, r *http.Request) (page, error) {
+	tracked, err := s.db.Finding(r.Context(), r.PathValue("finding"))
+	if err != nil {
+		return page{}, err
+	}
+	run, err := s.runView(r.Context(), cmp.Or(r.PathValue("id"), tracked.LastRun))
+	if err != nil {
+		return page{}, err
+	}
+	finding := run.Page(tracked.ID)
+	if finding == nil {
+		return page{}, store.Refuse(store.ErrNotFound, "run %s has no finding %q", run.ID, tracked.ID)
+	}
+	data := map[string]any{"Finding": finding, "Tracked": tracked}
+	return page{template: "finding-page", data: data, Title: cmp.Or(tracked.Method, tracked.Endpoint), Tab: "/findings"}, nil
+}
+
+func (s *Server) postAcceptance(_ http.ResponseWriter, r *http.Request) (page, error) {
+	_, err := s.service.Accept(r.Context(), r.PathValue("finding"), r.PostFormValue("why"))
+	return back(r), err
+}
+
+func (s *Server) comparisonPage(_ http.ResponseWriter, r *http.Request) (page, error) {
+	c, err := s.db.Comparison(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return page{}, err
+	}
+	job, err := s.jobOf(r.Context(), c.ID)
+	return page{
+		template: "comparison-page", data: map[string]any{"Comparison": c, "Job": job},
+		Title: c.Campaign + ", comparison " + c.ID, Tab: "/comparisons", Live: c.Status == result.Running,
+	}, err
+}
+
+// lagRuns are two weeks of nights.
+const lagRuns = 14
+
+func (s *Server) lagPage(_ http.ResponseWriter, r *http.Request) (page, error) {
+	name := r.PathValue("name")
+	listed, _, err := s.db.ListRuns(r.Context(), store.Filter{Campaign: name, Limit: lagRuns})
+	if len(listed) == 0 {
+		return page{}, cmp.Or(err, store.Refuse(store.ErrNotFound, "the campaign %q has no run", name))
+	}
+	sum, runs := &result.Run{}, make([]*result.Run, len(listed))
+	for i, l := range listed {
+		if runs[i], _, err = s.db.Run(r.Context(), l.ID); err != nil {
+			return page{}, err
+		}
+		// If any run is sampled, the sum is an estimate.
+		if source := runs[i].Source; source != nil && source.Sampled {
+			sum.Source = source
+		}
+		sum.Findings = append(sum.Findings, runs[i].Findings...)
+	}
+	sum.Lag = lag.Across(runs)
+	data := map[string]any{"Name": name, "Runs": len(runs), "Lag": html.Run{Run: sum, FindingLink: "/findings/"}.LagView()}
+	return page{template: "lag-page", data: data, Title: name + ", lag", Tab: "/"}, nil
+}
