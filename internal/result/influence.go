@@ -101,7 +101,7 @@ type Chain struct {
 // CallPath is a path from the handler down. Its times and calls are those of its last method, callees included.
 type CallPath struct {
 	Methods []*traces.Method `json:"methods"`
-	// Fork is the index of the first method that the slow request calls more often than its twin does, or -1.
+	// Fork is the index of the method from which on the slow request makes more calls than its twin, or -1.
 	Fork      int     `json:"fork"`
 	SlowMS    float64 `json:"slow_ms"`
 	FastMS    float64 `json:"fast_ms"`

@@ -131,6 +131,10 @@ func (fl *flow) use(f *fact, user ssa.Instruction) {
 		fl.branch(f, user)
 	case ssa.CallInstruction:
 		fl.call(f, user)
+	case *ssa.MakeSlice:
+		if user.Len == f.value { // a capacity changes nothing
+			fl.mark(step, user, nil)
+		}
 	case *ssa.Phi, *ssa.Extract, *ssa.MakeInterface, *ssa.ChangeType, *ssa.Convert, *ssa.UnOp:
 		fl.mark(f.then(nil, "", 0), user.(ssa.Value), nil)
 	case ssa.Value:

@@ -204,16 +204,19 @@ func trim(file *ast.File, pkg *packages.Package, isTraced bool) {
 			}
 		}
 	}
-	for _, d := range file.Decls {
-		if imports, ok := d.(*ast.GenDecl); ok && imports.Tok == token.IMPORT {
-			imports.Specs = slices.DeleteFunc(imports.Specs, func(spec ast.Spec) bool {
-				s := spec.(*ast.ImportSpec)
-				if s.Name != nil {
-					return !used[s.Name.Name]
-				}
-				path, _ := strconv.Unquote(s.Path.Value) // the parser has checked it
-				return pkg.Imports[path] != nil && !used[pkg.Imports[path].Name]
-			})
+	isUnused := func(spec ast.Spec) bool {
+		s := spec.(*ast.ImportSpec)
+		if s.Name != nil {
+			return !used[s.Name.Name]
 		}
+		path, _ := strconv.Unquote(s.Path.Value) // the parser has checked it
+		return pkg.Imports[path] != nil && !used[pkg.Imports[path].Name]
 	}
+	file.Decls = slices.DeleteFunc(file.Decls, func(d ast.Decl) bool {
+		imports, ok := d.(*ast.GenDecl)
+		if ok && imports.Tok == token.IMPORT {
+			imports.Specs = slices.DeleteFunc(imports.Specs, isUnused)
+		}
+		return ok && len(imports.Specs) == 0
+	})
 }

@@ -112,4 +112,3 @@ func stored(holder ssa.Value) (values []ssa.Value) {
 	}
 	return values
 }
-

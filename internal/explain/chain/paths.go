@@ -32,7 +32,7 @@ func differingPaths(tree []result.Frame, hotspot *traces.Method) (paths []result
 	}
 	most := slices.Max(own)
 	for i, frame := range tree {
-		if i > 0 && owner[i] == i && own[i] > 0 && own[i] >= leastShare*most {
+		if i > 0 && owner[i] == i && own[i] > 0 && (own[i] >= leastShare*most || frame.Method.Name == hotspot.Name) {
 			path := result.CallPath{Fork: -1, SlowMS: frame.SlowMS, FastMS: frame.FastMS, SlowCalls: frame.SlowCalls, FastCalls: frame.FastCalls}
 			addMethods(&path, tree, i)
 			paths = append(paths, path)
@@ -48,7 +48,9 @@ func addMethods(path *result.CallPath, tree []result.Frame, i int) {
 		return
 	}
 	if addMethods(path, tree, frame.Parent); !frame.Library {
-		if path.Fork < 0 && frame.SlowCalls > frame.FastCalls {
+		if frame.SlowCalls <= frame.FastCalls {
+			path.Fork = -1
+		} else if path.Fork < 0 {
 			path.Fork = len(path.Methods)
 		}
 		path.Methods = append(path.Methods, frame.Method)

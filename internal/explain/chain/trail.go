@@ -92,6 +92,9 @@ func (p *program) distance(step *fact, e effect) (distance int, arrives bool) {
 	if step.role != result.StepLoop || !p.isHotspot(step.at.Parent()) {
 		distance += lesserEnd
 	}
+	if step.role == result.StepBranch { // most only check their input
+		distance += lesserEnd
+	}
 	return distance, step.role == result.StepCall || (isInside && (step.role != result.StepLibrary || !p.isMere(step.at)))
 }
 
@@ -134,25 +137,29 @@ func (fl *flow) read(q query) (first *fact) {
 	return first
 }
 
-// steps returns the lines that lead to a fact.
+// steps returns the lines that lead to a fact. A call that comes back to its line with no decision made is not shown.
 func (p *program) steps(last *fact) []result.TrailStep {
-	steps := []result.TrailStep{}
-	for f := last; f != nil; f = f.before {
-		at := p.files.Position(position(f.at))
-		if !at.IsValid() || p.methods[f.at.Parent()] == nil {
-			continue
+	if last == nil {
+		return []result.TrailStep{}
+	}
+	steps := p.steps(last.before)
+	at := p.files.Position(position(last.at))
+	if !at.IsValid() || p.methods[last.at.Parent()] == nil {
+		return steps
+	}
+	m := p.methods[last.at.Parent()]
+	for i, earlier := range slices.Backward(steps) {
+		if earlier.File == m.File && earlier.Line == at.Line {
+			if last.role != result.StepFlow && (last.role != result.StepLibrary || earlier.Role == result.StepFlow) {
+				steps[i].Role = last.role
+			}
+			return steps[:i+1]
 		}
-		m := p.methods[f.at.Parent()]
-		step := result.TrailStep{Role: f.role, Method: m.Name, File: m.File, Line: at.Line}
-		if n := len(steps) - 1; n < 0 || steps[n].File != step.File || steps[n].Line != step.Line {
-			step.Text = sourceLine(at)
-			steps = append(steps, step)
-		} else if steps[n].Role == result.StepFlow {
-			steps[n].Role = step.Role
+		if earlier.Role == result.StepBranch || earlier.Role == result.StepLoop {
+			break
 		}
 	}
-	slices.Reverse(steps)
-	return steps
+	return append(steps, result.TrailStep{Role: last.role, Method: m.Name, File: m.File, Line: at.Line, Text: sourceLine(at)})
 }
 
 func position(at ssa.Instruction) token.Pos {

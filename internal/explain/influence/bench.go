@@ -34,6 +34,8 @@ type observation struct {
 	samples []sample
 	// overran says that it timed out or was given up, and isUseless that its answer is not comparable to the slow request's.
 	overran, isUseless bool
+	// expectedMS, if not 0, is what a model had predicted. A point that is slower is sent the most often before it is believed.
+	expectedMS float64
 }
 
 func (o *observation) isValid() bool { return len(o.samples) > 0 && !o.overran && !o.isUseless }
@@ -44,7 +46,8 @@ func (o *observation) ms() float64 { return o.samples[0].ms }
 
 func (o *observation) isSettled() bool {
 	n := len(o.samples)
-	return n >= mostSendings || (n >= leastSendings && o.samples[1].ms-o.ms() <= agreement*max(o.ms(), floorMS))
+	tolerance := agreement * max(o.ms(), floorMS)
+	return n >= mostSendings || (n >= leastSendings && o.samples[1].ms-o.ms() <= tolerance && (o.expectedMS == 0 || o.ms()-o.expectedMS <= 2*tolerance))
 }
 
 // bench measures points. Once the time is up, or after an error, it sends nothing more.

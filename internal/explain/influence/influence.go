@@ -21,9 +21,9 @@ import (
 
 const (
 	// These shares of the time end the phases: probing, combining, checking, and the test on fresh points.
-	probeEnd, coverEnd, checkEnd, testEnd = 0.45, 0.58, 0.72, 0.97
+	probeEnd, coverEnd, checkEnd, testEnd = 0.52, 0.63, 0.75, 0.97
 	// One sending should take no more than dearShare of the time, and is given up after patienceShare.
-	dearShare, patienceShare = 0.04, 0.3
+	dearShare, patienceShare = 0.025, 0.3
 	// maxChecks bounds the rounds in which the model meets random points and is fitted again, until it errs by goodEnough.
 	maxChecks, goodEnough = 6, 0.05
 )
@@ -158,7 +158,8 @@ func (s *study) inOrder(points []point) []point {
 
 func (s *study) tryAll(points []point) (all []*observation) {
 	for _, p := range s.inOrder(points) {
-		all = append(all, s.try(p))
+		o := s.try(p)
+		o.expectedMS, all = s.model.at(s.vars, o.row), append(all, o)
 	}
 	return all
 }

@@ -16,35 +16,71 @@ const (
 
 // probe changes one variable at a time, from a slow point. It shows which methods each reaches, and which values are too dear to try.
 func (s *study) probe() {
+	s.base, s.baseMS = s.slow, s.finding.Slow.MedianMS
+	if s.baseMS > s.dearMS/4 && !s.timesOut {
+		s.strip()
+	}
 	twin := s.try(s.twin)
 	isSlow := func(o *observation) bool {
 		return o.isValid() && (!twin.isValid() || o.ms() >= twin.ms()+s.gapMS)
 	}
-	s.base, s.baseMS = s.slow, s.finding.Slow.MedianMS
 	if s.baseMS < s.dearMS/2 && !s.timesOut {
-		s.rebase(s.try(s.slow))
+		s.rebase(s.try(s.base))
 	}
 	ladders := map[int][]*observation{}
-	for _, isOwn := range []bool{true, false} {
-		for i, v := range s.vars {
-			if v.isOwn == isOwn && v.isSize() {
-				ladders[i] = s.climb(i, isSlow)
-				s.cheapen(ladders[i], isSlow)
-			}
-		}
-		if isOwn {
-			s.secureBase(twin)
-		}
+	for _, i := range s.levers() {
+		ladders[i] = s.climb(i, isSlow)
+		s.cheapen(ladders[i], isSlow)
 	}
+	s.secureBase(twin)
 	for _, isOwn := range []bool{true, false} {
 		for i, v := range s.vars {
-			if v.isOwn == isOwn && !v.isSize() {
+			if _, isDone := ladders[i]; v.isOwn == isOwn && v.isSize() && !isDone {
+				ladders[i] = s.climb(i, isSlow)
+			} else if v.isOwn == isOwn && !v.isSize() {
 				s.tryLevels(i)
 			}
 		}
 	}
 	for i := range s.vars {
 		s.bisect(i, ladders[i])
+	}
+}
+
+// levers returns the sizes that may make the slow request quicker: the finding's own, or else those that do so at their cheap end.
+func (s *study) levers() (all []int) {
+	for i, v := range s.vars {
+		if v.isSize() && v.isOwn {
+			all = append(all, i)
+		}
+	}
+	if len(all) > 0 || s.timesOut {
+		return all
+	}
+	for i, v := range s.vars {
+		if from, _ := s.ends(i); v.isSize() {
+			if o := s.try(s.with(s.base, i, from)); o.isValid() && o.ms() < s.baseMS/3 {
+				all = append(all, i)
+			}
+		}
+	}
+	return all
+}
+
+// strip leaves out of a dear finding the optional fields that it does not name, if it stays slow. Its run may have had no time for that.
+func (s *study) strip() {
+	slow, twin := s.slow, s.twin
+	for i, v := range s.vars {
+		if v.isPresence && !v.isOwn && s.isSent(slow, i) {
+			slow, twin = s.with(slow, i, 0), s.with(twin, i, 0)
+		}
+	}
+	if slices.Equal(slow, s.slow) {
+		return
+	}
+	if o, fast := s.try(slow), s.try(twin); o.isValid() && fast.isValid() && o.ms() >= 2*fast.ms()+s.gapMS {
+		s.rebase(o)
+		s.twin = twin
 	}
 }
 
@@ -67,7 +103,7 @@ func (s *study) secureBase(twin *observation) {
 	s.rebase(twin)
 	s.unmeasured = true
 	for i, v := range s.vars {
-		if s.slow[i] != s.twin[i] && !v.isSize() {
+		if s.slow[i] != s.twin[i] && v.isOwn && !v.isSize() {
 			s.ban(i, s.slow[i], &observation{overran: true})
 		}
 	}
@@ -170,7 +206,7 @@ func (s *study) tryLevels(i int) {
 // ban keeps a level out of further experiments and out of the model, because of an observation.
 func (s *study) ban(i int, level int64, o *observation) {
 	v := &s.vars[i]
-	if level == s.base[i] && s.isSent(s.base, i) {
+	if (level == s.base[i] && s.isSent(s.base, i)) || level == s.twin[i] {
 		return
 	}
 	s.banned[choice{i, level}] = true

@@ -130,7 +130,7 @@ func (s *space) addParameters(c *campaign.Campaign, f result.Finding, step int, 
 		if len(v.levels) == 1 || p.Min == p.Max || (!isLast && !v.isOwn) {
 			continue
 		}
-		if !v.isOwn && (len(s.vars) >= maxVariables || (v.isPresence && slow.Values[i] == 0 && isCompound(e, p.Key))) {
+		if !v.isOwn && (len(s.vars) >= maxVariables || (isCompound(e, p.Key) && (!v.isPresence || slow.Values[i] == 0))) {
 			s.held = append(s.held, p.Key)
 			continue
 		}
@@ -169,16 +169,18 @@ func isShape(e *workload.Endpoint, i int) bool {
 	return i > 0 && e.Parameters[i-1].Kind == workload.Length
 }
 
-// isCompound reports whether a key's value is put together from several parameters, as a filter is.
-// Adding one asks the app another question than the finding did, at an unknown price.
+// isCompound reports whether a key is optional and put together from several parameters, as a filter is.
+// Adding or changing one asks the app another question than the finding did, at an unknown price.
 func isCompound(e *workload.Endpoint, key string) bool {
-	parts := 0
+	parts, isOptional := 0, false
 	for i, p := range e.Parameters {
-		if p.Key == key && p.Kind != workload.Presence && p.Kind != workload.Pick && !isShape(e, i) {
+		if p.Key == key && p.Kind == workload.Presence {
+			isOptional = true
+		} else if p.Key == key && p.Kind != workload.Pick && !isShape(e, i) {
 			parts++
 		}
 	}
-	return parts > 1
+	return isOptional && parts > 1
 }
 
 // someLevels returns the given levels and the first others, ascending.
