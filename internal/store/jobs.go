@@ -12,6 +12,9 @@ import (
 
 const (
 	isActive = `status IN ('queued', 'running')`
+	// Within a string of the JSON these quotes would be escaped, so only the document's own status matches.
+	interrupted  = `replace(result, '"status":"running"', '"status":"interrupted"')`
+	interruptRun = `UPDATE runs SET status = 'interrupted', result = ` + interrupted + ` WHERE id = (SELECT run FROM jobs WHERE id = $1) AND status = 'running'`
 	// queuedFor is how long a job waits before it gets a new ticket, in case a worker died with the old one in its hand.
 	queuedFor = 30 * time.Second
 )
@@ -81,6 +84,10 @@ func (s *Store) Requeue(ctx context.Context, q Queue) error {
 			case cancelling:
 				return s.endJob(ctx, tx, id, result.Cancelled, "")
 			}
+			// The job's own run goes on. Any other, as in a comparison, is made anew.
+			if err := change(ctx, tx, nil, interruptRun+` AND id <> $1`, id); err != nil {
+				return err
+			}
 			return s.enqueue(ctx, tx, id, old, q)
 		}))
 	}
@@ -111,12 +118,10 @@ func (s *Store) endJob(ctx context.Context, tx *sql.Tx, id, status, reason strin
 	if _, err := tx.ExecContext(ctx, `UPDATE jobs SET status = $2, reason = $3, cancelling = FALSE, finished = `+s.now()+` WHERE id = $1`, id, status, column(reason)); err != nil {
 		return err
 	}
-	// Within a string of the JSON these quotes would be escaped, so only the document's own status matches.
-	const interrupt = `replace(result, '"status":"running"', '"status":"interrupted"') WHERE id = $1`
-	if _, err := tx.ExecContext(ctx, `UPDATE runs SET status = 'interrupted', result = `+interrupt+` AND status = 'running'`, id); err != nil {
+	if _, err := tx.ExecContext(ctx, interruptRun, id); err != nil {
 		return err
 	}
-	return change(ctx, tx, nil, `UPDATE comparisons SET result = `+interrupt, id)
+	return change(ctx, tx, nil, `UPDATE comparisons SET result = `+interrupted+` WHERE id = $1`, id)
 }
 
 const jobColumns = `id, launch, status, reason, cancelling, schedule, worker, attempts, created, started, finished, progress,

@@ -14,13 +14,14 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// retryEvery is the pause between two tries of a fenced write.
+// retryEvery is the pause between two tries of a fenced store.
 const retryEvery = 250 * time.Millisecond
 
-// Why a worker cannot have a job.
+// Why a worker cannot have a job, or go on with it.
 var (
 	ErrBusy = errors.New("another job loads the target, or has waited for it longer")
 	ErrLost = errors.New("the job has ended, or gone to another worker")
+	ErrAway = errors.New("it has not come back in time")
 )
 
 // Lease is a worker's hold on a job, and with it on the job's target.
@@ -89,21 +90,16 @@ func (s *Store) Finish(ctx context.Context, status, reason string) error {
 	return s.write(ctx, func(tx *sql.Tx) error { return s.endJob(ctx, tx, s.fence.Job, status, reason) })
 }
 
-// persist runs a transaction behind the fence, again and again while the database is away.
-func (s *Store) persist(ctx context.Context, do func(*sql.Tx) error) error {
+// persist has a fenced store try again and again while the database is away. Any other tries once.
+func (s *Store) persist(ctx context.Context, try func() error) error {
 	for {
-		err := s.transact(ctx, func(tx *sql.Tx) error {
-			if err := s.hold(ctx, tx); err != nil {
-				return err
-			}
-			return do(tx)
-		})
-		if !s.isAway(err) {
+		err := try()
+		if s.fence == nil || !s.isAway(err) {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-			return err
+			return fmt.Errorf("%w: %w", ErrAway, err)
 		case <-time.After(retryEvery):
 		}
 	}
@@ -111,6 +107,9 @@ func (s *Store) persist(ctx context.Context, do func(*sql.Tx) error) error {
 
 // hold locks the job's row if the lease is its latest, so that no takeover comes between this check and the commit.
 func (s *Store) hold(ctx context.Context, tx *sql.Tx) error {
+	if s.fence == nil {
+		return nil
+	}
 	if s.postgres {
 		// A worker that stalls within the transaction must not keep that lock.
 		if _, err := tx.ExecContext(ctx, fmt.Sprintf(`SET LOCAL idle_in_transaction_session_timeout = %d`, s.fence.For.Milliseconds())); err != nil {
@@ -120,7 +119,7 @@ func (s *Store) hold(ctx context.Context, tx *sql.Tx) error {
 	return change(ctx, tx, ErrLost, `UPDATE jobs SET attempts = attempts WHERE id = $1 AND attempts = $2 AND status = 'running'`, s.fence.Job, s.fence.Attempt)
 }
 
-// isAway reports whether a write may succeed later.
+// isAway reports whether a statement may succeed later.
 func (s *Store) isAway(err error) bool {
 	if err == nil || !s.postgres || fault.IsInput(err) || errors.Is(err, ErrLost) || errors.Is(err, errTaken) {
 		return false

@@ -60,6 +60,9 @@ func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generati
 				return fmt.Errorf("generation %d: %w", run.Generations, err)
 			}
 		}
+		if err == nil && s.fence != nil {
+			_, err = tx.ExecContext(ctx, `UPDATE jobs SET run = $2 WHERE id = $1`, s.fence.Job, run.ID)
+		}
 		if err != nil {
 			return err
 		}
@@ -91,7 +94,11 @@ func saveFindings(ctx context.Context, tx *sql.Tx, run *result.Run) error {
 
 // each calls scan for every row of a query.
 func (s *Store) each(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.reads.QueryContext(ctx, query, args...)
+	var rows *sql.Rows
+	err := s.persist(ctx, func() (err error) {
+		rows, err = s.reads.QueryContext(ctx, query, args...) //nolint:rowserrcheck // below
+		return err
+	})
 	if err == nil {
 		defer rows.Close()
 		for err == nil && rows.Next() {

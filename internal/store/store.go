@@ -190,12 +190,7 @@ func (s *Store) Pool() (db *sql.DB, isPostgres bool) { return s.db, s.postgres }
 
 // write runs one transaction. A fenced store may run it several times, so do must be repeatable.
 func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
-	var err error
-	if s.fence == nil {
-		err = s.transact(ctx, do)
-	} else {
-		err = s.persist(ctx, do)
-	}
+	err := s.persist(ctx, func() error { return s.transact(ctx, do) })
 	if err != nil && !fault.IsInput(err) {
 		return fmt.Errorf("cannot write to the database %s: %w", s.name, err)
 	}
@@ -208,6 +203,9 @@ func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // fails only after a commit
+	if err := s.hold(ctx, tx); err != nil {
+		return err
+	}
 	if err := do(tx); err != nil {
 		return err
 	}

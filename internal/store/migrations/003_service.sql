@@ -26,6 +26,7 @@ CREATE TABLE jobs (
     attempts   BIGINT NOT NULL DEFAULT 0, -- only the latest may write
     cancelling BOOLEAN NOT NULL DEFAULT FALSE,
     worker     TEXT NOT NULL DEFAULT '',
+    run        TEXT NOT NULL DEFAULT '', -- the one that it stored last
     started    BIGINT NOT NULL DEFAULT 0,
     finished   BIGINT NOT NULL DEFAULT 0,
     reason     TEXT NOT NULL DEFAULT '',
