@@ -57,27 +57,27 @@ func (s *Service) order(ctx context.Context, l result.Launch) (o store.Order, er
 			return o, err
 		}
 	}
-	_, o.Origin, err = s.locate(o)
+	_, c, err := s.locate(o)
+	if err == nil {
+		o.Origin = c.Origin()
+	}
 	return o, err
 }
 
-// locate returns an order's campaign and what it loads, if this process allows it. It sends nothing.
-func (s *Service) locate(o store.Order) (t text, origin string, err error) {
+// locate returns an order's campaign, as typed and as inspected, if this process allows it. It sends nothing.
+func (s *Service) locate(o store.Order) (t text, c *campaign.Campaign, err error) {
 	switch {
 	case o.Source != "":
 		t = s.confined(o.Campaign, o.Source)
 	case s.files[o.Campaign] == "":
-		return t, "", fault.Input("no file of the campaign %q was named to this process; give `gaprof serve` and each `gaprof worker` the same files", o.Campaign)
+		return t, nil, fault.Input("no file of the campaign %q was named to this process; give `gaprof serve` and each `gaprof worker` the same files", o.Campaign)
 	default:
 		if t, err = trusted(s.files[o.Campaign]); err != nil {
-			return t, "", err
+			return t, nil, err
 		}
 	}
-	c, err := t.inspect()
-	if err != nil {
-		return t, "", err
-	}
-	return t, c.Origin(), nil
+	c, err = t.inspect()
+	return t, c, err
 }
 
 func (s *Service) checkBaseline(ctx context.Context, l result.Launch) error {

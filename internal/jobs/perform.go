@@ -34,6 +34,8 @@ func (t *turn) perform(ctx context.Context) error {
 		return err
 	}
 	switch t.Kind {
+	case result.GateJob:
+		_, err = study.Gate(ctx, c, study.GateOptions{Options: o, Pin: t.Pin})
 	case result.CompareJob:
 		var strategies []ga.Strategy
 		for _, name := range t.Strategies {
@@ -43,10 +45,7 @@ func (t *turn) perform(ctx context.Context) error {
 	default:
 		_, err = engine.Run(ctx, c, o)
 	}
-	if err != nil {
-		return errors.New(c.Redact(err.Error()))
-	}
-	return nil
+	return err
 }
 
 func (t *turn) load(ctx context.Context) (*campaign.Campaign, error) {

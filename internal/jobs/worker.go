@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,8 +48,10 @@ func (s *Service) work(ctx context.Context, entry *river.Job[ticket]) error {
 		return river.JobSnooze(tick)
 	}
 	t := &turn{Order: order, lease: store.Lease{Job: order.ID, Worker: workerName(), Ticket: entry.ID, For: s.config.Lease}}
-	var refusal error
-	t.text, t.lease.Origin, refusal = s.locate(order)
+	text, c, refusal := s.locate(order)
+	if refusal == nil {
+		t.text, t.lease.Origin, t.lease.Confined = text, c.Origin(), text.confine != nil
+	}
 	claimed := time.Now()
 	if t.db, err = s.Store.Claim(ctx, &t.lease); errors.Is(err, store.ErrLost) {
 		return nil
@@ -67,10 +70,10 @@ func (s *Service) work(ctx context.Context, entry *river.Job[ticket]) error {
 		return s.finish(ctx, t, result.Done, "")
 	case errors.Is(stopped, errCancelled):
 		return s.finish(ctx, t, result.Cancelled, "")
-	case stopped != nil || errors.Is(err, store.ErrLost):
-		return s.finish(ctx, t, result.Queued, fmt.Sprint(stopped))
+	case stopped != nil || errors.Is(err, store.ErrLost) || errors.Is(err, store.ErrAway):
+		return s.finish(ctx, t, result.Queued, c.Redact(cmp.Or(stopped, err).Error()))
 	default:
-		return s.finish(ctx, t, result.Failed, err.Error())
+		return s.finish(ctx, t, result.Failed, c.Redact(err.Error()))
 	}
 }
 

@@ -31,6 +31,8 @@ type Lease struct {
 	Ticket int64
 	// Origin is the target as this worker reads the campaign.
 	Origin string
+	// Confined is noted in the setup of the job's runs.
+	Confined bool
 	// For is how long the lease lasts unless it is renewed.
 	For time.Duration
 	// Attempt is set by Claim.

@@ -25,6 +25,8 @@ type Setup struct {
 	Picked   map[string][]any `json:"picked,omitempty"`
 	Requests int              `json:"requests"`
 	Time     time.Duration    `json:"time_ns"`
+	// Confined says that the campaign came through a server's API. The store sets it, from the job's lease.
+	Confined bool `json:"confined,omitempty"`
 }
 
 var errTaken = errors.New("another is stored under its number")
@@ -34,6 +36,9 @@ func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generati
 	document, err := json.Marshal(run)
 	if err != nil {
 		return err
+	}
+	if s.fence != nil {
+		setup.Confined = s.fence.Confined
 	}
 	started, err := json.Marshal(setup)
 	if err != nil {
