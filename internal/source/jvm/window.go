@@ -40,10 +40,14 @@ type thread struct {
 
 // isIdle reports whether the thread does nothing for a request. One that rests in a sleep cannot be handed work.
 func (t *thread) isIdle() bool {
-	if t.rest != nil && t.rest.state == sleeping && t.rest.own != nil {
+	switch {
+	case t.rest != nil && t.rest.state == sleeping && t.rest.own != nil:
 		return true
+	case t.now.own == nil:
+		// The JVM's own threads wait in native methods of any name.
+		return t.now.waits() || t.now.state == native
 	}
-	return t.now.waits() && (t.now.own == nil || (t.rest != nil && slices.Equal(t.now.stack, t.rest.stack)))
+	return t.now.waits() && t.rest != nil && slices.Equal(t.now.stack, t.rest.stack)
 }
 
 // window sums what threads did between a begin and an end.

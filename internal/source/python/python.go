@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"sync"
@@ -53,16 +52,14 @@ func Dial(ctx context.Context, c source.Config) (source.Sampler, error) {
 	program, _ := p.ExeWithContext(ctx)
 	command, _ := p.CmdlineSliceWithContext(ctx)
 	dir, _ := p.CwdWithContext(ctx)
-	for _, name := range []string{"py-spy", filepath.Join(filepath.Dir(program), "py-spy")} {
-		if path, err := exec.LookPath(name); err == nil {
-			s := &sampler{spy: spy{path, c.PID}, namer: newNamer(command, dir, c.Frames)}
-			if err := s.spy.probe(ctx); err != nil {
-				return nil, fmt.Errorf("traces.python: %w", err)
-			}
-			return s, nil
-		}
+	s := &sampler{spy: spy{pid: c.PID}, namer: newNamer(command, dir, c.Frames)}
+	if s.spy.path, err = findSpy(filepath.Dir(program)); err == nil {
+		err = s.spy.probe(ctx)
 	}
-	return nil, errors.New("traces.python: py-spy is not on the PATH; install it with `pip install py-spy`")
+	if err != nil {
+		return nil, fmt.Errorf("traces.python: %w", err)
+	}
+	return s, nil
 }
 
 func (s *sampler) About() source.About {

@@ -3,6 +3,7 @@ package python
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -27,6 +28,16 @@ const (
 type spy struct {
 	path string
 	pid  int
+}
+
+// findSpy looks on the PATH, and then in the folder of the app's interpreter.
+func findSpy(dir string) (string, error) {
+	for _, name := range []string{"py-spy", filepath.Join(dir, "py-spy")} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("py-spy is not on the PATH; install it with `pip install py-spy`")
 }
 
 func (s spy) command(ctx context.Context, args ...string) *exec.Cmd {

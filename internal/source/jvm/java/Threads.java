@@ -59,7 +59,10 @@ final class Threads {
             if (infos[i] == null) {
                 events.gone(ids[i]);
             } else if (!infos[i].getThreadName().startsWith("gaprof-")) {
-                events.thread(ids[i], infos[i].isInNative() ? "NATIVE" : infos[i].getThreadState().name(), infos[i].getStackTrace());
+                StackTraceElement[] stack = infos[i].getStackTrace();
+                Thread.State state = infos[i].getThreadState();
+                boolean isNative = state == Thread.State.RUNNABLE && stack.length > 0 && stack[0].isNativeMethod();
+                events.thread(ids[i], isNative ? "NATIVE" : state.name(), stack);
             }
         }
     }

@@ -1,0 +1,170 @@
+package python
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/internal/testbed/live"
+	"github.com/gaprof/gaprof/internal/testbed/need"
+)
+
+func start(t testing.TB, args ...string) live.App {
+	python := exec.Command(need.Program(t, "python3"), append([]string{"app.py"}, args...)...)
+	python.Dir = "testdata"
+	return live.Start(t, python)
+}
+
+func dial(t testing.TB, a live.App) source.Sampler {
+	need.Program(t, "py-spy")
+	s, err := Dial(t.Context(), source.Config{PID: a.PID})
+	if err != nil && strings.Contains(err.Error(), "may not attach") {
+		need.Missing(t, err.Error())
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func TestSampling(t *testing.T) {
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	a := start(t)
+	s := dial(t, a)
+	if m := a.Expect(t, s, "/spin?n=500", "app.spin", false); m.File != "app.py" || m.Line != 13 {
+		t.Errorf("spin is at %s:%d", m.File, m.Line)
+	}
+	a.Expect(t, s, "/nap?n=500", "app.nap", true)
+	a.Expect(t, s, "/nap?n=500", "app.Handler.do_GET", true)
+	a.Expect(t, s, "/handoff?n=500", "app.spin", false)
+
+	if err := s.Begin(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	spy := s.(*sampler).all.process
+	if err := s.Close(); err != nil || spy.ProcessState == nil {
+		t.Errorf("py-spy outlives Close: %v", err)
+	}
+	a.Kill()
+	if s.Begin(t.Context(), 1) == nil {
+		t.Error("a dead process was sampled")
+	}
+	if left, _ := os.ReadDir(scratch); len(left) > 0 {
+		t.Errorf("%v is left behind", left)
+	}
+}
+
+func TestWorkersAreSampled(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs fork")
+	}
+	a := start(t, "fork")
+	a.Expect(t, dial(t, a), "/nap?n=500", "app.nap", true)
+}
+
+func TestRefusals(t *testing.T) {
+	for pid, want := range map[int]string{os.Getpid(): "is not a Python process", 1 << 30: "no process"} {
+		if _, err := Dial(t.Context(), source.Config{PID: pid}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	for said, want := range map[string]string{
+		"Permission Denied: Try running again with elevated permissions":   "setcap cap_sys_ptrace+ep /bin/py-spy",
+		"Error: Unsupported version of Python: 3.99.0\n\nStack backtrace:": "Unsupported version of Python: 3.99.0; if",
+	} {
+		if err := (spy{"/bin/py-spy", 7}).failure(said, errors.New("exit status 1")); !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestMissingPySpy(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	if _, err := findSpy(t.TempDir()); err == nil || !strings.Contains(err.Error(), "pip install py-spy") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLibraries(t *testing.T) {
+	const site = "/env/lib/python3.12/site-packages/"
+	for _, c := range []struct {
+		command, file, name string
+		library             bool
+	}{
+		{"python app.py", "/srv/shop/views.py", "shop.views.f", false},
+		{"python app.py", "/env/lib/python3.12/json/__init__.py", "json.f", true},
+		{"python app.py", "/srv/.venv/lib/python3.12/site-packages/flask/app.py", "flask.app.f", true},
+		{"python app.py", "<frozen importlib._bootstrap>", "<frozen importlib._bootstrap>.f", true},
+		{"python /env/bin/wiki serve", site + "wiki/views.py", "wiki.views.f", false},
+		{"python env/bin/wiki serve", site + "wiki_search/index.py", "wiki_search.index.f", false},
+		{"python /env/bin/wiki serve", site + "wikitext/parse.py", "wikitext.parse.f", true},
+		{"python -m wiki.server", site + "wiki/views.py", "wiki.views.f", false},
+		{"python /env/bin/gunicorn -b localhost:80 wiki.wsgi:app", site + "wiki/views.py", "wiki.views.f", false},
+		{"python /env/bin/gunicorn wiki.wsgi:app", site + "gunicorn/workers/sync.py", "gunicorn.workers.sync.f", true},
+		{"python -m flask run", site + "flask_login/utils.py", "flask_login.utils.f", true},
+	} {
+		if runtime.GOOS == "windows" {
+			t.Skip("these paths are not absolute on Windows")
+		}
+		if m := newNamer(strings.Fields(c.command), "/srv", source.Frames{}).method(frame{"f", c.file, 1}); m.Name != c.name || m.Library != c.library {
+			t.Errorf("%+v: got %+v", c, m)
+		}
+	}
+	if newNamer(nil, "/srv", source.Frames{App: []string{"wiki"}}).method(frame{"f", site + "wiki/views.py", 1}).Library {
+		t.Error("traces.app was not heeded")
+	}
+}
+
+func TestNamesHaveTheirScope(t *testing.T) {
+	dir := t.TempDir()
+	const text = `class Cart:
+    @cached
+    def get(
+        self,
+    ):
+        """Says
+nothing."""
+        if self.full:
+            return sorted(self, key=lambda x: x)
+
+class Order:
+    async def get(self): pass
+
+if DEBUG:
+    def get(): pass
+`
+	if err := os.WriteFile(filepath.Join(dir, "views.py"), []byte(strings.ReplaceAll(text, "\n", "\r\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for f, want := range map[frame][2]string{
+		{"get", "views.py", 2}:      {"views.Cart.get", ""},
+		{"<lambda>", "views.py", 9}: {"views.Cart.get.<lambda>", "views.Cart.get"},
+		{"get", "views.py", 12}:     {"views.Order.get", ""},
+		{"get", "views.py", 15}:     {"views.get", ""},
+		{"get", "views.py", 99}:     {"views.get", ""},
+	} {
+		if m := newNamer(nil, dir, source.Frames{}).method(f); m.Name != want[0] || m.Within != want[1] {
+			t.Errorf("%v: got %+v", f, m)
+		}
+	}
+}
+
+func TestGarbledProfilesAreErrors(t *testing.T) {
+	for _, profile := range []string{"", `{"profiles":[{"samples":[[0]]}]}`, `{"profiles":[{"samples":[[-1]]}]}`} {
+		if _, err := parse([]byte(profile), newNamer(nil, "", source.Frames{})); err == nil {
+			t.Errorf("%q passed for a profile", profile)
+		}
+	}
+}
+
+func BenchmarkOverhead(b *testing.B) {
+	a := start(b)
+	a.Overhead(b, dial(b, a), "/spin?n=100")
+}
