@@ -4,7 +4,7 @@ target: ${TARGET}
 traces:
   jvm: ${PID}
 budget:
-  time: 90s
+  time: 3m
 
 values:
   item: 0..9999
