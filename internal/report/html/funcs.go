@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 var funcs = template.FuncMap{
 	"ms": report.MS, "count": report.Count, "short": report.ShortName, "place": report.Place, "kind": report.Kind,
 	"number": message.NewPrinter(language.English).Sprint, "join": strings.Join,
-	"span": span, "ratio": ratio, "name": name, "request": request, "meaning": func(kind string) string { return meanings[kind] },
+	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "meaning": func(kind string) string { return meanings[kind] },
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
 	"at": func(name, file string, line int) *traces.Method {
 		return &traces.Method{Name: name, File: file, Line: line}
@@ -45,6 +46,13 @@ var meanings = map[string]string{
 	result.Contention:     "It is slow only while other users send requests.",
 	result.Timeout:        "It takes longer than the campaign's timeout.",
 	result.Regression:     "It is slower than in the earlier build.",
+}
+
+var quoted = regexp.MustCompile("`([^`\n]+)`")
+
+// prose sets what a message has in backquotes as code.
+func prose(message any) template.HTML {
+	return template.HTML(quoted.ReplaceAllString(template.HTMLEscaper(message), "<code>$1</code>"))
 }
 
 // span writes seconds as a person would say them.

@@ -33,7 +33,9 @@ func Landmarks(lag *result.Lag) template.HTML {
 		ms := l.Exclusive.Quantile(bad)
 		low, high, most = min(low, ms), max(high, ms), max(most, float64(l.Exclusive.N))
 	}
-	p := newPlot("How often against how bad", "requests that reached it", linear(0, most, 1, number), decades(low, high))
+	often := decades(1, most)
+	often.label = number
+	p := newPlot("How often against how bad", "requests that reached it", often, decades(low, high))
 	for i, l := range slices.Backward(lag.Landmarks) {
 		ms := l.Exclusive.Quantile(bad)
 		x, y, title := p.x.at(float64(l.Exclusive.N)), p.top(ms), fmt.Sprintf("%s: %s in %s", l.Name, report.MS(ms), report.Count(l.Exclusive.N, "request"))

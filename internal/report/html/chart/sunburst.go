@@ -11,7 +11,7 @@ import (
 
 const (
 	// A sunburst has a hole of this radius, and so many rings around it, within a radius of 100.
-	hole, rings = 26.0, 6
+	hole, rings = 18.0, 7
 	// thinnest, in turns, is about a pixel of the first ring.
 	thinnest = 0.003
 )
@@ -30,7 +30,7 @@ func Sunburst(tree []result.Frame, estimate string) template.HTML {
 	}
 	s := &sunburst{tree: tree, children: callees(tree), estimate: estimate}
 	s.add(`<div class="sunburst"><svg role="img" aria-label="Sunburst of all time" viewBox="-101 -101 202 202">`)
-	s.add(`<text text-anchor="middle" dy="3">%s%s</text>`, estimate, report.MS(tree[0].SlowMS))
+	s.add(`<text text-anchor="middle" dy="2">%s%s</text>`, estimate, report.MS(tree[0].SlowMS))
 	start := 0.0
 	for n, i := range s.children[0] {
 		share := tree[i].SlowMS / tree[0].SlowMS
@@ -56,18 +56,45 @@ func (s *sunburst) sector(i, ring int, start, share float64) {
 	f, width := s.tree[i], (100-hole)/rings
 	// An arc that ends where it starts is not drawn.
 	inner, outer, end := hole+float64(ring)*width, hole+float64(ring+1)*width, start+min(share, 0.9999)
-	at := func(radius, turn float64) string {
-		sin, cos := math.Sincos(2 * math.Pi * turn)
-		return fmt.Sprintf("%.2f %.2f", radius*sin, -radius*cos)
+	isLarge, opacity := int(math.Round(min(1, share))), 0.5-0.05*float64(ring)
+	if ring == 0 {
+		opacity = 1
 	}
-	isLarge := int(math.Round(min(1, share)))
 	s.add(`<path fill-opacity="%.2f" d="M%sA%.2f %.2f 0 %d 1 %sL%sA%.2f %.2f 0 %d 0 %sZ"><title>%s: %s%s</title></path>`,
-		0.95-0.11*float64(ring), at(outer, start), outer, outer, isLarge, at(outer, end), at(inner, end), inner, inner, isLarge, at(inner, start),
+		opacity, polar(outer, start), outer, outer, isLarge, polar(outer, end), polar(inner, end), inner, inner, isLarge, polar(inner, start),
 		f.Method.Name, s.estimate, report.MS(f.SlowMS))
+	if ring > 0 {
+		s.label(i, (inner+outer)/2, start, share)
+	}
 	whole := max(f.SlowMS, total(s.tree, s.children[i]))
 	for _, child := range s.children[i] {
 		part := share * s.tree[child].SlowMS / whole
 		s.sector(child, ring+1, start, part)
 		start += part
 	}
+}
+
+// label writes a frame's name along its ring, the right way up, or as much of its end as fits.
+func (s *sunburst) label(i int, radius, start, share float64) {
+	// A letter is about this wide, and fewer than so many say nothing.
+	const letter, fewest = 3.1, 6
+	half := min(share, 0.45) / 2
+	name, room := []rune(report.ShortName(s.tree[i].Method)), int(4*math.Pi*half*radius/letter)-1
+	if room < fewest {
+		return
+	}
+	if len(name) > room {
+		name = append([]rune("…"), name[len(name)-room+1:]...)
+	}
+	middle, sweep := start+share/2, 1
+	if middle > 0.25 && middle < 0.75 {
+		half, sweep = -half, 0
+	}
+	s.add(`<path class="guide" id="ring-%d" d="M%sA%.2f %.2f 0 0 %d %s"/>`, i, polar(radius, middle-half), radius, radius, sweep, polar(radius, middle+half))
+	s.add(`<text dy="1.7" text-anchor="middle"><textPath href="#ring-%d" startOffset="50%%">%s</textPath></text>`, i, string(name))
+}
+
+func polar(radius, turn float64) string {
+	sin, cos := math.Sincos(2 * math.Pi * turn)
+	return fmt.Sprintf("%.2f %.2f", radius*sin, -radius*cos)
 }

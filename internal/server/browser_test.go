@@ -1,0 +1,189 @@
+package server_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/gaprof/gaprof/examples"
+	"github.com/gaprof/gaprof/internal/agent"
+	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/need"
+)
+
+func TestMain(m *testing.M) {
+	agent.RunHook()
+	os.Exit(m.Run())
+}
+
+// tab is a page in Chromium. Whatever it writes to its console fails the test.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func openTab(t *testing.T) tab {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.ExecPath(need.Program(t, "chromium", "chromium-browser", "google-chrome")),
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, giveUp := context.WithTimeout(context.Background(), 4*time.Minute)
+	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	messages, read := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(read)
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			if message.Type != chromedp.ConsoleDebug && message.Type != chromedp.ConsoleInfo {
+				t.Errorf("the console of %s has %s", message.URL, message)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		closeTab()
+		quit()
+		giveUp()
+		<-read
+	})
+	return tab{t, ctx}
+}
+
+func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// await returns the value of an expression once that is neither false nor empty, on whichever page is shown by then.
+func (b tab) await(expression string) string {
+	b.t.Helper()
+	for range 2400 {
+		if value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`String(document.readyState == "complete" && (`+expression+`) || "")`)); err == nil && value != "" {
+			return value
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`))
+	b.t.Fatalf("%s never held; the page has\n%s", expression, shown)
+	return ""
+}
+
+func element(selector string) string { return fmt.Sprintf("document.querySelector(%q)", selector) }
+
+func (b tab) click(selector string) {
+	b.t.Helper()
+	b.await(element(selector))
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b tab) fill(selector, text string) {
+	b.t.Helper()
+	quoted, _ := json.Marshal(text)
+	b.await(element(selector) + ".value = " + string(quoted))
+}
+
+func TestBrowserLaunchesTheShopWatchesItAndOpensAFinding(t *testing.T) {
+	need.Program(t, "chromium", "chromium-browser", "google-chrome")
+	shop, _, err := testbed.Shop(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(shop.Close)
+	for name, value := range shop.Env {
+		t.Setenv(name, value)
+	}
+	const token = "a-token-of-some-length"
+	d, b := startDashboard(t, 1, token), openTab(t)
+	source, err := fs.ReadFile(examples.Shop, "shop/campaign.yaml")
+	d.must(err)
+	// Two endpoints, at a rate that makes the run last long enough to be watched.
+	narrowed, _, _ := strings.Cut(string(source), "\nrequests:")
+	narrowed += "\nrate: 80\nrequests:\n  - get: /categories\n  - get: /coupons\n    query: {programme: [welcome, student, staff, airmiles], number: 1..999}\n    required: [programme, number]\n"
+
+	b.do(chromedp.Navigate(d.URL))
+	b.fill("[name=token]", token)
+	b.click("main button")
+	b.click(`a[href="/campaigns"]`)
+	b.fill("textarea", narrowed)
+	b.click("main button")
+	b.fill("#launch [name=requests]", "500")
+	b.fill("#launch [name=time]", "2m")
+	b.fill("#launch [name=seed]", "1")
+	b.click("#launch button")
+
+	sent := b.await(`location.pathname.startsWith("/runs/") && (window.unmoved = true) && +` + element("#sent") + `.textContent`)
+	b.await(`window.unmoved && +` + element("#sent") + `.textContent > ` + sent)
+	b.await(element("main:not([data-live]) .meta .is-done"))
+	b.do(chromedp.KeyEvent("j"), chromedp.KeyEvent("\r"))
+	b.await(element("h1.name"))
+	for selector, want := range map[string]string{"h1": "main.verifyWithPartner", ".difference .slow mark": "airmiles", ".frame.blamed text": "main.verifyWithPartner"} {
+		if got := b.await(element(selector) + ".textContent"); !strings.HasPrefix(got, want) {
+			t.Errorf("%s is %q, want %q", selector, got, want)
+		}
+	}
+	b.click(".frame.blamed")
+	b.await(element(".frame.blamed") + `.getAttribute("width") == "100%"`)
+
+	b.click(".status summary")
+	b.fill("[name=why]", "the partner is slow")
+	b.click(".status button")
+	b.await(element(".status .is-accepted") + ` && document.body.innerText.includes("the partner is slow")`)
+}
+
+func TestBrowserFitsHostileTextOnANarrowScreen(t *testing.T) {
+	d, b := startDashboard(t, 0, ""), openTab(t)
+	d.storeHostile()
+	d.visit(http.StatusOK, "/campaigns", "name", "blog", "source", smallCampaign)
+	d.visit(http.StatusOK, "/campaigns/blog/launch", "kind", "run")
+	b.do(chromedp.EmulateViewport(360, 700))
+	for path := range d.crawl() {
+		if strings.Contains(path, "?") || strings.Contains(path, "aaaaaaaa") || strings.HasSuffix(path, "/report") {
+			continue // another of the same kind is shown
+		}
+		b.do(chromedp.Navigate(d.URL + path))
+		b.await(`document.querySelectorAll("details").forEach(d => d.open = true) ?? document.documentElement.classList.contains("script")`)
+		if width := b.await(`document.documentElement.scrollWidth`); width != "360" {
+			t.Errorf("%.60s is %s pixels wide", path, width)
+		}
+	}
+	b.do(chromedp.Navigate(d.URL+"/findings/f00001"), chromedp.Focus(chromedp.CSS(".heap input")))
+	b.await(element(`.heap p.now[data-moment="1"]`))
+	b.do(chromedp.KeyEvent(kb.ArrowLeft))
+	b.await(element(`.heap td[data-moment="0"]`) + ".checkVisibility() && !" + element(`.heap td[data-moment="1"]`) + ".checkVisibility()")
+}
+
+func TestBrowserTurnsThePagesOfAReport(t *testing.T) {
+	d, b := startDashboard(t, 0, ""), openTab(t)
+	d.storeHostile()
+	answer, err := d.Client().Get(d.URL + "/runs/bbbbbbbb/report")
+	d.must(err)
+	defer answer.Body.Close()
+	report, err := io.ReadAll(answer.Body)
+	d.must(err)
+	file := filepath.Join(t.TempDir(), "report.html")
+	d.must(os.WriteFile(file, report, 0o666))
+
+	b.do(chromedp.Navigate("file:///" + strings.TrimPrefix(filepath.ToSlash(file), "/")))
+	const shown = `[...document.querySelectorAll("article")].filter(a => a.checkVisibility()).map(a => a.id).join()`
+	b.await(shown + ` == "run"`)
+	b.click("#findings a")
+	b.await(shown + ` == "finding-f00001"`)
+	b.do(chromedp.KeyEvent("]"))
+	b.await(shown + ` == "finding-f00002"`)
+	b.do(chromedp.KeyEvent("u"))
+	b.await(shown + ` == "run" && performance.getEntriesByType("resource").length == 0`)
+}
