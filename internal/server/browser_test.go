@@ -151,7 +151,7 @@ func TestBrowserFitsHostileTextOnANarrowScreen(t *testing.T) {
 	d.visit(http.StatusOK, "/campaigns/blog/launch", "kind", "run")
 	b.do(chromedp.EmulateViewport(360, 700))
 	for path := range d.crawl() {
-		if strings.Contains(path, "?") || strings.Contains(path, "aaaaaaaa") || strings.HasSuffix(path, "/report") {
+		if strings.Contains(path, "?") || strings.Contains(path, "aaaaaaaa") || strings.HasPrefix(path, "/runs/bbbbbbbb/") || strings.HasSuffix(path, "f00002") {
 			continue // another of the same kind is shown
 		}
 		b.do(chromedp.Navigate(d.URL + path))

@@ -155,5 +155,5 @@ func local(address string) string {
 	if err != nil {
 		return "/"
 	}
-	return "/" + strings.TrimLeft(u.RequestURI(), `/\`)
+	return (&url.URL{Path: path.Join("/", u.Path), RawPath: u.RawPath, RawQuery: u.RawQuery}).String()
 }

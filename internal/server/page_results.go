@@ -39,12 +39,6 @@ func (s *Server) jobOf(ctx context.Context, id string) (result.Job, error) {
 
 func (s *Server) runPage(_ http.ResponseWriter, r *http.Request) (page, error) {
 	run, err := s.runView(r.Context(), r.PathValue("id"))
-	if errors.Is(err, store.ErrNotFound) {
-		// A gate that could not reach its target has a verdict, but no run.
-		if gate, gateErr := s.db.Gate(r.Context(), r.PathValue("id")); gate != nil || gateErr != nil {
-			return page{template: "lone-gate-page", data: html.Run{Run: &result.Run{}, Gate: gate}, Title: "No run", Tab: "/gates"}, gateErr
-		}
-	}
 	if err != nil {
 		return page{}, err
 	}

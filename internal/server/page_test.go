@@ -194,19 +194,22 @@ func TestAnEmptyDashboardSaysWhatToDo(t *testing.T) {
 	}
 }
 
+func (d *dashboard) storeNight(n int, campaign, verdict string) {
+	run := &result.Run{Summary: result.Summary{ID: fmt.Sprintf("night%02d", n), Campaign: campaign, Status: result.Done, Started: time.Unix(int64(n+1), 0)}}
+	d.must(d.db.Save(d.t.Context(), run, store.Setup{}, nil))
+	d.must(d.db.SaveGate(d.t.Context(), &result.Gate{Run: run.ID, Campaign: campaign, Verdict: verdict, Started: run.Started}))
+}
+
 func TestTheFirstScreenLeadsWithWhatIsMostUrgent(t *testing.T) {
 	d := startDashboard(t, 0, "")
 	for night, step := range []struct{ campaign, verdict, headline string }{
-		{"a", result.Pass, "Nothing has run yet"},
+		{"a", result.Pass, "Nothing new"},
 		{"c", result.Inconclusive, "No clear verdict on c"},
 		{"b", result.Regression, "A regression in b"},
 		{"a", result.Regression, "A regression in 2 campaigns"},
 		{"a", result.Pass, "A regression in b"},
 	} {
-		if night < 3 {
-			d.visit(http.StatusOK, "/campaigns", "name", step.campaign, "source", smallCampaign)
-		}
-		d.must(d.db.SaveGate(t.Context(), &result.Gate{Run: fmt.Sprint("night", night), Campaign: step.campaign, Verdict: step.verdict, Started: time.Unix(int64(night+1), 0)}))
+		d.storeNight(night, step.campaign, step.verdict)
 		d.shows(d.visit(http.StatusOK, "/"), "h1", step.headline)
 	}
 	d.shows(d.crawl()["/"], ".cards [data-row]", "bca")
@@ -244,11 +247,11 @@ func TestACampaignIsEditedLaunchedScheduledAndDeleted(t *testing.T) {
 func TestAListKeepsItsChoicesFromPageToPage(t *testing.T) {
 	d := startDashboard(t, 0, "")
 	for n := range 53 {
-		d.must(d.db.SaveGate(t.Context(), &result.Gate{Run: fmt.Sprint("night", n), Campaign: []string{"other", "a&b"}[min(n, 1)], Verdict: result.Pass, Started: time.Unix(int64(n+1), 0)}))
+		d.storeNight(n, []string{"other", "a&b"}[min(n, 1)], result.Pass)
 	}
 	first := d.visit(http.StatusOK, "/gates?campaign=a%26b&state=pass&page=x")
 	second := d.visit(http.StatusOK, first.Find("[rel=next]").AttrOr("href", ""))
-	if rows := second.Find("tbody code").Text(); rows != "night2night1" || second.Find("[rel=next]").Length() > 0 {
+	if rows := second.Find("tbody code").Text(); rows != "night02night01" || second.Find("[rel=next]").Length() > 0 {
 		t.Errorf("the second page has %q, or is not the last", rows)
 	}
 	d.shows(d.visit(http.StatusOK, "/gates?page=99999999999999999999"), ".empty", "Nothing here matches")
