@@ -67,6 +67,9 @@ func (c *cli) reportCommand() *cobra.Command {
 			return err
 		}
 		gate, err := db.Gate(command.Context(), run.ID)
+		if err == nil && format == "html" {
+			err = db.AddExplanations(command.Context(), run)
+		}
 		if err != nil {
 			return err
 		}

@@ -105,9 +105,11 @@ func (c *gateCase) weigh(n *judging.Night, b *bench) {
 	}
 }
 
-// isOpen reports whether more samples could change the verdict. Counts are exact, and need only be seen twice.
+// isOpen reports whether more samples could change the verdict. Exact counts, and a rise far past any limit, need only be seen twice.
 func (c *gateCase) isOpen() bool {
-	return c.ruling.verdict != judging.Same && (c.ruling.verdict != judging.MoreWork || !c.isRemeasured)
+	r := c.ruling
+	isPlain := r.verdict == judging.MoreWork || (r.verdict == judging.Slower && r.After.LowMS >= 2*endpointRatio*r.expected.LowMS)
+	return r.verdict != judging.Same && (!isPlain || !c.isRemeasured)
 }
 
 // isFixed judges by the slow side alone too: a twin that has become slow is no fix.

@@ -93,8 +93,8 @@ func (n Night) speeds(p Probe) (likely, slowest speed) {
 	if n.endpoints(references) >= leastEndpoints {
 		likely = slowest
 	}
-	// In a black box, the peers may be asleep while the probe works.
-	if !arePeers || !p.Before.Waits {
+	// In a black box, the peers may be asleep while the probe works. Near a time slice, they may fit in one while it does not.
+	if !arePeers || !p.Before.Waits || p.Before.busyMS() < peerRange*longMS {
 		slowest.low, slowest.median = max(slowest.low, n.stretch(p)), max(slowest.median, n.stretch(p))
 	}
 	if p.After.MedianMS > steady*p.After.LowMS { // it may wait for another process of this machine
@@ -137,7 +137,7 @@ const (
 	Same Verdict = iota
 	// Near is within the limit, but by so little that more samples are due.
 	Near
-	// Noisy is past the limit, but the machine's load can explain that, and no counts can tell.
+	// Noisy is past the limit, but the machine's load on either night can explain that.
 	Noisy
 	// AllSlower is no slower than the other requests are, which is more than a machine explains.
 	AllSlower
@@ -161,6 +161,8 @@ func (n Night) Judge(p Probe, limit Limit) (Verdict, Cost) {
 		return Noisy, expected
 	case likely.low > maxSlowdown*n.stretch(p) && isPast(p.Before, 1):
 		return AllSlower, expected
+	case p.After.LowMS >= limit.Ratio*limit.Ratio*p.Before.at(slowest).LowMS && p.After.LowMS-expected.LowMS >= limit.GapMS:
+		return Noisy, expected // only the medians object, and those of a noisy baseline hide a lot
 	case doesMore || isPast(expected, 0.3):
 		return Near, expected
 	}
