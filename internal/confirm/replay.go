@@ -22,14 +22,17 @@ const fixedShare = 0.2
 // Replay measures a finding and its twin again. It compares whole requests,
 // since a fix may rename the method or move the cost elsewhere.
 func Replay(ctx context.Context, lab Lab, w workload.Workload, f result.Finding, threshold mining.Threshold) (result.Replay, error) {
-	if len(f.Recipe.Slow) == 0 || !w.Holds(f.Recipe.Slow) || !w.Holds(f.Recipe.Fast) {
+	if len(f.Recipe.Slow) == 0 || !w.Holds(slices.Concat(f.Recipe.Slow, f.Recipe.Fast, slices.Concat(f.Recipe.Beside...))) {
 		return result.Replay{}, errors.New("the finding's values no longer fit its campaign; set the environment as it was for the run")
 	}
 	b, p := &bench{ctx: ctx, lab: lab, resets: f.Recipe.Reset}, &proof{}
 	rng := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-	if f.Kind == result.ColdCache {
+	switch f.Kind {
+	case result.ColdCache:
 		p.measureCold(b, w, f.Recipe.Slow, map[uint64]bool{}, rng.Int64N)
-	} else {
+	case result.Contention:
+		p.measureContention(b, f.Recipe, rng)
+	default:
 		p.prove(b, f.Recipe.Slow, f.Recipe.Fast, f.Slow.MedianMS >= result.MS(dearRequest), threshold, rng)
 	}
 	if b.err != nil {
