@@ -107,9 +107,11 @@ type Tracked struct {
 	Kind     string `json:"kind"`
 	Endpoint string `json:"endpoint"`
 	// Method is empty for a black box.
-	Method string  `json:"method,omitempty"`
-	SlowMS float64 `json:"slow_ms"`
-	FastMS float64 `json:"fast_ms"`
+	Method string `json:"method,omitempty"`
+	// Request is the HTTP method of the slow request, and the start of its URL.
+	Request string  `json:"request"`
+	SlowMS  float64 `json:"slow_ms"`
+	FastMS  float64 `json:"fast_ms"`
 	// Runs counts those that confirmed it.
 	Runs      int       `json:"runs"`
 	FirstSeen time.Time `json:"first_seen"`

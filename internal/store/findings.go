@@ -13,10 +13,10 @@ import (
 const maxHistory = 90
 
 // A finding's state is worked out by the view gaprof_findings, so that Grafana shows the same one.
-const trackedColumns = `finding, campaign, state, kind, endpoint, method, slow_ms, fast_ms, runs, first_seen, last_seen, last_run, why`
+const trackedColumns = `finding, campaign, state, kind, endpoint, method, request, slow_ms, fast_ms, runs, first_seen, last_seen, last_run, why`
 
 func scanTracked(rows *sql.Rows, f *result.Tracked) error {
-	return rows.Scan(&f.ID, &f.Campaign, &f.State, &f.Kind, &f.Endpoint, &f.Method, &f.SlowMS, &f.FastMS,
+	return rows.Scan(&f.ID, &f.Campaign, &f.State, &f.Kind, &f.Endpoint, &f.Method, &f.Request, &f.SlowMS, &f.FastMS,
 		&f.Runs, millis{&f.FirstSeen}, millis{&f.LastSeen}, &f.LastRun, &f.Why)
 }
 

@@ -84,13 +84,16 @@ func saveFindings(ctx context.Context, tx *sql.Tx, run *result.Run) error {
 		if err != nil {
 			return err
 		}
-		method := ""
+		var method, request string
+		if n := len(f.Slow.Requests); n > 0 {
+			request = fmt.Sprintf("%s %.200s", f.Slow.Requests[n-1].Method, f.Slow.Requests[n-1].URL)
+		}
 		if f.Method != nil {
 			method = f.Method.Name
 		}
 		if _, err := tx.ExecContext(ctx, `
-			INSERT INTO findings (run, id, kind, endpoint, method, slow_ms, fast_ms, recipe) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			run.ID, f.ID, f.Kind, column(f.Endpoint), column(method), f.Slow.MedianMS, f.Fast.MedianMS, string(recipe)); err != nil {
+			INSERT INTO findings (run, id, kind, endpoint, method, slow_ms, fast_ms, recipe, request) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			run.ID, f.ID, f.Kind, column(f.Endpoint), column(method), f.Slow.MedianMS, f.Fast.MedianMS, string(recipe), column(request)); err != nil {
 			return err
 		}
 	}

@@ -111,7 +111,7 @@ func TestADeadWorkerLeavesNoRunRunning(t *testing.T) {
 func nightly(t *testing.T, s *Store, events ...string) {
 	for i, event := range events {
 		run := sampleRun(fmt.Sprint(i), i)
-		run.Status, run.Findings = result.Done, []result.Finding{{ID: "f", Slow: result.Side{MedianMS: float64(i)}}}
+		run.Status, run.Findings = result.Done, []result.Finding{{ID: "f", Slow: result.Side{MedianMS: float64(i), Requests: []result.Request{{}, {Method: "GET", URL: "/a"}}}}}
 		verdict, isGate := map[string]string{
 			result.New: result.Regression, result.Worse: result.Regression, result.Known: result.Pass,
 			result.Fixed: result.Pass, result.Accepted: result.Pass, "unsure": result.Inconclusive,
@@ -166,7 +166,7 @@ func TestStatesOfAFinding(t *testing.T) {
 		nightly(t, s, "seen", "missed", "seen", "missed")
 		f, err := s.Finding(t.Context(), "f")
 		must(t, err)
-		equal(t, "sightings", []any{f.Runs, f.LastRun, f.SlowMS, f.FirstSeen, f.History[0].Run, f.History[1].Run}, []any{2, "2", 2.0, sampleRun("", 0).Started, "0", "2"})
+		equal(t, "sightings", []any{f.Request, f.Runs, f.LastRun, f.SlowMS, f.FirstSeen, f.History[0].Run, f.History[1].Run}, []any{"GET /a", 2, "2", 2.0, sampleRun("", 0).Started, "0", "2"})
 	})
 }
 

@@ -2,6 +2,7 @@
 
 -- +goose Up
 ALTER TABLE runs ADD COLUMN pruned BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE findings ADD COLUMN request TEXT NOT NULL DEFAULT ''; -- the start of its slow request
 -- These spare lists the rows of runs, which are large.
 CREATE INDEX runs_by_campaign ON runs (campaign, started, status, id);
 CREATE INDEX runs_by_id ON runs (id, campaign, started);
@@ -69,7 +70,7 @@ SELECT finding, verdicts.run, campaign, verdicts.started, kind, endpoint, verdic
 FROM verdicts JOIN gates ON gates.run = verdicts.run;
 
 CREATE VIEW gaprof_findings AS
-SELECT finding, campaign, kind, endpoint, method, slow_ms, fast_ms, runs, first_seen, last_seen, last_run, why,
+SELECT finding, campaign, kind, endpoint, method, request, slow_ms, fast_ms, runs, first_seen, last_seen, last_run, why,
     CASE
         WHEN fixed >= last_seen THEN 'fixed'
         WHEN accepted >= coalesce(judged, 0) AND (fixed IS NULL OR accepted >= last_seen) THEN 'accepted'
@@ -81,7 +82,7 @@ SELECT finding, campaign, kind, endpoint, method, slow_ms, fast_ms, runs, first_
         ELSE 'new'
     END AS state
 FROM (
-    SELECT seen.*, f.kind, f.endpoint, f.method, f.slow_ms, f.fast_ms, f.run AS last_run,
+    SELECT seen.*, f.kind, f.endpoint, f.method, f.request, f.slow_ms, f.fast_ms, f.run AS last_run,
         coalesce(a.why, '') AS why, a.accepted, v.state AS judgement, v.started AS judged,
         -- When it was shown to be fixed, if that is the latest word on it.
         CASE
