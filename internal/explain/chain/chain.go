@@ -110,15 +110,20 @@ type run struct {
 	calls map[[2]string]bool
 	// leads has the finding's method, and those above it.
 	leads map[string]bool
+	// passesOn has, for a method that spends most of its extra time in one callee, the name of that.
+	passesOn map[string]string
 }
 
 // observe adds to the finding's tree, which lacks the quick calls, a trace of the twin and, unless that is dear, one of the slow request.
 func observe(ctx context.Context, s *subject.Subject) (run, error) {
 	f := s.Finding
-	r := run{map[string]*traces.Method{}, map[[2]string]bool{}, map[string]bool{}}
+	r := run{map[string]*traces.Method{}, map[[2]string]bool{}, map[string]bool{}, map[string]string{}}
 	var stored []traces.Node
 	for _, frame := range f.Tree {
 		stored = append(stored, traces.Node{Method: frame.Method, Parent: int32(frame.Parent)})
+		if frame.Parent >= 0 && extra(frame) > max(extra(f.Tree[frame.Parent])/2, leastShare*extra(f.Tree[0])) {
+			r.passesOn[f.Tree[frame.Parent].Method.Name] = frame.Method.Name
+		}
 	}
 	r.add(stored, f.Method.Name)
 	seqs := []workload.Sequence{f.Recipe.Fast}

@@ -156,9 +156,12 @@ func isLoop(branch *ssa.If) bool {
 	return label == "for.body" || (strings.HasPrefix(label, "range") && strings.HasSuffix(label, ".body"))
 }
 
-// branchPosition is that of the last expression before a branch. A range's own tests have none, so it takes that of what is ranged over.
+// branchPosition is that of a comparison, or else of the last expression before the branch. A range's own tests have none, so it takes that of what is ranged over.
 func branchPosition(branch *ssa.If) token.Pos {
 	block := branch.Block()
+	if test, ok := branch.Cond.(*ssa.BinOp); ok && test.Pos().IsValid() && !isLoop(branch) {
+		return test.Pos()
+	}
 	if body := block.Succs[0]; isLoop(branch) && body.Comment != "for.body" {
 		if block = body.Idom(); body.Comment != "rangeint.body" {
 			block = block.Idom()

@@ -19,7 +19,6 @@ func differingPaths(tree []result.Frame, hotspot *traces.Method) (paths []result
 	if hotspot == nil || len(tree) == 0 {
 		return nil
 	}
-	extra := func(f result.Frame) float64 { return f.SlowMS - f.FastMS }
 	// owner is the frame that answers for a frame's time: the finding's method for its callees, and the app for a library.
 	owner, own := make([]int, len(tree)), make([]float64, len(tree))
 	for i, frame := range tree[1:] {
@@ -41,6 +40,8 @@ func differingPaths(tree []result.Frame, hotspot *traces.Method) (paths []result
 	slices.SortStableFunc(paths, func(a, b result.CallPath) int { return cmp.Compare(b.SlowMS-b.FastMS, a.SlowMS-a.FastMS) })
 	return paths[:min(len(paths), maxPaths)]
 }
+
+func extra(f result.Frame) float64 { return f.SlowMS - f.FastMS }
 
 func addMethods(path *result.CallPath, tree []result.Frame, i int) {
 	frame := tree[i]

@@ -175,10 +175,15 @@ func fieldOf(instruction any) (*types.Var, string) {
 	return nil, ""
 }
 
-// leads reports whether a call is on the way to the hotspot, by itself or by a function that it hands over.
+// entered returns the functions that a call enters or hands over.
+func (p *program) entered(call ssa.CallInstruction) []*ssa.Function {
+	return slices.DeleteFunc(slices.Concat(p.callees[call], handedOver(call)), func(fn *ssa.Function) bool { return p.methods[fn] == nil })
+}
+
+// leads reports whether a call is on the way to the hotspot.
 func (p *program) leads(call ssa.CallInstruction) bool {
-	isLead := func(fn *ssa.Function) bool { return p.methods[fn] != nil && p.ran.leads[p.methods[fn].Name] }
-	return isLead(call.Parent()) && slices.ContainsFunc(slices.Concat(p.callees[call], handedOver(call)), func(fn *ssa.Function) bool {
+	isLead := func(fn *ssa.Function) bool { return p.ran.leads[p.methods[fn].Name] }
+	return isLead(call.Parent()) && slices.ContainsFunc(p.entered(call), func(fn *ssa.Function) bool {
 		return isLead(fn) && fn.Synthetic == "" && (fn == p.hotspot || !p.isHotspot(call.Parent()))
 	})
 }

@@ -81,21 +81,47 @@ func (p *program) isFurther(step, than *fact) bool {
 
 // distance reports whether a trail may end with a step, and how well.
 func (p *program) distance(step *fact, e effect) (distance int, arrives bool) {
-	isInside := p.isHotspot(step.at.Parent())
+	fn, isCall := step.at.Parent(), step.role == result.StepCall
+	isInside := p.isHotspot(fn)
 	for f := step.stack; f != nil; f = f.outer {
 		isInside = isInside || p.isHotspot(f.call.Parent())
 	}
+	if !isCall && (!isInside || (step.role == result.StepLibrary && p.isMere(step.at))) {
+		return 0, false
+	}
 	distance = step.cost
-	if isCall := step.role == result.StepCall; (isCall && e == dearerCalls) || (!isCall && e == moreCalls) {
+	if (isCall && e == dearerCalls) || (!isCall && e == moreCalls) {
 		distance += unlikelyEnd
 	}
-	if step.role != result.StepLoop || !p.isHotspot(step.at.Parent()) {
+	if step.role != result.StepLoop || !p.isHotspot(fn) {
 		distance += lesserEnd
 	}
-	if step.role == result.StepBranch { // most only check their input
-		distance += lesserEnd
+	decider := step
+	if isCall {
+		decider = step.before
 	}
-	return distance, step.role == result.StepCall || (isInside && (step.role != result.StepLibrary || !p.isMere(step.at)))
+	var decided []*ssa.BasicBlock
+	if branch, ok := decider.at.(*ssa.If); ok {
+		// An early return, or an earlier case of a switch, decides on more than the branch that means the call.
+		if decided = p.graph(branch.Parent()).decidedBy(branch); !isLoop(branch) {
+			distance += 2 * lesserEnd * len(decided) / len(branch.Parent().Blocks)
+		}
+	}
+	if !isCall && p.passesOn(fn, fn.Blocks) && !p.passesOn(fn, decided) {
+		distance += unlikelyEnd
+	}
+	return distance, true
+}
+
+// passesOn reports whether some blocks of a function have the call to which most of its extra time goes.
+func (p *program) passesOn(fn *ssa.Function, blocks []*ssa.BasicBlock) bool {
+	isDear := func(callee *ssa.Function) bool { return p.methods[callee].Name == p.ran.passesOn[p.methods[fn].Name] }
+	for instruction := range instructions(blocks) {
+		if call, ok := instruction.(ssa.CallInstruction); ok && slices.ContainsFunc(p.entered(call), isDear) {
+			return true
+		}
+	}
+	return false
 }
 
 // read marks where the app takes a parameter from the request: calls and lookups that are given

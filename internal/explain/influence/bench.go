@@ -100,6 +100,14 @@ func (b *bench) observe(p point) *observation {
 	return o
 }
 
+// exceeds reports whether a point takes longer than some time. One that seems to is sent again, since a stall could be the cause.
+func (b *bench) exceeds(o *observation, ms float64) bool {
+	if o.ms() > ms && len(o.samples) == 1 && o.ms() < 3*b.dearMS {
+		b.send(o)
+	}
+	return o.ms() > ms
+}
+
 // settle sends observations again, in rounds, so that a busy moment does not spoil all sendings of one.
 func (b *bench) settle(all []*observation) {
 	all = slices.Clone(all)

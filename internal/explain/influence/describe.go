@@ -16,6 +16,8 @@ const (
 	majorShare = 0.1
 	// maxPhrases and maxNames keep the sentence short.
 	maxPhrases, maxNames = 3, 5
+	// A model that is off by more than roughPercent clears no parameter.
+	roughPercent = 25
 	// leastFresh points make an error worth stating.
 	leastFresh = 2
 )
@@ -39,7 +41,7 @@ func (s *study) describe(fresh []*observation) *result.Influence {
 			in.Interactions = append(in.Interactions, t.Parameters)
 		}
 	}
-	in.Sentence = s.sentence(in.Parameters)
+	in.Sentence = s.sentence(in)
 	return in
 }
 
@@ -150,8 +152,10 @@ func (s *study) tried(i int) string {
 	switch {
 	case len(texts) == 0 || (len(texts) == 1 && (isAlwaysSent || v.isPresence)):
 		return ""
+	case v.isPresence && s.hasChildren(i):
+		return "left out"
 	case v.isPresence:
-		return "left out or given"
+		return "left out; given"
 	case v.isSize() && len(texts) > 1:
 		text = texts[0] + ".." + texts[len(texts)-1]
 	}
@@ -183,7 +187,7 @@ func (s *study) describeLimits(fresh []*observation) []string {
 		limits = append(limits, "The time did not suffice for "+list(s.untried)+"; raise --time.")
 	}
 	if held := slices.Compact(s.held); len(held) > 0 {
-		limits = append(limits, "As in the slow request, and not varied: "+list(held)+".")
+		limits = append(limits, "No other value was tried for "+list(held)+".")
 	}
 	useless, overran := 0, 0
 	for _, o := range slices.Concat(s.seen, fresh) {
@@ -203,7 +207,7 @@ func (s *study) describeLimits(fresh []*observation) []string {
 }
 
 // sentence names the terms that make the slow request slow, and the parameters that cost nothing.
-func (s *study) sentence(effects []result.Effect) string {
+func (s *study) sentence(in *result.Influence) string {
 	at := s.row(s.base)
 	major := slices.DeleteFunc(slices.Clone(s.model[1:]), func(t term) bool { return t.at(s.vars, at) < max(floorMS, majorShare*s.model.at(s.vars, at)) })
 	slices.SortStableFunc(major, func(a, b term) int { return cmp.Compare(b.at(s.vars, at), a.at(s.vars, at)) })
@@ -215,7 +219,7 @@ func (s *study) sentence(effects []result.Effect) string {
 		}
 		phrases = append(phrases, fmt.Sprintf("%s, for up to %s ms", strings.Join(words, " together with "), short(s.most(t))))
 	}
-	for _, effect := range effects {
+	for _, effect := range in.Parameters {
 		if effect.MaxMS == 0 && !slices.Contains(s.finding.Parameters, effect.Name) {
 			idle = append(idle, effect.Name)
 		}
@@ -226,6 +230,10 @@ func (s *study) sentence(effects []result.Effect) string {
 		return "The slow request takes too long to be modelled; it is fast " + s.finding.Difference + "."
 	case len(phrases) == 0:
 		return "No input that was tried accounts for a tenth of the slow request's time."
+	case in.Error == nil:
+		text += ", by a model that could not be tested"
+	case in.Error.Percent > roughPercent:
+		text += fmt.Sprintf(", by a rough model that is off by %.0f%%", in.Error.Percent)
 	case len(idle) > 0:
 		text += "; no cost was seen for " + list(idle)
 	}

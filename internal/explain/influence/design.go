@@ -50,7 +50,7 @@ func (s *study) drawValue(i int, near bool) int64 {
 	switch {
 	case !v.isSize() && near && v.isOwn:
 		return s.base[i]
-	case v.isPresence && s.rng.IntN(2) == 0 && slices.ContainsFunc(s.vars, func(child variable) bool { return child.parent == i }):
+	case v.isPresence && s.rng.IntN(2) == 0 && s.hasChildren(i):
 		return 1 // being left out is only one of a field's many values
 	case !v.isSize():
 		value := v.levels[s.rng.IntN(len(v.levels))]

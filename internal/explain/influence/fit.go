@@ -13,10 +13,10 @@ const (
 	maxTerms   = 8
 	maxFactors = 4
 	// factorPrice is what a factor must gain in twice the log-likelihood. It is the best of some twenty
-	// candidates, hence 2·ln 20 (Foster and George, 1994). One that exact counts vouch for needs less.
-	factorPrice, vouchedPrice, constantPrice = 6, 2, 3
-	// leastNoise is the relative error below which a closer fit earns nothing.
-	leastNoise = 0.03
+	// candidates, hence 2·ln 20 (Foster and George, 1994). One that exact counts vouch for needs next to nothing.
+	factorPrice, vouchedPrice, constantPrice = 6, 0.25, 3
+	// leastNoise is the relative error below which a closer fit earns nothing. The least of several times is seldom off by more than mostNoise.
+	leastNoise, mostNoise = 0.03, 0.3
 	// leastRows is the weight of a table with fewer rows, whose rows have each been measured several times.
 	leastRows = 12
 )
@@ -107,8 +107,9 @@ type problem struct {
 	// weights make the errors relative, and noise is such an error between two measurements of a row.
 	y, weights []float64
 	noise      float64
-	// vouched is a model of the same code's counts, if it has any.
+	// vouched is a model of the same code's counts, if it has any. doubt raises the price of all other terms by that share.
 	vouched model
+	doubt   float64
 }
 
 // fit searches for the model of least score. It adds a term at a time, and then revises the others.
@@ -151,7 +152,7 @@ func (p *problem) basis(m model, weights []float64) *basis {
 }
 
 func (p *problem) misfit(squares float64) float64 {
-	noise := max(p.noise, leastNoise)
+	noise := min(max(p.noise, leastNoise), mostNoise)
 	return float64(max(len(p.y), leastRows)) * math.Log(max(squares, 0)/float64(len(p.y))+noise*noise)
 }
 
@@ -160,7 +161,7 @@ func (p *problem) price(factors []factor) (sum float64) {
 		if slices.ContainsFunc(p.vouched, func(t term) bool { return slices.Equal(t.factors, factors) }) {
 			sum += vouchedPrice
 		} else {
-			sum += factorPrice + constantPrice*float64(f.constants(&p.vars[f.variable]))
+			sum += (1 + p.doubt) * (factorPrice + constantPrice*float64(f.constants(&p.vars[f.variable])))
 		}
 	}
 	return sum

@@ -144,7 +144,7 @@ func sum(values []float64, ids ...int) (total float64) {
 // Counts are exact, so the terms that explain those are the first that the times are offered.
 func (h *hotspot) fit(t *table, seen []*observation) {
 	times, counts := &problem{table: t}, &problem{table: t}
-	var noises []float64
+	var noises, busy []float64
 	for _, o := range seen {
 		var ms []float64
 		for _, s := range o.samples {
@@ -157,6 +157,11 @@ func (h *hotspot) fit(t *table, seen []*observation) {
 		if len(ms) > 1 {
 			noises = append(noises, min(1, weight*(ms[1]-ms[0])))
 		}
+		if len(ms) > 1 && ms[0] >= floorMS {
+			busy = append(busy, min(1, ms[len(ms)/2]/ms[0]-1))
+		} else if ms[0] >= floorMS {
+			busy = append(busy, mostNoise)
+		}
 		counts.y = append(counts.y, sum(o.samples[0].work, h.paths...))
 	}
 	times.noise = floats.Norm(noises, 2) / math.Sqrt(float64(max(1, len(noises))))
@@ -164,7 +169,8 @@ func (h *hotspot) fit(t *table, seen []*observation) {
 		for _, count := range counts.y {
 			counts.weights = append(counts.weights, 1/(count+most*floorMS/span(times.y)))
 		}
-		times.vouched = counts.fit()[1:]
+		// On a busy machine whole runs of sendings are slow together, which looks like the doing of some parameter.
+		times.vouched, times.doubt = counts.fit()[1:], floats.Sum(busy)/float64(max(1, len(busy)))/leastNoise
 	}
 	h.model, _ = times.solve(slices.DeleteFunc(times.fit(), func(candidate term) bool {
 		return len(candidate.factors) > 0 && !slices.ContainsFunc(seen, func(o *observation) bool {

@@ -280,7 +280,7 @@ func TestAValueThatTimesOutIsSentOnceAndNamed(t *testing.T) {
 	}.explain(t, func(t *testing.T, a *simulated, e *result.Explanation) {
 		equal(t, "model", shape(e.Influence.Model), "n·[mode=b]")
 		equal(t, "time-outs", a.timeouts, 1)
-		for _, want := range []string{"mode=endless took too long", "n was not tried beyond", "not varied: filter"} {
+		for _, want := range []string{"mode=endless took too long", "n was not tried beyond", "No other value was tried for filter"} {
 			if !strings.Contains(strings.Join(e.Influence.Limits, " "), want) {
 				t.Errorf("no limit says %q", want)
 			}

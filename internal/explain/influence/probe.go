@@ -135,11 +135,11 @@ func (s *study) climb(i int, isSlow func(*observation) bool) (ladder []*observat
 			if n := len(ladder); n > 0 {
 				growth = math.Log((o.ms()+floorMS)/(ladder[n-1].ms()+floorMS)) / math.Log(rung(value)/rung(ladder[n-1].point[i]))
 			}
-			if ladder = append(ladder, o); growth > flat && o.ms() > s.dearMS/2 && isSlow(o) {
+			if ladder = append(ladder, o); growth > flat && isSlow(o) && s.exceeds(o, s.dearMS*2/3) {
 				break
 			}
 			// The exponent is taken half as large again, since that of an exponential keeps rising.
-			ratio = min(ratio, max(1.1, math.Pow(s.dearMS/(o.ms()+floorMS), 1/(1.5*max(growth, flat)))))
+			ratio = min(ratio, max(1+0.5/max(1, growth), math.Pow(s.dearMS/(o.ms()+floorMS), 1/(1.5*max(growth, flat)))))
 		}
 		if value == to {
 			break
@@ -187,7 +187,7 @@ func (s *study) tryLevels(i int) {
 		}
 	}
 	for _, level := range s.vars[i].levels {
-		if s.banned[choice{i, level}] {
+		if s.banned[choice{i, level}] || (s.vars[i].isPresence && level == 1 && s.hasChildren(i)) { // their probes send it
 			continue
 		}
 		if level != s.slow[i] && level != s.twin[i] {
@@ -197,7 +197,7 @@ func (s *study) tryLevels(i int) {
 				continue
 			}
 		}
-		if o := s.try(s.with(s.base, i, level)); !o.isUseless && (!o.isValid() || (o.ms() > s.dearMS && level != s.base[i])) {
+		if o := s.try(s.with(s.base, i, level)); !o.isUseless && (!o.isValid() || (level != s.base[i] && s.exceeds(o, s.dearMS))) {
 			s.ban(i, level, o)
 		}
 	}

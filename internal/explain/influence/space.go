@@ -55,7 +55,12 @@ func (v *variable) number(value int64) float64 {
 	return float64(value)
 }
 
-func (v *variable) show(value int64) string { return v.name + "=" + v.format(value) }
+func (v *variable) show(value int64) string {
+	if v.isPresence {
+		return v.name + []string{" left out", " given"}[value]
+	}
+	return v.name + "=" + v.format(value)
+}
 
 // point has a value for each variable.
 type point []int64
@@ -240,6 +245,10 @@ func (s *space) experiment(p point) experiment {
 	return e
 }
 
+func (s *space) hasChildren(i int) bool {
+	return slices.ContainsFunc(s.vars, func(other variable) bool { return other.parent == i })
+}
+
 func (s *space) isSent(p point, i int) bool {
 	v := &s.vars[i]
 	return v.parent < 0 || (p[v.parent] == v.when && s.isSent(p, v.parent))
@@ -276,8 +285,7 @@ func (s *space) identity(p point) string { return fmt.Sprint(s.row(p)) }
 func (s *space) values(p point) []string {
 	all := []string{}
 	for i, v := range s.vars {
-		hasChildren := slices.ContainsFunc(s.vars, func(other variable) bool { return other.parent == i })
-		if s.isSent(p, i) && (!v.isPresence || !hasChildren) {
+		if s.isSent(p, i) && (!v.isPresence || !s.hasChildren(i)) {
 			all = append(all, v.show(p[i]))
 		}
 	}
