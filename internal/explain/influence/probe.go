@@ -59,7 +59,7 @@ func (s *study) levers() (all []int) {
 	}
 	for i, v := range s.vars {
 		if from, _ := s.ends(i); v.isSize() {
-			if o := s.try(s.with(s.base, i, from)); o.isValid() && o.ms() < s.baseMS/3 {
+			if o := s.try(s.with(s.base, i, from)); o.isValid() && o.ms() < s.baseMS/2 {
 				all = append(all, i)
 			}
 		}
@@ -78,9 +78,9 @@ func (s *study) strip() {
 	if slices.Equal(slow, s.slow) {
 		return
 	}
-	if o, fast := s.try(slow), s.try(twin); o.isValid() && fast.isValid() && o.ms() >= 2*fast.ms()+s.gapMS {
+	if fast, o := s.try(twin), s.try(slow); fast.isValid() && (o.overran || (o.isValid() && o.ms() >= 2*fast.ms()+s.gapMS)) {
+		s.base, s.twin = slow, twin
 		s.rebase(o)
-		s.twin = twin
 	}
 }
 
