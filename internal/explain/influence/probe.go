@@ -25,7 +25,9 @@ func (s *study) probe() {
 		return o.isValid() && (!twin.isValid() || o.ms() >= twin.ms()+s.gapMS)
 	}
 	if s.baseMS < s.dearMS/2 && !s.timesOut {
-		s.rebase(s.try(s.base))
+		o := s.try(s.base)
+		s.rebase(o)
+		s.timesOut = o.overran
 	}
 	ladders := map[int][]*observation{}
 	for _, i := range s.levers() {
