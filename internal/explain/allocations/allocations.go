@@ -37,9 +37,8 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 	}
 	x := &experiment{ctx: ctx, Subject: s, lines: lines{}}
 	x.chooseRate()
-	slow, spent := x.cost(s.Finding.Recipe.Slow)
-	twin, _ := x.cost(s.Finding.Recipe.Fast)
-	idle := x.idle(spent)
+	slow, twin := x.cost(s.Finding.Recipe.Slow), x.cost(s.Finding.Recipe.Fast)
+	idle := x.idle(slow.time)
 	var replays, twins series
 	x.session(func() { replays, twins = x.follow() })
 	if x.reset(); x.err != nil {
@@ -109,8 +108,8 @@ func (x *experiment) chooseRate() {
 	})
 }
 
-// cost measures what a sequence allocates, in a tenth of the time left. It also returns the time that this took.
-func (x *experiment) cost(seq workload.Sequence) (u usage, spent time.Duration) {
+// cost measures what a sequence allocates, in a tenth of the time left.
+func (x *experiment) cost(seq workload.Sequence) (u usage) {
 	times := comparedSendings
 	if x.Finding.Recipe.Reset {
 		times = 1
@@ -118,10 +117,9 @@ func (x *experiment) cost(seq workload.Sequence) (u usage, spent time.Duration) 
 	x.session(func() {
 		before, start := x.look(0), time.Now()
 		sent := x.send(seq, times, start.Add(time.Until(x.Until)/10))
-		spent = time.Since(start)
 		u = usage{before, x.look(sent), time.Since(start)}
 	})
-	return u, spent
+	return u
 }
 
 // idle measures what the app allocates with no request.
@@ -139,11 +137,13 @@ func (x *experiment) idle(d time.Duration) (u usage) {
 
 // follow replays the slow sequence for as long as some line keeps growing. If one grows to the end, the
 // twin is sent too: being quick, it may fill or turn over a cache that the replays had no time to.
+// That is seldom, and guards against a false leak, so it may overrun the time by a third.
 func (x *experiment) follow() (replays, twins series) {
 	isSettled := func(s series) bool { return s.replays() >= leastReplays && len(s.growing()) == 0 }
-	replays = x.replay(x.Finding.Recipe.Slow, time.Now().Add(time.Until(x.Until)*3/4), isSettled)
+	overrun := x.Until.Add(time.Until(x.Until) / 3)
+	replays = x.replay(x.Finding.Recipe.Slow, x.Until, isSettled)
 	if suspects := replays.growing(); x.err == nil && len(suspects) > 0 {
-		twins = x.replay(x.Finding.Recipe.Fast, x.Until, func(s series) bool {
+		twins = x.replay(x.Finding.Recipe.Fast, overrun, func(s series) bool {
 			return s.replays() >= leastReplays && !slices.ContainsFunc(suspects, func(line string) bool { return s.grows(line) })
 		})
 	}

@@ -12,7 +12,7 @@ import (
 
 const (
 	// leastReplays are needed to call growth a leak, or to stop looking for one.
-	leastReplays = 40
+	leastReplays = 32
 	// heapNoise is the bytes by which idle connections and the runtime's own lists vary.
 	heapNoise = 8 << 10
 	// maxSwelling ends the replays, which must not run the app out of memory.

@@ -35,7 +35,6 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 	var slow, twin []*goruntime.Step
 	for round := 0; x.err == nil && x.goesOn(round, slow); round++ {
 		slow = append(slow, x.trace(s.Finding.Recipe.Slow, others)...)
-		// Where the slow request waits only now and then, its twin shows cheaply what is usual.
 		twin = append(twin, x.trace(s.Finding.Recipe.Fast, nil)...)
 	}
 	if len(slow) == 0 || len(twin) == 0 {
