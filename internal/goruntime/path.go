@@ -18,8 +18,10 @@ type Step struct {
 	// Start counts from that of the request.
 	Start, Time time.Duration
 	Count, Idle int
-	// Waits has the length of each wait, without any stall of the whole process at its end.
-	Waits []time.Duration
+	// Waits has the length of each wait, and is nil for other steps. Longest is the greatest,
+	// once any stall of the whole process has been taken off the end of each.
+	Waits   []time.Duration
+	Longest time.Duration
 	// Parts are in the order in which they were first taken.
 	Parts []*Step
 
@@ -75,7 +77,7 @@ func (r *Request) walk(step, awaited *Step, g *goroutine, from, to time.Duration
 		}
 		part := step.part(s.state, step.Who, s.stack, s.from-r.from)
 		if part.Idle += s.idle; s.isWait() {
-			part.Waits = append(part.Waits, s.length()-r.stall(s))
+			part.Waits, part.Longest = append(part.Waits, s.length()), max(part.Longest, s.length()-r.stall(s))
 		}
 		if s.waker == nil {
 			part.Time += s.length()

@@ -45,8 +45,8 @@ func TestAHolderWithoutAProcessorIsNoContention(t *testing.T) {
 func TestAStallOfTheProcessIsTakenOffAWait(t *testing.T) {
 	r := serving(span{state: result.OnCPU, to: ms}, span{state: result.OnTimer, from: ms, to: 60 * ms, stack: at("sleeper")})
 	r.pulse = &goroutine{spans: []span{{state: result.OnTimer, to: 10 * ms}, {state: result.OnTimer, from: 10 * ms, to: 60 * ms}}}
-	if step := r.Path().Parts[1]; step.Time != 59*ms || step.Waits[0] != 11*ms {
-		t.Errorf("the step takes %v, and its wait %v", step.Time, step.Waits[0])
+	if step := r.Path().Parts[1]; step.Time != 59*ms || step.Longest != 11*ms {
+		t.Errorf("the step takes %v, and its wait %v", step.Time, step.Longest)
 	}
 }
 

@@ -234,7 +234,7 @@ func TestLeakBesideAFullCache(t *testing.T) {
 	p.expect("leaks", leaks(a), "leak")
 	for _, m := range a.Heap.Moments {
 		if want := (result.Allocated{Bytes: 1024 * int64(m.Replays), Objects: int64(m.Replays)}); m.Live[0] != want {
-			t.Errorf("after %d replays the first mark has %+v, want %+v", m.Replays, m.Live[0], want)
+			t.Fatalf("after %d replays the first mark has %+v, want %+v", m.Replays, m.Live[0], want)
 		}
 	}
 }

@@ -40,10 +40,10 @@ func fit(waits []time.Duration) distuv.LogNormal {
 
 // callSite has the waits at one line, reached by one path: a helper may always wait long for one caller and briefly for another.
 type callSite struct {
-	step *goruntime.Step
-	// slow has the waits of each slow request, by its index.
-	slow map[int][]time.Duration
-	twin []time.Duration
+	step       *goruntime.Step
+	slow, twin []time.Duration
+	// longest has the Longest of each slow request, by its index.
+	longest map[int]time.Duration
 }
 
 // improbable returns the sites at which slow requests wait too long for the site's model, and by more than gap.
@@ -53,12 +53,15 @@ func improbable(slow, twin []*goruntime.Step, gap time.Duration) []result.Improb
 		for wait := range ownWaits(path) {
 			site := byContext[wait.Stack.Context()]
 			if site == nil {
-				site = &callSite{step: wait, slow: map[int][]time.Duration{}}
+				site = &callSite{step: wait, longest: map[int]time.Duration{}}
 				byContext[wait.Stack.Context()] = site
 			}
 			if i >= len(slow) {
 				site.twin = append(site.twin, wait.Waits...)
-			} else if site.slow[i] = append(site.slow[i], wait.Waits...); slices.Max(wait.Waits) > slices.Max(site.step.Waits) {
+				continue
+			}
+			site.slow, site.longest[i] = append(site.slow, wait.Waits...), max(site.longest[i], wait.Longest)
+			if wait.Longest > site.step.Longest {
 				site.step = wait
 			}
 		}
@@ -79,7 +82,7 @@ func improbable(slow, twin []*goruntime.Step, gap time.Duration) []result.Improb
 func (s *callSite) judge(gap time.Duration) (result.ImprobableWait, bool) {
 	usual := s.twin
 	if len(usual) < leastWaits {
-		usual = slices.Concat(append(slices.Collect(maps.Values(s.slow)), s.twin)...)
+		usual = slices.Concat(s.slow, s.twin)
 	}
 	if len(usual) < leastWaits {
 		return result.ImprobableWait{}, false
@@ -87,8 +90,8 @@ func (s *callSite) judge(gap time.Duration) (result.ImprobableWait, bool) {
 	model := fit(usual)
 	typical := time.Duration(model.Median())
 	var outliers []time.Duration
-	for _, waits := range s.slow {
-		if longest := slices.Max(waits); longest-typical >= gap && model.Survival(float64(longest)) <= maxP {
+	for _, longest := range s.longest {
+		if longest-typical >= gap && model.Survival(float64(longest)) <= maxP {
 			outliers = append(outliers, longest)
 		}
 	}

@@ -26,6 +26,9 @@ func init() {
 	for i := range recent {
 		recent[i] = make([]byte, 4<<10)
 	}
+}
+
+var startBackground = sync.OnceFunc(func() {
 	go func() {
 		for range time.Tick(2 * time.Millisecond) {
 			mu.Lock()
@@ -33,10 +36,11 @@ func init() {
 			mu.Unlock()
 		}
 	}()
-}
+})
 
 // Report makes garbage: the same for every request, and through a library more for a slow one.
 func Report(slow bool) {
+	startBackground()
 	mu.Lock()
 	defer mu.Unlock()
 	sink = make([]byte, 1<<20) // is constant
