@@ -45,6 +45,8 @@ type simulated struct {
 	slow, twin string
 	costs      func(input) map[string]float64
 	blackBox   bool
+	// slowMS and twinMS are what the run measured, where that matters.
+	slowMS, twinMS float64
 
 	c        *campaign.Campaign
 	rng      *rand.Rand
@@ -128,6 +130,7 @@ func (a simulated) explain(t *testing.T, check func(*testing.T, *simulated, *res
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			a.c, a.rng, a.setting, a.inputs, a.timeouts = c, rand.New(rand.NewPCG(uint64(seed), 0)), make([]int, len(c.Start.Options)), map[string]bool{}, 0
 			f := result.Finding{Difference: "with " + a.twin, Recipe: result.Recipe{Slow: a.sequence(a.slow), Fast: a.sequence(a.twin), Useful: true}}
+			f.Slow.MedianMS, f.Fast.MedianMS = a.slowMS, a.twinMS
 			sub := &subject.Subject{Finding: f, Campaign: c, Until: time.Now().Add(time.Minute), Warn: func(warning string) { t.Error(warning) }}
 			if !a.blackBox {
 				sub.Source = &result.Source{}
@@ -295,5 +298,19 @@ func TestASlowRequestThatTimesOutGetsNoPrice(t *testing.T) {
 		equal(t, "model", shape(e.Influence.Model), "")
 		equal(t, "time-outs", a.timeouts, 1)
 		equal(t, "sentence", e.Influence.Sentence, "The slow request takes too long to be modelled; it is fast with mode=a.")
+	})
+}
+
+func TestADearFindingIsModelledFromACheaperPoint(t *testing.T) {
+	simulated{
+		text: "requests: [{get: /, query: {page: 1..200, size: 1..1000, sort: [id, author], expand: [tags, comments]}}]",
+		slow: "sort=author&expand=comments", twin: "sort=author&expand=tags", slowMS: 5000, twinMS: 2000,
+		costs: func(in input) map[string]float64 {
+			size := in.number("size") + when(in["size"] == "", 30)
+			return map[string]float64{"query": 3 + when(in["sort"] == "author", 2000), "expand": when(in["expand"] == "comments", 100*size)}
+		},
+	}.explain(t, func(t *testing.T, a *simulated, e *result.Explanation) {
+		equal(t, "interactions", e.Influence.Interactions, [][]string{{"expand", "size"}})
+		equal(t, "time-outs", a.timeouts, 0)
 	})
 }

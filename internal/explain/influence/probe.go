@@ -17,7 +17,7 @@ const (
 // probe changes one variable at a time, from a slow point. It shows which methods each reaches, and which values are too dear to try.
 func (s *study) probe() {
 	s.base, s.baseMS = s.slow, s.finding.Slow.MedianMS
-	if s.baseMS > s.dearMS/4 && !s.timesOut {
+	if s.finding.Fast.MedianMS > s.dearMS/8 {
 		s.strip()
 	}
 	twin := s.try(s.twin)
@@ -30,15 +30,25 @@ func (s *study) probe() {
 		s.timesOut = o.overran
 	}
 	ladders := map[int][]*observation{}
-	for _, i := range s.levers() {
-		ladders[i] = s.climb(i, isSlow)
-		s.cheapen(ladders[i], isSlow)
+	for i, v := range s.vars {
+		if v.isSize() && v.isOwn {
+			ladders[i] = s.climb(s.base, i, isSlow)
+			s.cheapen(ladders[i], isSlow)
+		}
+	}
+	// A size that the finding does not name may still be what makes it dear, by its default too.
+	small := s.smallest(func(i int) bool { return !s.vars[i].isOwn })
+	for i, v := range s.vars {
+		if v.isSize() && !v.isOwn && s.baseMS > s.dearMS/4 && !s.timesOut {
+			ladders[i] = s.climb(small, i, isSlow)
+			s.cheapen(ladders[i], isSlow)
+		}
 	}
 	s.secureBase(twin)
 	for _, isOwn := range []bool{true, false} {
 		for i, v := range s.vars {
 			if _, isDone := ladders[i]; v.isOwn == isOwn && v.isSize() && !isDone {
-				ladders[i] = s.climb(i, isSlow)
+				ladders[i] = s.climb(s.base, i, isSlow)
 			} else if v.isOwn == isOwn && !v.isSize() {
 				s.tryLevels(i)
 			}
@@ -49,27 +59,19 @@ func (s *study) probe() {
 	}
 }
 
-// levers returns the sizes that may make the slow request quicker: the finding's own, or else those that do so at their cheap end.
-func (s *study) levers() (all []int) {
+// smallest returns the base with some of its sizes at their cheap ends.
+func (s *study) smallest(isChosen func(int) bool) point {
+	p := s.base
 	for i, v := range s.vars {
-		if v.isSize() && v.isOwn {
-			all = append(all, i)
+		if from, _ := s.ends(i); v.isSize() && isChosen(i) {
+			p = s.with(p, i, from)
 		}
 	}
-	if len(all) > 0 || s.timesOut {
-		return all
-	}
-	for i, v := range s.vars {
-		if from, _ := s.ends(i); v.isSize() {
-			if o := s.try(s.with(s.base, i, from)); o.isValid() && o.ms() < s.baseMS/2 {
-				all = append(all, i)
-			}
-		}
-	}
-	return all
+	return p
 }
 
-// strip leaves out of a dear finding the optional fields that it does not name, if it stays slow. Its run may have had no time for that.
+// strip leaves out of a dear finding the optional fields that it does not name, if they are what its twin spends
+// its time on. Its run may have had no time for that. They are tried again, one by one.
 func (s *study) strip() {
 	slow, twin := s.slow, s.twin
 	for i, v := range s.vars {
@@ -77,12 +79,8 @@ func (s *study) strip() {
 			slow, twin = s.with(slow, i, 0), s.with(twin, i, 0)
 		}
 	}
-	if slices.Equal(slow, s.slow) {
-		return
-	}
-	if fast, o := s.try(twin), s.try(slow); fast.isValid() && (o.overran || (o.isValid() && o.ms() >= 2*fast.ms()+s.gapMS)) {
+	if o := s.try(twin); o.isValid() && !s.exceeds(o, s.finding.Fast.MedianMS/3) {
 		s.base, s.twin = slow, twin
-		s.rebase(o)
 	}
 }
 
@@ -120,7 +118,7 @@ func (s *study) ends(i int) (from, to int64) {
 }
 
 // climb measures a size from its cheap end on, in steps that shrink as the time grows, and narrows it to what was affordable.
-func (s *study) climb(i int, isSlow func(*observation) bool) (ladder []*observation) {
+func (s *study) climb(origin point, i int, isSlow func(*observation) bool) (ladder []*observation) {
 	v := &s.vars[i]
 	from, to := s.ends(i)
 	direction := int64(cmp.Compare(to, from))
@@ -128,7 +126,7 @@ func (s *study) climb(i int, isSlow func(*observation) bool) (ladder []*observat
 	rung := func(value int64) float64 { return float64((value-from)*direction + 1) }
 	reached, growth := from, 0.0
 	for value := from; ; {
-		o := s.try(s.with(s.base, i, value))
+		o := s.try(s.with(origin, i, value))
 		if o.overran || !o.wasSent() {
 			break
 		}
@@ -181,13 +179,7 @@ func (s *study) cheapen(ladder []*observation, isSlow func(*observation) bool) {
 
 // tryLevels measures the other levels of a choice. Those that the finding does not have are first sent with the smallest sizes.
 func (s *study) tryLevels(i int) {
-	small := s.base
-	for j, v := range s.vars {
-		if v.isSize() && v.isOwn {
-			from, _ := s.ends(j)
-			small = s.with(small, j, from)
-		}
-	}
+	small := s.smallest(func(i int) bool { return s.vars[i].isOwn || s.base[i] != s.slow[i] })
 	for _, level := range s.vars[i].levels {
 		if s.banned[choice{i, level}] || (s.vars[i].isPresence && level == 1 && s.hasChildren(i)) { // their probes send it
 			continue

@@ -124,9 +124,15 @@ func (s *space) addParameters(c *campaign.Campaign, f result.Finding, step int, 
 		twin = slow
 	}
 	e, varied := c.Workload[slow.Endpoint], map[int]int{}
+	own := slices.Clone(f.Parameters)
+	for i, p := range e.Parameters {
+		if slow.Values[i] != twin.Values[i] {
+			own = append(own, p.Key)
+		}
+	}
 	for i, p := range e.Parameters {
 		v := parameterVariable(e, i, slow.Values[i], twin.Values[i])
-		v.isOwn = slices.Contains(f.Parameters, p.Key) || slow.Values[i] != twin.Values[i]
+		v.isOwn = slices.Contains(own, p.Key)
 		if parent, ok := varied[p.Parent]; ok && slices.Contains(s.vars[parent].levels, p.When) {
 			v.parent, v.when = parent, p.When
 		} else if !e.Active(slow.Values, i) {
