@@ -23,7 +23,7 @@ func (p *page) influence(e *result.Explanation) {
 	p.modelError(in.Error)
 	rows := [][]string{{"  parameter", "adds up to", "tried"}}
 	for _, effect := range in.Parameters {
-		adds := "nothing"
+		adds := "none seen"
 		if effect.MaxMS > 0 {
 			adds = ms(effect.MaxMS)
 		}

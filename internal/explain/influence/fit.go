@@ -107,8 +107,9 @@ type problem struct {
 	// weights make the errors relative, and noise is such an error between two measurements of a row.
 	y, weights []float64
 	noise      float64
-	// vouched is a model of the same code's counts, if it has any. doubt raises the price of all other terms by that share.
+	// vouched is a model of the same code's counts, if it has any, and counted its variables. doubt raises the price of the others by that share.
 	vouched model
+	counted []int
 	doubt   float64
 }
 
@@ -157,12 +158,15 @@ func (p *problem) misfit(squares float64) float64 {
 }
 
 func (p *problem) price(factors []factor) (sum float64) {
+	if slices.ContainsFunc(p.vouched, func(t term) bool { return slices.Equal(t.factors, factors) }) {
+		return vouchedPrice * float64(len(factors))
+	}
 	for _, f := range factors {
-		if slices.ContainsFunc(p.vouched, func(t term) bool { return slices.Equal(t.factors, factors) }) {
-			sum += vouchedPrice
-		} else {
-			sum += (1 + p.doubt) * (factorPrice + constantPrice*float64(f.constants(&p.vars[f.variable])))
+		price := factorPrice + constantPrice*float64(f.constants(&p.vars[f.variable]))
+		if !slices.Contains(p.counted, f.variable) {
+			price *= 1 + p.doubt
 		}
+		sum += price
 	}
 	return sum
 }

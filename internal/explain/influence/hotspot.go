@@ -171,6 +171,7 @@ func (h *hotspot) fit(t *table, seen []*observation) {
 		}
 		// On a busy machine whole runs of sendings are slow together, which looks like the doing of some parameter.
 		times.vouched, times.doubt = counts.fit()[1:], floats.Sum(busy)/float64(max(1, len(busy)))/leastNoise
+		times.counted = times.vouched.variables()
 	}
 	h.model, _ = times.solve(slices.DeleteFunc(times.fit(), func(candidate term) bool {
 		return len(candidate.factors) > 0 && !slices.ContainsFunc(seen, func(o *observation) bool {
