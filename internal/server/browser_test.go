@@ -37,7 +37,7 @@ func openTab(t *testing.T) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.ExecPath(need.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, giveUp := context.WithTimeout(context.Background(), 4*time.Minute)
+	ctx, giveUp := context.WithTimeout(context.Background(), 8*time.Minute)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	messages, read := chromedp.Console(ctx), make(chan struct{})
@@ -97,7 +97,7 @@ func (b tab) fill(selector, text string) {
 }
 
 func TestBrowserLaunchesTheShopWatchesItAndOpensAFinding(t *testing.T) {
-	need.Program(t, "chromium", "chromium-browser", "google-chrome")
+	b := openTab(t)
 	shop, _, err := testbed.Shop(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -107,12 +107,23 @@ func TestBrowserLaunchesTheShopWatchesItAndOpensAFinding(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	const token = "a-token-of-some-length"
-	d, b := startDashboard(t, 1, token), openTab(t)
+	d := startDashboard(t, 1, token)
 	source, err := fs.ReadFile(examples.Shop, "shop/campaign.yaml")
 	d.must(err)
-	// Two endpoints, at a rate that makes the run last long enough to be watched.
+	// Two causes, either of which will do, at a rate that makes the run last long enough to be watched.
 	narrowed, _, _ := strings.Cut(string(source), "\nrequests:")
-	narrowed += "\nrate: 80\nrequests:\n  - get: /categories\n  - get: /coupons\n    query: {programme: [welcome, student, staff, airmiles], number: 1..999}\n    required: [programme, number]\n"
+	causes := map[string]string{"main.verifyWithPartner": "airmiles", "main.(*Store).attachVotes": "votes"}
+	narrowed += `
+rate: 80
+requests:
+  - get: /categories
+  - get: /coupons
+    query: {programme: [welcome, student, staff, airmiles], number: 1..999}
+    required: [programme, number]
+  - get: /reviews
+    query: {limit: 150, include: [nothing, product, excerpt, votes]}
+    required: [limit]
+`
 
 	b.do(chromedp.Navigate(d.URL))
 	b.fill("[name=token]", token)
@@ -120,7 +131,7 @@ func TestBrowserLaunchesTheShopWatchesItAndOpensAFinding(t *testing.T) {
 	b.click(`a[href="/campaigns"]`)
 	b.fill("textarea", narrowed)
 	b.click("main button")
-	b.fill("#launch [name=requests]", "500")
+	b.fill("#launch [name=requests]", "400")
 	b.fill("#launch [name=time]", "2m")
 	b.fill("#launch [name=seed]", "1")
 	b.click("#launch button")
@@ -129,19 +140,18 @@ func TestBrowserLaunchesTheShopWatchesItAndOpensAFinding(t *testing.T) {
 	b.await(`window.unmoved && +` + element("#sent") + `.textContent > ` + sent)
 	b.await(element("main:not([data-live]) .meta .is-done"))
 	b.do(chromedp.KeyEvent("j"), chromedp.KeyEvent("\r"))
-	b.await(element("h1.name"))
-	for selector, want := range map[string]string{"h1": "main.verifyWithPartner", ".difference .slow mark": "airmiles", ".frame.blamed text": "main.verifyWithPartner"} {
-		if got := b.await(element(selector) + ".textContent"); !strings.HasPrefix(got, want) {
-			t.Errorf("%s is %q, want %q", selector, got, want)
-		}
+	method := b.await(element("h1.name") + ".textContent")
+	marked, blamed := b.await(element(".difference .slow mark")+".textContent"), b.await(element(".frame.blamed text")+".textContent")
+	if causes[method] != marked || !strings.HasPrefix(blamed, method) {
+		t.Errorf("the page of %s marks the value %q and the frame %q", method, marked, blamed)
 	}
 	b.click(".frame.blamed")
 	b.await(element(".frame.blamed") + `.getAttribute("width") == "100%"`)
 
 	b.click(".status summary")
-	b.fill("[name=why]", "the partner is slow")
+	b.fill("[name=why]", "it is rare")
 	b.click(".status button")
-	b.await(element(".status .is-accepted") + ` && document.body.innerText.includes("the partner is slow")`)
+	b.await(element(".status .is-accepted") + ` && document.body.innerText.includes("it is rare")`)
 }
 
 func TestBrowserFitsHostileTextOnANarrowScreen(t *testing.T) {

@@ -28,7 +28,7 @@ func (s *Server) jobPage(_ http.ResponseWriter, r *http.Request) (page, error) {
 func progress(job result.Job) float64 {
 	p := job.Progress
 	share := float64(p.Requests) / float64(max(1, p.Limit))
-	if spent := time.Since(job.Started).Seconds(); p.Runs == 1 {
+	if spent := time.Since(job.Started).Seconds(); p.Runs == 1 && spent > 0 {
 		share = max(share, spent/(spent+p.SecondsLeft))
 	}
 	return (float64(p.Run-1) + min(1, share)) / float64(max(1, p.Runs))

@@ -20,7 +20,7 @@ import (
 var funcs = template.FuncMap{
 	"ms": report.MS, "count": report.Count, "short": report.ShortName, "place": report.Place, "kind": report.Kind,
 	"number": message.NewPrinter(language.English).Sprint, "join": strings.Join,
-	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "meaning": func(kind string) string { return meanings[kind] },
+	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "readable": readable, "meaning": func(kind string) string { return meanings[kind] },
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
 	"at": func(name, file string, line int) *traces.Method {
 		return &traces.Method{Name: name, File: file, Line: line}
@@ -86,14 +86,17 @@ func name(f result.Finding) string {
 	return report.ShortName(f.Method)
 }
 
-// request writes the last request of a side for reading, cut to a line or two.
+// request writes the last request of a side for reading.
 func request(side result.Side) string {
 	if len(side.Requests) == 0 {
 		return ""
 	}
 	last := side.Requests[len(side.Requests)-1]
-	return cut(strings.TrimSpace(last.Method+" "+unescape(last.URL)+" "+last.Body), 160)
+	return strings.TrimSpace(readable(last.Method+" "+last.URL) + " " + cut(last.Body, 60))
 }
+
+// readable decodes the line of a request, and cuts it short.
+func readable(line string) string { return cut(unescape(line), 140) }
 
 func unescape(text string) string {
 	if plain, err := url.QueryUnescape(text); err == nil {

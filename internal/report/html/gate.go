@@ -35,6 +35,11 @@ func (r Run) CaseRows() (parts struct{ News, Rest []CaseRow }) {
 	return parts
 }
 
+// GateWarnings returns those that are not the run's too.
+func (r Run) GateWarnings() []string {
+	return slices.DeleteFunc(slices.Clone(r.Gate.Warnings), func(w string) bool { return slices.Contains(r.Warnings, w) })
+}
+
 func (r Run) caseOf(finding string) *result.Case {
 	if r.Gate == nil {
 		return nil

@@ -12,8 +12,10 @@ import (
 const (
 	// A sunburst has a hole of this radius, and so many rings around it, within a radius of 100.
 	hole, rings = 18.0, 7
-	// thinnest, in turns, is about a pixel of the first ring.
-	thinnest = 0.003
+	// leastRadius keeps the letters of a shallow tree from being blown up.
+	leastRadius = 75
+	// thinnest, in turns, is about two pixels of the first ring.
+	thinnest = 0.006
 )
 
 type sunburst struct {
@@ -21,6 +23,8 @@ type sunburst struct {
 	tree     []result.Frame
 	children [][]int
 	estimate string
+	// radius holds all that has been drawn.
+	radius float64
 }
 
 // Sunburst draws a tree with callees around their callers, and a legend of its first ring. estimate goes before each time.
@@ -28,8 +32,7 @@ func Sunburst(tree []result.Frame, estimate string) template.HTML {
 	if len(tree) == 0 || tree[0].SlowMS <= 0 {
 		return ""
 	}
-	s := &sunburst{tree: tree, children: callees(tree), estimate: estimate}
-	s.add(`<div class="sunburst"><svg role="img" aria-label="Sunburst of all time" viewBox="-101 -101 202 202">`)
+	s := &sunburst{tree: tree, children: callees(tree), estimate: estimate, radius: leastRadius}
 	s.add(`<text text-anchor="middle" dy="2">%s%s</text>`, estimate, report.MS(tree[0].SlowMS))
 	start := 0.0
 	for n, i := range s.children[0] {
@@ -37,12 +40,13 @@ func Sunburst(tree []result.Frame, estimate string) template.HTML {
 		s.group(Colour(min(n, Colours-1)), tree[i].Method.Name, func() { s.sector(i, 0, start, share) })
 		start += share
 	}
-	s.add(`</svg><ul>`)
+	var c canvas
+	c.add(`<div class="sunburst"><svg role="img" aria-label="Sunburst of all time" viewBox="%.0f %.0[1]f %.0f %.0[2]f">%s</svg><ul>`, -s.radius, 2*s.radius, s.html())
 	for n, i := range s.children[0][:min(len(s.children[0]), Colours-1)] {
-		s.add(`<li class="key %s"><b>%.0f%%</b> <code>%s</code></li>`, Colour(n), 100*tree[i].SlowMS/tree[0].SlowMS, tree[i].Method.Name)
+		c.add(`<li class="key %s"><b>%.0f%%</b> <code>%s</code></li>`, Colour(n), 100*tree[i].SlowMS/tree[0].SlowMS, tree[i].Method.Name)
 	}
-	s.add(`</ul></div>`)
-	return s.html()
+	c.add(`</ul></div>`)
+	return c.html()
 }
 
 // sector draws a frame and its callees. Angles are in turns. Methods that only pass their time on get no ring.
@@ -57,7 +61,7 @@ func (s *sunburst) sector(i, ring int, start, share float64) {
 	// An arc that ends where it starts is not drawn.
 	inner, outer, end := hole+float64(ring)*width, hole+float64(ring+1)*width, start+min(share, 0.9999)
 	isLarge, opacity := int(math.Round(min(1, share))), 0.5-0.05*float64(ring)
-	if ring == 0 {
+	if s.radius = max(s.radius, outer+1); ring == 0 {
 		opacity = 1
 	}
 	s.add(`<path fill-opacity="%.2f" d="M%sA%.2f %.2f 0 %d 1 %sL%sA%.2f %.2f 0 %d 0 %sZ"><title>%s: %s%s</title></path>`,
