@@ -37,7 +37,7 @@ func (c standing) concern() int {
 		return regressed
 	case c.Failed != nil:
 		return failed
-	case c.Gate != nil && c.Gate.Verdict == result.Inconclusive:
+	case c.Gate != nil && c.Gate.Verdict == result.Inconclusive, c.LastRun != nil && c.LastRun.Status == result.Inconclusive:
 		return inconclusive
 	}
 	return calm
@@ -100,7 +100,7 @@ func headline(campaigns []standing, news int) string {
 	case concern == failed:
 		return "The last job failed in " + who
 	case concern == inconclusive:
-		return "No clear verdict on " + who
+		return "No clear result in " + who
 	case news > 0:
 		return report.Count(news, "new finding")
 	case !slices.ContainsFunc(campaigns, func(c standing) bool { return c.LastRun != nil }):

@@ -204,7 +204,7 @@ func TestTheFirstScreenLeadsWithWhatIsMostUrgent(t *testing.T) {
 	d := startDashboard(t, 0, "")
 	for night, step := range []struct{ campaign, verdict, headline string }{
 		{"a", result.Pass, "Nothing new"},
-		{"c", result.Inconclusive, "No clear verdict on c"},
+		{"c", result.Inconclusive, "No clear result in c"},
 		{"b", result.Regression, "A regression in b"},
 		{"a", result.Regression, "A regression in 2 campaigns"},
 		{"a", result.Pass, "A regression in b"},
