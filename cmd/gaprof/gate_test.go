@@ -26,7 +26,7 @@ const nightlyRequests = `threshold: {ms: 25}
 budget: {requests: 300}
 requests:
   - {get: /list, query: {mode: [plain, sorted, deep]}, required: [mode]}
-  - {get: /item, query: {mode: [plain, full]}, required: [mode]}
+  - {get: /item, query: {mode: [plain, brief, short, full]}, required: [mode]}
 `
 
 func newNightly(t *testing.T) *nightly {
@@ -161,17 +161,17 @@ func TestGateCatchesAnEndpointThatIsSlowerForEveryInput(t *testing.T) {
 	if g := n.gate(3); g.Verdict != result.Inconclusive || !strings.Contains(g.Reason, "cannot reach") {
 		t.Errorf("got %+v", g)
 	}
-	gaprof(t, 0, "report", "--db", n.db, "--format", "junit").has(t, `errors="1"`)
+	gaprof(t, 0, "report", "--db", n.db, "--format", "junit").has(t, `errors="4"`, "the night ended before")
 }
 
 func TestAFindingOfAPlainRunCanBeAccepted(t *testing.T) {
 	n := newNightly(t)
 	n.gate(0, "--pin")
-	n.delays.Store("/item?mode=full", 100)
-	run := document[result.Run](t, gaprof(t, 0, "run", n.file, "--db", n.db, "--json", "--only", "/item"))
+	n.delays.Store("/item?mode=full", 250)
+	run := document[result.Run](t, gaprof(t, 0, "run", n.file, "--db", n.db, "--json", "--only", "/item", "--requests", "80"))
 	if len(run.Findings) != 1 {
 		t.Fatalf("got %+v", run)
 	}
 	gaprof(t, 0, "accept", run.Findings[0].ID, "--why", "planned", "--db", n.db)
-	n.want(n.gate(0), "GET /item", result.Accepted, "planned")
+	n.want(n.gate(0, "--requests", "100"), "GET /item", result.Accepted, "planned")
 }

@@ -100,8 +100,10 @@ func (c *gateCase) weigh(n *judging.Night, b *bench) {
 		}
 		together, alone = append(together, rule(n, p, limit, "")), append(alone, rule(n, p, single, partly))
 	}
-	if c.ruling = slices.MinFunc(together, byVerdict); c.ruling.verdict < judging.Slower {
-		c.ruling = slices.MaxFunc(append([]ruling{c.ruling}, alone...), byVerdict)
+	// One request does not speak for an endpoint that takes other values.
+	isLone := len(c.pairs) == 1 && c.Probes[0].Requests[len(c.Probes[0].Requests)-1].Values != ""
+	if c.ruling = slices.MinFunc(together, byVerdict); c.ruling.verdict < judging.Slower || isLone {
+		c.ruling = slices.MaxFunc(append(alone, c.ruling), byVerdict)
 	}
 }
 

@@ -124,7 +124,7 @@ func (n *night) warn(format string, args ...any) {
 // measureAgain judges the baseline's cases, and returns the findings among them that still stand.
 func (n *night) measureAgain(b *bench) (findings []result.Finding) {
 	cases, probes := n.cases(b)
-	for due, sitting := probes, 1; len(due) > 0 && sitting <= maxSittings; sitting++ {
+	for due, sitting := probes, 1; sitting == 1 || (len(due) > 0 && sitting <= maxSittings); sitting++ {
 		b.sit(due, nightRounds, sittingShare)
 		n.judge, due = n.summarise(b, probes), nil
 		for _, c := range cases {
@@ -136,10 +136,12 @@ func (n *night) measureAgain(b *bench) (findings []result.Finding) {
 		}
 		due = slices.DeleteFunc(slices.Clone(probes), func(p *probe) bool { return !slices.Contains(due, p) })
 	}
-	n.judge = cmp.Or(n.judge, &judging.Night{Yardstick: 1})
 	target := curl.Target{URL: b.campaign.Target.String(), Flags: b.campaign.CurlFlags}
 	findings = []result.Finding{}
 	for _, c := range cases {
+		if c.doubt == unmeasured && b.fault() != nil {
+			c.doubt = "the night ended before it was measured"
+		}
 		verdict := c.verdict(n.judge)
 		if n.gate.Cases = append(n.gate.Cases, verdict); c.Cause == nil || c.doubt != "" || verdict.State == result.Fixed || unjudged[c.Kind] != "" {
 			continue

@@ -27,6 +27,8 @@ const (
 	dearProbe = time.Second
 )
 
+const unmeasured = "the budget ended before it was measured; raise it"
+
 // probe is a pinned sequence, with tonight's measurements.
 type probe struct {
 	baseline.Probe
@@ -71,7 +73,7 @@ func (p *probe) doubt() string {
 	case fitting >= p.needs() && 4*fitting >= 3*len(p.records):
 		return ""
 	case odd < 0:
-		return "the budget ended before it was measured; raise it"
+		return unmeasured
 	}
 	often := fmt.Sprintf("%d of %d requests", len(p.records)-fitting, len(p.records))
 	switch m := p.records[odd].Last(); {
