@@ -56,7 +56,7 @@ func gateHeadline(g *result.Gate) string {
 	case verdicts[g.Verdict] == 0 || g.Verdict == result.Pass:
 		return fmt.Sprintf("%s: %s, on %s", g.Campaign, g.Verdict, cases)
 	}
-	return fmt.Sprintf("%s: %s in %d of %s", g.Campaign, g.Verdict, verdicts[g.Verdict], cases)
+	return fmt.Sprintf("%s: %s in %d of %s", g.Campaign, g.Verdict, verdicts[g.Verdict], count(len(g.Cases), "case"))
 }
 
 func gateOrigin(g *result.Gate) string {

@@ -11,8 +11,8 @@ import (
 func Impact(w io.Writer, i *result.Impact, style Style) error {
 	p := &page{Style: style}
 	p.line(bold, "[%s] %s", i.Finding.ID, Title(i.Finding))
-	p.whole(plain, fmt.Sprintf("Sent %.3g times a second among %v ordinary requests, it takes their p50 from %s to %s, and their p99 from %s to %s.",
-		i.SlowRate, i.Rate, fineMS(i.Without.P50), fineMS(i.With.P50), fineMS(i.Without.P99), fineMS(i.With.P99)))
+	p.whole(plain, fmt.Sprintf("With %.3g of it a second among %v ordinary requests, their p50 is %s instead of %s, and their p99 %s instead of %s.",
+		i.SlowRate, i.Rate, fineMS(i.With.P50), fineMS(i.Without.P50), fineMS(i.With.P99), fineMS(i.Without.P99)))
 	p.gap()
 	row := func(name string, t result.Traffic) []string {
 		return []string{name, english.Sprint(t.Requests), english.Sprint(t.Errors), fineMS(t.P50), fineMS(t.P99), fineMS(t.Max)}
@@ -21,7 +21,7 @@ func Impact(w io.Writer, i *result.Impact, style Style) error {
 		{"", "REQUESTS", "ERRORS", "P50", "P99", "MAX"},
 		row("ordinary, alone", i.Without), row("ordinary, beside it", i.With), row("the finding", i.Slow),
 	})
-	p.whole(faint, fmt.Sprintf("Open-loop reads of %s for %v s, half of that with the finding; p = %.2g that they are slower on the whole.", count(len(i.Endpoints), "endpoint"), i.Seconds, i.P))
+	p.whole(faint, fmt.Sprintf("Open-loop reads of %s for %v s, half of that with the finding; one-sided Mann-Whitney p = %.2g.", count(len(i.Endpoints), "endpoint"), i.Seconds, i.P))
 	p.warnings(i.Warnings)
 	return p.writeTo(w)
 }

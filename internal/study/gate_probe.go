@@ -186,7 +186,7 @@ func (b *bench) sit(probes []*probe, rounds int, share float64) {
 
 func (b *bench) yardstickMS() float64 { return mining.Median(b.yardsticks) }
 
-// yardstick returns the milliseconds that a fixed sum takes here, about 25. That is long enough
+// yardstick returns the milliseconds that a fixed sum takes here, about 25 on an idle core. That is long enough
 // to be stretched by other processes as the app's work is, if the two share a machine.
 func yardstick() float64 {
 	var block [4096]byte
