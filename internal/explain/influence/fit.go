@@ -129,7 +129,7 @@ func (p *problem) fit() model {
 		}
 		known := slices.Clip(best)
 		b := p.basis(known, p.weights)
-		if len(known) > maxTerms || p.misfit(b.squares())-p.misfit(0) < factorPrice {
+		if len(known) > maxTerms+len(p.vouched) || p.misfit(b.squares())-p.misfit(0) < factorPrice {
 			continue
 		}
 		// Under relative errors half of an interaction gains nothing, as it spoils the fast rows. So terms also grow under milder weights.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/gaprof/gaprof/traces"
 )
@@ -14,6 +15,8 @@ const (
 	leastShare = 0.04
 	// floorMS is the time below which errors count as absolute ones. Less is mostly the scheduler's doing.
 	floorMS = 1.0
+	// Counts stand for times if they go together by leastCorrelation.
+	leastCorrelation = 0.8
 	// A term is kept if it somewhere adds leastTermMS, and leastTermShare of the request's time.
 	leastTermMS, leastTermShare = 0.1, 0.04
 )
@@ -172,6 +175,10 @@ func (h *hotspot) fit(t *table, seen []*observation) {
 		// On a busy machine whole runs of sendings are slow together, which looks like the doing of some parameter.
 		times.vouched, times.doubt = counts.fit()[1:], floats.Sum(busy)/float64(max(1, len(busy)))/leastNoise
 		times.counted = times.vouched.variables()
+		// Where some calls are far dearer than others, as queries are, counts name the parameters but not the terms.
+		if stat.Correlation(counts.y, times.y, nil) < leastCorrelation {
+			times.vouched, times.doubt = nil, min(1, times.doubt)
+		}
 	}
 	h.model, _ = times.solve(slices.DeleteFunc(times.fit(), func(candidate term) bool {
 		return len(candidate.factors) > 0 && !slices.ContainsFunc(seen, func(o *observation) bool {
