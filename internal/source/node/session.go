@@ -65,6 +65,10 @@ func (s *session) start(ctx context.Context) error {
 		{"Profiler.enable", nil},
 		{"Profiler.setSamplingInterval", params{"interval": sampleEvery.Microseconds()}},
 		{"Profiler.start", nil},
+		// The profiler cannot name some code that was optimised before it started, and charges the
+		// caller. Turning coverage on and off again makes V8 discard that code and compile it anew.
+		{"Profiler.startPreciseCoverage", nil},
+		{"Profiler.stopPreciseCoverage", nil},
 	} {
 		if err := s.call(ctx, step.method, step.params, nil); err != nil {
 			return err
