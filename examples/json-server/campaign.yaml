@@ -6,7 +6,7 @@ requests:
   - get: /posts
     query:
       _limit: 1..1000
-      _sort: [id, title]
+      _sort: [id]
       _order: [asc, desc]
       _embed: [comments]
   - get: /posts/{post}
