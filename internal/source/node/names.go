@@ -46,7 +46,7 @@ func (n *names) method(f frame, read func(file string) string) *traces.Method {
 		module = strings.TrimSuffix(strings.TrimPrefix(m.File, modules), path.Ext(m.File)) + "."
 	}
 	name := lastPart(f.FunctionName)
-	isBuiltIn := !strings.Contains(file, "/") || strings.HasPrefix(file, "node:")
+	isBuiltIn := !strings.Contains(file, "/") || strings.HasPrefix(file, "node:") || strings.HasPrefix(file, "wasm:")
 	isDependency := strings.Contains(strings.TrimPrefix(file, n.home), modules)
 	m.Library = isBuiltIn || n.frames.IsLibrary(module+name, m.File, isDependency)
 	if !m.Library {

@@ -238,6 +238,7 @@ func TestTheAppIsToldFromItsLibraries(t *testing.T) {
 		{"/srv/node_modules/tool", "/srv/node_modules/tool/node_modules/dep/x.js", source.Frames{}, "dep/x.f node_modules/dep/x.js true"},
 		{"/srv", "node:internal/timers", source.Frames{}, "node:internal/timers.f node:internal/timers true"},
 		{"/srv", "", source.Frames{}, "f  true"},
+		{"/srv", "wasm://wasm/02f8", source.Frames{}, "wasm://wasm/02f8.f wasm://wasm/02f8 true"},
 	} {
 		m := newNames(c.home, c.frames).method(frame{FunctionName: "exports.f", URL: c.url}, func(string) string { return "" })
 		if got := fmt.Sprint(m.Name, " ", m.File, " ", m.Library); got != c.want {
