@@ -56,7 +56,7 @@ func (r *reader) read(e event) error {
 		return err
 	case e.Kind == "greeting":
 		if r.namer = newNamer(e.Class, r.frames); !e.LoopSafepoints {
-			r.warn("this JVM cannot be sampled inside counted loops, so a hot loop's caller may get the blame; start it with -XX:+UseG1GC")
+			r.warn("this JVM cannot be sampled inside counted loops, so a hot loop's caller may get the blame; start it with -XX:+UseG1GC, or on Java 8 with -XX:+UseCountedLoopSafepoints")
 		}
 	case e.Kind == "method":
 		r.methods = append(r.methods, r.namer.method(e))

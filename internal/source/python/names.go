@@ -20,7 +20,7 @@ var (
 	installed = regexp.MustCompile(`^.*/(?:site|dist)-packages/(.+)`)
 	standard  = regexp.MustCompile(`^.*/(?:lib(?:64)?/python\d[\d.]*t?|Lib)/(.+)`)
 	// launched captures the package that an argument starts: a console script, package.module:app, or an installed file.
-	launched = regexp.MustCompile(`/(?:bin|Scripts)/(\w+)[\w.-]*$|^([A-Za-z_]\w*)[\w.]*:[A-Za-z_]|-packages/(\w+)`)
+	launched = regexp.MustCompile(`(?:^|/)(?:bin|Scripts)/(\w+)[\w.-]*$|^([A-Za-z_]\w*)[\w.]*:[A-Za-z_]|-packages/(\w+)`)
 	// servers start apps, and are none.
 	servers = strings.Fields("gunicorn uvicorn hypercorn daphne waitress granian uwsgi twistd twisted flask fastapi django quart sanic litestar aiohttp " +
 		"tornado bottle cherrypy cheroot gevent pserve opentelemetry ddtrace newrelic debugpy coverage")
@@ -50,7 +50,7 @@ func newNamer(command []string, dir string, frames source.Frames) *namer {
 		var name string
 		if command[i-1] == "-m" {
 			name, _, _ = strings.Cut(command[i], ".")
-		} else if match := launched.FindStringSubmatch(n.absolute(command[i], strings.ContainsAny(command[i], `/\`))); match != nil {
+		} else if match := launched.FindStringSubmatch(filepath.ToSlash(command[i])); match != nil {
 			name = strings.Join(match[1:], "")
 		}
 		if name != "" && !slices.Contains(servers, name) {
@@ -61,9 +61,9 @@ func newNamer(command []string, dir string, frames source.Frames) *namer {
 }
 
 // absolute resolves a file as the app would.
-func (n *namer) absolute(file string, isFile bool) string {
-	if !isFile || filepath.IsAbs(file) {
-		return filepath.ToSlash(file)
+func (n *namer) absolute(file string) string {
+	if filepath.IsAbs(file) {
+		return path.Clean(filepath.ToSlash(file))
 	}
 	return path.Join(n.dir, filepath.ToSlash(file))
 }
@@ -72,7 +72,10 @@ func (n *namer) method(f frame) *traces.Method {
 	if m := n.methods[f]; m != nil {
 		return m
 	}
-	file := n.absolute(f.File, !strings.HasPrefix(f.File, "<"))
+	file := f.File
+	if !strings.HasPrefix(file, "<") {
+		file = n.absolute(file)
+	}
 	short, guess := n.locate(file)
 	module := strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(short, ".py"), "/__init__"), "/", ".")
 	m := &traces.Method{Name: module + "." + f.Name, File: short, Line: f.Line}

@@ -93,12 +93,16 @@ func TestMissingPySpy(t *testing.T) {
 }
 
 func TestLibraries(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("these paths are not absolute on Windows")
+	}
 	const site = "/env/lib/python3.12/site-packages/"
 	for _, c := range []struct {
 		command, file, name string
 		library             bool
 	}{
 		{"python app.py", "/srv/shop/views.py", "shop.views.f", false},
+		{"python ../opt/app.py", "/srv/../opt/app.py", "app.f", false},
 		{"python app.py", "/env/lib/python3.12/json/__init__.py", "json.f", true},
 		{"python app.py", "/srv/.venv/lib/python3.12/site-packages/flask/app.py", "flask.app.f", true},
 		{"python app.py", "<frozen importlib._bootstrap>", "<frozen importlib._bootstrap>.f", true},
@@ -110,9 +114,6 @@ func TestLibraries(t *testing.T) {
 		{"python /env/bin/gunicorn wiki.wsgi:app", site + "gunicorn/workers/sync.py", "gunicorn.workers.sync.f", true},
 		{"python -m flask run", site + "flask_login/utils.py", "flask_login.utils.f", true},
 	} {
-		if runtime.GOOS == "windows" {
-			t.Skip("these paths are not absolute on Windows")
-		}
 		if m := newNamer(strings.Fields(c.command), "/srv", source.Frames{}).method(frame{"f", c.file, 1}); m.Name != c.name || m.Library != c.library {
 			t.Errorf("%+v: got %+v", c, m)
 		}
