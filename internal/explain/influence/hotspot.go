@@ -15,8 +15,8 @@ const (
 	leastShare = 0.04
 	// floorMS is the time below which errors count as absolute ones. Less is mostly the scheduler's doing.
 	floorMS = 1.0
-	// Counts stand for times if they go together by leastCorrelation.
-	leastCorrelation = 0.8
+	// Counts stand for times if their model errs by at most mostCountError, and the two go together by leastCorrelation.
+	mostCountError, leastCorrelation = 0.1, 0.5
 	// A term is kept if it somewhere adds leastTermMS, and leastTermShare of the request's time.
 	leastTermMS, leastTermShare = 0.1, 0.04
 )
@@ -172,12 +172,13 @@ func (h *hotspot) fit(t *table, seen []*observation) {
 		for _, count := range counts.y {
 			counts.weights = append(counts.weights, 1/(count+most*floorMS/span(times.y)))
 		}
-		// On a busy machine whole runs of sendings are slow together, which looks like the doing of some parameter.
-		times.vouched, times.doubt = counts.fit()[1:], floats.Sum(busy)/float64(max(1, len(busy)))/leastNoise
-		times.counted = times.vouched.variables()
-		// Where some calls are far dearer than others, as queries are, counts name the parameters but not the terms.
-		if stat.Correlation(counts.y, times.y, nil) < leastCorrelation {
-			times.vouched, times.doubt = nil, min(1, times.doubt)
+		// Counts that depend on the data, or of which some are far dearer than others, vouch for nothing.
+		m := counts.fit()
+		off := math.Sqrt(counts.basis(m, counts.weights).squares() / float64(len(seen)))
+		if off <= mostCountError && stat.Correlation(counts.y, times.y, nil) >= leastCorrelation {
+			times.vouched, times.counted = m[1:], m.variables()
+			// On a busy machine whole runs of sendings are slow together, which looks like the doing of some parameter.
+			times.doubt = floats.Sum(busy) / float64(max(1, len(busy))) / leastNoise
 		}
 	}
 	h.model, _ = times.solve(slices.DeleteFunc(times.fit(), func(candidate term) bool {
