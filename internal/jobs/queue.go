@@ -38,6 +38,18 @@ type ticket struct {
 
 func (ticket) Kind() string { return "gaprof_job" }
 
+// ticketWorker gives jobs their own time limit. The webhook keeps River's minute, and with it a rescue after an hour.
+type ticketWorker struct {
+	river.WorkerDefaults[ticket]
+	service *Service
+}
+
+func (ticketWorker) Timeout(*river.Job[ticket]) time.Duration { return longestTurn }
+
+func (w ticketWorker) Work(ctx context.Context, entry *river.Job[ticket]) error {
+	return w.service.work(ctx, entry)
+}
+
 func (s *Service) openQueue(ctx context.Context) (*queue, error) {
 	db, isPostgres := s.Store.Pool()
 	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(db)
@@ -62,7 +74,7 @@ func (s *Service) openQueue(ctx context.Context) (*queue, error) {
 	}
 	// Every process knows both kinds, since River's leader discards what it does not know.
 	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(s.work))
+	river.AddWorker(workers, ticketWorker{service: s})
 	river.AddWorker(workers, river.WorkFunc(s.deliver))
 	queues := map[string]river.QueueConfig{}
 	if s.config.Workers > 0 {
@@ -72,7 +84,7 @@ func (s *Service) openQueue(ctx context.Context) (*queue, error) {
 		queues[webhookQueue] = river.QueueConfig{MaxWorkers: 1}
 	}
 	client, err := river.NewClient(driver, &river.Config{
-		Workers: workers, Queues: queues, Logger: log, JobTimeout: longestTurn, PollOnly: true, FetchPollInterval: tick / 2,
+		Workers: workers, Queues: queues, Logger: log, PollOnly: true, FetchPollInterval: tick / 2,
 	})
 	return &queue{client, len(queues) > 0}, err
 }
