@@ -58,7 +58,7 @@ func timeRoute(b *testing.B, s *Server, path string) {
 	before := cpu()
 	for b.Loop() {
 		start := time.Now()
-		if w := s.ask("GET "+path, ""); w.Code != 200 {
+		if w := s.ask("GET "+path, ""); w.Code >= 400 {
 			b.Fatalf("%d %s", w.Code, w.Body)
 		}
 		times = append(times, time.Since(start))

@@ -22,10 +22,16 @@ func scanTracked(rows *sql.Rows, f *result.Tracked) error {
 
 // Findings returns a page of the findings across runs, and how many match. They are in the order of result.States, then dearest first.
 func (s *Store) Findings(ctx context.Context, f Filter) ([]result.Tracked, int, error) {
-	return list(ctx, s, f, listing{
+	// The view costs the same for a page as for all, and would cost it again to be counted.
+	all, total, err := list(ctx, s, Filter{Campaign: f.Campaign, States: f.States}, listing{
 		columns: trackedColumns, from: `gaprof_findings`, state: `state`,
 		order: `CASE state WHEN 'worse' THEN 0 WHEN 'new' THEN 1 WHEN 'known' THEN 2 WHEN 'accepted' THEN 3 ELSE 4 END, slow_ms - fast_ms DESC, finding`,
 	}, scanTracked)
+	rest := all[min(max(f.Offset, 0), len(all)):]
+	if f.Limit > 0 {
+		rest = rest[:min(f.Limit, len(rest))]
+	}
+	return rest, total, err
 }
 
 // Finding returns a finding across runs, with its history.

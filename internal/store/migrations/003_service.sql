@@ -3,9 +3,8 @@
 -- +goose Up
 ALTER TABLE runs ADD COLUMN pruned BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE findings ADD COLUMN request TEXT NOT NULL DEFAULT ''; -- the start of its slow request
--- These spare lists the rows of runs, which are large.
+-- This spares lists the rows of runs, which are large.
 CREATE INDEX runs_by_campaign ON runs (campaign, started, status, id);
-CREATE INDEX runs_by_id ON runs (id, campaign, started);
 
 CREATE TABLE campaigns (
     name    TEXT PRIMARY KEY,
@@ -90,8 +89,9 @@ FROM (
             WHEN v.state = 'fixed' THEN v.started
         END AS fixed
     FROM (
-        SELECT finding, campaign, count(*) AS runs, min(started) AS first_seen, max(started) AS last_seen
-        FROM gaprof_sightings GROUP BY finding, campaign
+        -- CROSS JOIN has SQLite start from runs, and so read nothing but indexes.
+        SELECT findings.id AS finding, campaign, count(*) AS runs, min(started) AS first_seen, max(started) AS last_seen
+        FROM runs CROSS JOIN findings WHERE run = runs.id GROUP BY campaign, findings.id
     ) seen
     JOIN findings f ON f.id = seen.finding AND f.run = (
         SELECT max(id) FROM runs WHERE campaign = seen.campaign AND started = seen.last_seen
