@@ -115,7 +115,7 @@ func (c compilation) compileHost(host rewrite.Host) error {
 // compileSelected falls back on the untouched files, so that the app's own errors have their true columns.
 func (c compilation) compileSelected(importPath string, planned plannedPackage) error {
 	err := c.compile(func(files []rewrite.File) (rewrite.Result, error) {
-		return rewrite.Instrument(rewrite.Package{Path: c.flag("-p"), Dir: planned.Dir, Label: planned.Label, Files: files})
+		return rewrite.Instrument(rewrite.Package{Path: c.flag("-p"), Dir: planned.Dir, Label: planned.Label, Files: files, Lang: c.lang()})
 	})
 	if err == nil {
 		return nil
@@ -188,4 +188,14 @@ func (c compilation) write(files []rewrite.File, result rewrite.Result) ([]strin
 		}
 	}
 	return paths, failure
+}
+
+// lang returns the version of the language that the package is compiled in, or "".
+func (c compilation) lang() string {
+	for _, flag := range slices.Backward(c.flags) {
+		if version, ok := strings.CutPrefix(flag, "-lang="); ok {
+			return version
+		}
+	}
+	return ""
 }

@@ -14,13 +14,14 @@ import (
 // into the app, and the code that puts it there. Tests and the tracer's simulated
 // host are left out, which is why the files are named one by one.
 //
-//go:embed tracer/call.go tracer/encode.go tracer/host_graft.go tracer/statement.go tracer/trace.go tracer/tree.go
+//go:embed tracer/call.go tracer/counters.go tracer/encode.go tracer/*_graft.go
+//go:embed tracer/statement.go tracer/trace.go tracer/tree.go tracer/values.go
 //go:embed port/host_graft.go port/port.go port/probes.go port/runtime.go port/serve.go port/source.go port/store.go
 //go:embed wire/runtime.go wire/source.go wire/wire.go
 //go:embed sqlhook/lex.go sqlhook/normalize.go sqlhook/sqlhook.go
 //go:embed rewrite/callgraph.go rewrite/edit.go rewrite/guest.go rewrite/hosts.go
 //go:embed rewrite/instrument.go rewrite/names.go rewrite/patch.go
-//go:embed tracer/diagnose_graft.go
+//go:embed rewrite/calls.go rewrite/effects.go rewrite/inner.go rewrite/probes.go rewrite/support.go rewrite/variables.go sites/sites.go
 var embedded embed.FS
 
 // embeddedFiles returns the embedded files in order of their paths.

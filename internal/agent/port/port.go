@@ -27,6 +27,7 @@ type Agent struct {
 	traces   store
 	mode     atomic.Pointer[string]
 	delays   atomic.Pointer[delaySet]
+	probed   atomic.Pointer[probeSet]
 }
 
 // delaySet is never changed once it is stored.
@@ -99,7 +100,7 @@ func (a *Agent) Observe(req *http.Request) (finish func()) {
 		delays.methods = nil
 	}
 	r := a.traces.open(id, func() *tracer.Trace {
-		return tracer.Begin(mode == wire.ModeTimes, delays.methods, int64(delays.each))
+		return tracer.Begin(mode == wire.ModeTimes, delays.methods, int64(delays.each), a.probed.Load().current())
 	})
 	if r == nil {
 		return nil

@@ -76,12 +76,12 @@ func (a *Agent) dispatch(call string, form url.Values) ([]byte, error) {
 		return nil, a.setMode(form.Get("mode"))
 	case wire.PathDelay:
 		return nil, a.setDelays(form)
+	case wire.PathProbes:
+		return nil, a.setProbes(form)
 	case wire.PathCollect:
 		return a.deliver(form)
 	}
 	switch group, _, _ := strings.Cut(strings.TrimPrefix(call, "/"), "/"); group {
-	case "probes":
-		return a.probes(call, form)
 	case "runtime":
 		return a.diagnose(call, form)
 	case "source":

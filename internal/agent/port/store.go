@@ -153,6 +153,7 @@ func (s *store) collect(head []byte, known int, ids []uint64) []byte {
 	s.encoding.Lock()
 	defer s.encoding.Unlock()
 	body := make([]byte, 0, 4096)
+	var counters []byte
 	var count int64
 	for position, id := range ids {
 		records, running := s.take(id)
@@ -163,8 +164,9 @@ func (s *store) collect(head []byte, known int, ids []uint64) []byte {
 		for _, r := range records {
 			body = tracer.AppendNumber(tracer.AppendNumber(body, int64(position)), flag)
 			body = tracer.Encode(body, r.trace)
+			counters = tracer.EncodeCounters(counters, r.trace, int64(position))
 			count++
 		}
 	}
-	return append(tracer.AppendNumber(tracer.EncodeMethods(head, known), count), body...)
+	return append(append(tracer.AppendNumber(tracer.EncodeMethods(head, known), count), body...), counters...)
 }

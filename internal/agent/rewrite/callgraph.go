@@ -9,10 +9,12 @@ type callGraph struct {
 	callees map[string]map[string]bool
 	// callers counts, for each name, the other functions that call it with no receiver or package before it.
 	callers map[string]int
+	// results has the number of results of each function that is no method.
+	results map[string]int
 }
 
 func newCallGraph(sources []*source) *callGraph {
-	g := &callGraph{callees: map[string]map[string]bool{}, callers: map[string]int{}}
+	g := &callGraph{callees: map[string]map[string]bool{}, callers: map[string]int{}, results: map[string]int{}}
 	for _, s := range sources {
 		for _, decl := range s.syntax.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok {
@@ -28,6 +30,9 @@ func (g *callGraph) add(fn *ast.FuncDecl) {
 	if callees == nil {
 		callees = map[string]bool{}
 		g.callees[fn.Name.Name] = callees
+	}
+	if fn.Recv == nil {
+		g.results[fn.Name.Name] = fn.Type.Results.NumFields()
 	}
 	plain := map[string]bool{fn.Name.Name: true}
 	ast.Inspect(fn, func(node ast.Node) bool {

@@ -2,8 +2,8 @@
 // probes to a package of the app, and a Host takes the agent into a package of the
 // standard library.
 //
-// Every change is spliced into an existing line, so that panics, profiles and
-// log lines keep their positions. The package reads and writes no files.
+// Every change is spliced into an existing line, or put under a line directive, so
+// that panics, profiles and log lines keep their positions. The package reads and writes no files.
 package rewrite
 
 import (
@@ -48,7 +48,7 @@ func parse(file File) (*source, error) {
 	// A byte order mark is allowed only at the very start, where a line directive will go.
 	file.Text = bytes.TrimPrefix(file.Text, []byte("\ufeff"))
 	fset := token.NewFileSet()
-	syntax, err := parser.ParseFile(fset, file.Path, file.Text, parser.ParseComments|parser.SkipObjectResolution)
+	syntax, err := parser.ParseFile(fset, file.Path, file.Text, parser.ParseComments)
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +63,17 @@ func (s *source) replace(from, to token.Pos, text string) {
 
 // edited returns the text with its edits, under a directive that gives it the original's name.
 func (s *source) edited() []byte {
-	slices.SortStableFunc(s.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
-	out := fmt.Appendf(nil, "//line %s:1:1\n", s.Path)
-	done := 0
-	for _, e := range s.edits {
-		out = append(append(out, s.Text[done:e.from]...), e.text...)
-		done = e.to
+	return s.splice(fmt.Appendf(nil, "//line %s:1:1\n", s.Path), 0, len(s.Text), s.edits)
+}
+
+// splice appends a part of the text, with edits that lie within it. Those at one place keep their order.
+func (s *source) splice(out []byte, from, to int, edits []edit) []byte {
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	for _, e := range edits {
+		out = append(append(out, s.Text[from:e.from]...), e.text...)
+		from = e.to
 	}
-	return append(out, s.Text[done:]...)
+	return append(out, s.Text[from:to]...)
 }
 
 func changed(sources []*source) map[string][]byte {

@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"go/version"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gaprof/gaprof/internal/agent/sites"
 )
 
 // Package is a package of the app.
@@ -17,55 +20,12 @@ type Package struct {
 	// Dir holds the package's files, and Label stands for Dir in traces.
 	Dir, Label string
 	Files      []File
+	// Lang is the compiler's -lang flag, such as go1.22, or empty if it has none.
+	Lang string
 }
 
-const (
-	entryProbe = "_gaprof_n := _gaprof_begin(&_gaprof_methods[%d]); if _gaprof_n != nil { defer _gaprof_exit(_gaprof_n) };"
-	loopProbe  = "_gaprof_loop(_gaprof_n);"
-)
-
-// probes declares what the probes use, in syntax that every language version
-// accepts. _gaprof_begin and _gaprof_loop are inlined, so that an untraced call
-// costs a load and two branches. A loop counts straight into its node, where a
-// snapshot of a running request finds it.
-const probes = `package %s
-
-import _ "unsafe"
-
-type _gaprof_method struct {
-	name, file   string
-	line, within int32
-	recursive    bool
-	helper       bool
-	id           int32
-}
-
-//go:linkname _gaprof_active runtime.gaprof_Active
-var _gaprof_active int32
-
-//go:linkname _gaprof_enter runtime.gaprof_Enter
-func _gaprof_enter(*_gaprof_method) *int64
-
-//go:linkname _gaprof_exit runtime.gaprof_Exit
-func _gaprof_exit(*int64)
-
-func _gaprof_begin(m *_gaprof_method) *int64 {
-	if _gaprof_active == 0 {
-		return nil
-	}
-	return _gaprof_enter(m)
-}
-
-//go:norace
-func _gaprof_loop(loops *int64) {
-	if loops != nil {
-		*loops++
-	}
-}
-
-var _gaprof_methods = [...]_gaprof_method{
-%s}
-`
+// hasGenerics reports whether the package may use what the probes of values need.
+func (p Package) hasGenerics() bool { return p.Lang == "" || version.Compare(p.Lang, "go1.18") >= 0 }
 
 // unsafePragmas mark functions that may run where the stack cannot grow or the runtime cannot be called.
 var unsafePragmas = []string{"//go:nosplit", "//go:norace", "//go:systemstack", "//go:cgo_unsafe_args", "//go:uintptrkeepalive"}
@@ -75,7 +35,7 @@ var freeCalls = strings.Fields(`len cap min max real imag complex bool byte rune
 	int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64`)
 
 // Instrument adds a probe to every function of pkg that has a call, a loop or a
-// channel operation, and to each of its loops.
+// channel operation, and to each of its loops and branches.
 func Instrument(pkg Package) (Result, error) {
 	var sources []*source
 	for _, file := range pkg.Files {
@@ -97,7 +57,10 @@ func Instrument(pkg Package) (Result, error) {
 	if in.count == 0 {
 		return Result{}, nil
 	}
-	table := fmt.Appendf(nil, probes, sources[0].syntax.Name.Name, in.table.String())
+	table := fmt.Appendf(nil, support, sources[0].syntax.Name.Name, in.table.String())
+	if pkg.hasGenerics() {
+		table = append(table, valueSupport...)
+	}
 	return Result{Changed: changed(sources), Added: []File{{Path: "gaprof_methods.go", Text: table}}}, nil
 }
 
@@ -140,7 +103,7 @@ func (f *function) nextClosure() *function {
 func (in *instrumenter) declaration(decl ast.Decl) {
 	fn, ok := decl.(*ast.FuncDecl)
 	if !ok {
-		in.walk(decl, &in.globals)
+		in.closures(decl, &in.globals)
 		return
 	}
 	name := declaredName(fn)
@@ -152,36 +115,50 @@ func (in *instrumenter) declaration(decl ast.Decl) {
 		return
 	}
 	name = symbolPrefix(in.pkg.Path) + "." + name
-	in.body(fn.Pos(), fn.Body, &function{name: name, outermost: name, recursive: in.calls.onCycle(fn.Name.Name), helper: in.calls.isHelper(fn)})
+	in.body(fn, fn.Body, &function{name: name, outermost: name, recursive: in.calls.onCycle(fn.Name.Name), helper: in.calls.isHelper(fn)})
 }
 
-func (in *instrumenter) body(keyword token.Pos, body *ast.BlockStmt, f *function) {
-	if !in.walk(body, f) {
-		return
+// body instruments a function, if it works, and its closures.
+func (in *instrumenter) body(fn ast.Node, body *ast.BlockStmt, f *function) {
+	if in.works(body) {
+		in.method(fn, body, f)
+	}
+	in.closures(body, f)
+}
+
+func (in *instrumenter) method(fn ast.Node, body *ast.BlockStmt, f *function) {
+	entry := len(in.file.edits)
+	in.file.insert(body.Lbrace+1, fmt.Sprintf(entryProbe, in.count))
+	in.count++
+	p := prober{source: in.file, calls: in.calls, values: in.pkg.hasGenerics()}
+	if p.statements(body.List, &region{site: -1}); len(p.sites) > 0 {
+		in.file.edits[entry].text += activationProbe
 	}
 	within := 0
 	if f.outermost != f.name {
 		within = len(f.outermost)
 	}
-	position := in.file.lines.Position(keyword)
-	fmt.Fprintf(&in.table, "\t{%q, %q, %d, %d, %t, %t, 0},\n", f.name, in.label(position.Filename), position.Line, within, f.recursive, f.helper)
-	in.file.insert(body.Lbrace+1, fmt.Sprintf(entryProbe, in.count))
-	in.count++
+	position := in.file.lines.Position(fn.Pos())
+	fmt.Fprintf(&in.table, "\t{%q, %q, %d, %d, %t, %t, 0, %d, %q},\n",
+		f.name, in.label(position.Filename), position.Line, within, f.recursive, f.helper, len(p.sites), sites.Format(p.sites))
 }
 
-// walk instruments the loops and closures under root, and reports whether f itself does work there.
-func (in *instrumenter) walk(root ast.Node, f *function) (works bool) {
+func (in *instrumenter) closures(root ast.Node, f *function) {
 	ast.Inspect(root, func(node ast.Node) bool {
+		closure, ok := node.(*ast.FuncLit)
+		if ok {
+			in.body(closure, closure.Body, f.nextClosure())
+		}
+		return !ok
+	})
+}
+
+// works reports whether a function has a call, a loop or a channel operation outside its closures.
+func (in *instrumenter) works(body *ast.BlockStmt) (works bool) {
+	ast.Inspect(body, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.FuncLit:
-			in.body(node.Pos(), node.Body, f.nextClosure())
 			return false
-		case *ast.ForStmt:
-			in.file.insert(node.Body.Lbrace+1, loopProbe)
-			works = true
-		case *ast.RangeStmt:
-			in.file.insert(node.Body.Lbrace+1, loopProbe)
-			works = true
 		case *ast.CallExpr:
 			name, ok := node.Fun.(*ast.Ident)
 			works = works || !ok || !slices.Contains(freeCalls, name.Name) || in.calls.declares(name.Name)
@@ -189,10 +166,10 @@ func (in *instrumenter) walk(root ast.Node, f *function) (works bool) {
 			works = works || node.Op == token.ARROW
 		case *ast.BranchStmt:
 			works = works || node.Tok == token.GOTO
-		case *ast.SendStmt, *ast.SelectStmt:
+		case *ast.ForStmt, *ast.RangeStmt, *ast.SendStmt, *ast.SelectStmt:
 			works = true
 		}
-		return true
+		return !works
 	})
 	return works
 }

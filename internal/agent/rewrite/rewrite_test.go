@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"bytes"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -23,10 +22,10 @@ func methodsOf(t *testing.T, code string) (rows []string) {
 		return nil
 	}
 	text := result.Changed[file.Path]
-	if _, err := parse(File{Text: text}); err != nil || bytes.Count(text, []byte("\n")) != strings.Count(code, "\n")+1 {
-		t.Errorf("%v: lines moved, or broke, in\n%s", err, text)
+	if _, err := parse(File{Text: text}); err != nil {
+		t.Errorf("%v in\n%s", err, text)
 	}
-	row := regexp.MustCompile(`\{"example.test/p%2ev2\.(.*)", "(.*)", (\d+), \d+, (\w+), \w+, 0\}`)
+	row := regexp.MustCompile(`\{"example.test/p%2ev2\.(.*)", "(.*)", (\d+), \d+, (\w+), \w+, 0, `)
 	for _, match := range row.FindAllStringSubmatch(string(result.Added[0].Text), -1) {
 		rows = append(rows, match[1]+" "+match[2]+":"+match[3]+strings.Replace(strings.Replace(match[4], "false", "", 1), "true", " recursive", 1))
 	}

@@ -35,6 +35,9 @@ func Enter(m *Method) *Node {
 			if n.method == m {
 				n.recursions++
 				th.push(n)
+				if n.sheet != nil {
+					th.activate(n)
+				}
 				return n
 			}
 		}
@@ -46,6 +49,9 @@ func Enter(m *Method) *Node {
 	}
 	n.calls++
 	th.push(n)
+	if n.sheet != nil {
+		th.activate(n)
+	}
 	if m.recursive {
 		th.cycle = append(th.cycle, n)
 	}
@@ -60,6 +66,9 @@ func Exit(n *Node) {
 	th := n.thread
 	if th.trace.ended.Load() != 0 {
 		return
+	}
+	if n.sheet != nil {
+		th.deactivate()
 	}
 	f := &th.frames[len(th.frames)-1]
 	if f.start != 0 {

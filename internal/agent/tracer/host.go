@@ -1,10 +1,14 @@
 package tracer
 
-import "sync"
+import (
+	"fmt"
+	"hash/crc64"
+	"sync"
+)
 
 // Outside an app there is no runtime to join. This file simulates one, with a
 // clock that moves only when told to and goroutines that take turns, so that the
-// package can be type-checked and tested exactly. An app gets host_graft.go instead.
+// package can be type-checked and tested exactly. An app gets the _graft.go files instead.
 
 var (
 	simulatedNow       int64 = 1
@@ -18,6 +22,10 @@ func (l *hostLock) release() { l.m.Unlock() }
 
 func hostBinding() *binding { return simulatedGoroutine }
 func hostNow() int64        { return simulatedNow }
+
+func hostFingerprint(value any, _ bool) uint64 {
+	return crc64.Checksum(fmt.Append(nil, value), crc64.MakeTable(crc64.ISO))
+}
 
 func hostSleep(ns int64) {
 	th := simulatedGoroutine.thread

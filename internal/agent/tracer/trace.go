@@ -23,6 +23,8 @@ type Trace struct {
 	delayed []string
 	delay   int64
 	slept   []atomic.Int32
+
+	probes *Probes
 }
 
 // thread is the part of a trace that one goroutine writes. When that goroutine
@@ -42,6 +44,13 @@ type thread struct {
 	// statement is the SQL statement being started, if any.
 	statement *Statement
 
+	// The first activated of the activations belong to open calls, and the rest are spare.
+	activations []*Activation
+	activated   int
+	// loop is the innermost probed loop, which owes the time since loopMark.
+	loop             *cell
+	loopMark, serial int64
+
 	// origin is the node that started the goroutine, and nil for the handler's.
 	origin *Node
 	// base stands for origin, or is the root of the trace.
@@ -58,9 +67,9 @@ type binding struct {
 }
 
 // Begin traces the calling goroutine, and those it starts, until End. Unless
-// timed, calls are only counted. Each delayed method sleeps once, for delay nanoseconds.
-func Begin(timed bool, delayed []string, delay int64) *Trace {
-	t := &Trace{timed: timed, delayed: delayed, delay: delay, slept: make([]atomic.Int32, len(delayed))}
+// timed, calls are only counted. Each delayed method sleeps once, for delay nanoseconds. probes may be nil.
+func Begin(timed bool, delayed []string, delay int64, probes *Probes) *Trace {
+	t := &Trace{timed: timed, delayed: delayed, delay: delay, slept: make([]atomic.Int32, len(delayed)), probes: probes}
 	th := t.newThread(nil)
 	th.base.calls = 1
 	th.restart()

@@ -28,7 +28,7 @@ func spawn() func(body func()) {
 }
 
 func record(delayed []string, handler func()) *Trace {
-	t := Begin(true, delayed, 1e6)
+	t := Begin(true, delayed, 1e6, nil)
 	handler()
 	End(t)
 	return t

@@ -14,9 +14,9 @@ package tracer
 import "sync/atomic"
 
 const (
-	// maxNodes bounds a trace at about 8 MB. Calls that would need more nodes stay with their caller.
+	// maxNodes bounds a trace at about 9 MB. Calls that would need more nodes stay with their caller.
 	maxNodes  = 1 << 16
-	nodeBytes = 128
+	nodeBytes = 144
 	// Nodes are allocated in chunks that start small, because most goroutines need few.
 	minChunk, maxChunk = 4, 64
 )
@@ -33,12 +33,19 @@ type Method struct {
 	helper bool
 	// id is the position in reported plus one, and 0 until the method is first encoded.
 	id int32
+	// cells is the number of its sites, which sites describes in the format of that package.
+	cells int32
+	sites string
 }
 
 // Node is one goroutine's share of a call path.
 type Node struct {
-	// loops comes first: instrumented code increments it through the node's address.
-	loops             int64
+	// loops and activation come first: instrumented code reaches them through the node's address.
+	loops int64
+	// activation is that of the latest call, and sheet has the counters. Both are nil unless the method is probed.
+	activation *Activation
+	sheet      *sheet
+
 	calls, recursions int64
 	self, wait        int64
 
@@ -81,6 +88,9 @@ func (th *thread) callee(scope *Node, m *Method) *Node {
 			n.fold(outer, scope)
 			break
 		}
+	}
+	if th.trace.probes != nil {
+		n.sheet = th.trace.sheetFor(m)
 	}
 	n.sibling, scope.child = scope.child, n
 	th.publish(n)

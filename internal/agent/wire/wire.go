@@ -5,11 +5,14 @@
 // PathCollect is binary. Numbers in it are unsigned varints, times are
 // nanoseconds, and a string is its length followed by its bytes:
 //
-//	reply     = instance:string first count method... count record...
+//	reply     = instance:string first count method... count record... sheet...
 //	method    = name:string file:string line within helper
 //	record    = position running count node... count statement...
 //	node      = method distance calls recursions loops time wait
 //	statement = text:string node calls time
+//	sheet     = position name:string file:string sites:string cell... path... 0
+//	cell      = count starts hits mostHits time compared samePlaces sameResult watched repeats dear varied
+//	path      = count region+1 arms
 //
 // Methods are numbered in the order in which the process first reported them,
 // and a reply lists those from first on. within is the length of the enclosing
@@ -17,6 +20,9 @@
 // that the source shows to be shared. position is that of the id in the call;
 // an id has as many records as requests carried it. distance counts
 // the nodes back to the parent, and is 0 at the root.
+//
+// Sheets come only while probes are on: one for each node of a probed method, with a
+// cell for each of its sites. Package sites describes those, and agent.Count the cells.
 package wire
 
 // Version changes whenever either end would misread the other.
@@ -39,6 +45,8 @@ const (
 	PathMode = "/mode"
 	// PathDelay takes each and ttl as Go durations, and any number of method.
 	PathDelay = "/delay"
+	// PathProbes takes ttl, any number of method, and values=1 to compare values too.
+	PathProbes = "/probes/set"
 	// PathCollect takes ids, hexadecimal and separated by dots, and what the
 	// caller has seen so far: the instance, and the number of methods known.
 	PathCollect = "/collect"
@@ -55,4 +63,5 @@ const (
 const (
 	MaxIDs     = 256
 	MaxDelayed = 1024
+	MaxProbed  = 256
 )

@@ -44,8 +44,10 @@ type Client struct {
 	replicas []*replica
 	http     *http.Client
 	methods  methodSet
-	// delayed and switched say what Close has to undo.
-	delayed, switched atomic.Bool
+	// delayed, probing and switched say what Close has to undo.
+	delayed, probing, switched atomic.Bool
+	// counters has the Counters of each *traces.Trace that was collected since the last Probe.
+	counters sync.Map
 }
 
 // About describes the agent.
@@ -95,7 +97,7 @@ func (c *Client) Tag(id uint64) (header, value string) {
 func (c *Client) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, error) {
 	found := make([]*traces.Trace, 0, len(ids))
 	for batch := range slices.Chunk(ids, wire.MaxIDs) {
-		parts := make([][]*traces.Trace, len(c.replicas))
+		parts := make([][]record, len(c.replicas))
 		err := c.each(func(i int, r *replica) (err error) {
 			parts[i], err = r.collect(ctx, batch, &c.methods)
 			return err
@@ -104,11 +106,16 @@ func (c *Client) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, er
 			return nil, err
 		}
 		for i := range batch {
-			var sum *traces.Trace
+			var sum record
 			for _, part := range parts {
-				sum = merge(sum, part[i])
+				sum.trace = merge(sum.trace, part[i].trace)
+				for _, sheet := range part[i].counters {
+					sum.counters = sum.counters.with(sheet)
+				}
 			}
-			found = append(found, sum)
+			if found = append(found, sum.trace); sum.counters != nil && c.probing.Load() {
+				c.counters.Store(sum.trace, sum.counters)
+			}
 		}
 	}
 	return found, nil
@@ -135,19 +142,22 @@ func (c *Client) SetMode(ctx context.Context, mode Mode) error {
 	return c.each(func(_ int, r *replica) error { return r.setMode(ctx, mode) })
 }
 
-// Close ends this client's delays, and puts back the modes that Dial found.
+// Close ends this client's delays and probes, and puts back the modes that Dial found.
 func (c *Client) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	defer c.http.CloseIdleConnections()
-	var delayErr, modeErr error
+	var delayErr, probeErr, modeErr error
 	if c.delayed.Swap(false) {
 		delayErr = c.Delay(ctx, nil, 0, 0)
+	}
+	if c.probing.Load() {
+		probeErr = c.Probe(ctx, Probes{})
 	}
 	if c.switched.Swap(false) {
 		modeErr = c.each(func(_ int, r *replica) error { return r.setMode(ctx, r.foundIn) })
 	}
-	return errors.Join(delayErr, modeErr)
+	return errors.Join(delayErr, probeErr, modeErr)
 }
 
 // each calls do for all replicas at once, and waits for them.

@@ -43,20 +43,31 @@ type methodTable struct {
 	methods  []*traces.Method
 }
 
-// decode reads a reply to a call for so many ids. It returns their traces, and the table brought up to date.
-func decode(reply []byte, ids int, table methodTable, set *methodSet) ([]*traces.Trace, methodTable, error) {
+// record is what an agent has of one id.
+type record struct {
+	trace    *traces.Trace
+	counters Counters
+}
+
+// decode reads a reply to a call for so many ids. It returns their records, and the table brought up to date.
+func decode(reply []byte, ids int, table methodTable, set *methodSet) ([]record, methodTable, error) {
 	d := &decoder{rest: reply}
 	table = d.table(table, set)
-	found := make([]*traces.Trace, ids)
+	found := make([]record, ids)
 	for range d.count(recordBytes) {
 		position := d.below(ids)
 		trace := d.trace(table.methods)
 		if d.failed {
 			break
 		}
-		found[position] = merge(found[position], trace)
+		found[position].trace = merge(found[position].trace, trace)
 	}
-	if d.failed || len(d.rest) > 0 {
+	for len(d.rest) > 0 {
+		if position, sheet := d.below(ids), d.sheet(); !d.failed {
+			found[position].counters = found[position].counters.with(sheet)
+		}
+	}
+	if d.failed {
 		return nil, methodTable{}, errGarbled
 	}
 	return found, table, nil

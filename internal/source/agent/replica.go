@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/gaprof/gaprof/internal/agent/wire"
-	"github.com/gaprof/gaprof/traces"
 )
 
 // maxReplyBytes is twice what an agent keeps in memory, which it encodes to a fraction.
@@ -54,7 +53,7 @@ func (r *replica) setMode(ctx context.Context, mode Mode) error {
 	return r.tell(ctx, wire.PathMode, url.Values{"mode": {string(mode)}})
 }
 
-func (r *replica) collect(ctx context.Context, ids []uint64, methods *methodSet) ([]*traces.Trace, error) {
+func (r *replica) collect(ctx context.Context, ids []uint64, methods *methodSet) ([]record, error) {
 	r.mu.Lock()
 	table := r.table
 	r.mu.Unlock()
