@@ -62,6 +62,11 @@ func launch(t testing.TB, env ...string) *app {
 	t.Helper()
 	binary, err := buildApp()
 	check(t, err)
+	return launchProgram(t, binary, env...)
+}
+
+func launchProgram(t testing.TB, binary string, env ...string) *app {
+	t.Helper()
 	cmd := exec.Command(binary)
 	cmd.Env = append([]string{"GOCOVERDIR=" + t.TempDir()}, env...)
 	stdin, err := cmd.StdinPipe()

@@ -42,7 +42,8 @@ type Tally struct {
 type Loop struct {
 	Spot
 	Method string `json:"method"`
-	// Score is its share of the loops' time in the topics that only slow runs use.
+	// Score is the share of the slow request's time that falls to it and to topics that only slow runs use.
+	// Loops inside it are not included, unless it has Wastes: the score is then all that it takes beyond the twin's time in it.
 	Score float64 `json:"score"`
 	// The iterations are those of the finding's slow request, which started the loop Starts times, and of its twin.
 	SlowIterations int64 `json:"slow_iterations"`

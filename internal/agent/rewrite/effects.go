@@ -99,6 +99,17 @@ func replaces(stmt ast.Stmt, test ast.Expr) bool {
 	})
 }
 
+// steers reports whether an arm holds a call, a loop or a jump.
+func steers(arm ast.Stmt) bool {
+	return callsAfter(arm, arm.Pos()) || inStatements(arm, func(stmt ast.Stmt) bool {
+		switch stmt.(type) {
+		case *ast.ForStmt, *ast.RangeStmt, *ast.BranchStmt, *ast.ReturnStmt:
+			return true
+		}
+		return false
+	})
+}
+
 // inStatements reports whether is holds for a statement under root, outside closures.
 func inStatements(root ast.Node, is func(ast.Stmt) bool) (found bool) {
 	ast.Inspect(root, func(node ast.Node) bool {

@@ -94,6 +94,9 @@ func (p *prober) branch(stmt *ast.IfStmt, r *region) {
 	p.watchCalls(r, stmt.Init, stmt.Cond)
 	head := len(p.sites)
 	onTrue, onFalse := p.arm(sites.True, r, head, stmt.If, stmt.Body.Lbrace), p.arm(sites.False, r, head, stmt.If, stmt.Body.Lbrace)
+	if steers(stmt.Body) || stmt.Else != nil && steers(stmt.Else) {
+		p.sites[head].Traits = sites.Steers
+	}
 	p.insert(stmt.Body.Lbrace+1, onTrue)
 	p.statements(stmt.Body.List, r)
 	switch otherwise := stmt.Else.(type) {
@@ -118,6 +121,9 @@ func (p *prober) cases(stmt ast.Stmt, body *ast.BlockStmt, r *region) {
 		colon, list, isDefault := clauseOf(clause)
 		complete = complete || isDefault
 		p.insert(colon+1, p.arm(sites.Case, r, head, clause.Pos(), colon+1))
+		if steers(clause) {
+			p.sites[len(p.sites)-1].Traits = sites.Steers
+		}
 		p.statements(list, r)
 	}
 	if !complete {

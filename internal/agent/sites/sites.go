@@ -21,10 +21,10 @@ const (
 	Call Kind = 'k'
 )
 
-// Trait is what the syntax tells of a loop.
+// Trait is what the syntax tells of a site.
 type Trait int
 
-// The traits of a loop.
+// The traits. The first three are those of a loop.
 const (
 	// Conditional says that it has work, which an iteration may skip, and that this is more than keeping the best so far.
 	Conditional Trait = 1 << iota
@@ -32,6 +32,8 @@ const (
 	Unread
 	// Observed says that the probes see all that it computes, and all that the loop around it tells it.
 	Observed
+	// Steers is the trait of an arm. It says that its branch holds a call, a loop or a jump.
+	Steers
 )
 
 // PathArms is how many arms of a region can be part of its paths: one for each bit of a positive int64.

@@ -7,8 +7,10 @@ const siteShift, depthShift, bitMask, depthMask = 24, 8, 1<<8 - 1, 1<<16 - 1
 const (
 	// pathSlots bounds the different paths of a node. A loop with more has none that says much.
 	pathSlots = 128
-	cellBytes = 176
+	cellBytes = 192
 	pathBytes = 24
+	// The work of a loop is timed while it is done in no more than one iteration of rareHits.
+	rareHits = 16
 )
 
 // sheet has the counters of one node of a probed method. It never changes its size, so Encode may read it at any time.
@@ -17,9 +19,10 @@ type sheet struct {
 	paths [pathSlots]pathCount
 }
 
-// cell has the counters of one site. Package wire says what they mean.
+// cell has the counters of one site. agent.Count, in the client, says what they mean.
 type cell struct {
-	count, starts, hits, mostHits, time int64
+	count, starts, hits, mostHits int64
+	time, whole, working          int64
 	comparison
 	repetition
 }
@@ -50,6 +53,8 @@ type level struct {
 	arms   uint64
 	worked bool
 	hits   int64
+	// started is when the loop did, and workStarted when this iteration's work did, if that is timed.
+	started, workStarted int64
 	// interrupted is the loop whose time stopped when this one started.
 	interrupted *cell
 	outcome
@@ -121,8 +126,11 @@ func Take(a *Activation, code int64) {
 
 // Work notes that the present iteration does more than test.
 func Work(a *Activation, code int64) {
-	if l := a.at(code); l != nil {
+	if l := a.at(code); l != nil && !l.worked {
 		l.worked = true
+		if c := &a.sheet.cells[l.site]; c.hits <= rareHits+c.count/rareHits {
+			l.workStarted = hostNow()
+		}
 	}
 }
 
@@ -146,8 +154,9 @@ func Leave(a *Activation, code int64) { a.at(code) }
 func (a *Activation) start(site int32) {
 	c, th := &a.sheet.cells[site], a.thread
 	c.starts++
-	a.levels = append(a.levels, level{site: site, interrupted: th.loop})
+	interrupted := th.loop
 	th.chargeLoop(c)
+	a.levels = append(a.levels, level{site: site, started: th.loopMark, interrupted: interrupted})
 	if a.watching {
 		a.levels[len(a.levels)-1].begin(c, th)
 	}
@@ -161,6 +170,7 @@ func (a *Activation) unwind(depth int) {
 		a.sheet.endIteration(l)
 		c.mostHits = max(c.mostHits, l.hits)
 		a.thread.chargeLoop(l.interrupted)
+		c.whole += a.thread.loopMark - l.started
 		if a.watching && last > 1 {
 			c.compare(&l.outcome, &a.levels[last-1].outcome)
 		}
@@ -182,8 +192,11 @@ func (s *sheet) endIteration(l *level) {
 		l.hits++
 		s.cells[l.site].hits++
 	}
+	if l.workStarted != 0 {
+		s.cells[l.site].working += hostNow() - l.workStarted
+	}
 	s.countPath(l)
-	l.arms, l.worked = 0, false
+	l.arms, l.worked, l.workStarted = 0, false, 0
 }
 
 // countPath leaves out a path of one arm, which has its own counter.
@@ -231,7 +244,7 @@ func (s *sheet) encode(buf []byte, open *cell, unbooked int64) []byte {
 			elapsed += unbooked
 		}
 		for _, n := range [...]int64{
-			c.count, c.starts, c.hits, c.mostHits, elapsed,
+			c.count, c.starts, c.hits, c.mostHits, elapsed, max(c.whole, elapsed), c.working,
 			c.compared, c.samePlaces, c.sameResult, c.watched, c.repeats, c.dear, c.varied,
 		} {
 			buf = AppendNumber(buf, n)

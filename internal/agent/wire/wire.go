@@ -11,7 +11,7 @@
 //	node      = method distance calls recursions loops time wait
 //	statement = text:string node calls time
 //	sheet     = position name:string file:string sites:string cell... path... 0
-//	cell      = count starts hits mostHits time compared samePlaces sameResult watched repeats dear varied
+//	cell      = count starts hits mostHits time whole working compared samePlaces sameResult watched repeats dear varied
 //	path      = count region+1 arms
 //
 // Methods are numbered in the order in which the process first reported them,

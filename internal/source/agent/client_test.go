@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,17 +34,30 @@ var sampleReply = encode("instance", 0, 2,
 	1, 1, 2, 3, 4, 500, 60,
 	1, "SELECT ?", 1, 7, 80)
 
+var sampleSheet = encode(1, "main.f", "f.go", "l\t13\t-1\t0\t1\tfor range x\n", 9, 2, 4, 3, 70, 0, 0, 0, 0, 0, 0, 0, 0, 0, 5, 1, 6, 0)
+
+func TestSheetsOfOneMethodAreSummed(t *testing.T) {
+	got, _, err := decode(slices.Concat(sampleReply, sampleSheet, sampleSheet), 2, methodTable{}, new(methodSet))
+	if err != nil {
+		t.Fatal(err)
+	}
+	sheet := got[1].counters["main.f"]
+	if sheet.Counts[0] != (Count{Count: 18, Starts: 4, Hits: 8, MostHits: 3, Time: 140}) || sheet.Paths[Path{Region: 0, Arms: 6}] != 10 {
+		t.Errorf("got %+v", sheet)
+	}
+}
+
 func TestDecode(t *testing.T) {
 	got, table, err := decode(sampleReply, 2, methodTable{}, new(methodSet))
 	method := &traces.Method{Name: "main.f.func1", File: "f.go", Line: 12, Within: "main.f", Helper: true}
-	want := []*traces.Trace{nil, {
+	want := []record{{}, {trace: &traces.Trace{
 		Nodes: []traces.Node{
 			{Method: rootMethod, Parent: -1, Calls: 1, Time: 900},
 			{Method: method, Calls: 2, Recursions: 3, Loops: 4, Time: 500, Wait: 60},
 		},
 		SQL:     []traces.Statement{{Text: "SELECT ?", Node: 1, Calls: 7, Time: 80}},
 		Running: true,
-	}}
+	}}}
 	if err != nil || !reflect.DeepEqual(got, want) || len(table.methods) != 2 {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -55,16 +69,23 @@ func TestDecode(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for i := range sampleReply {
+	whole := slices.Concat(sampleReply, sampleSheet)
+	for i := range whole {
 		for _, b := range []byte{0, 2, 0xff} {
-			damaged := append([]byte(nil), sampleReply...)
+			damaged := slices.Clone(whole)
 			damaged[i] = b
 			f.Add(damaged)
 		}
 	}
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		found, _, _ := decode(reply, 2, methodTable{}, new(methodSet))
-		for _, trace := range found {
+		for _, r := range found {
+			for _, sheet := range r.counters {
+				if len(sheet.Counts) != len(sheet.Sites) {
+					t.Errorf("the sheet is %+v", sheet)
+				}
+			}
+			trace := r.trace
 			if trace == nil {
 				continue
 			}

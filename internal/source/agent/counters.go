@@ -49,6 +49,9 @@ type Count struct {
 	Starts, Hits, MostHits int64
 	// Time is a loop's, without the probed loops in it or in its callees. For a call it is that of the Repeats.
 	Time time.Duration
+	// Whole is a loop's time with them, in which recursion counts several times. Working is the part
+	// of it that went to the Hits, as long as those were rare.
+	Whole, Working time.Duration
 
 	// The rest needs Probes.Values. Compared counts the runs of an inner loop that were held against the run
 	// before. SamePlaces stored into the same places, and SameResult had the same inputs and outputs as well.
@@ -97,7 +100,8 @@ func (c Counters) with(s *Sheet) Counters {
 
 func (c *Count) add(o Count) {
 	*c = Count{
-		c.Count + o.Count, c.Starts + o.Starts, c.Hits + o.Hits, max(c.MostHits, o.MostHits), c.Time + o.Time,
+		c.Count + o.Count, c.Starts + o.Starts, c.Hits + o.Hits, max(c.MostHits, o.MostHits),
+		c.Time + o.Time, c.Whole + o.Whole, c.Working + o.Working,
 		c.Compared + o.Compared, c.SamePlaces + o.SamePlaces, c.SameResult + o.SameResult,
 		c.Watched + o.Watched, c.Repeats + o.Repeats, c.Dear + o.Dear, c.Varied + o.Varied,
 	}
@@ -124,7 +128,8 @@ func (d *decoder) sheet() *Sheet {
 	}
 	for range s.Sites {
 		s.Counts = append(s.Counts, Count{
-			d.number(), d.number(), d.number(), d.number(), time.Duration(d.number()),
+			d.number(), d.number(), d.number(), d.number(),
+			time.Duration(d.number()), time.Duration(d.number()), time.Duration(d.number()),
 			d.number(), d.number(), d.number(), d.number(), d.number(), d.number(), d.number(),
 		})
 	}

@@ -35,3 +35,69 @@ func plain(i int) int { return leaf(i) }
 
 //go:noinline
 func probed(i int) int { return leaf(i) }
+
+func costOfBranches(w http.ResponseWriter, n int) {
+	start := time.Now()
+	for i := range n {
+		plainBranches(i)
+	}
+	middle := time.Now()
+	for i := range n {
+		probedBranches(i)
+	}
+	fmt.Fprintln(w, int64(middle.Sub(start)), int64(time.Since(middle)))
+}
+
+//go:noinline
+//go:nosplit
+func plainBranches(i int) int {
+	if i < 0 {
+		return 0
+	}
+	if i&1 == 0 {
+		i = leaf(i)
+	}
+	return leaf(i)
+}
+
+//go:noinline
+func probedBranches(i int) int {
+	if i < 0 {
+		return 0
+	}
+	if i&1 == 0 {
+		i = leaf(i)
+	}
+	return leaf(i)
+}
+
+func costOfLoop(w http.ResponseWriter, n int) {
+	values := make([]int32, n)
+	plainLoop(values)
+	start := time.Now()
+	plainLoop(values)
+	middle := time.Now()
+	probedLoop(values)
+	fmt.Fprintln(w, int64(middle.Sub(start)), int64(time.Since(middle)))
+}
+
+//go:noinline
+//go:nosplit
+func plainLoop(values []int32) (found int) {
+	for i, v := range values {
+		if int(v) == i {
+			found++
+		}
+	}
+	return found
+}
+
+//go:noinline
+func probedLoop(values []int32) (found int) {
+	for i, v := range values {
+		if int(v) == i {
+			found++
+		}
+	}
+	return found
+}

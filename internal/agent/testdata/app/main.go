@@ -26,6 +26,10 @@ var routes = map[string]func(w http.ResponseWriter, n int){
 	"/release":    release,
 	"/spin":       spin,
 	"/cost":       cost,
+	"/cost/if":    costOfBranches,
+	"/cost/loop":  costOfLoop,
+	"/shapes":     shapes,
+	"/branches":   branches,
 }
 
 type router struct{}
