@@ -83,7 +83,7 @@ var _gaprof_methods = [...]_gaprof_method{
 // valueSupport declares the probes of values. The generic ones pass on the value of an
 // expression, so that it is evaluated once and keeps its type. No value escapes through them.
 const valueSupport = `
-//go:linkname _gaprof_store runtime.gaprof_Store
+//go:linkname _gaprof_store runtime.gaprof_Storing
 //go:noescape
 func _gaprof_store(*_gaprof_activation, int64, ...interface{})
 

@@ -81,8 +81,8 @@ func (c *comparison) compare(run, outer *outcome) {
 	c.previous.serial = outer.serial
 }
 
-// Store notes a store in an inner loop, at the place that the variables of its indexes select.
-func Store(a *Activation, code int64, indexes ...any) {
+// Storing notes a store in an inner loop, at the place that the variables of its indexes select.
+func Storing(a *Activation, code int64, indexes ...any) {
 	if l := a.at(code); l != nil && l.seen {
 		a.sheet.cells[l.site].stores++
 		l.places = blendAll(blend(l.places, uint64(code)), indexes, false)

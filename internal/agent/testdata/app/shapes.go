@@ -34,7 +34,7 @@ func branches(w http.ResponseWriter, n int) {
 // shapes answers with what awkward code computes, and with the lines and the order in which it does.
 func shapes(w http.ResponseWriter, n int) {
 	jumps(w, n)
-	fmt.Fprintln(w, endless(n), recovers(n), generic([]flag{true, false}), depth(3))
+	fmt.Fprintln(w, endless(n), recovers(n), kindsOf([]flag{true, false}), depth(3))
 	values(w, n)
 	order(w)
 	elsewhere(w)
@@ -102,7 +102,7 @@ func recovers(n int) (text string) {
 	return ""
 }
 
-func generic[T ~bool](list []T) (kinds []string) {
+func kindsOf[T ~bool](list []T) (kinds []string) {
 	for _, item := range list {
 		if item {
 			kinds = append(kinds, fmt.Sprintf("%T", item))

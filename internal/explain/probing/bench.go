@@ -1,0 +1,168 @@
+// Package probing makes the experiments that predicates and loops share: slow and fast
+// runs around a finding, with the agent's counters on in some of its methods.
+package probing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/agent/sites"
+	"github.com/gaprof/gaprof/internal/explain/subject"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/source/agent"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// Run is one sending of a sequence. Its trace and counters are those of the last request.
+type Run struct {
+	Trace    *traces.Trace
+	Counters agent.Counters
+	hash     uint64
+}
+
+// Count returns the counters of a site, which are zero if the run did not reach its method.
+func (r Run) Count(method string, site int) agent.Count {
+	if sheet := r.Counters[method]; sheet != nil && site < len(sheet.Counts) {
+		return sheet.Counts[site]
+	}
+	return agent.Count{}
+}
+
+// Bench sends sequences under one set of probes at a time.
+type Bench struct {
+	*subject.Subject
+	// Runs are those under the present probes. The first is the finding's slow sequence, and the second its twin.
+	Runs []Run
+	// plain is the slow sequence's trace without probes.
+	plain *traces.Trace
+	// costs has the least time in the finding's method that each sequence has taken. Noise only ever adds time.
+	costs map[uint64]time.Duration
+	rng   *rand.Rand
+}
+
+// Open checks that a subject can be probed. The caller must close the bench.
+func Open(ctx context.Context, s *subject.Subject) (*Bench, error) {
+	if s.Agent == nil || s.Finding.Method == nil {
+		return nil, errors.New("only the Go agent counts branches and loops; build the app with gaprof build, and name it under traces.agent")
+	}
+	b := &Bench{Subject: s, costs: map[uint64]time.Duration{}, rng: rand.New(rand.NewPCG(s.Campaign.Workload.Hash(s.Finding.Recipe.Slow), 0))}
+	run, err := b.Must(ctx, s.Finding.Recipe.Slow)
+	b.plain = run.Trace
+	return b, err
+}
+
+// Close switches the probes off. If that fails, they expire.
+func (b *Bench) Close(ctx context.Context) { _ = b.Agent.Probe(ctx, agent.Probes{}) }
+
+// Probe switches to the counters of other methods, and forgets the runs so far.
+func (b *Bench) Probe(ctx context.Context, methods []string, values bool) error {
+	b.Runs, b.costs = nil, map[uint64]time.Duration{}
+	// An analysis that is late still sends a few requests, each of which may time out.
+	ttl := max(time.Until(b.Until), 0) + time.Minute
+	if err := b.Agent.Probe(ctx, agent.Probes{Methods: methods, Values: values, TTL: ttl}); err != nil {
+		return fmt.Errorf("%w; an app that an older gaprof built has no counters", err)
+	}
+	return nil
+}
+
+// Start probes methods, and sends the slow sequence and its twin. It fails if they no longer differ.
+func (b *Bench) Start(ctx context.Context, methods []string) error {
+	if err := b.Probe(ctx, methods, false); err != nil {
+		return err
+	}
+	const tries = 3 // The twin may have met a stall.
+	for try := range tries {
+		for _, seq := range []workload.Sequence{b.Finding.Recipe.Slow, b.Finding.Recipe.Fast}[min(try, 1):] {
+			if _, err := b.Must(ctx, seq); err != nil {
+				return err
+			}
+		}
+		if slow, fast := b.costs[b.Runs[0].hash], b.costs[b.Runs[1].hash]; slow-fast >= max(b.Campaign.Threshold.Gap/4, fast/2) {
+			return nil
+		}
+	}
+	return errors.New("sent alone and again, the slow request is not clearly slower than its twin, so there are no slow runs to count")
+}
+
+// Must is Send for a sequence that has to yield a run.
+func (b *Bench) Must(ctx context.Context, seq workload.Sequence) (Run, error) {
+	run, err := b.Send(ctx, seq)
+	if err == nil && run.Trace == nil {
+		err = errors.New("the finding's request left no trace; " + b.Lab.About().Hint)
+	}
+	return run, err
+}
+
+// Send adds a run, unless the sequence leaves no trace.
+func (b *Bench) Send(ctx context.Context, seq workload.Sequence) (Run, error) {
+	if b.Finding.Recipe.Reset {
+		if err := b.Lab.Reset(ctx); err != nil {
+			return Run{}, err
+		}
+	}
+	record, err := b.Lab.Repeat(ctx, seq)
+	if err != nil || record.Last().Trace == nil {
+		return Run{}, err
+	}
+	trace := record.Last().Trace
+	run := Run{Trace: trace, Counters: b.Agent.Counters(trace), hash: b.Campaign.Workload.Hash(seq)}
+	cost := mining.Within(trace, b.Finding.Method)
+	if before, ok := b.costs[run.hash]; !ok || cost < before {
+		b.costs[run.hash] = cost
+	}
+	b.Runs = append(b.Runs, run)
+	return run, nil
+}
+
+// Vary adds runs of sequences near the slow one and its twin, until there are so many, or another might not end in time.
+func (b *Bench) Vary(ctx context.Context, runs int, until time.Time) error {
+	for turn := 0; turn < 2*runs && len(b.Runs) < runs && b.HasTime(until); turn++ {
+		seq, known := b.variant(turn), len(b.costs)
+		run, err := b.Send(ctx, seq)
+		// A new sequence that is slow for less work than the finding's may have met a stall.
+		if err == nil && len(b.costs) > known && b.IsSlow(run) && b.work(run) < b.work(b.Runs[0]) {
+			_, err = b.Send(ctx, seq)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Bench) work(r Run) float64 { return mining.Work(r.Trace, b.Finding.Method) }
+
+// HasTime reports whether a slow request would end before a time.
+func (b *Bench) HasTime(until time.Time) bool {
+	return time.Until(until) > b.Runs[0].Trace.Nodes[0].Time
+}
+
+// IsSlow reports whether a run takes the finding's method a third of the way from the twin's time to the slow sequence's.
+func (b *Bench) IsSlow(r Run) bool {
+	slow, fast := b.costs[b.Runs[0].hash], b.costs[b.Runs[1].hash]
+	return r.hash != b.Runs[1].hash && b.costs[r.hash] >= fast+(slow-fast)/3
+}
+
+// Like returns the runs of the same sequence as r.
+func (b *Bench) Like(r Run) (runs []Run) {
+	for _, other := range b.Runs {
+		if other.hash == r.hash {
+			runs = append(runs, other)
+		}
+	}
+	return runs
+}
+
+// Spot returns where a site is.
+func (b *Bench) Spot(sheet *agent.Sheet, site sites.Site) result.Spot {
+	return result.Spot{File: sheet.File, Line: site.Line, Source: b.Campaign.Redact(site.Text)}
+}
+
+// Place names a spot in a sentence.
+func Place(s result.Spot) string { return fmt.Sprintf("%s:%d", path.Base(s.File), s.Line) }
