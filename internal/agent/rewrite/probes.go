@@ -59,7 +59,7 @@ func (p *prober) statements(list []ast.Stmt, r *region) {
 	worked := r.traits&sites.Conditional == 0
 	for _, stmt := range list {
 		if !worked && isWork(unlabelled(stmt), r.loop) {
-			p.insert(stmt.Pos(), fmt.Sprintf(counterProbe, "work", r.code(0)))
+			p.insert(stmt.Pos(), fmt.Sprintf(counterProbe, "hit", r.code(0)))
 			worked = true
 		}
 		if body := loopBody(unlabelled(stmt)); body != nil {

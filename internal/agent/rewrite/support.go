@@ -46,8 +46,8 @@ func _gaprof_exit(*_gaprof_node)
 //go:linkname _gaprof_take runtime.gaprof_Take
 func _gaprof_take(*_gaprof_activation, int64)
 
-//go:linkname _gaprof_work runtime.gaprof_Work
-func _gaprof_work(*_gaprof_activation, int64)
+//go:linkname _gaprof_hit runtime.gaprof_Hit
+func _gaprof_hit(*_gaprof_activation, int64)
 
 //go:linkname _gaprof_iterate runtime.gaprof_Iterate
 func _gaprof_iterate(*_gaprof_activation, int64)

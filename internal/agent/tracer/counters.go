@@ -124,8 +124,8 @@ func Take(a *Activation, code int64) {
 	}
 }
 
-// Work notes that the present iteration does more than test.
-func Work(a *Activation, code int64) {
+// Hit notes that the present iteration does more than test.
+func Hit(a *Activation, code int64) {
 	if l := a.at(code); l != nil && !l.worked {
 		l.worked = true
 		if c := &a.sheet.cells[l.site]; c.hits <= rareHits+c.count/rareHits {
