@@ -132,7 +132,7 @@ func TestEverySourceIsEmbedded(t *testing.T) {
 	}
 	for _, name := range names {
 		_, err := fs.Stat(embedded, filepath.ToSlash(name))
-		if want := !strings.HasSuffix(name, "_test.go") && filepath.Base(name) != "host.go"; want != (err == nil) {
+		if want := !strings.HasSuffix(name, "_test.go") && filepath.Base(name) != "host.go" && filepath.Base(name) != "diagnose.go"; want != (err == nil) {
 			t.Errorf("%s: embedded must be %t", name, want)
 		}
 	}
