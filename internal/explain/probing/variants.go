@@ -8,8 +8,8 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// variant returns a sequence near the slow one, or at every third turn near its twin.
-// It has new values in its last request, and in any other in which the two differ.
+// variant returns a sequence with the requests of the slow one, or at every third turn with fewer or those of its twin.
+// It has other values in its last request, and in any other in which the two differ.
 func (b *Bench) variant(turn int) workload.Sequence {
 	slow, fast := b.Finding.Recipe.Slow, b.Finding.Recipe.Fast
 	seq := slices.Clone(slow)
@@ -26,10 +26,13 @@ func (b *Bench) variant(turn int) workload.Sequence {
 		}
 		parameters := b.Campaign.Workload[r.Endpoint].Parameters
 		for i, p := range parameters {
-			// Two values change on average, and fewer in a small request, so that enough variants stay slow.
+			// Each value is chosen on its own. If they came together from one side, a harmless one would predict that side.
+			// About two are new, and fewer in a small request, so that enough variants stay slow.
+			value := [...]int64{inSlow.Values[i], inSlow.Values[i], inFast.Values[i]}[b.rng.IntN(3)]
 			if b.rng.IntN(max(5, len(parameters))) < 2 {
-				*r = r.With(i, b.draw(p, inSlow.Values[i], inFast.Values[i]))
+				value = b.draw(p, inSlow.Values[i], inFast.Values[i])
 			}
+			*r = r.With(i, value)
 		}
 	}
 	return seq
