@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"strings"
 
@@ -21,7 +20,7 @@ func (s *Server) api(mux *http.ServeMux) {
 	// huma's own page loads from a CDN, and its hook would add `$schema` to a run.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	// A document is written as the command line writes it.
-	asCommands := huma.Format{Marshal: func(w io.Writer, v any) error { return report.JSON(w, v) }, Unmarshal: huma.DefaultJSONFormat.Unmarshal}
+	asCommands := huma.Format{Marshal: report.JSON, Unmarshal: huma.DefaultJSONFormat.Unmarshal}
 	config.Formats = map[string]huma.Format{"application/json": asCommands, "json": asCommands}
 	if s.config.Token != "" {
 		config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
