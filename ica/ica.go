@@ -12,9 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// ErrNoComponents says that the input varies too little to hold even one
-// component: it has under two rows, or no eigenvalue above Options.MinEigenvalue.
-var ErrNoComponents = errors.New("ica: the input varies too little to hold a component")
+var errNoComponents = errors.New("ica: the input varies too little to hold a component")
 
 // Options tune Fit. The zero value finds all components with LogCosh.
 type Options struct {
@@ -36,26 +34,23 @@ type Options struct {
 }
 
 // Model holds k components, in no particular order. With x a row of the input
-// and s the same row of Sources, s = Unmixing·(x - Mean), and Mean + Mixing·s
-// is the part of x that the components explain.
+// and s the same row of Sources, Mixing·s is the part of x, less each channel's
+// mean, that the components explain.
 type Model struct {
-	// Mean is the mean of each channel.
-	Mean []float64
-	// Unmixing is k × channels.
-	Unmixing *mat.Dense
 	// Mixing is channels × k.
 	Mixing *mat.Dense
 	// Sources is samples × k. Its columns are uncorrelated, have zero mean and
 	// unit variance, and are signed so that their skew is not negative.
 	Sources *mat.Dense
-	// Iterations counts the fixed-point steps taken.
-	Iterations int
 	// Converged is false if Tolerance was not met. The model is then the last iterate.
 	Converged bool
+
+	iterations int
 }
 
 // Fit finds the independent components of x, which is samples × channels and
 // is left unchanged. Constant and collinear channels yield fewer components.
+// It fails if x has under two rows, or no eigenvalue above Options.MinEigenvalue.
 //
 // An iteration costs about samples × k² operations. If most cells hold their
 // column's usual value, it costs only k for each cell that does not.
@@ -64,7 +59,7 @@ func Fit(x *mat.Dense, o Options) (*Model, error) {
 		return nil, err
 	}
 	if x == nil || x.RawMatrix().Rows < 2 {
-		return nil, ErrNoComponents
+		return nil, errNoComponents
 	}
 	white, err := whiten(x, o)
 	if err != nil {
@@ -74,16 +69,15 @@ func Fit(x *mat.Dense, o Options) (*Model, error) {
 	rotation := randomRotation(k, o.Seed)
 	data := newExpecter(x, white)
 
-	m := &Model{Mean: white.mean, Unmixing: &mat.Dense{}, Mixing: &mat.Dense{}, Sources: &mat.Dense{}}
-	for m.Iterations < cmp.Or(o.MaxIterations, 200) && !m.Converged {
+	m := &Model{Mixing: &mat.Dense{}, Sources: &mat.Dense{}}
+	for m.iterations < cmp.Or(o.MaxIterations, 200) && !m.Converged {
 		turn, ok := rotation.step(data, o.Contrast)
 		if !ok {
 			break
 		}
-		m.Iterations++
+		m.iterations++
 		m.Converged = turn < cmp.Or(o.Tolerance, 1e-6)
 	}
-	m.Unmixing.Mul(rotation.w, white.forward)
 	m.Mixing.Mul(white.backward, rotation.w.T())
 	m.Sources.Mul(white.samples, rotation.w.T())
 	m.flipToPositiveSkew()
@@ -123,7 +117,6 @@ func (m *Model) flipToPositiveSkew() {
 		if skew[j] < 0 {
 			negate(m.Sources.ColView(j))
 			negate(m.Mixing.ColView(j))
-			negate(m.Unmixing.RowView(j))
 		}
 	}
 }

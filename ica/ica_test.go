@@ -87,18 +87,18 @@ func TestModelIsConsistentEvenWithoutConvergence(t *testing.T) {
 	_, x := mixed(1)
 	original := mat.DenseCopyOf(x)
 	m := mustFit(t, x, Options{MaxIterations: 1})
-	if m.Converged || m.Iterations != 1 {
-		t.Errorf("converged %t after %d iterations; want false after 1", m.Converged, m.Iterations)
+	if m.Converged || m.iterations != 1 {
+		t.Errorf("converged %t after %d iterations; want false after 1", m.Converged, m.iterations)
 	}
 	if !mat.Equal(x, original) {
 		t.Error("the input changed")
 	}
-	centred := fill(3000, 6, func(i, j int) float64 { return x.At(i, j) - m.Mean[j] })
-	var unmixed, remixed mat.Dense
-	unmixed.Mul(centred, m.Unmixing.T())
+	means := fill(1, 6, func(_, j int) float64 { return stat.Mean(mat.Col(nil, j, x), nil) })
+	centred := fill(3000, 6, func(i, j int) float64 { return x.At(i, j) - means.At(0, j) })
+	var remixed mat.Dense
 	remixed.Mul(m.Sources, m.Mixing.T())
-	if !mat.EqualApprox(&unmixed, m.Sources, 1e-6) || !mat.EqualApprox(&remixed, centred, 1e-6) {
-		t.Error("Unmixing and Mixing do not map between the input and Sources")
+	if !mat.EqualApprox(&remixed, centred, 1e-6) {
+		t.Error("Mixing does not map Sources back to the input")
 	}
 	for j := range 4 {
 		source := mat.Col(nil, j, m.Sources)
@@ -156,8 +156,8 @@ func TestNumberOfComponents(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	constant := fill(30, 3, func(_, _ int) float64 { return 0.1 })
 	for i, x := range []*mat.Dense{nil, {}, mat.NewDense(1, 2, []float64{1, 2}), constant} {
-		if _, err := Fit(x, Options{}); !errors.Is(err, ErrNoComponents) {
-			t.Errorf("input %d: got %v, want ErrNoComponents", i, err)
+		if _, err := Fit(x, Options{}); !errors.Is(err, errNoComponents) {
+			t.Errorf("input %d: got %v, want errNoComponents", i, err)
 		}
 	}
 	for _, v := range []float64{math.NaN(), math.Inf(-1), 1e300} {
@@ -183,7 +183,7 @@ func BenchmarkFit(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				m := mustFit(b, x, Options{Components: 50, Contrast: Cube, Tolerance: tolerance})
-				b.ReportMetric(float64(m.Iterations), "iterations")
+				b.ReportMetric(float64(m.iterations), "iterations")
 			}
 		})
 	}

@@ -109,7 +109,7 @@ func (w *whitening) keepLargest(eigen *mat.EigenSym, o Options) error {
 		k = min(k, o.Components)
 	}
 	if k == 0 {
-		return ErrNoComponents
+		return errNoComponents
 	}
 	var vectors mat.Dense
 	eigen.VectorsTo(&vectors)

@@ -128,12 +128,10 @@ func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
 		if cookies != nil {
 			reply.Answer.Header["Set-Cookie"] = cookies
 		}
-		reply.Outcome = outcomes[visit.Answer(i, reply.Answer)]
+		reply.Outcome = visit.Answer(i, reply.Answer)
 	}
 	return reply, nil
 }
-
-var outcomes = [...]traces.Outcome{workload.Useful: traces.Useful, workload.Empty: traces.Empty, workload.Refused: traces.Failed}
 
 // hit makes one exchange, and adds it to the reply.
 func (v *Visitor) hit(target vegeta.Target, gate Gate, reply *Reply) error {

@@ -1,7 +1,6 @@
 package mining
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -159,7 +158,9 @@ func (t *Table) noiseRatio() float64 {
 	if len(t.jitter) < 8 {
 		return 2
 	}
-	return min(max(2, math.Exp(4*1.05*Median(t.jitter))), 4)
+	sorted := slices.Sorted(slices.Values(t.jitter))
+	median := (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	return min(max(2, math.Exp(4*1.05*median)), 4)
 }
 
 // excess returns a column's slow requests, with their time above the baseline in least.
@@ -225,13 +226,4 @@ func peak(values []float64) float64 {
 		}
 	}
 	return (top[0] + top[1] + top[2]) / float64(min(max(count, 1), len(top)))
-}
-
-// Median returns the middle of some values, or zero for none.
-func Median[T ~int64 | ~float64](values []T) T {
-	if len(values) == 0 {
-		return 0
-	}
-	sorted := slices.SortedFunc(slices.Values(values), cmp.Compare)
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

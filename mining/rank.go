@@ -43,8 +43,6 @@ type Analysis struct {
 	Clusters []Split
 	// Components are those that some method has joined, dearest first.
 	Components []Component
-	// Converged is false if FastICA's last iterate had to do.
-	Converged bool
 }
 
 // Split is the latencies of an endpoint's slow and fast requests.
@@ -153,10 +151,9 @@ func (a *Analysis) rank(signals []*signal) {
 	for j, s := range signals {
 		ranking[j] = Ranked{Method: s.method.Method, Score: s.peak, Dearest: s.dearest}
 	}
-	a.Converged = true
 	if model := fit(signals, a.Slow, a.Fast); model != nil {
 		members := componentScores(signals, model, a.Slow)
-		a.Converged, a.Components = model.Converged, components(signals, members)
+		a.Components = components(signals, members)
 		group(signals, ranking, members)
 	}
 	slices.SortStableFunc(ranking, dearestFirst)

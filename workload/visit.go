@@ -4,19 +4,8 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
-)
 
-// Verdict says what an answer is worth.
-type Verdict uint8
-
-// The verdicts on an answer.
-const (
-	// Useful answers have the expected status and content.
-	Useful Verdict = iota
-	// Empty answers succeeded, but lack the expected content.
-	Empty
-	// Refused answers are errors.
-	Refused
+	"github.com/gaprof/gaprof/traces"
 )
 
 // Visit is one sending of a sequence: it makes each message in turn, and keeps
@@ -54,9 +43,6 @@ func (w Workload) Visit(seq Sequence, login map[string]any) *Visit {
 	}
 }
 
-// Len returns the number of steps.
-func (v *Visit) Len() int { return len(v.seq) }
-
 // Endpoint returns the endpoint of step i.
 func (v *Visit) Endpoint(i int) *Endpoint { return v.workload[v.seq[i].Endpoint] }
 
@@ -72,11 +58,11 @@ func (v *Visit) Message(i int) (Message, bool) {
 	return m, ok
 }
 
-// Answer judges the answer to step i, and saves what later steps may use.
-func (v *Visit) Answer(i int, answer Answer) Verdict {
+// Answer judges the answer to step i as Useful, Empty or Failed, and saves what later steps may use.
+func (v *Visit) Answer(i int, answer Answer) traces.Outcome {
 	e, a := v.Endpoint(i), &reading{Answer: answer}
 	if e.refuses(a) {
-		return Refused
+		return traces.Failed
 	}
 	savedAny := false
 	for _, save := range e.Save {
@@ -89,13 +75,13 @@ func (v *Visit) Answer(i int, answer Answer) Verdict {
 	}
 	switch {
 	case a.Cut:
-		return Useful // too long to read, and so not empty
+		return traces.Useful // too long to read, and so not empty
 	case e.Expect != nil && !e.Expect.holds(a):
-		return Empty
+		return traces.Empty
 	case e.Expect == nil && !savedAny && (len(e.Save) > 0 || e.isBlank(a)):
-		return Empty
+		return traces.Empty
 	}
-	return Useful
+	return traces.Useful
 }
 
 func (e *Endpoint) refuses(a *reading) bool {

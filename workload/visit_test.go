@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gaprof/gaprof/traces"
 )
 
 const owners = `[{"o":{"p":{"id":"ann"}},"city":"oslo","pets":["a1","a2"]},{"o":{"p":{"id":"bob"}},"city":"rome","pets":[]},
@@ -112,23 +114,23 @@ func TestVerdicts(t *testing.T) {
 		d      Definition
 		status int
 		body   string
-		want   Verdict
+		want   traces.Outcome
 	}{
-		{Definition{}, 200, "hi", Useful}, {Definition{}, 200, " [] ", Empty}, {Definition{}, 204, "", Useful},
-		{Definition{}, 404, "hi", Refused}, {Definition{Method: "POST"}, 200, "", Useful},
-		{items, 200, `{"items":[1]}`, Useful}, {items, 200, `{"items":[]}`, Empty}, {items, 500, `{"items":[1]}`, Refused},
-		{Definition{Save: saves(t, "id", "$.id")}, 200, `{"n":1}`, Empty},
-		{status(404, false), 404, "", Useful}, {status(404, false), 200, "hi", Refused},
-		{Definition{GraphQL: true}, 200, `{"data":{"a":1},"errors":[]}`, Useful},
-		{Definition{GraphQL: true}, 200, `{"data":{"a":1},"errors":[{}]}`, Refused},
-		{Definition{GraphQL: true}, 200, `<html>`, Refused},
-		{status(200, true), 200, `{"errors":[{}]}`, Refused},
+		{Definition{}, 200, "hi", traces.Useful}, {Definition{}, 200, " [] ", traces.Empty}, {Definition{}, 204, "", traces.Useful},
+		{Definition{}, 404, "hi", traces.Failed}, {Definition{Method: "POST"}, 200, "", traces.Useful},
+		{items, 200, `{"items":[1]}`, traces.Useful}, {items, 200, `{"items":[]}`, traces.Empty}, {items, 500, `{"items":[1]}`, traces.Failed},
+		{Definition{Save: saves(t, "id", "$.id")}, 200, `{"n":1}`, traces.Empty},
+		{status(404, false), 404, "", traces.Useful}, {status(404, false), 200, "hi", traces.Failed},
+		{Definition{GraphQL: true}, 200, `{"data":{"a":1},"errors":[]}`, traces.Useful},
+		{Definition{GraphQL: true}, 200, `{"data":{"a":1},"errors":[{}]}`, traces.Failed},
+		{Definition{GraphQL: true}, 200, `<html>`, traces.Failed},
+		{status(200, true), 200, `{"errors":[{}]}`, traces.Failed},
 	} {
 		w := compiled(t, c.d)
 		equal(t, fmt.Sprint("case ", i), w.Visit(Sequence{request(w, 0)}, nil).Answer(0, Answer{Status: c.status, Body: []byte(c.body)}), c.want)
 	}
 	w := compiled(t, items)
-	equal(t, "a cut answer", w.Visit(Sequence{request(w, 0)}, nil).Answer(0, Answer{Status: 200, Body: []byte(`{"it`), Cut: true}), Useful)
+	equal(t, "a cut answer", w.Visit(Sequence{request(w, 0)}, nil).Answer(0, Answer{Status: 200, Body: []byte(`{"it`), Cut: true}), traces.Useful)
 }
 
 func TestTranscriptHoldsNoSecret(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 func TestImportRules(t *testing.T) {
 	const module = "github.com/gaprof/gaprof/"
 	never := map[string]string{
-		"workload": ".", "traces": ".", "ica": ".",
+		"workload": "^(ga|loadgen|ica|mining|internal/)", "traces": ".", "ica": ".",
 		"ga": "^(loadgen|mining|internal/)", "loadgen": "^(ga|mining|internal/)", "mining": "^(loadgen|ga|internal/)",
 		"internal/importer": "campaign", "internal/source/agent": "^(ga|mining)$", "internal/measure": "^ga$|store",
 		"internal/confirm": "engine|store", "internal/result": "^internal/", "internal/store": "engine",

@@ -10,6 +10,7 @@ import (
 	"github.com/gaprof/gaprof/internal/goruntime"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -90,7 +91,7 @@ func (p *crowdProof) isHeld(threshold mining.Threshold) bool {
 		held[i] = path.Held(p.method)
 	}
 	slices.Sort(held)
-	return len(held) > 0 && held[len(held)/4] >= threshold.Gap/2 && 3*mining.Median(held) >= median(p.slow, costOf)-median(p.fast, costOf)
+	return len(held) > 0 && held[len(held)/4] >= threshold.Gap/2 && 3*stats.Median(held) >= median(p.slow, costOf)-median(p.fast, costOf)
 }
 
 // holder returns the line that held the slow samples up for longest.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -162,9 +163,9 @@ func (t *trial) staysSlow(a *axis, knee int64) bool {
 }
 
 // fitLaw measures sizes from below the knee up to the slow one, short of any plateau.
-func (t *trial) fitLaw(a *axis, knee int64) (mining.Growth, bool) {
+func (t *trial) fitLaw(a *axis, knee int64) (stats.Growth, bool) {
 	if a.slow < a.fast || knee < 1 {
-		return mining.Growth{}, false
+		return stats.Growth{}, false
 	}
 	top := a.slow
 	for size, cost := range a.points {
@@ -189,7 +190,7 @@ func (t *trial) fitLaw(a *axis, knee int64) (mining.Growth, bool) {
 			sizes, times = append(sizes, float64(size)), append(times, float64(cost-a.floor))
 		}
 	}
-	law, ok := mining.FitGrowth(sizes, times)
+	law, ok := stats.FitGrowth(sizes, times)
 	if ok && law.High-law.Low <= narrowInterval {
 		return law, true
 	}
@@ -198,7 +199,7 @@ func (t *trial) fitLaw(a *axis, knee int64) (mining.Growth, bool) {
 	for i, size := range sizes {
 		counts[i] = max(1, a.work[int64(size)])
 	}
-	if counted, isCounted := mining.FitGrowth(sizes, counts); isCounted && ok && counted.Exponent >= max(0.5, law.Low) {
+	if counted, isCounted := stats.FitGrowth(sizes, counts); isCounted && ok && counted.Exponent >= max(0.5, law.Low) {
 		return counted, true
 	}
 	return law, ok

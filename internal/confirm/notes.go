@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -39,7 +40,7 @@ func (t *trial) noteNoTwin() {
 	// Another statement of the same method may yet have a twin.
 	sameStatement := func(c mining.Case) bool { return c.SQL == t.c.SQL }
 	switch {
-	case mining.Spread(t.history) > maxSpread:
+	case stats.Spread(t.history) > maxSpread:
 		t.noteRandom(sameStatement)
 	case !t.noteDrift():
 		t.note(result.NoTwin, "slow, but no nearly equal request is fast", sameStatement)

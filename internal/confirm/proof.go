@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -71,7 +72,7 @@ func median(samples []sample, of func(sample) time.Duration) time.Duration {
 	for i, s := range samples {
 		values[i] = of(s)
 	}
-	return mining.Median(values)
+	return stats.Median(values)
 }
 
 func costOf(s sample) time.Duration { return s.cost }
@@ -82,7 +83,7 @@ func typical(samples []sample) sample {
 	return sorted[len(sorted)/2]
 }
 
-func (p *proof) p() float64 { return mining.PGreater(costs(p.slow), costs(p.fast)) }
+func (p *proof) p() float64 { return stats.PGreater(costs(p.slow), costs(p.fast)) }
 
 // isApart reports whether the medians are a threshold apart in the method, and half its gap apart as a whole.
 func (p *proof) isApart(threshold mining.Threshold) bool {
@@ -129,12 +130,12 @@ func (t *trial) isErratic(p *proof, cause mining.Cause) bool {
 	if cause.Method != nil && !cause.Waiting || typical(p.slow).Outcome == traces.TimedOut {
 		return false
 	}
-	spread := func() float64 { return mining.Spread(costs(p.slow)) }
+	spread := func() float64 { return stats.Spread(costs(p.slow)) }
 	// A black box cannot say whether it waited. But work has a floor, however busy the machine, and a random delay has none.
 	isRandom := func(limit float64) bool {
 		return spread() > limit && (cause.Method != nil || slices.Min(costs(p.slow)) < 0.45*float64(median(p.slow, costOf)))
 	}
-	if spread() <= steadySpread && mining.Spread(t.history) <= steadySpread {
+	if spread() <= steadySpread && stats.Spread(t.history) <= steadySpread {
 		return false
 	}
 	for sent := len(p.slow); sent < erraticSamples && !isRandom(2*maxSpread); sent++ {

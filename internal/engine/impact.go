@@ -16,8 +16,8 @@ import (
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -184,7 +184,7 @@ func mix(ctx context.Context, app *App, impact *result.Impact, plain []measure.A
 	impact.Without, without = fared(steps[false])
 	impact.With, with = fared(steps[true])
 	impact.Slow, _ = fared(own)
-	impact.P = mining.PGreater(with, without)
+	impact.P = stats.PGreater(with, without)
 	warnOfImpact(app, impact)
 	return nil
 }

@@ -60,7 +60,7 @@ type Loop struct {
 type Iterations struct {
 	// Parameter is the size, or "repeats of" a request.
 	Parameter string `json:"parameter"`
-	// Law is one of mining.Growth, with the Exponent of a power law. It is empty if none fits.
+	// Law is one of stats.Growth, with the Exponent of a power law. It is empty if none fits.
 	Law      string  `json:"law,omitempty"`
 	Exponent float64 `json:"exponent,omitempty"`
 	// Points are smallest first.

@@ -200,7 +200,7 @@ type Statement struct {
 type Growth struct {
 	// Parameter is the size, or "repeats of" a write.
 	Parameter string `json:"parameter"`
-	// Law is "cliff", or one of mining.Growth.
+	// Law is "cliff", or one of stats.Growth.
 	Law string `json:"law"`
 	// Exponent and its 95% Interval are those of a power law.
 	Exponent float64   `json:"exponent,omitempty"`

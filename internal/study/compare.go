@@ -13,7 +13,7 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -82,7 +82,7 @@ func addRun(ctx context.Context, c *campaign.Campaign, o engine.Options, compari
 	points = append(points, result.Step{Requests: run.Requests.Sent, Findings: len(run.Findings), SlowestMS: run.SlowestMS})
 	s.Runs, s.Curves = s.Runs+1, append(s.Curves, result.Curve{Run: run.ID, Points: points})
 	s.Findings, s.SlowestMS = append(s.Findings, float64(len(run.Findings))), append(s.SlowestMS, run.SlowestMS)
-	s.FindingsMedian, s.SlowestMSMedian = mining.Median(s.Findings), result.Round(mining.Median(s.SlowestMS))
+	s.FindingsMedian, s.SlowestMSMedian = stats.Median(s.Findings), result.Round(stats.Median(s.SlowestMS))
 	comparison.Warnings = slices.Compact(slices.Sorted(slices.Values(append(comparison.Warnings, run.Warnings...))))
 	return nil
 }
@@ -99,8 +99,8 @@ func judge(c *result.Comparison) {
 			continue
 		}
 		test := func(measure string, x, y []float64) result.Test {
-			p := min(1, 2*min(mining.PGreater(x, y), mining.PGreater(y, x)))
-			return result.Test{A: a.Name, B: b.Name, Measure: measure, P: p, Effect: result.Round(mining.Superiority(x, y))}
+			p := min(1, 2*min(stats.PGreater(x, y), stats.PGreater(y, x)))
+			return result.Test{A: a.Name, B: b.Name, Measure: measure, P: p, Effect: result.Round(stats.Superiority(x, y))}
 		}
 		findings := test(result.MeasureFindings, a.Findings, b.Findings)
 		c.Tests = append(c.Tests, findings, test(result.MeasureSlowest, a.SlowestMS, b.SlowestMS))

@@ -13,9 +13,9 @@ import (
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/internal/study/baseline"
 	"github.com/gaprof/gaprof/internal/study/judging"
-	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -184,7 +184,7 @@ func (b *bench) sit(probes []*probe, rounds int, share float64) {
 	}
 }
 
-func (b *bench) yardstickMS() float64 { return mining.Median(b.yardsticks) }
+func (b *bench) yardstickMS() float64 { return stats.Median(b.yardsticks) }
 
 // yardstick returns the milliseconds that a fixed sum takes here, about 25 on an idle core. That is long enough
 // to be stretched by other processes as the app's work is, if the two share a machine.

@@ -106,22 +106,17 @@ func (l *Lab) Repeat(ctx context.Context, seq workload.Sequence) (measure.Record
 	return record, nil
 }
 
-func (l *Lab) judge(m traces.Measurement, verdict workload.Verdict) traces.Measurement {
+func (l *Lab) judge(m traces.Measurement, outcome traces.Outcome) traces.Measurement {
 	l.spent.Requests++
 	l.spent.Time += m.Time
 	if l.campaign.Traces.Kind == "" {
 		m.Trace = nil
 	}
-	switch {
-	case m.Time > l.campaign.Timeout:
-		m = traces.Measurement{Outcome: traces.TimedOut, Time: l.campaign.Timeout, Trace: m.Trace}
-	case verdict == workload.Useful:
-		m.Outcome = traces.Useful
+	if m.Time > l.campaign.Timeout {
+		return traces.Measurement{Outcome: traces.TimedOut, Time: l.campaign.Timeout, Trace: m.Trace}
+	}
+	if m.Outcome = outcome; outcome == traces.Useful {
 		l.spent.Useful++
-	case verdict == workload.Empty:
-		m.Outcome = traces.Empty
-	default:
-		m.Outcome = traces.Failed
 	}
 	return m
 }

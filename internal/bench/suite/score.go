@@ -11,7 +11,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/bench/subject"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 // score is one run, set against its subject's answers.
@@ -80,8 +80,8 @@ func (s settings) summarize(out io.Writer, scores [][]score) {
 			kinds += fmt.Sprintf("%s %d; ", kind, missed[kind])
 		}
 		fmt.Fprintf(table, "%s\t%v\t%.2f\t%v-%v\t%.2g\t%.2f\t%.2g\t%d\t%.0f\t%s\n", name,
-			mining.Median(confirmed), stat.Mean(confirmed, nil), slices.Min(confirmed), slices.Max(confirmed), mining.PGreater(column(0, confirmedOf), confirmed),
-			stat.Mean(deep, nil), mining.PGreater(column(0, deepOf), deep), wrong, mining.Median(column(i, func(s score) float64 { return s.slowestMS })), kinds)
+			stats.Median(confirmed), stat.Mean(confirmed, nil), slices.Min(confirmed), slices.Max(confirmed), stats.PGreater(column(0, confirmedOf), confirmed),
+			stat.Mean(deep, nil), stats.PGreater(column(0, deepOf), deep), wrong, stats.Median(column(i, func(s score) float64 { return s.slowestMS })), kinds)
 	}
 	_ = table.Flush() // standard output has nowhere to complain
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/goruntime"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 const (
@@ -70,11 +70,11 @@ func (s series) heapGain() (gain, doubt float64) {
 			slopes = append(slopes, (b.heap-a.heap)/float64(b.replays-a.replays))
 		}
 	}
-	gain = mining.Median(slopes)
+	gain = stats.Median(slopes)
 	for i := range slopes {
 		slopes[i] = math.Abs(slopes[i] - gain)
 	}
-	return gain, max(mining.Median(slopes), heapNoise/float64(max(1, s.replays()-late[0].replays)))
+	return gain, max(stats.Median(slopes), heapNoise/float64(max(1, s.replays()-late[0].replays)))
 }
 
 // fates says what becomes of each line's objects. twins is nil if no line grows.

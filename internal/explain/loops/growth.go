@@ -8,7 +8,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/explain/probing"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 // widestInterval is the doubt about an exponent at which it still names a law.
@@ -76,7 +76,7 @@ func fit(name string, points []result.IterationsAt) *result.Iterations {
 		}
 	}
 	g := &result.Iterations{Parameter: name, Points: points}
-	if law, ok := mining.FitGrowth(sizes, counts); ok && (law.High-law.Low <= widestInterval || law.Law == "exponential") {
+	if law, ok := stats.FitGrowth(sizes, counts); ok && (law.High-law.Low <= widestInterval || law.Law == "exponential") {
 		g.Law, g.Exponent = law.Law, result.Round(law.Exponent)
 	}
 	return g

@@ -8,7 +8,7 @@ import (
 	"github.com/gaprof/gaprof/internal/agent/sites"
 	"github.com/gaprof/gaprof/internal/explain/probing"
 	"github.com/gaprof/gaprof/internal/source/agent"
-	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 // leastShare of the slow request's time must go to a loop, or to a waste, for it to be named.
@@ -104,7 +104,7 @@ func measure(w word, slow, twins []probing.Run) *loop {
 		for _, run := range slow {
 			shares = append(shares, min(1, float64(of(count(run)))/float64(max(1, run.Trace.Nodes[0].Time))))
 		}
-		return mining.Median(shares)
+		return stats.Median(shares)
 	}
 	return &loop{
 		sheet: w.sheet, site: w.site, slow: count(slow[0]), twin: inTwin,

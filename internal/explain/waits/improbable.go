@@ -11,7 +11,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/goruntime"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 const (
@@ -30,12 +30,12 @@ func fit(waits []time.Duration) distuv.LogNormal {
 	for i, wait := range waits {
 		logs[i] = math.Log(float64(max(wait, 1)))
 	}
-	mu := mining.Median(logs)
+	mu := stats.Median(logs)
 	for i := range logs {
 		logs[i] = math.Abs(logs[i] - mu)
 	}
 	const normalScale = 1.4826
-	return distuv.LogNormal{Mu: mu, Sigma: max(leastSigma, normalScale*mining.Median(logs))}
+	return distuv.LogNormal{Mu: mu, Sigma: max(leastSigma, normalScale*stats.Median(logs))}
 }
 
 // callSite has the waits at one line, reached by one path: a helper may always wait long for one caller and briefly for another.
@@ -95,7 +95,7 @@ func (s *callSite) judge(gap time.Duration) (result.ImprobableWait, bool) {
 			outliers = append(outliers, longest)
 		}
 	}
-	long := mining.Median(outliers)
+	long := stats.Median(outliers)
 	return result.ImprobableWait{
 		CodeSite: s.step.Stack.Site(), Kind: s.step.State, MS: result.MS(long), Requests: len(outliers),
 		UsualMS: result.MS(typical), N: len(usual), P: model.Survival(float64(long)),

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 const (
@@ -88,7 +88,7 @@ func (n Night) speeds(p Probe) (likely, slowest speed) {
 			lows = append(lows, after.busyMS()/before.busyMS())
 			medians = append(medians, max(after.busyMS(), after.MedianMS-after.WaitMS)/max(before.busyMS(), before.MedianMS-before.WaitMS))
 		}
-		slowest = speed{low: mining.Median(lows), median: mining.Median(medians)}
+		slowest = speed{low: stats.Median(lows), median: stats.Median(medians)}
 	}
 	if n.endpoints(references) >= leastEndpoints {
 		likely = slowest

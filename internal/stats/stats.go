@@ -1,18 +1,29 @@
-package mining
+// Package stats has the statistics by which findings are proved and strategies compared.
+// It knows only numbers: what they measure is its callers' business.
+package stats
 
 import (
 	"math"
 	"slices"
 
-	"github.com/aclements/go-moremath/stats"
+	moremath "github.com/aclements/go-moremath/stats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
+// Median returns the middle of some values, or zero for none.
+func Median[T ~int64 | ~float64](values []T) T {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
 // PGreater is the one-sided Mann-Whitney p for "a tends to be greater than b".
 // It is exact up to 25 samples a side, and 1 if the samples cannot tell.
 func PGreater(a, b []float64) float64 {
-	result, err := stats.MannWhitneyUTest(b, a, stats.LocationLess)
+	result, err := moremath.MannWhitneyUTest(b, a, moremath.LocationLess)
 	if err != nil {
 		return 1
 	}
@@ -21,7 +32,7 @@ func PGreater(a, b []float64) float64 {
 
 // Superiority is Vargha and Delaney's effect size A: the chance that a sample of a exceeds one of b, ties counting half.
 func Superiority(a, b []float64) float64 {
-	result, err := stats.MannWhitneyUTest(a, b, stats.LocationLess)
+	result, err := moremath.MannWhitneyUTest(a, b, moremath.LocationLess)
 	if err != nil {
 		return 0.5
 	}
