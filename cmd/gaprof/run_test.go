@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -116,8 +115,7 @@ func TestResumeAfterSignal(t *testing.T) {
 				}
 			})
 			file, db := campaignFile(t, app.URL, sortCampaign)
-			process := exec.CommandContext(t.Context(), os.Args[0], "run", file, "--db", db, "--seed", "1")
-			process.Env = append(os.Environ(), asCommand+"=1")
+			process := asProcess(t.Context(), "", "run", file, "--db", db, "--seed", "1")
 			if err := process.Start(); err != nil {
 				t.Fatal(err)
 			}

@@ -27,6 +27,8 @@ type countingLab struct {
 	slowest  time.Duration
 	answered bool
 	counted  func()
+	// Of the search's own requests, fruitful got a useful answer, and the last drought did not.
+	searched, fruitful, drought int
 }
 
 type setting struct {
@@ -52,6 +54,7 @@ func (l *countingLab) Measure(ctx context.Context, seqs []workload.Sequence) ([]
 	records, err := l.Lab.Measure(ctx, seqs)
 	for i, record := range records {
 		l.count(seqs[i], record.Steps)
+		l.noteDrought(record.Steps)
 	}
 	l.counted()
 	return records, err
@@ -122,6 +125,22 @@ func (l *countingLab) useful() (count int) {
 // isHopeless reports whether every endpoint has had its chances, and all were errors.
 func (l *countingLab) isHopeless() bool {
 	return !l.answered && l.Spent().Requests >= max(hopeless, 10*len(l.workload))
+}
+
+func (l *countingLab) noteDrought(steps []traces.Measurement) {
+	for _, m := range steps {
+		if m.Outcome == traces.Useful {
+			l.searched, l.fruitful, l.drought = l.searched+1, l.fruitful+1, 0
+		} else if m.Outcome != traces.Skipped {
+			l.searched, l.drought = l.searched+1, l.drought+1
+		}
+	}
+}
+
+// hasDriedUp reports whether useful answers have stayed away for far longer than their earlier rate explains, as behind a maintenance page.
+func (l *countingLab) hasDriedUp() bool {
+	const usualGaps = 50
+	return l.fruitful >= usualGaps && l.drought >= max(2*hopeless, usualGaps*(l.searched-l.drought)/l.fruitful)
 }
 
 func (l *countingLab) nothingUseful() error {

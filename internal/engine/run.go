@@ -142,7 +142,11 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 		defer cancel()
-		return o.Store.Save(ctx, run, setup, generation)
+		err := o.Store.Save(ctx, run, setup, generation)
+		if err != nil && run.Generations > 1 {
+			err = fmt.Errorf("%w; its earlier generations are stored, so once that is mended, go on with `gaprof run --resume %s`", err, run.ID)
+		}
+		return err
 	}
 	if app.Source != nil {
 		run.Source = new(app.Source.About().Source)
@@ -206,7 +210,7 @@ func Replay(ctx context.Context, f result.Finding, setup store.Setup, warn func(
 	if err != nil {
 		return result.Replay{}, err
 	}
-	c.Requests, c.Time, c.Users, c.Traces = replayRequests, replayTime, 1, campaign.Traces{}
+	c.Requests, c.Time, c.Users, c.Traces = replayRequests, replayTime, 1+len(f.Recipe.Beside), campaign.Traces{}
 	app, err := Connect(ctx, c, Connection{Picked: setup.Picked, Warn: warn})
 	if err != nil {
 		return result.Replay{}, err

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -106,7 +107,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 	s.table = s.newTable()
 	s.ranked = s.table
 	config := confirm.Config{
-		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users,
+		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users, Crowd: s.lab.crowd(),
 		Target: curl.Target{URL: c.Target.String(), Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved,
 	}
 	if sampled, ok := lab.(sampledLab); ok && sampled.About().Sampled {
@@ -242,6 +243,8 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 			err = errors.New("no request can be sent: each one is excluded, or has a value that would change its route; `gaprof check` says what to fix")
 		case s.lab.isHopeless():
 			err = s.lab.nothingUseful()
+		case s.lab.hasDriedUp():
+			err = fmt.Errorf("the app used to answer usefully, but has not in its last %d answers; `gaprof check` says what to fix, and the run can then go on with --resume", s.lab.drought)
 		case now.Requests >= untilRequests || now.Time >= untilTime:
 			err = errRoundOver
 		}

@@ -58,7 +58,7 @@ func (h *health) of(e *workload.Endpoint) *history {
 
 func isFailure(reply loadgen.Reply) bool {
 	return reply.Outcome == traces.TimedOut ||
-		(reply.Outcome == traces.Failed && (reply.Status == 0 || reply.Status >= 500 || reply.Status == http.StatusTooManyRequests))
+		(reply.Outcome == traces.Failed && (reply.Err != nil || reply.Status >= 500 || reply.Status == http.StatusTooManyRequests))
 }
 
 // isRefusal reports whether a reply asks us to slow down. A slow 503 is the app's own time-out, and a measurement.
