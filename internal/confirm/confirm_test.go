@@ -153,6 +153,10 @@ func TestVerdicts(t *testing.T) {
 		{"a black box", sized, func(x *exchange) []call {
 			return slices.Concat(cliff(x), when(x.is("mode", "y"), call{name: "retry", ms: 90}))
 		}, "- cliff n; - hidden-work mode"},
+		{"the same where stalls are dearer than the cause", "requests: [{get: /a, query: {n: 1..1000, mode: [a, b, c, d, e, f, g, h]}}]", func(x *exchange) []call {
+			x.state["requests"]++
+			return slices.Concat(when(x.is("mode", "g"), call{name: "retry", ms: 40}), when(x.state["requests"]%37 == 0 && !x.is("mode", "g"), call{name: "stall", ms: 150}))
+		}, "- hidden-work mode"},
 
 		{"in proportion to output", traced + sized, listing, "render (proportional)"},
 		{"the same as a black box", sized, listing, "- (proportional)"},

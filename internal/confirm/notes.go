@@ -37,13 +37,14 @@ func (t *trial) noteNoTwin() {
 			t.history = append(t.history, float64(t.measure(t.slow.seq).cost))
 		}
 	}
-	// Another statement of the same method may yet have a twin.
-	sameStatement := func(c mining.Case) bool { return c.SQL == t.c.SQL }
+	// Another statement of the same method may yet have a twin, and so may a far dearer request whose method is not known.
+	statement, ceiling := t.c.SQL, 2*max(t.slow.cost, t.reference)
+	isAlike := func(c mining.Case) bool { return c.SQL == statement && (t.file.Method != nil || c.Cost < ceiling) }
 	switch {
 	case stats.Spread(t.history) > maxSpread:
-		t.noteRandom(sameStatement)
+		t.noteRandom(isAlike)
 	case !t.noteDrift():
-		t.note(result.NoTwin, "slow, but no nearly equal request is fast", sameStatement)
+		t.note(result.NoTwin, "slow, but no nearly equal request is fast", isAlike)
 	}
 }
 

@@ -4,7 +4,6 @@
 package confirm
 
 import (
-	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -187,49 +186,6 @@ func nameOf(m *traces.Method) string {
 func (p *Prover) hasFinding(f *file) bool {
 	other := p.files[fileKey{f.endpoint, f.method, !f.timedOut}]
 	return f.proved || (other != nil && other.proved)
-}
-
-// open returns the cases of a file that are still to be tried, the most promising first.
-func (p *Prover) open(f *file) []mining.Case {
-	if f.tries >= maxTries || f.verdicts >= maxVerdicts {
-		return nil
-	}
-	explains := f.explains
-	if other := p.files[fileKey{f.endpoint, f.method, false}]; f.timedOut && other != nil && other.proved {
-		explains = slices.Concat(explains, other.explains) // a time-out may be a proved cause, writ large
-	}
-	cases := slices.DeleteFunc(slices.Clone(f.cases), func(c mining.Case) bool {
-		return p.replayed[c.Row] || slices.ContainsFunc(explains, func(explains func(mining.Case) bool) bool { return explains(c) })
-	})
-	// The dearest case that can be measured a few dozen times in the time left shows the cause best.
-	_, left := p.Lab.Left()
-	ideal := max(left/300, 20*p.Threshold.Gap)
-	if f.verdicts > 0 {
-		ideal = 10 * p.Threshold.Gap // the dear cases are likely variations of what is known
-	}
-	worths := make(map[*mining.Row]float64, len(cases))
-	for _, c := range cases {
-		worths[c.Row] = p.worth(f, c, ideal)
-	}
-	slices.SortStableFunc(cases, func(a, b mining.Case) int { return cmp.Compare(worths[b.Row], worths[a.Row]) })
-	return cases
-}
-
-// worth says how good a witness a case is likely to be.
-func (p *Prover) worth(f *file, c mining.Case, ideal time.Duration) float64 {
-	worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
-	// A request that is slow for other reasons too makes a muddy witness.
-	worth *= min(1, 2*c.Cost.Seconds()/c.Served.Seconds())
-	// Once a cause is known, a request with many fields most likely has that one again.
-	for i, parameter := range p.Workload[f.endpoint].Parameters {
-		if f.verdicts > 0 && parameter.Kind == workload.Presence && c.Request().Values[i] == 1 {
-			worth /= 4
-		}
-	}
-	if c.Outcome != traces.Useful {
-		worth /= 8
-	}
-	return worth
 }
 
 // checkRanking replays the dearest request of each highly ranked method that is

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -62,11 +63,20 @@ func Dearest(t *traces.Trace) []result.Member {
 	return members
 }
 
-// Callers has the functions of the app that have been seen to call each method.
+// manyCallers make a function a helper even if they are all handlers.
+const manyCallers = 5
+
+// Callers has the functions of the app that have been seen to call each method, and for each whether it is a handler: one that a library calls.
 type Callers map[string]map[string]bool
 
 // Learn adds the calls of a trace.
 func (c Callers) Learn(t *traces.Trace) {
+	isHandler := map[string]bool{}
+	for _, node := range t.Nodes[1:] {
+		if t.Nodes[node.Parent].Method.Library {
+			isHandler[node.Method.Name] = true
+		}
+	}
 	t = own(t)
 	for _, node := range t.Nodes {
 		if node.Parent <= 0 {
@@ -76,7 +86,7 @@ func (c Callers) Learn(t *traces.Trace) {
 			c[node.Method.Name] = map[string]bool{}
 		}
 		caller := t.Nodes[node.Parent].Method
-		c[node.Method.Name][cmp.Or(caller.Within, caller.Name)] = true
+		c[node.Method.Name][cmp.Or(caller.Within, caller.Name)] = isHandler[caller.Name]
 	}
 }
 
@@ -110,7 +120,11 @@ func (c Callers) Blame(slow, twin *traces.Trace, least time.Duration) mining.Cau
 	return cause
 }
 
-func (c Callers) isHelper(m *traces.Method) bool { return m.Helper || len(c[m.Name]) > 1 }
+// isHelper leaves the blame with a function that only a few handlers share: it is their common work, and the place to fix.
+func (c Callers) isHelper(m *traces.Method) bool {
+	callers := slices.Collect(maps.Values(c[m.Name]))
+	return m.Helper || len(callers) >= manyCallers || (len(callers) > 1 && slices.Contains(callers, false))
+}
 
 // descend starts at the dearest of the threads' outermost frames. It goes down while
 // one callee holds half of its caller's extra time, and a third of the first frame's.

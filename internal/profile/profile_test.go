@@ -37,6 +37,7 @@ func TestBlame(t *testing.T) {
 		"what the twin has too":          {map[string]int{"R h steady": 90, "R h work": 40}, map[string]int{"R h steady": 88}, "work"},
 		"a closure":                      {map[string]int{"R h work SORT work.1": 80}, nil, "work"},
 		"a shared helper":                {map[string]int{"R h work pause SLEEP": 80, "R h other pause SLEEP": 2}, nil, "work waits"},
+		"work that two handlers share":   {map[string]int{"R m A list embed": 80, "R m A show embed": 2}, nil, "embed"},
 		"spread over callees":            {map[string]int{"R h work a": 30, "R h work b": 30, "R h work c": 30}, nil, "work"},
 		"outside the app":                {map[string]int{"GC": 80, "R h work": 3}, nil, "none"},
 	} {
