@@ -73,6 +73,6 @@ func Run(ctx context.Context, s *subject.Subject, o Options) (*result.Explanatio
 		}
 	}
 	spent := s.Lab.Spent()
-	e.Requests, e.Seconds = spent.Requests, result.Round(spent.Time.Seconds())
+	e.Summary, e.Requests, e.Seconds = summary(e), spent.Requests, result.Round(spent.Time.Seconds())
 	return e, nil
 }

@@ -95,7 +95,7 @@ func (h *Hunter) Add(endpoint string, t *traces.Trace) {
 			h.tree.Add(at.stack[:1], self[i], false)
 		}
 	}
-	h.close(total[0])
+	h.close(t.Nodes[0].Time, total[0])
 }
 
 // descend returns the place of a node, from its parent's.
@@ -154,14 +154,14 @@ func (h *Hunter) reach(k key, m *traces.Method, calls int64) *landmark {
 	return l
 }
 
-// close ends a trace that took so long.
-func (h *Hunter) close(whole time.Duration) {
-	ms := func(d time.Duration) float64 { return d.Seconds() * 1000 }
+// close ends a trace that took so long. Its concurrent parts may sum to more, and each then saves only its share if pruned.
+func (h *Hunter) close(whole, sum time.Duration) {
+	ms := func(d time.Duration) float64 { return min(d, whole).Seconds() * 1000 }
 	for _, l := range h.reached {
 		l.Inclusive.Add(ms(l.inclusive))
 		l.Exclusive.Add(ms(l.exclusive))
 		l.Whole.Add(ms(whole))
-		l.Without.Add(ms(whole - l.inclusive))
+		l.Without.Add(ms(whole) * (1 - float64(l.inclusive)/float64(max(1, sum))))
 		l.inclusive, l.exclusive, l.isReached = 0, 0, false
 	}
 	h.reached, h.requests = h.reached[:0], h.requests+1

@@ -94,3 +94,18 @@ func TestRunsAreSummedAndTheirFindingsCompared(t *testing.T) {
 		t.Errorf("got %+v", sum.Similar)
 	}
 }
+
+func TestConcurrentPartsTakeNoLongerThanTheirRequest(t *testing.T) {
+	h := New(nil)
+	h.Add("GET /a", &traces.Trace{
+		Nodes: []traces.Node{{Method: request, Parent: -1, Time: time.Second}, {Method: list, Time: time.Second}, {Method: format, Time: time.Second}},
+		SQL:   []traces.Statement{{Text: "COUNT", Node: 1, Calls: 1, Time: time.Second}, {Text: "SELECT", Node: 2, Calls: 1, Time: time.Second}},
+	})
+	const want = `query COUNT: 1 calls, 1000 in, 1000 own, 500 left
+query SELECT: 1 calls, 1000 in, 1000 own, 500 left
+handler GET /a: 1 calls, 1000 in, 0 own, 0 left
+`
+	if got := lines(h.Result(nil)); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}

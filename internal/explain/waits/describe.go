@@ -128,7 +128,9 @@ func sites(slow, twin []*goruntime.Step, least time.Duration) []result.WaitSite 
 }
 
 func (s *site) describe(requests int) result.WaitSite {
-	longest := slices.MaxFunc(s.waits, func(a, b *goruntime.Step) int { return cmp.Or(cmp.Compare(min(a.Idle, 1), min(b.Idle, 1)), byTime(a, b)) })
+	longest := slices.MaxFunc(s.waits, func(a, b *goruntime.Step) int {
+		return cmp.Or(cmp.Compare(min(a.Idle, 1), min(b.Idle, 1)), byTime(a, b))
+	})
 	described := result.WaitSite{CodeSite: longest.Stack.Site(), Kind: longest.State, MS: result.MS(s.slow), TwinMS: result.MS(s.twin)}
 	count, idle := 0, 0
 	for _, wait := range s.waits {

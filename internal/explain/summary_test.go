@@ -1,0 +1,27 @@
+package explain
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+func TestSummaryGivesTheReasonThatHoldsTheTime(t *testing.T) {
+	loop, waste := result.Loop{Text: "A loop."}, result.Loop{Text: "A waste.", Wastes: []result.Waste{{}}}
+	waits := func(ms float64) *result.Waits {
+		return &result.Waits{Summary: "A wait.", MS: 100, TwinMS: 10, Sites: []result.WaitSite{{MS: ms, TwinMS: 5}}}
+	}
+	inSQL := result.Finding{Recipe: result.Recipe{InSQL: true}, SQL: []result.Statement{{Statement: "SELECT ?", Calls: 30, MS: 80}}}
+	for want, e := range map[string]result.Explanation{
+		"A waste.": {Loops: []result.Loop{loop, waste}, Waits: waits(90)},
+		"A wait.":  {Loops: []result.Loop{loop}, Waits: waits(90)},
+		"A loop.":  {Loops: []result.Loop{loop}, Waits: waits(20)},
+		"A loop; the request spends 80 ms on this statement, which it runs 30 times: SELECT ?.": {Finding: inSQL, Loops: []result.Loop{loop}, Waits: waits(90)},
+		"No analysis that was made shows why.":                                                  {Waits: waits(20)},
+	} {
+		if got := summary(&e); len(got) != 3 || got[2] != want || !strings.Contains(got[1], "not known") {
+			t.Errorf("got %q, want it to end with %q", got, want)
+		}
+	}
+}
