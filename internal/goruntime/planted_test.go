@@ -254,18 +254,20 @@ func TestBoundedCachesAreNoLeaks(t *testing.T) {
 
 func TestAppRecoversFromAKilledCaller(t *testing.T) {
 	p := start(t, 1, "/price")
-	body := func(response *http.Response) string {
+	body := func(request *http.Request) string {
+		response, err := http.DefaultClient.Do(request)
+		must(0, err)
 		defer response.Body.Close()
 		return string(must(io.ReadAll(response.Body)))
 	}
-	rate := func() string { return body(must(http.Get(p.env["TARGET"] + "/rate"))) }
+	rate := func() string { return body(must(http.NewRequest(http.MethodGet, p.env["TARGET"]+"/rate", nil))) }
 	if got := rate(); got != "0" {
 		t.Errorf("the agent has turned sampling on, at rate %s", got)
 	}
 	form := url.Values{"lease": {"lost"}, "rate": {"7"}, "trace": {"1"}}
 	request := must(http.NewRequest(http.MethodPost, p.env["AGENT"]+wire.PathLease, strings.NewReader(form.Encode())))
 	request.Header = http.Header{wire.VersionHeader: {wire.Version}, "Content-Type": {"application/x-www-form-urlencoded"}}
-	if reply := body(must(http.DefaultClient.Do(request))); rate() != "7" || !strings.Contains(reply, url.QueryEscape(filepath.Base(scratch))) {
+	if reply := body(request); rate() != "7" || !strings.Contains(reply, url.QueryEscape(filepath.Base(scratch))) {
 		t.Fatalf("the lease was not granted: %s", reply)
 	}
 	for deadline := time.Now().Add(time.Minute); rate() != "0"; time.Sleep(100 * time.Millisecond) {

@@ -119,11 +119,12 @@ func (p *page) chain(e *result.Explanation) {
 func (p *page) callPath(path result.CallPath) {
 	var names []string
 	for i, m := range path.Methods {
-		if i == path.Fork {
+		switch {
+		case i == path.Fork:
 			names = append(names, "["+shortName(m)+"]")
-		} else if i >= len(path.Methods)-shownCalls {
+		case i >= len(path.Methods)-shownCalls:
 			names = append(names, shortName(m))
-		} else if len(names) == 0 || names[len(names)-1] != "…" {
+		case len(names) == 0 || names[len(names)-1] != "…":
 			names = append(names, "…")
 		}
 	}

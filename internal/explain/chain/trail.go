@@ -151,7 +151,10 @@ func (fl *flow) read(q query) (first *fact) {
 				}
 			default:
 				field, tag := fieldOf(instruction)
-				if field == nil || !field.Exported() || !(tagged.MatchString(tag) || (q.inBody && tag == "" && strings.EqualFold(field.Name(), leaf))) {
+				if field == nil || !field.Exported() {
+					continue
+				}
+				if isNamed := q.inBody && tag == "" && strings.EqualFold(field.Name(), leaf); !isNamed && !tagged.MatchString(tag) {
 					continue
 				}
 				step.cost = libraryCost // an answer's field has such a tag too

@@ -183,11 +183,12 @@ func (p *problem) solve(m model) (model, float64) {
 				negative = i
 			}
 		}
-		if negative >= 0 {
+		switch {
+		case negative >= 0:
 			m = slices.Delete(m, negative, negative+1)
-		} else if len(m) == 0 || len(m[0].factors) > 0 {
+		case len(m) == 0 || len(m[0].factors) > 0:
 			return append(model{{}}, m...), score
-		} else {
+		default:
 			return m, score
 		}
 	}

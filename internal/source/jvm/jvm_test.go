@@ -100,7 +100,8 @@ func TestSidePort(t *testing.T) {
 	a := withSidePort(t, address, "secret")
 	refused(t, source.Config{Address: "http://" + address, Token: "guess"}, false, "wrong or missing token")
 	refused(t, source.Config{Address: a.URL}, true, "not gaprof's sampler")
-	if resp := must(http.Get("http://" + address)); resp.Body.Close() != nil || resp.StatusCode != http.StatusUpgradeRequired {
+	resp, err := http.Get("http://" + address)
+	if must(0, err); resp.Body.Close() != nil || resp.StatusCode != http.StatusUpgradeRequired {
 		t.Errorf("a plain request got %s", resp.Status)
 	}
 	c := source.Config{Address: "http://" + address, Token: "secret"}

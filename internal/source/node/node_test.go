@@ -109,7 +109,9 @@ func TestTheAppIsLeftAsItWasFound(t *testing.T) {
 	if !isHooked() {
 		t.Fatal("the app cannot see the hooks")
 	}
-	if _ = s.Close(); isHooked() && isHooked() { // Node removes its own hook a tick later
+	_ = s.Close()
+	get(t, target+"/hooked") // Node removes its own hook a tick later
+	if isHooked() {
 		t.Error("the hooks outlived Close")
 	}
 	dial(t, inspector).session.inspector.close() // as if gaprof had been killed
