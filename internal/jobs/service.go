@@ -49,6 +49,7 @@ type Config struct {
 // Its errors may be marked by fault.Input, and be store.ErrNotFound or store.ErrConflict.
 type Service struct {
 	// Store answers what the service has nothing to add to: runs, findings, jobs, schedules and comparisons.
+	// It is nameless, since its errors reach users, also as the reason of a job, a run or a verdict.
 	Store  *store.Store
 	config Config
 	log    *slog.Logger
@@ -61,7 +62,8 @@ type Service struct {
 // Open checks the operator's campaigns, and prepares the queue. Nothing is worked before Run.
 func Open(ctx context.Context, c Config) (*Service, error) {
 	c.Lease = cmp.Or(c.Lease, DefaultLease)
-	s := &Service{Store: c.Store, config: c, log: cmp.Or(c.Log, slog.New(slog.DiscardHandler))}
+	log := cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	s := &Service{Store: c.Store.Nameless(log), config: c, log: log}
 	if err := s.offerFiles(); err != nil {
 		return nil, err
 	}

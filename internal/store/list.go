@@ -91,5 +91,8 @@ type parsed struct{ into any }
 
 func (p parsed) Scan(value any) error {
 	var text sql.NullString
-	return cmp.Or(text.Scan(value), decode(text.String, p.into))
+	if err := text.Scan(value); err != nil {
+		return err
+	}
+	return decode(text.String, p.into)
 }

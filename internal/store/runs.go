@@ -115,7 +115,7 @@ func (s *Store) each(ctx context.Context, scan func(*sql.Rows) error, query stri
 		err = errors.Join(err, rows.Err())
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read the database %s: %w", s.name, err)
+		return s.cannot("read", err)
 	}
 	return nil
 }
@@ -165,9 +165,9 @@ func (s *Store) Run(ctx context.Context, prefix string) (*result.Run, Setup, err
 	case err != nil:
 		return nil, setup, err
 	case len(found) == 0 && prefix == "":
-		return nil, setup, Refuse(ErrNotFound, "the database %s has no runs; start one with `gaprof run CAMPAIGN`, or name another with --db", s.name)
+		return nil, setup, Refuse(ErrNotFound, "%s has no runs; start one with `gaprof run CAMPAIGN`, or name another with --db", s.name)
 	case len(found) == 0:
-		return nil, setup, Refuse(ErrNotFound, "the database %s has no run %q; `gaprof runs` lists them", s.name, prefix)
+		return nil, setup, Refuse(ErrNotFound, "%s has no run %q; `gaprof runs` lists them", s.name, prefix)
 	case len(found) > 1:
 		return nil, setup, fault.Input("several runs start with %q; type more of the id", prefix)
 	}
@@ -199,7 +199,7 @@ func (s *Store) RunOfFinding(ctx context.Context, finding string) (run string, e
 	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&run) },
 		`SELECT run FROM findings JOIN runs ON runs.id = run WHERE findings.id = $1 ORDER BY started DESC LIMIT 1`, column(finding))
 	if err == nil && run == "" {
-		err = Refuse(ErrNotFound, "the database %s has no finding %q; `gaprof report` shows each one's id", s.name, finding)
+		err = Refuse(ErrNotFound, "%s has no finding %q; `gaprof report` shows each one's id", s.name, finding)
 	}
 	return run, err
 }

@@ -44,6 +44,8 @@ type Store struct {
 	// name says which database it is, without any password.
 	name     string
 	postgres bool
+	// confide, if set, is told the errors of the driver, which are then not passed on as text.
+	confide func(error)
 	// fence, if set, is the lease without which nothing is written.
 	fence *Lease
 }
@@ -86,7 +88,7 @@ func Open(ctx context.Context, address string, create bool) (*Store, error) {
 	}
 	if err := s.migrate(ctx, dialect); err != nil {
 		s.Close()
-		return nil, fmt.Errorf("cannot use the database %s: %w", s.name, err)
+		return nil, fmt.Errorf("cannot use %s: %w", s.name, err)
 	}
 	return s, nil
 }
@@ -103,10 +105,10 @@ func openPostgres(ctx context.Context, address string, _ bool) (*Store, error) {
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
-	s := &Store{db: db, reads: db, name: fmt.Sprintf("%s on %s:%d", config.Database, config.Host, config.Port), postgres: true}
+	s := &Store{db: db, reads: db, name: fmt.Sprintf("the database %s on %s:%d", config.Database, config.Host, config.Port), postgres: true}
 	if err := s.db.PingContext(ctx); err != nil {
 		s.Close()
-		return nil, fmt.Errorf("cannot reach the database %s: %w; check that Postgres runs there and takes this login, or leave out --db and GAPROF_DB to use a local file", s.name, err)
+		return nil, fmt.Errorf("cannot reach %s: %w; check that Postgres runs there and takes this login, or leave out --db and GAPROF_DB to use a local file", s.name, err)
 	}
 	return s, nil
 }
@@ -137,7 +139,7 @@ func openSQLite(_ context.Context, path string, create bool) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	s := &Store{db: db, reads: db, name: path}
+	s := &Store{db: db, reads: db, name: "the database " + path}
 	if file != ":memory:" {
 		s.reads, _ = sql.Open("sqlite", "file:"+file+sqliteOptions) // as above
 		s.reads.SetMaxOpenConns(maxConnections)
@@ -191,10 +193,10 @@ func (s *Store) Pool() (db *sql.DB, isPostgres bool) { return s.db, s.postgres }
 // write runs one transaction. A fenced store may run it several times, so do must be repeatable.
 func (s *Store) write(ctx context.Context, do func(*sql.Tx) error) error {
 	err := s.persist(ctx, func() error { return s.transact(ctx, do) })
-	if err != nil && !fault.IsInput(err) {
-		return fmt.Errorf("cannot write to the database %s: %w", s.name, err)
+	if err == nil || fault.IsInput(err) || errors.Is(err, ErrLost) || errors.Is(err, errAnnounced) {
+		return err
 	}
-	return err
+	return s.cannot("write to", err)
 }
 
 func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
