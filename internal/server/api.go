@@ -29,6 +29,25 @@ func (s *Server) api(mux *http.ServeMux) {
 	api := humago.New(mux, config)
 	s.resultRoutes(api)
 	s.jobRoutes(api)
+	openAnswers(api.OpenAPI())
+}
+
+// openAnswers lets a later release add fields to the answers. huma closes every
+// schema, which is right for requests, but has a generated client refuse a new field.
+func openAnswers(description *huma.OpenAPI) {
+	schemas, isRequest := description.Components.Schemas, map[*huma.Schema]bool{}
+	for _, item := range description.Paths {
+		for _, op := range []*huma.Operation{item.Post, item.Put} {
+			if op != nil && op.RequestBody != nil {
+				isRequest[schemas.SchemaFromRef(op.RequestBody.Content["application/json"].Schema.Ref)] = true
+			}
+		}
+	}
+	for _, schema := range schemas.Map() {
+		if !isRequest[schema] {
+			schema.AdditionalProperties = nil
+		}
+	}
 }
 
 // withBody is huma's form of a request or a response that is only a body.

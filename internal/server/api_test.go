@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -54,10 +56,12 @@ func (s *Server) ask(line, body string, headers ...string) *httptest.ResponseRec
 // answers checks the status of an answer of the API, and a part of its text.
 func (s *Server) answers(t *testing.T, line, body string, status int, part string) []byte {
 	t.Helper()
-	w := s.ask(strings.Replace(line, " ", " "+apiPrefix, 1), body)
+	line = strings.Replace(line, " ", " "+apiPrefix, 1)
+	w := s.ask(line, body)
 	if w.Code != status || !strings.Contains(w.Body.String(), part) {
 		t.Fatalf("%s %s: got %d, want %d with %q\n%s", line, body, w.Code, status, part, w.Body)
 	}
+	s.isAsDescribed(t, line, w)
 	return w.Body.Bytes()
 }
 
@@ -67,11 +71,9 @@ func (s *Server) completes(t *testing.T, launch string) string {
 	var job result.Job
 	succeeds(t, json.Unmarshal(s.answers(t, "POST /jobs", launch, 201, ""), &job))
 	for deadline := time.Now().Add(3 * time.Minute); job.Active() && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		succeeds(t, json.Unmarshal(s.answers(t, "GET /jobs/"+job.ID, "", 200, ""), &job))
+		succeeds(t, json.Unmarshal(s.ask("GET "+apiPrefix+"/jobs/"+job.ID, "").Body.Bytes(), &job))
 	}
-	if job.Status != result.Done {
-		t.Fatalf("%+v", job)
-	}
+	s.answers(t, "GET /jobs/"+job.ID, "", 200, `"status": "done"`)
 	return job.ID
 }
 
@@ -155,6 +157,37 @@ func TestTheAPIRefusesBadRequests(t *testing.T) {
 		s.answers(t, "GET /runs", "", 503, "database")
 		if w := s.ask("GET /healthz", ""); w.Code != 503 {
 			t.Errorf("without a database, /healthz gives %d", w.Code)
+		}
+	})
+}
+
+func TestErrorsDoNotSayWhereTheDatabaseIs(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, address string) {
+		db, err := store.Open(t.Context(), address, true)
+		succeeds(t, err)
+		defer db.Close()
+		var log strings.Builder
+		service, err := jobs.Open(t.Context(), jobs.Config{Store: db, Log: slog.New(slog.NewTextHandler(&log, nil))})
+		succeeds(t, err)
+		s, name := New(service, Config{}), filepath.Base(address)
+		tellNothing := func(status int, lines ...string) {
+			t.Helper()
+			for _, line := range lines {
+				if w := s.ask(line, `{"why": "a"}`); w.Code != status || strings.Contains(w.Body.String(), name) || strings.Contains(w.Body.String(), "SQL") {
+					t.Errorf("%s: got %d, want %d\n%s", line, w.Code, status, w.Body)
+				}
+			}
+		}
+		tellNothing(404, "GET /api/v1/runs/none", "POST /api/v1/findings/none/accept", "GET /runs/none", "GET /runs/none/report")
+		pool, _ := db.Pool()
+		for _, table := range []string{"runs", "schedules"} {
+			_, err := pool.ExecContext(t.Context(), "ALTER TABLE "+table+" RENAME TO lost_"+table)
+			succeeds(t, err)
+		}
+		tellNothing(503, "GET /api/v1/runs", "DELETE /api/v1/schedules/a", "GET /", "POST /schedules/a/delete")
+		tellNothing(500, "GET /metrics")
+		if !strings.Contains(log.String(), name) || !strings.Contains(log.String(), "SQL") {
+			t.Errorf("the log has only %q", &log)
 		}
 	})
 }
