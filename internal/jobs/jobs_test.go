@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -241,4 +242,21 @@ func TestTheWebhookIsCalledUntilItAnswers(t *testing.T) {
 	case <-time.After(2 * time.Minute):
 		t.Fatalf("nothing was delivered in %d calls", calls.Load())
 	}
+}
+
+func TestANewerQueueIsRefusedUntouched(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, address string) {
+		s, ctx := opened(t, address, Config{}), t.Context()
+		ok(s.AddCampaign(ctx, "a", app(t, func(string) {})("a")))
+		ok(s.Launch(ctx, result.Launch{Campaign: "a"}))
+		db, _ := s.Store.Pool()
+		ok(db.ExecContext(ctx, `INSERT INTO river_migration (line, version) SELECT line, max(version) + 1 FROM river_migration GROUP BY line`))
+		before := storetest.Contents(t, db)
+		if _, err := Open(ctx, Config{Store: s.Store, Workers: 1}); err == nil || !strings.Contains(err.Error(), "upgrade gaprof") {
+			t.Errorf("got %v", err)
+		}
+		if after := storetest.Contents(t, db); len(before["river_job"]) != 1 || !reflect.DeepEqual(after, before) {
+			t.Errorf("the database went from\n%v\nto\n%v", before, after)
+		}
+	})
 }

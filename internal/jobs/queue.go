@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -69,7 +70,7 @@ func (s *Service) openQueue(ctx context.Context) (*queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+	if err := migrate(ctx, db, migrator); err != nil {
 		return nil, err
 	}
 	// Every process knows both kinds, since River's leader discards what it does not know.
@@ -87,6 +88,19 @@ func (s *Service) openQueue(ctx context.Context) (*queue, error) {
 		Workers: workers, Queues: queues, Logger: log, PollOnly: true, FetchPollInterval: tick / 2,
 	})
 	return &queue{client, len(queues) > 0}, err
+}
+
+// migrate brings River's tables up to date, and refuses those of a newer River. Migrate itself leaves them alone, and says nothing.
+func migrate(ctx context.Context, db *sql.DB, migrator *rivermigrate.Migrator[*sql.Tx]) error {
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	var current int
+	err := db.QueryRowContext(ctx, `SELECT max(version) FROM river_migration WHERE line = $1`, riverdriver.MigrationLineMain).Scan(&current)
+	if known := len(migrator.AllVersions()); err == nil && current > known {
+		return fmt.Errorf("a newer gaprof has written it (schema %d; this one knows %d); upgrade gaprof", current, known)
+	}
+	return err
 }
 
 // add is a store.Queue. A ticket is tried once: the store's lease brings back a job that was dropped.

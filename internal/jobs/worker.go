@@ -49,6 +49,10 @@ func (s *Service) work(ctx context.Context, entry *river.Job[ticket]) error {
 	}
 	t := &turn{Order: order, lease: store.Lease{Job: order.ID, Worker: workerName(), Ticket: entry.ID, For: s.config.Lease}}
 	text, c, refusal := s.locate(order)
+	// A run that goes on would load its old target, while its lease held the new one.
+	if refusal == nil && order.Begun && order.Origin != c.Origin() {
+		refusal = errors.New("the campaign's target has changed since the job began; launch it again")
+	}
 	if refusal == nil {
 		t.text, t.lease.Origin, t.lease.Confined = text, c.Origin(), text.confine != nil
 	}

@@ -29,6 +29,8 @@ type Order struct {
 	Origin string
 	// Schedule is the one that launched it, if any.
 	Schedule string
+	// Begun says that a worker has had it. Origin is then what that one loaded.
+	Begun bool
 }
 
 // Queue puts a job in the workers' queue as part of a transaction, and returns its ticket. It withdraws the old ticket, unless that is 0.
@@ -150,6 +152,6 @@ func (s *Store) JobCounts(ctx context.Context) (map[string]map[string]int, error
 // Order returns what a job is to do.
 func (s *Store) Order(ctx context.Context, id string) (Order, error) {
 	return one(ctx, s, "job", id, func(rows *sql.Rows, o *Order) error {
-		return rows.Scan(&o.ID, parsed{&o.Launch}, &o.Source, &o.Origin, &o.Schedule)
-	}, `SELECT id, launch, source, origin, schedule FROM jobs WHERE id = $1`)
+		return rows.Scan(&o.ID, parsed{&o.Launch}, &o.Source, &o.Origin, &o.Schedule, &o.Begun)
+	}, `SELECT id, launch, source, origin, schedule, attempts > 0 FROM jobs WHERE id = $1`)
 }

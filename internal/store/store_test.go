@@ -46,14 +46,10 @@ func TestNewerSchemaIsRefusedUntouched(t *testing.T) {
 		s := opened(t, address)
 		must(t, s.Save(t.Context(), sampleRun("a", 1), Setup{}, nil))
 		execute(t, s, `INSERT INTO gaprof_migrations (version_id, is_applied) VALUES (9999, true)`)
-		state := func() (state string) {
-			must(t, s.db.QueryRowContext(t.Context(), `SELECT (SELECT count(*) FROM gaprof_migrations) || result FROM runs`).Scan(&state))
-			return state
-		}
-		before := state()
+		before := storetest.Contents(t, s.db)
 		_, err := Open(t.Context(), address, true)
 		failsWith(t, err, "upgrade gaprof")
-		equal(t, "contents", state(), before)
+		equal(t, "contents", storetest.Contents(t, s.db), before)
 	})
 }
 
