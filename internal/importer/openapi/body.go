@@ -26,7 +26,19 @@ func (b *builder) body(parameters []*tree.Node) {
 var preferred = []draft.Encoding{draft.JSON, draft.Form, draft.Multipart, draft.Raw}
 
 func byPreference(a, b string) int {
-	return slices.Index(preferred, encoding(a)) - slices.Index(preferred, encoding(b))
+	rank := func(mediaType string) int {
+		if isPlainJSON(mediaType) {
+			return -1
+		}
+		return slices.Index(preferred, encoding(mediaType))
+	}
+	return rank(a) - rank(b)
+}
+
+// isPlainJSON tells application/json from the types that only start like it, such as application/json-patch+json.
+func isPlainJSON(mediaType string) bool {
+	name, _, _ := strings.Cut(mediaType, ";")
+	return strings.EqualFold(strings.TrimSpace(name), "application/json")
 }
 
 func encoding(mediaType string) draft.Encoding {
@@ -63,7 +75,7 @@ func (b *builder) media(mediaType string, media *tree.Node) {
 			}
 		}
 	}
-	special := op.Encoding == draft.Raw || op.Encoding == draft.JSON && !strings.HasPrefix(mediaType, "application/json")
+	special := op.Encoding == draft.Raw || op.Encoding == draft.JSON && !isPlainJSON(mediaType)
 	if special && !strings.Contains(mediaType, "*") {
 		op.Headers = draft.Set(op.Headers, "Content-Type", draft.Text(mediaType))
 	}

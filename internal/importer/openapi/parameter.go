@@ -197,7 +197,9 @@ func (b *builder) header(p *tree.Node, name string, required bool) {
 		!required && s.get("enum") == nil && s.get("maximum") == nil {
 		return
 	}
-	if v.Kind == draft.KindObject {
+	if p.Get("content") != nil {
+		v = b.jsonText(name, v)
+	} else if v.Kind == draft.KindObject {
 		equals := ","
 		if b.style(p).explode {
 			equals = "="

@@ -122,10 +122,14 @@ func (s schema) get(key string) *tree.Node {
 	return nil
 }
 
-func (s schema) number(key string) (float64, bool) {
-	text := s.get(key).Str()
-	f, err := strconv.ParseFloat(text, 64)
-	return f, err == nil && tree.IsNumber(text)
+// numbers returns those that the parts of a schema have under a key. A value must satisfy them all.
+func (s schema) numbers(key string) (all []float64) {
+	for _, n := range s {
+		if f, err := strconv.ParseFloat(n.Str(key), 64); err == nil && tree.IsNumber(n.Str(key)) {
+			all = append(all, f)
+		}
+	}
+	return all
 }
 
 // kind returns the first type other than null, declared or implied.

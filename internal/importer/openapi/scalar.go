@@ -14,16 +14,26 @@ import (
 
 const maxExamples = 6
 
-// bound returns an end of a number's range. An exclusive end is a flag beside it in 3.0, and a number in 3.1.
+// bound returns the innermost end of a number's range. An exclusive end is a flag beside it in 3.0, and a number in 3.1.
 func bound(s schema, key, exclusiveKey string, inwards float64) (float64, bool) {
-	if end, ok := s.number(exclusiveKey); ok {
-		return end + inwards, true
+	var ends []float64
+	for _, n := range s {
+		ends = append(ends, schema{n}.numbers(key)...)
+		exclusive := exclusiveKey
+		if n.True(exclusiveKey) {
+			exclusive = key
+		}
+		for _, end := range (schema{n}).numbers(exclusive) {
+			ends = append(ends, end+inwards)
+		}
 	}
-	end, ok := s.number(key)
-	if s.get(exclusiveKey).True() {
-		end += inwards
+	switch {
+	case ends == nil:
+		return 0, false
+	case inwards > 0:
+		return slices.Max(ends), true
 	}
-	return end, ok
+	return slices.Min(ends), true
 }
 
 func clamp(f float64) int64 { return int64(min(max(f, -draft.MaxInteger), draft.MaxInteger)) }
@@ -64,8 +74,8 @@ func number(s schema, at site, integer bool) *draft.Value {
 			hi = lo + span
 		}
 	}
-	if step, ok := s.number("multipleOf"); ok && step > 0 && step != 1 {
-		return multiples(lo, hi, step)
+	if steps := s.numbers("multipleOf"); steps != nil && steps[0] > 0 && steps[0] != 1 {
+		return multiples(lo, hi, steps[0])
 	}
 	if integer || s.get("multipleOf").Str() == "1" {
 		return draft.Integers(clamp(math.Ceil(lo)), clamp(math.Floor(hi)))
@@ -75,19 +85,32 @@ func number(s schema, at site, integer bool) *draft.Value {
 
 // multiples returns both ends of a range that only multiples may fill, and a few between.
 func multiples(lo, hi, step float64) *draft.Value {
-	first, last := clamp(math.Ceil(lo/step)), clamp(math.Floor(hi/step))
+	first, last := clamp(math.Ceil(decimal(lo/step))), clamp(math.Floor(decimal(hi/step)))
 	var values []*draft.Value
 	for _, share := range []float64{0, 0.01, 0.1, 0.25, 0.5, 0.75, 1} {
 		n := float64(first) + math.Round(share*float64(max(last-first, 0)))
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n*step, 'g', 15, 64), 64) // 15 digits hide the float's error
-		values = append(values, draft.Scalar(strconv.FormatFloat(min(max(rounded, -1e18), 1e18), 'f', -1, 64)))
+		values = append(values, draft.Scalar(strconv.FormatFloat(min(max(decimal(n*step), -1e18), 1e18), 'f', -1, 64)))
 	}
 	return draft.Choice(values...)
 }
 
+// decimal hides a float's error, by which 0.3 / 0.1 is below 3.
+func decimal(f float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', 15, 64), 64)
+	return rounded
+}
+
+// isFile reports whether a string is raw bytes. 3.1 says so by a media type without an encoding, and 3.0 by a format.
+func isFile(s schema, format string) bool {
+	mediaType := s.get("contentMediaType").Str()
+	isBinary := mediaType != "" && encoding(mediaType) == draft.Raw && !strings.HasPrefix(mediaType, "text/")
+	transfer := s.get("contentEncoding").Str()
+	return format == "binary" || s.kind() == "file" || transfer == "binary" || (isBinary && transfer == "")
+}
+
 func text(s schema, at site) *draft.Value {
 	format := strings.ToLower(s.get("format").Str())
-	if format == "binary" || s.kind() == "file" || s.get("contentEncoding").Str() == "binary" {
+	if isFile(s, format) {
 		return draft.File("", s.get("contentMediaType").Str())
 	}
 	var examples []*draft.Value

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
@@ -136,6 +137,7 @@ func (b *builder) variants(s schema, variants *tree.Node, at site) *draft.Value 
 				branch[i] = without(n, variants)
 			}
 		}
+		branch = slices.Concat(b.discriminated(s.get("discriminator"), variant, branch), branch)
 		before := b.values
 		v := b.value(branch, at)
 		if v != nil && v.Kind <= draft.KindScalar {
@@ -148,6 +150,33 @@ func (b *builder) variants(s schema, variants *tree.Node, at site) *draft.Value 
 		}
 	}
 	return draft.Choice(values...)
+}
+
+// discriminated returns a schema that gives a discriminator's property the value which selects a variant, or nil.
+// That is the variant's key in the mapping, or else its name, unless the property lists its own values.
+func (b *builder) discriminated(discriminator, variant *tree.Node, branch schema) schema {
+	key, ref := discriminator.Str("propertyName"), variant.Str("$ref")
+	if key == "" || ref == "" {
+		return nil
+	}
+	entry := func(key string, value *tree.Node) *tree.Node {
+		return &tree.Node{Kind: tree.Map, Line: variant.Line, Keys: []string{key}, Items: []*tree.Node{value}}
+	}
+	selecting := func(value string) schema {
+		return schema{entry("properties", entry(key, entry("const", &tree.Node{Kind: tree.String, Text: value})))}
+	}
+	name := ref[strings.LastIndexByte(ref, '/')+1:]
+	for value, to := range discriminator.Get("mapping").Pairs() {
+		if to.Str() == ref || to.Str() == name {
+			return selecting(value)
+		}
+	}
+	for _, n := range branch {
+		if own := b.schema(n.Get("properties", key)); cmp.Or(own.get("const"), own.get("enum")) != nil {
+			return nil
+		}
+	}
+	return selecting(name)
 }
 
 // without returns a map less one of its values.
@@ -197,12 +226,11 @@ func (b *builder) array(s schema, at site) *draft.Value {
 // lengths returns the declared bounds of a length, whole, with longest in place of a missing maximum.
 func lengths(s schema, minKey, maxKey string, filled bool, longest int) (lo, hi int) {
 	const limit = 1_000_000 // a campaign's own
-	least, _ := s.number(minKey)
-	if lo = int(min(max(least, 0), limit)); filled {
+	if lo = int(min(slices.Max(append(s.numbers(minKey), 0)), limit)); filled {
 		lo = max(lo, 1)
 	}
-	if most, ok := s.number(maxKey); ok {
-		return lo, int(min(max(most, 0), limit))
+	if most := s.numbers(maxKey); most != nil {
+		return lo, int(min(max(slices.Min(most), 0), limit))
 	}
 	return lo, min(max(longest, 2*lo), limit)
 }
