@@ -3,6 +3,8 @@ package otlp
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -110,8 +112,19 @@ func answer(w http.ResponseWriter, format string, err error) {
 		_, _ = w.Write(make([]byte, grpcPrefix))
 		w.Header().Set("Grpc-Status", "0")
 	case err != nil:
-		http.Error(w, err.Error(), http.StatusBadRequest)
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = w.Write(status(format, err.Error()))
 	case format == "application/json":
 		_, _ = io.WriteString(w, "{}")
 	}
+}
+
+// status returns a google.rpc.Status with only its message. OTLP has a refusal carry one, in the format of the export.
+func status(format, message string) []byte {
+	if format == "application/json" {
+		document, _ := json.Marshal(map[string]string{"message": message}) // a string always encodes
+		return document
+	}
+	const messageTag = 2<<3 | 2 // field 2, with its length
+	return append(binary.AppendUvarint([]byte{messageTag}, uint64(len(message))), message...)
 }

@@ -5,9 +5,11 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -286,5 +288,14 @@ func TestEveryProtocolIsReceived(t *testing.T) {
 	}
 	if found, err := s.Collect(t.Context(), []uint64{7}); err != nil || found[0] == nil || len(found[0].Nodes) != 4 || len(warnings) != 3 {
 		t.Errorf("got %v, %v, %q", found, err, warnings)
+	}
+}
+
+func TestARefusalIsAStatusInTheFormatOfTheExport(t *testing.T) {
+	for format, want := range map[string]string{"application/json": `{"message":"no"}`, "application/x-protobuf": "\x12\x02no"} {
+		w := httptest.NewRecorder()
+		if answer(w, format, errors.New("no")); w.Code != 400 || w.Header().Get("Content-Type") != format || w.Body.String() != want {
+			t.Errorf("%s: got %d, %v, %q", format, w.Code, w.Header(), w.Body)
+		}
 	}
 }
