@@ -127,7 +127,8 @@ func TestVegetaReadsTheTargets(t *testing.T) {
 		targets[0].Header.Get("Authorization") != "Bearer ${TOKEN}" || targets[1].Method != "POST" || string(targets[1].Body) != awkward {
 		t.Errorf("got %+v, %v", targets, err)
 	}
-	if !strings.Contains(warnings, "b00c13 has only the last of its 2 requests") || !strings.Contains(warnings, "b00c13 is a POST") {
+	if !strings.Contains(warnings, "b00c13 has only the last of its 2 requests") || !strings.Contains(warnings, "b00c13 is a POST") ||
+		!strings.Contains(warnings, "through envsubst") {
 		t.Errorf("got the warnings %q", warnings)
 	}
 }

@@ -24,7 +24,7 @@ var variable = regexp.MustCompile(`\$\{\w+\}`)
 
 // Vegeta writes the slow request of each finding as a target of `vegeta attack -format=json`, and warns of what that cannot repeat.
 func Vegeta(w io.Writer, run *result.Run, warn func(string)) error {
-	encode, written := vegeta.NewJSONTargetEncoder(w), 0
+	encode, written, needsLogin := vegeta.NewJSONTargetEncoder(w), 0, run.Login != ""
 	for _, f := range run.Findings {
 		requests := f.Slow.Requests
 		if len(requests) == 0 {
@@ -38,6 +38,7 @@ func Vegeta(w io.Writer, run *result.Run, warn func(string)) error {
 		if err := encode(&target); err != nil {
 			return err
 		}
+		needsLogin = needsLogin || variable.MatchString(fmt.Sprint(r.URL, r.Headers))
 		if written++; len(requests) > 1 {
 			warn(fmt.Sprintf("%s has only the last of its %d requests, which needs what the others left in the app; `gaprof replay %[1]s --rate N` sends them all", f.ID, len(requests)))
 		}
@@ -50,7 +51,7 @@ func Vegeta(w io.Writer, run *result.Run, warn func(string)) error {
 	}
 	if written == 0 {
 		warn("the run has no finding with a request, so there are no targets")
-	} else if run.Login != "" {
+	} else if needsLogin {
 		warn("the targets have secrets as ${NAME}, and no cookies; log in, export the variables, and pass the targets through envsubst")
 	}
 	return nil
