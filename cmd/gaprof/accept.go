@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gaprof/gaprof/internal/gate"
 	"github.com/gaprof/gaprof/internal/report"
-	"github.com/gaprof/gaprof/internal/study"
 )
 
 func (c *cli) acceptCommand() *cobra.Command {
-	var o study.AcceptOptions
+	var o gate.AcceptOptions
 	command := &cobra.Command{
 		Use:     "accept FINDING --why TEXT",
 		Short:   "Mark a finding as known, so that the gate passes it until it gets worse",
@@ -26,7 +26,7 @@ func (c *cli) acceptCommand() *cobra.Command {
 		}
 		defer db.Close()
 		o.Finding = args[0]
-		acceptance, err := study.Accept(command.Context(), db, o)
+		acceptance, err := gate.Accept(command.Context(), db, o)
 		if err != nil {
 			return err
 		}

@@ -8,14 +8,14 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/gate"
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/study"
 )
 
 func (c *cli) gateCommand() *cobra.Command {
 	var flags searchFlags
-	var o study.GateOptions
+	var o gate.Options
 	command := &cobra.Command{
 		Use:   "gate CAMPAIGN",
 		Short: "Judge the app against a pinned baseline: exit 0 for pass, 1 for regression, 3 for inconclusive",
@@ -28,26 +28,26 @@ func (c *cli) gateCommand() *cobra.Command {
 	command.Flags().BoolVar(&o.Pin, "pin", false, "make this build the baseline; it takes twice the budget")
 	command.Flags().StringVar(&o.File, "baseline", "", "keep the baseline in this file, and not in the database")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		var gate *result.Gate
+		var night *result.Gate
 		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, options engine.Options) (err error) {
 			o.Options = options
-			gate, err = study.Gate(command.Context(), loaded, o)
+			night, err = gate.Run(command.Context(), loaded, o)
 			return err
 		})
-		if gate == nil {
+		if night == nil {
 			return err
 		}
-		if err := c.print(gate, func(w io.Writer, style report.Style) error { return report.Gate(w, gate, o.File, style) }); err != nil {
+		if err := c.print(night, func(w io.Writer, style report.Style) error { return report.Gate(w, night, o.File, style) }); err != nil {
 			return err
 		}
 		switch {
-		case gate.Verdict == result.Regression:
+		case night.Verdict == result.Regression:
 			if err != nil {
 				c.warn(err.Error())
 			}
 			return errVerdict
-		case gate.Verdict == result.Inconclusive && err == nil:
-			return fmt.Errorf("inconclusive: %s: %s", gate.Cases[0].Endpoint, gate.Cases[0].Reason)
+		case night.Verdict == result.Inconclusive && err == nil:
+			return fmt.Errorf("inconclusive: %s: %s", night.Cases[0].Endpoint, night.Cases[0].Reason)
 		}
 		return err
 	}

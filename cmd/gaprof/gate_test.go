@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/study/baseline"
 )
 
 // nightly is an app whose times a test changes between nights. Its changes are tenfold, so that a busy machine cannot explain them.

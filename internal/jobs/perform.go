@@ -9,6 +9,7 @@ import (
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/gate"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
@@ -35,7 +36,7 @@ func (t *turn) perform(ctx context.Context) error {
 	}
 	switch t.Kind {
 	case result.GateJob:
-		_, err = study.Gate(ctx, c, study.GateOptions{Options: o, Pin: t.Pin})
+		_, err = gate.Run(ctx, c, gate.Options{Options: o, Pin: t.Pin})
 	case result.CompareJob:
 		var strategies []ga.Strategy
 		for _, name := range t.Strategies {

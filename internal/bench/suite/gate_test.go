@@ -14,9 +14,9 @@ import (
 	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/gate"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/internal/study"
 	"github.com/gaprof/gaprof/internal/testbed"
 )
 
@@ -65,7 +65,7 @@ func runNights(t *testing.T, changes []change) map[string]int {
 		file = filepath.Join(t.TempDir(), "baseline.json")
 	}
 	if _, err := os.Stat(file); err != nil {
-		logGate(t, "pin", gateOn(t, buildShop(t, change{}), study.GateOptions{Options: engine.Options{Seed: int64(-2 * *firstNight)}, Pin: true, File: file}), false)
+		logGate(t, "pin", gateOn(t, buildShop(t, change{}), gate.Options{Options: engine.Options{Seed: int64(-2 * *firstNight)}, Pin: true, File: file}), false)
 	}
 	verdicts, programs := map[string]int{}, map[string]string{}
 	for night := *firstNight; night < *firstNight+*nights; night++ {
@@ -78,7 +78,7 @@ func runNights(t *testing.T, changes []change) map[string]int {
 			stop, err = startHog()
 			check(t, err)
 		}
-		g := gateOn(t, programs[c.name], study.GateOptions{Options: engine.Options{Seed: int64(night)}, File: file})
+		g := gateOn(t, programs[c.name], gate.Options{Options: engine.Options{Seed: int64(night)}, File: file})
 		stop()
 		verdict := g.Verdict
 		if c.endpoint != "" && verdict == result.Regression && !blames(g, c.endpoint) {
@@ -141,7 +141,7 @@ func buildShop(t *testing.T, c change) string {
 }
 
 // gateOn starts a shop, and runs a gate with a new database, as a CI runner would.
-func gateOn(t *testing.T, program string, o study.GateOptions) *result.Gate {
+func gateOn(t *testing.T, program string, o gate.Options) *result.Gate {
 	app, err := testbed.Start(program, map[string]string{"SHOP_PASSWORD": "window-shopper"})
 	check(t, err)
 	defer app.Close()
@@ -153,7 +153,7 @@ func gateOn(t *testing.T, program string, o study.GateOptions) *result.Gate {
 	o.Store, err = store.Open(t.Context(), filepath.Join(t.TempDir(), "gaprof.db"), true)
 	check(t, err)
 	defer o.Store.Close()
-	g, err := study.Gate(t.Context(), c, o)
+	g, err := gate.Run(t.Context(), c, o)
 	if g == nil {
 		t.Fatal(err)
 	}

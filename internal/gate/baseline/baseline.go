@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/study/judging"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )

@@ -1,13 +1,13 @@
-package study
+package gate
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/gaprof/gaprof/internal/gate/baseline"
+	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/study/baseline"
-	"github.com/gaprof/gaprof/internal/study/judging"
 	"github.com/gaprof/gaprof/mining"
 )
 

@@ -1,4 +1,4 @@
-package study
+package gate
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/gate/baseline"
+	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/stats"
-	"github.com/gaprof/gaprof/internal/study/baseline"
-	"github.com/gaprof/gaprof/internal/study/judging"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )

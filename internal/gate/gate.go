@@ -1,10 +1,11 @@
-package study
+// Package gate gives the nightly verdict: it pins what an app's findings and endpoints cost, measures them again on a
+// later build, and searches for new findings. Package baseline keeps what was pinned, and package judging weighs it.
+package gate
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,16 +14,13 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/internal/study/baseline"
 )
 
-// ErrNoBaseline says that a gate has nothing to compare with.
-var ErrNoBaseline = errors.New("no baseline")
-
-// GateOptions are the choices for one gate. The Store must be set. If it has the run with the ID, the gate goes on with that.
-type GateOptions struct {
+// Options are the choices for one gate. The Store must be set. If it has the run with the ID, the gate goes on with that.
+type Options struct {
 	engine.Options
 	// Pin makes tonight the baseline, and judges nothing.
 	Pin bool
@@ -30,9 +28,9 @@ type GateOptions struct {
 	File string
 }
 
-// Gate measures the cases of a campaign's baseline again, searches for new findings, and stores its verdict.
+// Run measures the cases of a campaign's baseline again, searches for new findings, and stores its verdict.
 // If the night ends early, it returns the verdict so far with the error, unless it was interrupted or the fault is the user's.
-func Gate(ctx context.Context, c *campaign.Campaign, o GateOptions) (*result.Gate, error) {
+func Run(ctx context.Context, c *campaign.Campaign, o Options) (*result.Gate, error) {
 	base, err := loadBaseline(ctx, c.Name, o)
 	if err != nil {
 		return nil, err
@@ -48,9 +46,9 @@ func Gate(ctx context.Context, c *campaign.Campaign, o GateOptions) (*result.Gat
 			return nil, err
 		}
 	case base.Run == "" && o.File != "":
-		return nil, fault.Input("%s holds %w; pin one on a good build with `gaprof gate %s --pin --baseline %[1]s`", o.File, ErrNoBaseline, c.Path)
+		return nil, fault.Input("%s holds no baseline; pin one on a good build with `gaprof gate %s --pin --baseline %[1]s`", o.File, c.Path)
 	case base.Run == "":
-		return nil, fault.Input("the campaign %s has %w; pin one on a good build with `gaprof gate %s --pin`", c.Name, ErrNoBaseline, c.Path)
+		return nil, fault.Input("the campaign %s has no baseline; pin one on a good build with `gaprof gate %s --pin`", c.Name, c.Path)
 	default:
 		err = (&night{campaign: c, options: o.Options, base: base, gate: g}).run(ctx)
 	}
@@ -61,11 +59,11 @@ func Gate(ctx context.Context, c *campaign.Campaign, o GateOptions) (*result.Gat
 		g.Reason = c.Redact(err.Error())
 	}
 	conclude(g)
-	return g, cmp.Or(saveGate(ctx, c, o.Options, g), err)
+	return g, cmp.Or(save(ctx, c, o.Options, g), err)
 }
 
 // loadBaseline returns the baseline with what has been accepted since. Its Run is empty if none was pinned.
-func loadBaseline(ctx context.Context, name string, o GateOptions) (*baseline.Baseline, error) {
+func loadBaseline(ctx context.Context, name string, o Options) (*baseline.Baseline, error) {
 	if o.File != "" {
 		base, err := baseline.ReadFile(o.File)
 		if base != nil && base.Campaign != name {
@@ -106,8 +104,8 @@ func conclude(g *result.Gate) {
 	g.Warnings = append([]string{}, slices.Compact(slices.Sorted(slices.Values(g.Warnings)))...)
 }
 
-// saveGate gives a night that ended before its search a run too, so that every verdict has one.
-func saveGate(ctx context.Context, c *campaign.Campaign, o engine.Options, g *result.Gate) error {
+// save gives a night that ended before its search a run too, so that every verdict has one.
+func save(ctx context.Context, c *campaign.Campaign, o engine.Options, g *result.Gate) error {
 	run, _, err := storedRun(ctx, o)
 	if run == nil && err == nil {
 		run = engine.NewRun(c, o.Strategy, o.Seed)

@@ -1,4 +1,4 @@
-package study
+package gate
 
 import (
 	"encoding/json"
@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/gate/baseline"
+	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/study/baseline"
-	"github.com/gaprof/gaprof/internal/study/judging"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -41,8 +41,8 @@ var unjudged = map[string]string{
 	result.Contention: "no dearer alone; its cost beside other users is not judged",
 }
 
-// gateCase is a case of the baseline on one night.
-type gateCase struct {
+// nightCase is a case of the baseline on one night.
+type nightCase struct {
 	baseline.Case
 	probes       []*probe
 	isRemeasured bool
@@ -71,7 +71,7 @@ func rule(n *judging.Night, p judging.Probe, limit judging.Limit, subject string
 func byVerdict(a, b ruling) int { return int(a.verdict - b.verdict) }
 
 // weigh judges the case by its samples so far.
-func (c *gateCase) weigh(n *judging.Night, b *bench) {
+func (c *nightCase) weigh(n *judging.Night, b *bench) {
 	c.doubt, c.tonight, c.pairs, c.ruling = "", nil, nil, ruling{}
 	for _, p := range c.probes {
 		if c.doubt = p.doubt(); c.doubt != "" {
@@ -108,14 +108,14 @@ func (c *gateCase) weigh(n *judging.Night, b *bench) {
 }
 
 // isOpen reports whether more samples could change the verdict. Exact counts, and a rise far past any limit, need only be seen twice.
-func (c *gateCase) isOpen() bool {
+func (c *nightCase) isOpen() bool {
 	r := c.ruling
 	isPlain := r.verdict == judging.MoreWork || (r.verdict == judging.Slower && r.After.LowMS >= 2*endpointRatio*r.expected.LowMS)
 	return r.verdict != judging.Same && (!isPlain || !c.isRemeasured)
 }
 
 // isFixed judges by the slow side alone too: a twin that has become slow is no fix.
-func (c *gateCase) isFixed(expected judging.Cost) bool {
+func (c *nightCase) isFixed(expected judging.Cost) bool {
 	if c.Cause == nil || unjudged[c.Kind] != "" {
 		return false
 	}
@@ -123,7 +123,7 @@ func (c *gateCase) isFixed(expected judging.Cost) bool {
 	return slow.After.LowMS-min(twin.After.LowMS, requestRatio*twin.Before.LowMS) <= fixedShare*(min(slow.Before.LowMS, expected.LowMS)-twin.Before.LowMS)
 }
 
-func (c *gateCase) verdict(n *judging.Night) result.Case {
+func (c *nightCase) verdict(n *judging.Night) result.Case {
 	v := result.Case{Finding: c.ID, Kind: c.Kind, Endpoint: c.Endpoint, Verdict: result.Inconclusive, State: result.Known, Reason: c.doubt}
 	if c.Cause != nil {
 		v.Method = c.Cause.Method
@@ -157,7 +157,7 @@ func (c *gateCase) verdict(n *judging.Night) result.Case {
 }
 
 // excuse is the reason of a case that passes.
-func (c *gateCase) excuse() string {
+func (c *nightCase) excuse() string {
 	switch {
 	case c.Accepted != "":
 		return "accepted: " + c.Accepted

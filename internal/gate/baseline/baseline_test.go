@@ -10,7 +10,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/fault"
-	"github.com/gaprof/gaprof/internal/study/judging"
+	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/workload"
 )
 

@@ -1,4 +1,4 @@
-package study
+package gate
 
 import (
 	"cmp"
@@ -11,10 +11,10 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/gate/baseline"
+	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/internal/study/baseline"
-	"github.com/gaprof/gaprof/internal/study/judging"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -41,7 +41,7 @@ type pinning struct {
 
 // pin searches twice, since a cause that it misses will look new on some night, and then measures the cases.
 // The second search and the measuring share one budget. What is still slow of the old baseline stays.
-func pin(ctx context.Context, c *campaign.Campaign, o GateOptions, old *baseline.Baseline, g *result.Gate) error {
+func pin(ctx context.Context, c *campaign.Campaign, o Options, old *baseline.Baseline, g *result.Gate) error {
 	p := &pinning{
 		base: &baseline.Baseline{Format: result.Format, Campaign: c.Name, Run: o.ID, Traces: c.Traces.Kind},
 		seen: map[uint64]bool{}, tried: map[string][]baseline.Probe{},

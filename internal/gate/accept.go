@@ -1,4 +1,4 @@
-package study
+package gate
 
 import (
 	"context"
@@ -10,9 +10,9 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/internal/study/baseline"
 )
 
 // maxWhy bounds the reason for an acceptance, which every verdict repeats.
@@ -53,7 +53,7 @@ func acceptInFile(ctx context.Context, db *store.Store, a *result.Acceptance, o 
 		return err
 	}
 	if base == nil {
-		return fault.Input("%s holds %w; pin one with `gaprof gate CAMPAIGN --pin --baseline %[1]s`", o.File, ErrNoBaseline)
+		return fault.Input("%s holds no baseline; pin one with `gaprof gate CAMPAIGN --pin --baseline %[1]s`", o.File)
 	}
 	if i := base.Index(a.Finding); a.Level == nil && i >= 0 {
 		a.Campaign = base.Campaign

@@ -1,6 +1,6 @@
 // Package judging decides whether a request has become dearer than it was on
 // another night, and maybe on another machine. It is arithmetic only: package
-// study measures, and package baseline keeps what was measured.
+// gate measures, and package baseline keeps what was measured.
 package judging
 
 import (

@@ -1,4 +1,4 @@
-package study
+package gate
 
 import (
 	"cmp"
@@ -12,9 +12,9 @@ import (
 	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/curl"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/gate/baseline"
+	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/study/baseline"
-	"github.com/gaprof/gaprof/internal/study/judging"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -157,10 +157,10 @@ func (n *night) measureAgain(b *bench) (findings []result.Finding) {
 }
 
 // cases returns those of the baseline that tonight is about, and all their probes.
-func (n *night) cases(b *bench) (cases []*gateCase, probes []*probe) {
+func (n *night) cases(b *bench) (cases []*nightCase, probes []*probe) {
 	w := b.campaign.Workload
 	for _, pinned := range n.base.Cases {
-		c := &gateCase{Case: pinned, probes: b.probes(pinned)}
+		c := &nightCase{Case: pinned, probes: b.probes(pinned)}
 		if len(n.options.Only) == 0 || !slices.ContainsFunc(pinned.Probes[0].Requests, func(s baseline.Step) bool { return !hasEndpoint(w, s.Endpoint) }) {
 			cases, probes = append(cases, c), append(probes, c.probes...)
 		}
@@ -198,7 +198,7 @@ func (n *night) summarise(b *bench, probes []*probe) *judging.Night {
 }
 
 // references returns the probes that a case is judged against. They must be measured whenever it is.
-func (n *night) references(c *gateCase, probes []*probe) (references []*probe) {
+func (n *night) references(c *nightCase, probes []*probe) (references []*probe) {
 	for _, pair := range c.pairs {
 		indexes, _ := n.judge.References(pair)
 		for _, i := range indexes {
