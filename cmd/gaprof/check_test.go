@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gaprof/gaprof/internal/check"
+	"github.com/gaprof/gaprof/internal/result"
 )
 
 func troubledApp(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +63,7 @@ func TestCheck(t *testing.T) {
 	})
 	file, _ := campaignFile(t, app.URL, troubledCampaign)
 	asJSON := gaprof(t, 1, "check", file, "--json")
-	r := document[check.Result](t, asJSON)
+	r := document[result.Check](t, asJSON)
 	var got []string
 	for _, e := range r.Endpoints {
 		got = append(got, fmt.Sprint(e.Verdict, " ", e.Status, " ", e.Tries))

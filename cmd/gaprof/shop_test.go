@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/gaprof/gaprof/internal/check"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/testbed"
 )
@@ -65,7 +64,7 @@ func TestTracesComeFromEveryReplica(t *testing.T) {
 	const requests = sturdy + "requests: [{get: /categories}, {get: /coupons, query: {programme: [welcome, staff, airmiles], number: 1..99}, required: [programme, number]}]\n"
 
 	file, db := campaignFile(t, balancer.URL, requests+fmt.Sprintf("traces: {agent: [%q, %q]}", agents[0], agents[1]))
-	if r := document[check.Result](t, gaprof(t, 0, "check", file, "--json")); !r.Endpoints[0].Trace || !r.Endpoints[1].Trace {
+	if r := document[result.Check](t, gaprof(t, 0, "check", file, "--json")); !r.Endpoints[0].Trace || !r.Endpoints[1].Trace {
 		t.Errorf("got %+v", r.Endpoints)
 	}
 	ran := gaprof(t, 0, "run", file, "--db", db, "--seed", "1", "--json")

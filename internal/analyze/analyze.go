@@ -13,6 +13,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/mining"
@@ -55,7 +56,7 @@ func Files(ctx context.Context, paths []string, frames source.Frames) (*result.A
 	}
 	if lost := a.spans.finish(a.sample); lost > 0 {
 		a.Input.Dropped += lost
-		a.warn("dropped %s: repeated, nested too deeply, or in a circle of parents", count(lost, "span"))
+		a.warn("dropped %s: repeated, nested too deeply, or in a circle of parents", phrase.Count(lost, "span"))
 	}
 	if len(a.sample.endpoints) == 0 {
 		return nil, fault.Input("%s", strings.Join(append([]string{"no trace could be read from " + strings.Join(paths, ", ")}, a.Warnings...), "\n"))
@@ -90,17 +91,10 @@ func (a *analysis) rank() {
 	engine.Describe(&a.Run, found, names)
 	for _, s := range found.Suspects {
 		if s.Constant && s.Method != nil {
-			text := fmt.Sprintf("about as long in all of its %s", count(a.Coverage[s.Endpoint].Sent, "trace"))
+			text := fmt.Sprintf("about as long in all of its %s", phrase.Count(a.Coverage[s.Endpoint].Sent, "trace"))
 			a.Notes = append(a.Notes, result.Note{Kind: result.AlwaysSlow, Endpoint: names[s.Endpoint], Method: s.Method, MS: result.MS(s.Baseline), Text: text})
 		}
 	}
 	slices.SortStableFunc(a.Notes, func(x, y result.Note) int { return cmp.Compare(y.MS, x.MS) })
 	a.Notes = a.Notes[:min(len(a.Notes), maxNotes)]
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

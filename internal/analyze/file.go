@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/phrase"
 )
 
 const (
@@ -80,7 +81,7 @@ func (a *analysis) read(ctx context.Context, path string) error {
 			"a collector's file exporter writes the first with `format: json`", path)
 	}
 	if a.Input.Events, a.Input.Dropped = a.Input.Events+f.events, a.Input.Dropped+f.dropped; f.dropped > 0 {
-		a.warn("%s: dropped %s, the first at line %d: %s", path, count(f.dropped, "event"), f.line, f.reason)
+		a.warn("%s: dropped %s, the first at line %d: %s", path, phrase.Count(f.dropped, "event"), f.line, f.reason)
 	}
 	if f.broken != nil {
 		a.warn("%s was read only as far as it goes: %v", path, f.broken)

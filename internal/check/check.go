@@ -1,5 +1,5 @@
 // Package check tries each endpoint of a campaign once, before a run is spent on
-// it. It says what to fix, and what budget the run will need. report renders the Result.
+// it. It says what to fix, and what budget the run will need.
 package check
 
 import (
@@ -23,53 +23,6 @@ const (
 	requestsEach = 100
 	timeLimit    = time.Hour
 )
-
-// The verdicts on an endpoint.
-const (
-	OK = "ok"
-	// Doubtful endpoints answer, but perhaps not with what the search should measure.
-	Doubtful = "doubtful"
-	Broken   = "broken"
-	// Blocked endpoints were not sent, for lack of a value that a broken one should save.
-	Blocked = "blocked"
-)
-
-// Result is what a check found. Its lists are never null.
-type Result struct {
-	Format   int    `json:"format"`
-	Campaign string `json:"campaign"`
-	Target   string `json:"target"`
-	// OK says that no endpoint is broken or blocked, and that traces came if the campaign has a source.
-	OK bool `json:"ok"`
-	// Traced says that the campaign has a source of traces.
-	Traced    bool           `json:"traced"`
-	Source    *result.Source `json:"source,omitempty"`
-	Requests  int            `json:"requests"`
-	Endpoints []Endpoint     `json:"endpoints"`
-	Off       []result.Off   `json:"off"`
-	// Advice is about the campaign as a whole.
-	Advice []string `json:"advice"`
-	Budget Budget   `json:"budget"`
-}
-
-// Endpoint is how one endpoint answered.
-type Endpoint struct {
-	Endpoint string `json:"endpoint"`
-	Verdict  string `json:"verdict"`
-	// Status is 0 if none arrived.
-	Status   int     `json:"status"`
-	MS       float64 `json:"ms"`
-	TimedOut bool    `json:"timed_out"`
-	Trace    bool    `json:"trace"`
-	// Tries counts the different requests that were sent.
-	Tries int `json:"tries"`
-	// Problem and Fix are empty if the verdict is OK.
-	Problem string `json:"problem,omitempty"`
-	Fix     string `json:"fix,omitempty"`
-	// URL and Excerpt show a request that was refused, and the start of its answer, both without secrets.
-	URL     string `json:"url,omitempty"`
-	Excerpt string `json:"excerpt,omitempty"`
-}
 
 // Check is one check of a campaign.
 type Check struct {
@@ -100,12 +53,12 @@ func New(c *campaign.Campaign) *Check {
 }
 
 // Run sends the requests, through a lab that has been started on the check's Campaign.
-func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*Result, error) {
+func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*result.Check, error) {
 	w := c.Campaign.Workload
 	c.lab, c.latest = lab, make([]attempt, len(w))
-	r := &Result{
+	r := &result.Check{
 		Format: result.Format, Campaign: c.Campaign.Name, Target: c.Campaign.Target.String(), Traced: c.Campaign.Traces.Kind != "",
-		Endpoints: make([]Endpoint, len(w)), Off: []result.Off{},
+		Endpoints: make([]result.Checked, len(w)), Off: []result.Off{},
 	}
 	if r.Traced {
 		r.Source = new(lab.About().Source)
@@ -124,7 +77,7 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*Result, error) {
 	for _, off := range c.Campaign.Off {
 		r.Off = append(r.Off, result.Off(off))
 	}
-	r.OK = !slices.ContainsFunc(r.Endpoints, func(e Endpoint) bool { return e.Verdict == Broken || e.Verdict == Blocked })
+	r.OK = !slices.ContainsFunc(r.Endpoints, func(e result.Checked) bool { return e.Verdict == result.Broken || e.Verdict == result.Blocked })
 	if err := c.trySampler(ctx, r); err != nil {
 		return nil, err
 	}
@@ -134,7 +87,7 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*Result, error) {
 }
 
 // trySampler has a source that takes samples watch one request. It sees all endpoints or none.
-func (c *Check) trySampler(ctx context.Context, r *Result) error {
+func (c *Check) trySampler(ctx context.Context, r *result.Check) error {
 	i := slices.IndexFunc(c.latest, func(a attempt) bool { return a.isUseful() && !c.Campaign.Workload[a.seq[len(a.seq)-1].Endpoint].Write })
 	if i < 0 {
 		i = slices.IndexFunc(c.latest, attempt.isUseful)

@@ -20,9 +20,9 @@ type diagnosis struct {
 }
 
 // judge says how an endpoint's best attempt went.
-func (c *Check) judge(i int) Endpoint {
+func (c *Check) judge(i int) result.Checked {
 	e, a := c.Campaign.Workload[i], c.latest[i]
-	line := Endpoint{Endpoint: e.Name}
+	line := result.Checked{Endpoint: e.Name}
 	if a.seq == nil || a.reply().Outcome == traces.Skipped {
 		d := unsent(e, a)
 		line.Verdict, line.Problem, line.Fix = d.verdict, d.problem, d.fix
@@ -41,10 +41,10 @@ func (c *Check) judge(i int) Endpoint {
 func unsent(e *workload.Endpoint, a attempt) diagnosis {
 	lacking := slices.DeleteFunc(e.Needs(), func(name string) bool { return a.seq != nil && a.record.Visit.Saved(name) != nil })
 	if len(lacking) > 0 {
-		return diagnosis{verdict: Blocked, problem: "not sent, since no request saved " + slots(lacking), fix: "Fix the request that should save it."}
+		return diagnosis{verdict: result.Blocked, problem: "not sent, since no request saved " + slots(lacking), fix: "Fix the request that should save it."}
 	}
 	return diagnosis{
-		verdict: Broken, problem: "not sent: its values make a path that is excluded, or has an empty segment",
+		verdict: result.Broken, problem: "not sent: its values make a path that is excluded, or has an empty segment",
 		fix: "Change the values in its path, or narrow `exclude`.",
 	}
 }
@@ -62,26 +62,26 @@ func (c *Check) diagnose(e *workload.Endpoint, a attempt) diagnosis {
 	}
 	switch {
 	case reply.Outcome == traces.TimedOut:
-		return diagnosis{Broken, got, "Even plain values are too slow, or the answer never ends. Raise `timeout`, or list it under `exclude`.", false}
+		return diagnosis{result.Broken, got, "Even plain values are too slow, or the answer never ends. Raise `timeout`, or list it under `exclude`.", false}
 	case reply.Err != nil:
-		return diagnosis{Broken, got, "See the app's log" + measure.Hint(reply.Err) + ".", false}
+		return diagnosis{result.Broken, got, "See the app's log" + measure.Hint(reply.Err) + ".", false}
 	case measure.IsTurnedAway(e, reply):
 		if reply.Redirect != nil {
 			got = "redirected to the login at " + mask(reply.Redirect.Path)
 		}
-		return diagnosis{Broken, got, c.loginFix(), false}
+		return diagnosis{result.Broken, got, c.loginFix(), false}
 	case reply.Outcome == traces.Failed:
 		return c.refused(e, reply)
 	case reply.Redirect != nil && reply.Status >= 300 && (reply.Outcome == traces.Empty || (!e.Write && e.Expect == nil)):
 		return c.redirected(e, reply)
 	case reply.Outcome == traces.Empty && e.Expect != nil:
-		return diagnosis{Broken, got + ", but `expect` is not met", "Compare `expect` with the answer, and see that the app has data for these values.", true}
+		return diagnosis{result.Broken, got + ", but `expect` is not met", "Compare `expect` with the answer, and see that the app has data for these values.", true}
 	case len(unsaved) > 0:
-		return diagnosis{Broken, got + ", but `save` found nothing for " + slots(unsaved), "Compare `save` with the answer, and see that the app has data for these values.", true}
+		return diagnosis{result.Broken, got + ", but `save` found nothing for " + slots(unsaved), "Compare `save` with the answer, and see that the app has data for these values.", true}
 	case reply.Outcome == traces.Empty:
-		return diagnosis{Doubtful, got + ", but empty", "Give the app data, or the request values that match some: empty answers earn nothing in the search.", false}
+		return diagnosis{result.Doubtful, got + ", but empty", "Give the app data, or the request values that match some: empty answers earn nothing in the search.", false}
 	}
-	return diagnosis{verdict: OK}
+	return diagnosis{verdict: result.Working}
 }
 
 func (c *Check) hasCredentials() bool {
@@ -96,7 +96,7 @@ func (c *Check) loginFix() string {
 }
 
 func (c *Check) refused(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
-	d := diagnosis{verdict: Broken, problem: measure.Describe(reply), quote: true}
+	d := diagnosis{verdict: result.Broken, problem: measure.Describe(reply), quote: true}
 	switch status := reply.Status; {
 	case status < 400 && e.GraphQL:
 		d.problem, d.fix = d.problem+", but no GraphQL result without errors", "Correct the query or its variables."
@@ -129,9 +129,9 @@ func (c *Check) refused(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
 
 func (c *Check) redirected(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
 	to, target := reply.Redirect, c.Campaign.Target
-	d := diagnosis{verdict: Doubtful, problem: fmt.Sprintf("%s, to %s", measure.Describe(reply), shorten(mask(to.Path)))}
+	d := diagnosis{verdict: result.Doubtful, problem: fmt.Sprintf("%s, to %s", measure.Describe(reply), shorten(mask(to.Path)))}
 	if reply.Outcome == traces.Empty {
-		d.verdict = Broken
+		d.verdict = result.Broken
 	}
 	switch {
 	case to.Scheme != target.Scheme || !strings.EqualFold(to.Host, target.Host):
@@ -146,7 +146,7 @@ func (c *Check) redirected(e *workload.Endpoint, reply loadgen.Reply) diagnosis 
 }
 
 // advise adds what concerns the whole campaign.
-func (c *Check) advise(r *Result) {
+func (c *Check) advise(r *result.Check) {
 	var answered, untraced, notFound []string
 	for _, e := range r.Endpoints {
 		if e.Status != 0 {
@@ -163,7 +163,7 @@ func (c *Check) advise(r *Result) {
 	if 2*len(notFound) > len(answered) {
 		r.Advice = append(r.Advice, c.basePathAdvice())
 	}
-	switch anyTrace := slices.ContainsFunc(r.Endpoints, func(e Endpoint) bool { return e.Trace }); {
+	switch anyTrace := slices.ContainsFunc(r.Endpoints, func(e result.Checked) bool { return e.Trace }); {
 	case !r.Traced:
 		r.Advice = append(r.Advice, "The campaign has no `traces`, so findings will name no method. Add one line: `traces: {agent: URL}` for a Go app built by `gaprof build`, or pprof: URL, jvm: PID, node: URL, python: PID or otlp: ADDRESS.")
 	case untraced != nil && !anyTrace:

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -51,9 +52,4 @@ func mask(text string) string {
 	})
 }
 
-func shorten(text string) string {
-	if runes := []rune(text); len(runes) > shownRunes {
-		return string(runes[:shownRunes-1]) + "…"
-	}
-	return text
-}
+func shorten(text string) string { return phrase.Clip(text, shownRunes) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -52,10 +53,7 @@ func why(e *result.Explanation) string {
 }
 
 func runs(s result.Statement) string {
-	text, times := s.Statement, "once"
-	if runes := []rune(text); len(runes) > longestStatement {
-		text = string(runes[:longestStatement]) + "…"
-	}
+	text, times := phrase.Clip(s.Statement, longestStatement), "once"
 	if s.Calls > 1 {
 		times = fmt.Sprint(s.Calls, " times")
 	}

@@ -1,12 +1,12 @@
 package importer
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/phrase"
 )
 
 // What bounds the account of a huge file.
@@ -75,9 +75,4 @@ func printable(text string) string {
 }
 
 // shorten returns printable text of at most that many characters.
-func shorten(text string, most int) string {
-	if text = printable(text); len(text) > most && len([]rune(text)) > most {
-		return fmt.Sprintf("%.*s…", most-1, text)
-	}
-	return text
-}
+func shorten(text string, most int) string { return phrase.Clip(printable(text), most) }

@@ -3,6 +3,8 @@ package importer
 import (
 	"fmt"
 	"strings"
+
+	"github.com/gaprof/gaprof/internal/phrase"
 )
 
 // Summary returns the account of the sources for a terminal: a line for each, and one for each reason to skip entries.
@@ -39,9 +41,9 @@ func (r *Result) Advice(file string) string {
 	var b strings.Builder
 	reads, writes := r.Endpoints()
 	file = printable(file)
-	fmt.Fprintf(&b, "Wrote %s with %s", file, count(reads, "read"))
+	fmt.Fprintf(&b, "Wrote %s with %s", file, phrase.Count(reads, "read"))
 	if writes > 0 {
-		fmt.Fprintf(&b, ", and %s that `allow` can switch on", count(writes, "write"))
+		fmt.Fprintf(&b, ", and %s that `allow` can switch on", phrase.Count(writes, "write"))
 	}
 	b.WriteString(".\n")
 	variables := map[bool][]string{}
@@ -57,11 +59,4 @@ func (r *Result) Advice(file string) string {
 	list("Set in the environment, if the app needs them", variables[false])
 	list("Check the guesses under `values:`", r.guesses())
 	return b.String() + "Next: gaprof check " + file + "\n"
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gaprof/gaprof/internal/check"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -16,16 +16,16 @@ import (
 const shownAlike = 5
 
 // Check writes a line for each endpoint, then what to fix, and the budget.
-func Check(w io.Writer, r *check.Result, style Style) error {
+func Check(w io.Writer, r *result.Check, style Style) error {
 	p := &page{Style: style}
 	working := 0
 	rows := [][]string{{"", "STATUS", "TIME", "TRACE", "ENDPOINT"}}
 	for _, e := range r.Endpoints {
-		if rows = append(rows, checkRow(e, r.Traced)); e.Verdict == check.OK || e.Verdict == check.Doubtful {
+		if rows = append(rows, checkRow(e, r.Traced)); e.Verdict == result.Working || e.Verdict == result.Doubtful {
 			working++
 		}
 	}
-	p.line(bold, "%s at %s: %d of %s working", r.Campaign, r.Target, working, count(len(r.Endpoints), "endpoint"))
+	p.line(bold, "%s at %s: %d of %s working", r.Campaign, r.Target, working, phrase.Count(len(r.Endpoints), "endpoint"))
 	p.gap()
 	p.table("lrrll", true, rows)
 	p.checkFixes(r.Endpoints)
@@ -41,13 +41,13 @@ func Check(w io.Writer, r *check.Result, style Style) error {
 	return p.writeTo(w)
 }
 
-func checkRow(e check.Endpoint, traced bool) []string {
+func checkRow(e result.Checked, traced bool) []string {
 	status, took, trace := "-", "-", "-"
 	if e.Status != 0 {
 		status = fmt.Sprint(e.Status)
 	}
 	if e.Tries > 0 {
-		took = ms(e.MS)
+		took = phrase.MS(e.MS)
 	}
 	if e.TimedOut {
 		took = "over " + took
@@ -72,15 +72,15 @@ func alike[T any](items []T, key func(T) string) (groups [][]T) {
 	return groups
 }
 
-func (p *page) checkFixes(endpoints []check.Endpoint) {
-	faulty := slices.DeleteFunc(slices.Clone(endpoints), func(e check.Endpoint) bool { return e.Verdict == check.OK })
-	for i, group := range alike(faulty, func(e check.Endpoint) string { return e.Fix }) {
+func (p *page) checkFixes(endpoints []result.Checked) {
+	faulty := slices.DeleteFunc(slices.Clone(endpoints), func(e result.Checked) bool { return e.Verdict == result.Working })
+	for i, group := range alike(faulty, func(e result.Checked) string { return e.Fix }) {
 		if p.gap(); i == 0 {
 			p.line(bold, "To fix")
 		}
 		for _, e := range group[:min(len(group), shownAlike)] {
 			style := red
-			if e.Verdict != check.Broken {
+			if e.Verdict != result.Broken {
 				style = plain
 			}
 			p.paragraph(style, "  ", e.Endpoint+": "+e.Problem)
@@ -95,7 +95,7 @@ func (p *page) checkFixes(endpoints []check.Endpoint) {
 	}
 }
 
-func (p *page) checkOff(r *check.Result) {
+func (p *page) checkOff(r *result.Check) {
 	if len(r.Off) > 0 {
 		p.gap()
 		p.line(bold, "Not sent")
@@ -113,20 +113,20 @@ func (p *page) checkOff(r *check.Result) {
 	}
 }
 
-func (p *page) checkBudget(b check.Budget) {
+func (p *page) checkBudget(b result.Budget) {
 	p.gap()
 	p.line(bold, "Budget")
-	requests := count(b.Least.Requests, "request")
+	requests := phrase.Count(b.Least.Requests, "request")
 	if b.Ample.Requests > b.Least.Requests {
-		requests = english.Sprintf("%d to %s", b.Least.Requests, count(b.Ample.Requests, "request"))
+		requests = phrase.Sprintf("%d to %s", b.Least.Requests, phrase.Count(b.Ample.Requests, "request"))
 	}
 	took := roughly(b.Least.Seconds)
 	if most := roughly(b.Ample.Seconds); most != took {
 		took += " to " + most
 	}
 	p.paragraph(plain, "  ", fmt.Sprintf("Needs about %s, for %s with parameters. At the times above that takes %s, and slow inputs add to it.",
-		requests, count(b.Searched, "endpoint"), took))
-	has := fmt.Sprintf("Has %s and %s", count(b.Has.Requests, "request"), roughly(b.Has.Seconds))
+		requests, phrase.Count(b.Searched, "endpoint"), took))
+	has := fmt.Sprintf("Has %s and %s", phrase.Count(b.Has.Requests, "request"), roughly(b.Has.Seconds))
 	if b.Enough {
 		p.paragraph(plain, "  ", has+".")
 		return

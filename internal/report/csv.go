@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 )
@@ -47,7 +48,7 @@ const maxCell = 32_000
 
 // cell keeps text on one line, and keeps a spreadsheet from taking it for a formula.
 func cell(text string) string {
-	if text = clip(Clean(text), maxCell); strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
+	if text = phrase.Clip(Clean(text), maxCell); strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
 		return "'" + text
 	}
 	return text

@@ -9,7 +9,7 @@ import (
 // Explanation writes the analyses of a finding.
 func Explanation(w io.Writer, e *result.Explanation, style Style) error {
 	p := &page{Style: style}
-	p.line(bold, "[%s] %s  %s", e.Finding.ID, Title(e.Finding), kind(e.Finding))
+	p.line(bold, "[%s] %s  %s", e.Finding.ID, Title(e.Finding), Kind(e.Finding))
 	for _, sentence := range e.Summary {
 		p.whole(plain, sentence)
 	}

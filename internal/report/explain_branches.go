@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 )
@@ -39,7 +40,7 @@ func (p *page) loops(e *result.Explanation) {
 	for _, loop := range e.Loops {
 		p.whole(plain, "  "+spot(loop.Spot))
 		p.line(faint, "    %s in %s, %s in the twin; score %.2f",
-			count(int(loop.SlowIterations), "iteration"), count(int(loop.Starts), "run"), english.Sprint(loop.FastIterations), loop.Score)
+			phrase.Count(int(loop.SlowIterations), "iteration"), phrase.Count(int(loop.Starts), "run"), phrase.Number(loop.FastIterations), loop.Score)
 		if loop.Growth != nil {
 			p.whole(faint, "    "+iterations(loop.Growth))
 		}
@@ -57,7 +58,7 @@ func (p *page) loops(e *result.Explanation) {
 func iterations(g *result.Iterations) string {
 	var points []string
 	for _, at := range g.Points {
-		points = append(points, english.Sprintf("%d at %s", at.Iterations, strconv.FormatFloat(at.Size, 'f', -1, 64)))
+		points = append(points, phrase.Sprintf("%d at %s", at.Iterations, strconv.FormatFloat(at.Size, 'f', -1, 64)))
 	}
 	law := g.Law + " in "
 	if g.Law == "" {
@@ -67,5 +68,5 @@ func iterations(g *result.Iterations) string {
 }
 
 func spot(s result.Spot) string {
-	return place(&traces.Method{File: s.File, Line: s.Line}) + "  " + s.Source
+	return Place(&traces.Method{File: s.File, Line: s.Line}) + "  " + s.Source
 }

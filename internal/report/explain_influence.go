@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 )
@@ -18,14 +19,14 @@ func (p *page) influence(e *result.Explanation) {
 	}
 	p.gap()
 	measure := map[string]string{result.AppTime: "time in the app", result.Latency: "latency"}[in.Measure]
-	p.line(bold, "Influence: %s in ms, from %s", measure, count(in.Experiments, "experiment"))
+	p.line(bold, "Influence: %s in ms, from %s", measure, phrase.Count(in.Experiments, "experiment"))
 	p.formula("  T = ", in.Model)
 	p.modelError(in.Error)
 	rows := [][]string{{"  parameter", "adds up to", "tried"}}
 	for _, effect := range in.Parameters {
 		adds := "none seen"
 		if effect.MaxMS > 0 {
-			adds = ms(effect.MaxMS)
+			adds = phrase.MS(effect.MaxMS)
 		}
 		rows = append(rows, []string{"  " + effect.Name, adds, effect.Values})
 	}
@@ -66,7 +67,7 @@ func (p *page) modelError(e *result.ModelError) {
 			seen++
 		}
 	}
-	text := fmt.Sprintf("  Off by %.1f%% on average at %s", e.Percent, count(len(e.Points), "fresh point"))
+	text := fmt.Sprintf("  Off by %.1f%% on average at %s", e.Percent, phrase.Count(len(e.Points), "fresh point"))
 	if seen > 0 {
 		text += fmt.Sprintf(", %d of them with values that the fit had seen", seen)
 	}
@@ -85,9 +86,9 @@ func (p *page) hotspots(all []result.Hotspot) {
 		case h.Method == nil:
 			p.line(plain, "  the rest of the request")
 		case h.Method.Line == 0:
-			p.line(plain, "  %s", shortName(h.Method))
+			p.line(plain, "  %s", phrase.Method(h.Method))
 		default:
-			p.line(plain, "  %s  %s", shortName(h.Method), place(h.Method))
+			p.line(plain, "  %s  %s", phrase.Method(h.Method), Place(h.Method))
 		}
 		p.formula("    = ", h.Model)
 	}
@@ -107,7 +108,7 @@ func (p *page) chain(e *result.Explanation) {
 		p.line(plain, "  The way of %s", trail.Parameter)
 		var rows [][]string
 		for _, step := range trail.Steps {
-			rows = append(rows, []string{"    " + place(&traces.Method{File: step.File, Line: step.Line}), step.Role, step.Text})
+			rows = append(rows, []string{"    " + Place(&traces.Method{File: step.File, Line: step.Line}), step.Role, step.Text})
 		}
 		p.table("lll", false, rows)
 		if trail.Lost != "" {
@@ -121,17 +122,17 @@ func (p *page) callPath(path result.CallPath) {
 	for i, m := range path.Methods {
 		switch {
 		case i == path.Fork:
-			names = append(names, "["+shortName(m)+"]")
+			names = append(names, "["+phrase.Method(m)+"]")
 		case i >= len(path.Methods)-shownCalls:
-			names = append(names, shortName(m))
+			names = append(names, phrase.Method(m))
 		case len(names) == 0 || names[len(names)-1] != "…":
 			names = append(names, "…")
 		}
 	}
 	p.whole(plain, "  "+strings.Join(names, " → "))
-	text := fmt.Sprintf("    %s against %s", ms(path.SlowMS), ms(path.FastMS))
+	text := fmt.Sprintf("    %s against %s", phrase.MS(path.SlowMS), phrase.MS(path.FastMS))
 	if path.SlowCalls > 0 {
-		text += english.Sprintf(", %s against %d", count(int(path.SlowCalls), "call"), path.FastCalls)
+		text += phrase.Sprintf(", %s against %d", phrase.Count(int(path.SlowCalls), "call"), path.FastCalls)
 	}
 	if path.Fork >= 0 {
 		text += "; they part at the method in brackets"

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 )
@@ -20,12 +19,12 @@ func (p *page) waits(e *result.Explanation) {
 	p.whole(plain, w.Summary)
 	company := "alone"
 	if w.Beside > 0 {
-		company = "beside " + count(w.Beside, "other user")
+		company = "beside " + phrase.Count(w.Beside, "other user")
 	}
-	p.line(faint, "The critical path of the median of %s, %s:", count(w.N, "request"), company)
+	p.line(faint, "The critical path of the median of %s, %s:", phrase.Count(w.N, "request"), company)
 	var rows [][]string
 	for i, step := range w.CriticalPath {
-		rows = append(rows, []string{"  " + ms(step.MS), strings.Repeat("  ", step.Depth) + pathStep(step, w.CriticalPath[:i])})
+		rows = append(rows, []string{"  " + phrase.MS(step.MS), strings.Repeat("  ", step.Depth) + pathStep(step, w.CriticalPath[:i])})
 	}
 	p.table("rl", false, rows)
 	for _, site := range w.Sites {
@@ -34,7 +33,7 @@ func (p *page) waits(e *result.Explanation) {
 		}
 	}
 	for _, odd := range w.Improbable {
-		p.line(red, "  Improbable: %s in %s, where %s is usual (%d of %d requests)", ms(odd.MS), codeSite(odd.CodeSite), ms(odd.UsualMS), odd.Requests, w.N)
+		p.line(red, "  Improbable: %s in %s, where %s is usual (%d of %d requests)", phrase.MS(odd.MS), codeSite(odd.CodeSite), phrase.MS(odd.UsualMS), odd.Requests, w.N)
 	}
 }
 
@@ -69,21 +68,19 @@ func (p *page) allocations(e *result.Explanation) {
 	if len(a.Sites) > 0 {
 		rows := [][]string{{"  SLOW", "OBJECTS", "TWIN", "OBJECTS", "SITE"}}
 		for _, s := range a.Sites {
-			rows = append(rows, []string{"  " + memory(s.Slow.Bytes), humanize.Comma(s.Slow.Objects), memory(s.Twin.Bytes), humanize.Comma(s.Twin.Objects), codeSite(s.CodeSite)})
+			rows = append(rows, []string{"  " + phrase.Bytes(s.Slow.Bytes), phrase.Number(s.Slow.Objects), phrase.Bytes(s.Twin.Bytes), phrase.Number(s.Twin.Objects), codeSite(s.CodeSite)})
 		}
 		p.table("rrrrl", true, rows)
 	}
 	for _, leak := range a.Leaks {
-		p.line(red, "  Leak: %s a replay in %s", memory(leak.BytesPerReplay), codeSite(leak.CodeSite))
+		p.line(red, "  Leak: %s a replay in %s", phrase.Bytes(leak.BytesPerReplay), codeSite(leak.CodeSite))
 	}
 	if a.SampleBytes > 1 {
-		p.line(faint, "  Estimated from one sample in every %s", memory(int64(a.SampleBytes)))
+		p.line(faint, "  Estimated from one sample in every %s", phrase.Bytes(int64(a.SampleBytes)))
 	}
 }
 
 func codeSite(site result.CodeSite) string {
 	m := &traces.Method{Name: site.Name, File: site.File, Line: site.Line}
-	return shortName(m) + "  " + place(m)
+	return phrase.Method(m) + "  " + Place(m)
 }
-
-func memory(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

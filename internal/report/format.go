@@ -1,4 +1,4 @@
-// Package report renders results as text and JSON. It computes nothing, and
+// Package report renders results as text, JSON and the formats of other tools. It computes nothing, and
 // whatever came from the user or the app reaches a terminal only as plain text.
 package report
 
@@ -10,9 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -49,7 +47,7 @@ const (
 func (p *page) line(style, format string, args ...any) {
 	text := Clean(fmt.Sprintf(format, args...))
 	if p.Width > 0 {
-		text = clip(text, p.Width)
+		text = phrase.Clip(text, p.Width)
 	}
 	p.whole(style, text)
 }
@@ -107,46 +105,8 @@ func Clean(text string) string {
 	return clean.String()
 }
 
-func clip(text string, width int) string {
-	if runes := []rune(text); len(runes) > width {
-		return string(runes[:max(0, width-1)]) + "…"
-	}
-	return text
-}
-
-var english = message.NewPrinter(language.English)
-
-// count writes a number with its noun.
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return english.Sprintf("%d %s", n, noun)
-}
-
-// ms writes milliseconds to about three digits.
-func ms(value float64) string {
-	switch {
-	case value >= 1000:
-		return fmt.Sprintf("%.1f s", value/1000)
-	case value >= 10:
-		return fmt.Sprintf("%.0f ms", value)
-	}
-	return fmt.Sprintf("%.1f ms", value)
-}
-
-// shortName leaves out the directories of a Go method's package.
-func shortName(m *traces.Method) string {
-	if !strings.HasSuffix(m.File, ".go") {
-		return m.Name
-	}
-	head, _, _ := strings.Cut(m.Name, "(")
-	head, _, _ = strings.Cut(head, "[")
-	return m.Name[strings.LastIndex(head, "/")+1:]
-}
-
-// place is a method's file and line, without the module of a dependency.
-func place(m *traces.Method) string {
+// Place is a method's file and line, without the module of a dependency.
+func Place(m *traces.Method) string {
 	file := m.File
 	if _, versioned, ok := strings.Cut(file, "@v"); ok && strings.HasSuffix(file, ".go") {
 		_, file, _ = strings.Cut(versioned, "/")

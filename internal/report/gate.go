@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -47,7 +48,7 @@ func gateHeadline(g *result.Gate) string {
 			endpoints++
 		}
 	}
-	cases := count(len(g.Cases)-endpoints, "finding") + " and " + count(endpoints, "endpoint")
+	cases := phrase.Count(len(g.Cases)-endpoints, "finding") + " and " + phrase.Count(endpoints, "endpoint")
 	switch {
 	case g.Pinned:
 		return fmt.Sprintf("%s: pinned %s", g.Campaign, cases)
@@ -56,21 +57,21 @@ func gateHeadline(g *result.Gate) string {
 	case verdicts[g.Verdict] == 0 || g.Verdict == result.Pass:
 		return fmt.Sprintf("%s: %s, on %s", g.Campaign, g.Verdict, cases)
 	}
-	return fmt.Sprintf("%s: %s in %d of %s", g.Campaign, g.Verdict, verdicts[g.Verdict], count(len(g.Cases), "case"))
+	return fmt.Sprintf("%s: %s in %d of %s", g.Campaign, g.Verdict, verdicts[g.Verdict], phrase.Count(len(g.Cases), "case"))
 }
 
 func gateOrigin(g *result.Gate) string {
 	if g.Pinned {
-		return fmt.Sprintf("Run %s, %s", g.Run, count(g.Requests, "request"))
+		return fmt.Sprintf("Run %s, %s", g.Run, phrase.Count(g.Requests, "request"))
 	}
-	return fmt.Sprintf("Run %s against baseline %s, %s", g.Run, g.Baseline, count(g.Requests, "request"))
+	return fmt.Sprintf("Run %s against baseline %s, %s", g.Run, g.Baseline, phrase.Count(g.Requests, "request"))
 }
 
 func caseTitle(c result.Case) string {
 	if c.Method == nil {
 		return c.Endpoint
 	}
-	return shortName(c.Method) + " in " + c.Endpoint
+	return phrase.Method(c.Method) + " in " + c.Endpoint
 }
 
 func caseFigures(c result.Case) string {
@@ -81,7 +82,7 @@ func caseFigures(c result.Case) string {
 	return text
 }
 
-// fineMS is ms for times that may be far under one, or unknown.
+// fineMS is phrase.MS for times that may be far under one, or unknown.
 func fineMS(value float64) string {
 	switch {
 	case value == 0:
@@ -89,7 +90,7 @@ func fineMS(value float64) string {
 	case value < 1:
 		return fmt.Sprintf("%.2f ms", value)
 	}
-	return ms(value)
+	return phrase.MS(value)
 }
 
 func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

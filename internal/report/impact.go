@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -15,13 +16,13 @@ func Impact(w io.Writer, i *result.Impact, style Style) error {
 		i.SlowRate, i.Rate, fineMS(i.With.P50), fineMS(i.Without.P50), fineMS(i.With.P99), fineMS(i.Without.P99)))
 	p.gap()
 	row := func(name string, t result.Traffic) []string {
-		return []string{name, english.Sprint(t.Requests), english.Sprint(t.Errors), fineMS(t.P50), fineMS(t.P99), fineMS(t.Max)}
+		return []string{name, phrase.Number(t.Requests), phrase.Number(t.Errors), fineMS(t.P50), fineMS(t.P99), fineMS(t.Max)}
 	}
 	p.table("lrrrrr", true, [][]string{
 		{"", "REQUESTS", "ERRORS", "P50", "P99", "MAX"},
 		row("ordinary, alone", i.Without), row("ordinary, beside it", i.With), row("the finding", i.Slow),
 	})
-	p.whole(faint, fmt.Sprintf("Open-loop reads of %s for %v s, half of that with the finding; one-sided Mann-Whitney p = %.2g.", count(len(i.Endpoints), "endpoint"), i.Seconds, i.P))
+	p.whole(faint, fmt.Sprintf("Open-loop reads of %s for %v s, half of that with the finding; one-sided Mann-Whitney p = %.2g.", phrase.Count(len(i.Endpoints), "endpoint"), i.Seconds, i.P))
 	p.warnings(i.Warnings)
 	return p.writeTo(w)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -94,7 +95,7 @@ func (s *junitSuite) addGate(run *result.Run, gate *result.Gate) {
 
 func (s *junitSuite) addRun(run *result.Run) {
 	for _, f := range run.Findings {
-		message := fmt.Sprintf("%s, and %s %s", ms(f.Slow.MedianMS), ms(f.Fast.MedianMS), f.Difference)
+		message := fmt.Sprintf("%s, and %s %s", phrase.MS(f.Slow.MedianMS), phrase.MS(f.Fast.MedianMS), f.Difference)
 		name := testName(result.Case{Finding: f.ID, Endpoint: f.Endpoint, Method: f.Method})
 		s.add(run, junitCase{Name: name, Failure: &junitProblem{Message: message, Type: f.Kind, Text: findingText(f)}}, f.Slow.MedianMS)
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -25,17 +26,17 @@ func Markdown(w io.Writer, run *result.Run, gate *result.Gate) error {
 		m.gate(gate)
 		warnings = gate.Warnings
 	}
-	m.block("## %s: %s", prose(run.Campaign), count(len(run.Findings), "finding"))
-	m.block("Run %s sent %s in %.0f s, with seed %d.", code(run.ID), count(run.Requests.Sent, "request"), run.Seconds, run.Seed)
+	m.block("## %s: %s", prose(run.Campaign), phrase.Count(len(run.Findings), "finding"))
+	m.block("Run %s sent %s in %.0f s, with seed %d.", code(run.ID), phrase.Count(run.Requests.Sent, "request"), run.Seconds, run.Seed)
 	switch {
 	case run.Status != result.Done:
 		m.block("**The run is %s.** %s", run.Status, prose(run.Reason))
 	case len(run.Findings)+len(run.Unconfirmed) == 0:
-		m.block("No input costs %s more than its twin.", ms(run.Threshold.MS))
+		m.block("No input costs %s more than its twin.", phrase.MS(run.Threshold.MS))
 	}
 	var rows [][]string
 	for _, f := range run.Findings {
-		rows = append(rows, []string{code(f.ID), code(Title(f)), code(f.Endpoint), prose(kind(f)), ms(f.Slow.MedianMS), ms(f.Fast.MedianMS)})
+		rows = append(rows, []string{code(f.ID), code(Title(f)), code(f.Endpoint), prose(Kind(f)), phrase.MS(f.Slow.MedianMS), phrase.MS(f.Fast.MedianMS)})
 	}
 	m.table([]string{"Finding", "Where", "Endpoint", "Kind", "Slow", "Twin"}, rows)
 	for _, f := range run.Findings[:min(len(run.Findings), markdownDetails)] {
@@ -91,7 +92,7 @@ func (m *markdown) gate(g *result.Gate) {
 func (m *markdown) finding(f result.Finding) {
 	m.block("### %d. %s", f.Rank, code(Title(f)))
 	if len(f.Slow.Requests) > 0 {
-		m.block("%s for %s, and %s %s.", ms(f.Slow.MedianMS), code(sequence(f.Slow.Requests)), ms(f.Fast.MedianMS), prose(f.Difference))
+		m.block("%s for %s, and %s %s.", phrase.MS(f.Slow.MedianMS), code(sequence(f.Slow.Requests)), phrase.MS(f.Fast.MedianMS), prose(f.Difference))
 	}
 	for _, s := range f.SQL {
 		m.block("%d × %s", s.Calls, code(s.Statement))
@@ -108,7 +109,7 @@ func (m *markdown) finding(f result.Finding) {
 func (m *markdown) notes(title string, notes []result.Note) {
 	var rows [][]string
 	for _, n := range notes {
-		rows = append(rows, []string{code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), ms(n.MS), prose(n.Text)})
+		rows = append(rows, []string{code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), phrase.MS(n.MS), prose(n.Text)})
 	}
 	if rows != nil {
 		m.block("### %s", title)
@@ -125,12 +126,12 @@ var (
 
 // prose makes text from the user or the app mean only itself.
 func prose(text string) string {
-	text = markup.ReplaceAllString(clip(Clean(strings.Join(strings.Fields(text), " ")), 3*markdownCell), `\$0`)
+	text = markup.ReplaceAllString(phrase.Clip(Clean(strings.Join(strings.Fields(text), " ")), 3*markdownCell), `\$0`)
 	return linking.ReplaceAllString(text, "$0\u2060")
 }
 
 func code(text string) string {
-	text = clip(Clean(text), markdownCell)
+	text = phrase.Clip(Clean(text), markdownCell)
 	if strings.Contains(text, "`") {
 		text = " " + text + " "
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -69,14 +70,14 @@ func (p *page) warnings(warnings []string) {
 }
 
 func (p *page) headline(run *result.Run) {
-	what := count(len(run.Findings), "finding")
+	what := phrase.Count(len(run.Findings), "finding")
 	if len(run.Findings) == 0 && run.Status == result.Done && len(run.Unconfirmed) == 0 {
-		what = fmt.Sprintf("no input costs %s more than its twin,", ms(run.Threshold.MS))
+		what = fmt.Sprintf("no input costs %s more than its twin,", phrase.MS(run.Threshold.MS))
 		if run.Against != "" {
-			what = fmt.Sprintf("no input costs %s more than on %s,", ms(run.Threshold.MS), run.Against)
+			what = fmt.Sprintf("no input costs %s more than on %s,", phrase.MS(run.Threshold.MS), run.Against)
 		}
 	}
-	p.line(bold, "%s: %s in %s and %.0f s (run %s, seed %d)", run.Campaign, what, count(run.Requests.Sent, "request"), run.Seconds, run.ID, run.Seed)
+	p.line(bold, "%s: %s in %s and %.0f s (run %s, seed %d)", run.Campaign, what, phrase.Count(run.Requests.Sent, "request"), run.Seconds, run.ID, run.Seed)
 	switch run.Status {
 	case result.Interrupted:
 		p.line(red, "Interrupted. Go on with: gaprof run --resume %s", run.ID)
@@ -95,21 +96,21 @@ func Title(f result.Finding) string {
 	if f.Method == nil {
 		return f.Endpoint
 	}
-	return strings.TrimSpace(shortName(f.Method) + "  " + place(f.Method))
+	return strings.TrimSpace(phrase.Method(f.Method) + "  " + Place(f.Method))
 }
 
 func (p *page) finding(f result.Finding, all bool) {
-	p.line(bold, "%2d. [%s] %s  %s", f.Rank, f.ID, Title(f), kind(f))
-	slow := ms(f.Slow.MedianMS)
+	p.line(bold, "%2d. [%s] %s  %s", f.Rank, f.ID, Title(f), Kind(f))
+	slow := phrase.MS(f.Slow.MedianMS)
 	if f.Kind == result.Timeout {
 		slow = "over " + slow
 	}
-	twin := fmt.Sprintf("; %s %s", ms(f.Fast.MedianMS), f.Difference)
+	twin := fmt.Sprintf("; %s %s", phrase.MS(f.Fast.MedianMS), f.Difference)
 	room := 120
 	if p.Width > 0 {
 		room = max(20, p.Width-len(slow)-len(twin)-9)
 	}
-	p.line(plain, "    %s for %s%s", slow, clip(sequence(f.Slow.Requests), room), twin)
+	p.line(plain, "    %s for %s%s", slow, phrase.Clip(sequence(f.Slow.Requests), room), twin)
 	for i, s := range f.SQL {
 		if i == 0 || all {
 			p.line(plain, "    %d × %s", s.Calls, s.Statement)
@@ -128,7 +129,7 @@ func (p *page) finding(f result.Finding, all bool) {
 func (p *page) detail(f result.Finding) {
 	var names []string
 	for _, m := range f.Path {
-		names = append(names, shortName(m))
+		names = append(names, phrase.Method(m))
 	}
 	if names != nil {
 		p.line(plain, "    path: %s", strings.Join(names, " > "))
@@ -136,7 +137,8 @@ func (p *page) detail(f result.Finding) {
 	p.line(plain, "    parameters: %s; %d and %d samples, p = %.2g", strings.Join(f.Parameters, ", "), f.Slow.N, f.Fast.N, f.P)
 }
 
-func kind(f result.Finding) string {
+// Kind is a finding's kind, with its growth.
+func Kind(f result.Finding) string {
 	switch g := f.Growth; {
 	case g == nil:
 		return f.Kind
@@ -156,7 +158,7 @@ func kind(f result.Finding) string {
 // sequence writes the last request, and counts those before it.
 func sequence(requests []result.Request) string {
 	last := requests[len(requests)-1]
-	text := strings.TrimSpace(last.Method + " " + last.URL + " " + clip(last.Body, 60))
+	text := strings.TrimSpace(last.Method + " " + last.URL + " " + phrase.Clip(last.Body, 60))
 	if n := len(requests) - 1; n == 1 {
 		text += fmt.Sprintf(" after %s %s", requests[0].Method, requests[0].URL)
 	} else if n > 1 {
@@ -177,7 +179,7 @@ func (p *page) ranking(run *result.Run, shown int) {
 	p.line(bold, "Ranking, by the milliseconds that inputs add (%d of %d)", shown, len(run.Ranking))
 	var rows [][]string
 	for _, r := range run.Ranking[:shown] {
-		rows = append(rows, []string{fmt.Sprintf("%2d.", r.Rank), fmt.Sprintf("%s%.1f", about, r.Score), shortName(r.Method), place(r.Method)})
+		rows = append(rows, []string{fmt.Sprintf("%2d.", r.Rank), fmt.Sprintf("%s%.1f", about, r.Score), phrase.Method(r.Method), Place(r.Method)})
 	}
 	p.table("rrll", false, rows)
 }
@@ -185,10 +187,10 @@ func (p *page) ranking(run *result.Run, shown int) {
 // profile lists the app's methods by the time that they and the libraries under them take.
 func (p *page) profile(dearest *result.Profile) {
 	p.gap()
-	p.line(bold, "Dearest request: %s for %s", ms(dearest.MS), sequence(dearest.Requests))
+	p.line(bold, "Dearest request: %s for %s", phrase.MS(dearest.MS), sequence(dearest.Requests))
 	var rows [][]string
 	for _, m := range dearest.Methods[:min(len(dearest.Methods), shownRanks)] {
-		rows = append(rows, []string{"    ~" + ms(m.Score), shortName(m.Method), place(m.Method)})
+		rows = append(rows, []string{"    ~" + phrase.MS(m.Score), phrase.Method(m.Method), Place(m.Method)})
 	}
 	p.table("rll", false, rows)
 }
@@ -204,9 +206,9 @@ func (p *page) notes(title string, notes []result.Note, shown int) {
 	for _, n := range notes[:shown] {
 		who := n.Endpoint
 		if n.Method != nil {
-			who = shortName(n.Method) + " in " + who
+			who = phrase.Method(n.Method) + " in " + who
 		}
-		p.line(plain, "    %s, %s: %s", who, ms(n.MS), strings.TrimSuffix(n.Text+", such as "+strings.Join(n.Values, " "), ", such as "))
+		p.line(plain, "    %s, %s: %s", who, phrase.MS(n.MS), strings.TrimSuffix(n.Text+", such as "+strings.Join(n.Values, " "), ", such as "))
 	}
 }
 
@@ -232,7 +234,7 @@ func (p *page) coverage(run *result.Run) {
 			untried = append(untried, c.Endpoint+" "+strings.Join(c.Untried, " "))
 		}
 	}
-	p.line(plain, "    %d of %s answered usefully, in %s", len(run.Coverage)-len(silent), count(len(run.Coverage), "endpoint"), count(run.Requests.Useful, "request"))
+	p.line(plain, "    %d of %s answered usefully, in %s", len(run.Coverage)-len(silent), phrase.Count(len(run.Coverage), "endpoint"), phrase.Count(run.Requests.Useful, "request"))
 	if silent != nil {
 		p.line(plain, "    never answered usefully: %s", strings.Join(silent, ", "))
 	}
@@ -242,15 +244,15 @@ func (p *page) coverage(run *result.Run) {
 		p.line(plain, "    every choice and both ends of every range were tried")
 	}
 	if len(run.Off) > 0 {
-		p.line(plain, "    not sent: %s, such as %s (%s)", count(len(run.Off), "endpoint"), run.Off[0].Endpoint, run.Off[0].Reason)
+		p.line(plain, "    not sent: %s, such as %s (%s)", phrase.Count(len(run.Off), "endpoint"), run.Off[0].Endpoint, run.Off[0].Reason)
 	}
 	if run.Traced {
-		p.line(plain, "    %s reached", count(run.Methods, "method"))
+		p.line(plain, "    %s reached", phrase.Count(run.Methods, "method"))
 	} else {
 		p.line(plain, "    no methods, since the campaign has no `traces`")
 	}
 	if slowest.Sent > 0 {
-		p.line(plain, "    slowest request: %s, %s", ms(slowest.SlowestMS), slowest.Endpoint)
+		p.line(plain, "    slowest request: %s, %s", phrase.MS(slowest.SlowestMS), slowest.Endpoint)
 	}
 }
 
@@ -260,7 +262,7 @@ func Runs(w io.Writer, runs []result.Listed, style Style) error {
 	rows := [][]string{{"RUN", "STARTED", "CAMPAIGN", "STRATEGY", "STATUS", "REQUESTS", "FINDINGS"}}
 	for _, r := range runs {
 		rows = append(rows, []string{
-			r.ID, r.Started.Local().Format("2006-01-02 15:04"), r.Campaign, r.Strategy, r.Status, english.Sprint(r.Requests.Sent), fmt.Sprint(r.Findings),
+			r.ID, r.Started.Local().Format("2006-01-02 15:04"), r.Campaign, r.Strategy, r.Status, phrase.Number(r.Requests.Sent), fmt.Sprint(r.Findings),
 		})
 	}
 	if len(runs) == 0 {
@@ -281,8 +283,8 @@ func Replay(w io.Writer, r result.Replay, style Style) error {
 	}
 	p.table("lrrl", true, [][]string{
 		{"", "THEN", "NOW", ""},
-		{"slow", ms(f.Slow.MedianMS), ms(r.Slow.MedianMS), clip(sequence(r.Slow.Requests), 120)},
-		{"twin", ms(f.Fast.MedianMS), ms(r.Fast.MedianMS), f.Difference},
+		{"slow", phrase.MS(f.Slow.MedianMS), phrase.MS(r.Slow.MedianMS), phrase.Clip(sequence(r.Slow.Requests), 120)},
+		{"twin", phrase.MS(f.Fast.MedianMS), phrase.MS(r.Fast.MedianMS), f.Difference},
 	})
 	p.line(faint, "Medians of %d and %d fresh samples, p = %.2g", r.Slow.N, r.Fast.N, r.P)
 	return p.writeTo(w)

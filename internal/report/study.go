@@ -5,13 +5,14 @@ import (
 	"io"
 	"slices"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
 // Comparison writes the strategies side by side.
 func Comparison(w io.Writer, c *result.Comparison, style Style) error {
 	p := &page{Style: style}
-	p.line(bold, "%s: strategies at up to %s a run (comparison %s)", c.Campaign, count(c.Requests, "request"), c.ID)
+	p.line(bold, "%s: strategies at up to %s a run (comparison %s)", c.Campaign, phrase.Count(c.Requests, "request"), c.ID)
 	if c.Status != result.Done {
 		p.line(red, "Not all runs were made: it is %s.", c.Status)
 	}
@@ -31,7 +32,7 @@ func Comparison(w io.Writer, c *result.Comparison, style Style) error {
 		rows = append(rows, slices.Concat(
 			[]string{s.Name, fmt.Sprint(s.Runs), fmt.Sprint(s.FindingsMedian), fmt.Sprintf("%v-%v", slices.Min(s.Findings), slices.Max(s.Findings))},
 			test(result.MeasureFindings),
-			[]string{ms(s.SlowestMSMedian), fmt.Sprintf("%.0f-%.0f", slices.Min(s.SlowestMS), slices.Max(s.SlowestMS))},
+			[]string{phrase.MS(s.SlowestMSMedian), fmt.Sprintf("%.0f-%.0f", slices.Min(s.SlowestMS), slices.Max(s.SlowestMS))},
 			test(result.MeasureSlowest)))
 	}
 	p.table("lrrrrrrrrr", true, rows)
@@ -51,7 +52,7 @@ const shownGenerations = 8
 func Selfcheck(w io.Writer, s *result.Selfcheck, style Style) error {
 	p := &page{Style: style}
 	p.line(bold, "%s: %d of %d delays of %s captured, at mean rank %.1f; %d confirmed (run %s)",
-		s.Campaign, s.Captured, s.Injected, ms(s.DelayMS), s.MeanRank, s.Confirmed, s.Run)
+		s.Campaign, s.Captured, s.Injected, phrase.MS(s.DelayMS), s.MeanRank, s.Confirmed, s.Run)
 	p.line(faint, "Captured means among the first ten, leaving out the app's own findings (run %s). The best mean is %.1f.", s.Baseline, float64(s.Injected+1)/2)
 	p.gap()
 	rows := [][]string{{"RANK", "CONFIRMED", "DELAYED METHOD", ""}}
@@ -60,14 +61,14 @@ func Selfcheck(w io.Writer, s *result.Selfcheck, style Style) error {
 		if m.Rank > 0 {
 			rank = fmt.Sprint(m.Rank)
 		}
-		rows = append(rows, []string{rank, map[bool]string{true: "yes", false: "no"}[m.Confirmed], shortName(m.Method), place(m.Method)})
+		rows = append(rows, []string{rank, map[bool]string{true: "yes", false: "no"}[m.Confirmed], phrase.Method(m.Method), Place(m.Method)})
 	}
 	p.table("rlll", true, rows)
 	p.gap()
 	rows = [][]string{{"GENERATION", "REQUESTS", "CAPTURED", "MEAN RANK"}}
 	for i, g := range s.Generations {
 		if i%(1+len(s.Generations)/shownGenerations) == 0 || i == len(s.Generations)-1 {
-			rows = append(rows, []string{fmt.Sprint(g.Generation), english.Sprint(g.Requests), fmt.Sprint(g.Captured), fmt.Sprintf("%.1f", g.MeanRank)})
+			rows = append(rows, []string{fmt.Sprint(g.Generation), phrase.Number(g.Requests), fmt.Sprint(g.Captured), fmt.Sprintf("%.1f", g.MeanRank)})
 		}
 	}
 	p.table("rrrr", true, rows)

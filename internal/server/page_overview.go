@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
 )
@@ -92,7 +92,7 @@ func headline(campaigns []standing, news int) string {
 	}
 	who, concern := campaigns[0].Name, campaigns[0].concern()
 	if n := len(slices.DeleteFunc(slices.Clone(campaigns), func(c standing) bool { return c.concern() != concern })); n > 1 {
-		who = report.Count(n, "campaign")
+		who = phrase.Count(n, "campaign")
 	}
 	switch {
 	case concern == regressed:
@@ -102,7 +102,7 @@ func headline(campaigns []standing, news int) string {
 	case concern == inconclusive:
 		return "No clear result in " + who
 	case news > 0:
-		return report.Count(news, "new finding")
+		return phrase.Count(news, "new finding")
 	case !slices.ContainsFunc(campaigns, func(c standing) bool { return c.LastRun != nil }):
 		return "Nothing has run yet"
 	}

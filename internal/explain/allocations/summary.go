@@ -4,25 +4,24 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/gaprof/gaprof/internal/goruntime"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
 // summary says in one sentence how much is allocated, where, and whether it is let go of.
 func summary(a *result.Allocations, writes bool) string {
-	sentence := fmt.Sprintf("It allocates %s against its twin's %s", size(a.Slow.Bytes), size(a.Twin.Bytes))
+	sentence := fmt.Sprintf("It allocates %s against its twin's %s", phrase.Bytes(a.Slow.Bytes), phrase.Bytes(a.Twin.Bytes))
 	if a.Twin.Bytes == 0 && a.SampleBytes > 1 {
-		sentence = fmt.Sprintf("It allocates %s, and its twin too little to sample", size(a.Slow.Bytes))
+		sentence = fmt.Sprintf("It allocates %s, and its twin too little to sample", phrase.Bytes(a.Slow.Bytes))
 	}
 	if len(a.Sites) > 0 {
-		sentence += fmt.Sprintf("; %s is from %s", size(a.Sites[0].Slow.Bytes), goruntime.Place(a.Sites[0].CodeSite))
+		sentence += fmt.Sprintf("; %s is from %s", phrase.Bytes(a.Sites[0].Slow.Bytes), goruntime.Place(a.Sites[0].CodeSite))
 	}
 	replays := a.Heap.Moments[len(a.Heap.Moments)-1].Replays
 	switch {
 	case len(a.Leaks) > 0:
-		sentence += fmt.Sprintf("; %s leaks %s in each of %d replays", goruntime.Place(a.Leaks[0].CodeSite), size(a.Leaks[0].BytesPerReplay), replays)
+		sentence += fmt.Sprintf("; %s leaks %s in each of %d replays", goruntime.Place(a.Leaks[0].CodeSite), phrase.Bytes(a.Leaks[0].BytesPerReplay), replays)
 		if writes {
 			sentence += ", unless that is data which its writes are meant to keep"
 		}
@@ -35,5 +34,3 @@ func summary(a *result.Allocations, writes bool) string {
 	}
 	return sentence + "."
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/explain/subject"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -161,7 +162,7 @@ func sentence(c *result.Chain, hotspot *traces.Method) string {
 	var phrases []string
 	for _, trail := range c.Trails {
 		if trail.Lost == "" && len(phrases) < 2 {
-			phrases = append(phrases, phrase(trail, hotspot))
+			phrases = append(phrases, clause(trail, hotspot))
 		}
 	}
 	if len(phrases) > 0 {
@@ -170,12 +171,12 @@ func sentence(c *result.Chain, hotspot *traces.Method) string {
 	methods := c.Paths[0].Methods
 	last := methods[len(methods)-1]
 	if len(methods) == 1 {
-		return fmt.Sprintf("The extra time goes to %s.", shortName(last.Name))
+		return fmt.Sprintf("The extra time goes to %s.", phrase.Method(last))
 	}
-	return fmt.Sprintf("The extra time goes to %s, by way of %s.", shortName(last.Name), shortName(methods[len(methods)-2].Name))
+	return fmt.Sprintf("The extra time goes to %s, by way of %s.", phrase.Method(last), phrase.Method(methods[len(methods)-2]))
 }
 
-func phrase(trail result.Trail, hotspot *traces.Method) string {
+func clause(trail result.Trail, hotspot *traces.Method) string {
 	at := func(step result.TrailStep) string {
 		return fmt.Sprintf("%s:%d", step.File[strings.LastIndex(step.File, "/")+1:], step.Line)
 	}
@@ -188,11 +189,5 @@ func phrase(trail result.Trail, hotspot *traces.Method) string {
 		where = "under"
 	}
 	return fmt.Sprintf("%s is read at %s and %s at %s %s %s",
-		trail.Parameter, at(trail.Steps[0]), cmp.Or(does, "goes into the call"), at(last), where, shortName(hotspot.Name))
-}
-
-// shortName leaves out the directories of a method's package.
-func shortName(name string) string {
-	head, _, _ := strings.Cut(name, "(")
-	return name[strings.LastIndex(head, "/")+1:]
+		trail.Parameter, at(trail.Steps[0]), cmp.Or(does, "goes into the call"), at(last), where, phrase.Method(hotspot))
 }

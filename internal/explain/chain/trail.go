@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -57,7 +58,7 @@ func (p *program) trail(q query) result.Trail {
 	read := fl.read(q)
 	fl.spread()
 	trail := result.Trail{Parameter: q.name, Steps: p.steps(cmp.Or(end, furthest, read))}
-	switch hotspot := shortName(p.methods[p.hotspot].Name); {
+	switch hotspot := phrase.Method(p.methods[p.hotspot]); {
 	case read == nil:
 		trail.Lost = "no line that ran reads it by its name or by a struct tag"
 	case end != nil:

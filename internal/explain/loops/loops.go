@@ -9,11 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"github.com/gaprof/gaprof/internal/explain/probing"
 	"github.com/gaprof/gaprof/internal/explain/subject"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -26,8 +24,6 @@ const (
 	probedShare = 0.02
 	mostShown   = 5
 )
-
-var english = message.NewPrinter(language.English)
 
 // Explain is a subject.Analysis.
 func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) error {
@@ -98,7 +94,7 @@ func describe(b *probing.Bench, l *loop, sweeps []sweep) result.Loop {
 		SlowIterations: l.slow.Count, FastIterations: l.twin.Count, Starts: l.slow.Starts,
 		Growth: growthOf(l, sweeps), Wastes: []result.Waste{},
 	}
-	described.Text = english.Sprintf("The loop at %s makes %d iterations, against %d in the twin", probing.Place(described.Spot), l.slow.Count, l.twin.Count)
+	described.Text = phrase.Sprintf("The loop at %s makes %d iterations, against %d in the twin", probing.Place(described.Spot), l.slow.Count, l.twin.Count)
 	if g := described.Growth; g != nil && g.Law != "" {
 		described.Text += fmt.Sprintf(", %s in %s", g.Law, g.Parameter)
 	}

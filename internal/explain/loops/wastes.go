@@ -3,6 +3,7 @@ package loops
 import (
 	"github.com/gaprof/gaprof/internal/agent/sites"
 	"github.com/gaprof/gaprof/internal/explain/probing"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source/agent"
 )
@@ -45,10 +46,10 @@ func wastesOf(l *loop, watched probing.Run) []waste {
 func repeatedRuns(l *loop, c agent.Count) []waste {
 	switch traits := l.sheet.Sites[l.site].Traits; {
 	case traits&sites.Unread != 0 && isMost(c.SamePlaces, c.Compared):
-		return []waste{{result.Overwritten, l.site, english.Sprintf(
+		return []waste{{result.Overwritten, l.site, phrase.Sprintf(
 			"%d of %d runs that were compared stored into the same places as the run before, and the outer loop does not name those to read them.", c.SamePlaces, c.Compared)}}
 	case traits&sites.Observed != 0 && isMost(c.SameResult, c.Compared):
-		return []waste{{result.SameResult, l.site, english.Sprintf(
+		return []waste{{result.SameResult, l.site, phrase.Sprintf(
 			"%d of %d runs that were compared had the same inputs and the same result as the run before.", c.SameResult, c.Compared)}}
 	}
 	return nil
@@ -62,7 +63,7 @@ func repeatedCalls(l *loop, watched probing.Run) (wastes []waste) {
 			continue
 		}
 		if all := float64(c.Time) * float64(c.Count) / float64(c.Watched); all >= leastShare*float64(watched.Trace.Nodes[0].Time) {
-			wastes = append(wastes, waste{result.SameArguments, i, english.Sprintf(
+			wastes = append(wastes, waste{result.SameArguments, i, phrase.Sprintf(
 				"%d of %d calls that were compared had the arguments and the result of an earlier one.", c.Repeats, c.Watched)})
 		}
 	}
@@ -74,10 +75,10 @@ func idleIterations(l *loop) []waste {
 	switch c := l.slow; {
 	case l.sheet.Sites[l.site].Traits&sites.Conditional == 0 || l.idle < l.extra/2:
 	case c.MostHits <= 1 && c.Count >= longSearch*c.Starts:
-		return []waste{{result.LongSearch, l.site, english.Sprintf(
+		return []waste{{result.LongSearch, l.site, phrase.Sprintf(
 			"A run takes %d iterations on average, and none had more than one hit.", c.Count/max(1, c.Starts))}}
 	case c.MostHits > 1 && float64(c.Hits) <= rareWork*float64(c.Count):
-		return []waste{{result.RareWork, l.site, english.Sprintf("Only %d of %d iterations did more than test.", c.Hits, c.Count)}}
+		return []waste{{result.RareWork, l.site, phrase.Sprintf("Only %d of %d iterations did more than test.", c.Hits, c.Count)}}
 	}
 	return nil
 }

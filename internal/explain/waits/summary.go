@@ -5,20 +5,21 @@ import (
 	"slices"
 
 	"github.com/gaprof/gaprof/internal/goruntime"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
 // summary follows the longest step of a critical path down to its cause, in one sentence.
 func summary(path *goruntime.Step, w *result.Waits) string {
 	if 4*blocked(path) <= path.Time {
-		return fmt.Sprintf("It hardly waits: it is blocked for %s of its %s.", ms(result.MS(blocked(path))), ms(w.MS))
+		return fmt.Sprintf("It hardly waits: it is blocked for %s of its %s.", phrase.MS(result.MS(blocked(path))), phrase.MS(w.MS))
 	}
 	wait := longestWait(path)
 	// Waiting for its own goroutine is only how a request waits for what that one does.
 	for waker := longest(wait.Parts); waker != nil && waker.Who == result.ThisRequest && 2*blocked(waker) > wait.Time; waker = longest(wait.Parts) {
 		wait = longestWait(waker)
 	}
-	sentence := fmt.Sprintf("For %s of its %s it %s", ms(result.MS(wait.Time)), ms(w.MS), doing(wait))
+	sentence := fmt.Sprintf("For %s of its %s it %s", phrase.MS(result.MS(wait.Time)), phrase.MS(w.MS), doing(wait))
 	if wait.Count > 1 {
 		sentence += fmt.Sprintf(", %d times", wait.Count)
 	}
@@ -34,7 +35,7 @@ func summary(path *goruntime.Step, w *result.Waits) string {
 	}
 	line := wait.Stack.Site()
 	if i := slices.IndexFunc(w.Improbable, func(odd result.ImprobableWait) bool { return odd.File == line.File && odd.Line == line.Line }); i >= 0 {
-		sentence += fmt.Sprintf("; a wait there usually takes %s", ms(w.Improbable[i].UsualMS))
+		sentence += fmt.Sprintf("; a wait there usually takes %s", phrase.MS(w.Improbable[i].UsualMS))
 	}
 	return sentence + "."
 }
@@ -56,11 +57,4 @@ func doing(wait *goruntime.Step) string {
 		text += " in " + goruntime.Place(wait.Stack.Site())
 	}
 	return text
-}
-
-func ms(value float64) string {
-	if value < 10 {
-		return fmt.Sprintf("%.1f ms", value)
-	}
-	return fmt.Sprintf("%.0f ms", value)
 }

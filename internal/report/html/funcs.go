@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/report/html/chart"
 	"github.com/gaprof/gaprof/internal/result"
@@ -18,8 +16,8 @@ import (
 )
 
 var funcs = template.FuncMap{
-	"ms": report.MS, "count": report.Count, "short": report.ShortName, "place": report.Place, "kind": report.Kind,
-	"number": message.NewPrinter(language.English).Sprint, "join": strings.Join,
+	"ms": phrase.MS, "count": phrase.Count, "short": phrase.Method, "place": report.Place, "kind": report.Kind,
+	"number": phrase.Number, "join": strings.Join,
 	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "readable": readable, "meaning": func(kind string) string { return meanings[kind] },
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
 	"at": func(name, file string, line int) *traces.Method {
@@ -30,7 +28,7 @@ var funcs = template.FuncMap{
 
 	"bar": chart.Bar, "colour": chart.Colour, "generations": chart.Generations, "stride": chart.Stride, "ranks": chart.Ranks,
 	"clusters": chart.Clusters, "samples": chart.Samples, "growth": chart.Growth, "curves": chart.Curves, "outcomes": chart.Outcomes,
-	"sightings": chart.Sightings, "fit": chart.Fit, "iterations": chart.Iterations, "heap": chart.Heap, "bytes": chart.Bytes,
+	"sightings": chart.Sightings, "fit": chart.Fit, "iterations": chart.Iterations, "heap": chart.Heap, "bytes": phrase.Bytes,
 	"histogram": chart.Histogram, "landmarks": chart.Landmarks, "sunburst": chart.Sunburst,
 }
 
@@ -83,7 +81,7 @@ func name(f result.Finding) string {
 	if f.Method == nil {
 		return f.Endpoint
 	}
-	return report.ShortName(f.Method)
+	return phrase.Method(f.Method)
 }
 
 // request writes the last request of a side for reading.

@@ -5,7 +5,7 @@ import (
 	"html/template"
 	"strings"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -20,7 +20,7 @@ func Fit(points []result.FreshPoint) template.HTML {
 	p.group("s0", "fresh points", func() {
 		p.line("whisker dashed", 0, 100, 100, 0)
 		for _, at := range points {
-			title := fmt.Sprintf("%s: predicted %s, measured %s", strings.Join(at.Values, " "), report.MS(at.PredictedMS), report.MS(at.MeasuredMS))
+			title := fmt.Sprintf("%s: predicted %s, measured %s", strings.Join(at.Values, " "), phrase.MS(at.PredictedMS), phrase.MS(at.MeasuredMS))
 			p.dot(both.at(at.PredictedMS), p.top(at.MeasuredMS), title)
 		}
 	})
@@ -53,7 +53,7 @@ func Heap(heap result.Heap) template.HTML {
 			peak = max(peak, float64(live.Bytes))
 		}
 	}
-	y := linear(0, max(peak, 1000), 1, func(bytes float64) string { return Bytes(int64(bytes)) })
+	y := linear(0, max(peak, 1000), 1, func(bytes float64) string { return phrase.Bytes(int64(bytes)) })
 	p := newPlot("Live memory over replays", "replays", linear(0, float64(heap.Moments[last].Replays), 1, number), y)
 	for i, mark := range heap.Marks {
 		var points []point
@@ -69,16 +69,4 @@ func Heap(heap result.Heap) template.HTML {
 		p.add(`</g>`)
 	}
 	return p.end()
-}
-
-// Bytes writes an amount of memory to three digits.
-func Bytes(n int64) string {
-	size := float64(n)
-	for _, unit := range []string{"B", "kB", "MB"} {
-		if max(size, -size) < 999.5 {
-			return fmt.Sprintf("%.3g %s", size, unit)
-		}
-		size /= 1000
-	}
-	return fmt.Sprintf("%.3g GB", size)
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"html/template"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 )
@@ -52,9 +52,9 @@ func (f Flame) SVG() template.HTML {
 func (c *flameCanvas) frame(i, depth int, x, width float64) {
 	c.depth = max(c.depth, depth)
 	f, chain := c.Tree[i], c.chain(i)
-	name, title := report.ShortName(f.Method), c.title(f)
+	name, title := phrase.Method(f.Method), c.title(f)
 	if len(chain) >= longChain {
-		name, title = fmt.Sprintf("%s › %d more › %s", name, len(chain)-2, report.ShortName(c.Tree[chain[len(chain)-1]].Method)), ""
+		name, title = fmt.Sprintf("%s › %d more › %s", name, len(chain)-2, phrase.Method(c.Tree[chain[len(chain)-1]].Method)), ""
 		for _, link := range chain {
 			title, i = title+c.title(c.Tree[link])+"\n", link
 		}
@@ -64,7 +64,7 @@ func (c *flameCanvas) frame(i, depth int, x, width float64) {
 	if c.HasTwin && f.FastMS > 0 {
 		c.rect("twin", 0, 86, min(100, 100*f.FastMS/f.SlowMS), 14)
 	}
-	c.add(`<text x="6" y="15">%s <tspan dx="4">%s%s</tspan></text></svg>`, name, c.Estimate, report.MS(f.SlowMS))
+	c.add(`<text x="6" y="15">%s <tspan dx="4">%s%s</tspan></text></svg>`, name, c.Estimate, phrase.MS(f.SlowMS))
 	whole := max(f.SlowMS, total(c.Tree, c.children[i]))
 	for _, child := range c.children[i] {
 		if share := width * c.Tree[child].SlowMS / whole; share >= narrowest {
@@ -113,9 +113,9 @@ func (c *flameCanvas) class(i int) (class string) {
 func (c *flameCanvas) title(f result.Frame) string {
 	cost := func(ms float64, calls int64) string {
 		if calls == 0 {
-			return c.Estimate + report.MS(ms)
+			return c.Estimate + phrase.MS(ms)
 		}
-		return c.Estimate + report.MS(ms) + " in " + report.Count(int(calls), "call")
+		return c.Estimate + phrase.MS(ms) + " in " + phrase.Count(int(calls), "call")
 	}
 	title := f.Method.Name + ": " + cost(f.SlowMS, f.SlowCalls)
 	if c.HasTwin {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -36,7 +36,7 @@ func Growth(g *result.Growth) template.HTML {
 			p.path("curve thin dashed", points)
 		}
 		for _, at := range g.Points {
-			p.dot(x.at(at.Size), p.top(at.MS), number(at.Size)+": "+report.MS(at.MS))
+			p.dot(x.at(at.Size), p.top(at.MS), number(at.Size)+": "+phrase.MS(at.MS))
 		}
 	})
 	return p.end()

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -38,7 +38,7 @@ func Landmarks(lag *result.Lag) template.HTML {
 	p := newPlot("How often against how bad", "requests that reached it", often, decades(low, high))
 	for i, l := range slices.Backward(lag.Landmarks) {
 		ms := l.Exclusive.Quantile(bad)
-		x, y, title := p.x.at(float64(l.Exclusive.N)), p.top(ms), fmt.Sprintf("%s: %s in %s", l.Name, report.MS(ms), report.Count(l.Exclusive.N, "request"))
+		x, y, title := p.x.at(float64(l.Exclusive.N)), p.top(ms), fmt.Sprintf("%s: %s in %s", l.Name, phrase.MS(ms), phrase.Count(l.Exclusive.N, "request"))
 		p.group(map[bool]string{true: "slow", false: "s7"}[i < Colours], title, func() {
 			if p.dot(x, y, title); i < Colours {
 				p.add(`<text class="tick" x="%.2f%%" y="%.2f%%" dx="7" dy="4">%d</text>`, x, y, i+1)

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -65,7 +65,7 @@ func describe(b result.Box) string {
 	if b.N == 0 {
 		return "no requests"
 	}
-	return fmt.Sprintf("%s, median %s, from %s to %s", report.Count(b.N, "request"), report.MS(b.Median), report.MS(b.Min), report.MS(b.Max))
+	return fmt.Sprintf("%s, median %s, from %s to %s", phrase.Count(b.N, "request"), phrase.MS(b.Median), phrase.MS(b.Min), phrase.MS(b.Max))
 }
 
 // Clusters draws the slow and the fast requests of each endpoint.
@@ -91,7 +91,7 @@ func Clusters(splits []result.Split) template.HTML {
 // Samples draws the measurements that proved a finding.
 func Samples(f result.Finding) template.HTML {
 	r := newRows("tall", linear(0, slices.Max(slices.Concat(f.Slow.SamplesMS, f.Fast.SamplesMS, []float64{0})), leastMS, duration))
-	r.dots("slow", "slow", f.Slow.SamplesMS, report.MS)
-	r.dots("twin", "fast", f.Fast.SamplesMS, report.MS)
+	r.dots("slow", "slow", f.Slow.SamplesMS, phrase.MS)
+	r.dots("twin", "fast", f.Fast.SamplesMS, phrase.MS)
 	return r.end()
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -29,7 +29,7 @@ func Sightings(history []result.Sighting) template.HTML {
 			}
 			p.path("curve thin", points)
 			for i, seen := range history {
-				p.dot(x.at(float64(i)), p.top(ms(seen)), report.MS(ms(seen))+" in run "+seen.Run+", "+seen.Started.Format(time.DateOnly))
+				p.dot(x.at(float64(i)), p.top(ms(seen)), phrase.MS(ms(seen))+" in run "+seen.Run+", "+seen.Started.Format(time.DateOnly))
 			}
 		})
 	}

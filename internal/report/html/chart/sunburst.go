@@ -5,7 +5,7 @@ import (
 	"html/template"
 	"math"
 
-	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -33,7 +33,7 @@ func Sunburst(tree []result.Frame, estimate string) template.HTML {
 		return ""
 	}
 	s := &sunburst{tree: tree, children: callees(tree), estimate: estimate, radius: leastRadius}
-	s.add(`<text text-anchor="middle" dy="2">%s%s</text>`, estimate, report.MS(tree[0].SlowMS))
+	s.add(`<text text-anchor="middle" dy="2">%s%s</text>`, estimate, phrase.MS(tree[0].SlowMS))
 	start := 0.0
 	for n, i := range s.children[0] {
 		share := tree[i].SlowMS / tree[0].SlowMS
@@ -66,7 +66,7 @@ func (s *sunburst) sector(i, ring int, start, share float64) {
 	}
 	s.add(`<path fill-opacity="%.2f" d="M%sA%.2f %.2f 0 %d 1 %sL%sA%.2f %.2f 0 %d 0 %sZ"><title>%s: %s%s</title></path>`,
 		opacity, polar(outer, start), outer, outer, isLarge, polar(outer, end), polar(inner, end), inner, inner, isLarge, polar(inner, start),
-		f.Method.Name, s.estimate, report.MS(f.SlowMS))
+		f.Method.Name, s.estimate, phrase.MS(f.SlowMS))
 	if ring > 0 {
 		s.label(i, (inner+outer)/2, start, share)
 	}
@@ -83,7 +83,7 @@ func (s *sunburst) label(i int, radius, start, share float64) {
 	// A letter is about this wide, and fewer than so many say nothing.
 	const letter, fewest = 3.1, 6
 	half := min(share, 0.45) / 2
-	name, room := []rune(report.ShortName(s.tree[i].Method)), int(4*math.Pi*half*radius/letter)-1
+	name, room := []rune(phrase.Method(s.tree[i].Method)), int(4*math.Pi*half*radius/letter)-1
 	if room < fewest {
 		return
 	}
