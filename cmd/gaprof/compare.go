@@ -16,8 +16,6 @@ import (
 	"github.com/gaprof/gaprof/internal/study"
 )
 
-const maxRuns = 100
-
 func (c *cli) compareCommand() *cobra.Command {
 	var flags searchFlags
 	var runs int
@@ -29,12 +27,12 @@ func (c *cli) compareCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	flags.register(command)
-	command.Flags().IntVar(&runs, "runs", 5, "runs of each strategy")
-	command.Flags().StringSliceVar(&names, "strategies", []string{"ga", "classic", "forepost", "random"}, "the first is tested against the others")
+	command.Flags().IntVar(&runs, "runs", study.DefaultRuns, "runs of each strategy")
+	command.Flags().StringSliceVar(&names, "strategies", engine.Strategies(), "the first is tested against the others")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var chosen []ga.Strategy
 		for _, name := range names {
-			strategy, err := parseStrategy(name)
+			strategy, err := engine.ParseStrategy(name)
 			if err != nil {
 				return err
 			}
@@ -42,8 +40,8 @@ func (c *cli) compareCommand() *cobra.Command {
 				chosen = append(chosen, strategy)
 			}
 		}
-		if len(chosen) < 2 || runs < 1 || runs > maxRuns {
-			return fault.Input("compare needs two --strategies or more, and --runs from 1 to %d", maxRuns)
+		if len(chosen) < 2 || runs < 1 || runs > study.MaxRuns {
+			return fault.Input("compare needs two --strategies or more, and --runs from 1 to %d", study.MaxRuns)
 		}
 		var comparison *result.Comparison
 		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, o engine.Options) (err error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/explain"
 	"github.com/gaprof/gaprof/internal/report"
 )
@@ -13,10 +14,7 @@ import (
 // addCompletion has the shell complete campaign files, the ids in the database, and the choices of flags.
 // What a command takes is read from its usage line.
 func (c *cli) addCompletion(root *cobra.Command) {
-	var names []string
-	for _, strategy := range strategies {
-		names = append(names, string(strategy))
-	}
+	names := engine.Strategies()
 	choose := func(choices []string) cobra.CompletionFunc {
 		return cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
 	}

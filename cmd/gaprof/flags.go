@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
@@ -69,13 +67,4 @@ func (c *cli) study(ctx context.Context, f *searchFlags, path string, runs func(
 	display := c.startProgress()
 	defer display.close()
 	return runs(loaded, display.options(engine.Options{Store: db, Seed: f.seed, Only: f.only}))
-}
-
-var strategies = []ga.Strategy{ga.GA, ga.Classic, ga.Forepost, ga.Random}
-
-func parseStrategy(name string) (ga.Strategy, error) {
-	if !slices.Contains(strategies, ga.Strategy(name)) {
-		return "", fault.Input("unknown strategy %q; choose ga, classic, forepost or random", name)
-	}
-	return ga.Strategy(name), nil
 }

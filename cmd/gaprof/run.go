@@ -36,7 +36,7 @@ func (c *cli) runCommand() *cobra.Command {
 		}
 		var loaded *campaign.Campaign
 		var err error
-		if o.Strategy, err = parseStrategy(strategy); err != nil {
+		if o.Strategy, err = engine.ParseStrategy(strategy); err != nil {
 			return err
 		}
 		for _, name := range []string{"seed", "strategy", "only", "against"} {

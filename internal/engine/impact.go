@@ -65,7 +65,7 @@ func Impact(ctx context.Context, f result.Finding, setup store.Setup, load Traff
 	}
 	defer app.Close()
 	if !c.Workload.Holds(f.Recipe.Slow) || !c.Workload.Holds(slices.Concat(f.Recipe.Beside...)) {
-		return nil, errors.New("the finding's values no longer fit its campaign; set the environment as it was for the run")
+		return nil, errMisfit
 	}
 	pool, err := ordinary(ctx, app, c)
 	if err != nil {

@@ -13,13 +13,8 @@ import (
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
+	"github.com/gaprof/gaprof/internal/study"
 )
-
-// These are those of `gaprof compare`.
-const defaultRuns, maxRuns = 5, 100
-
-// Strategies are those that a launch may name.
-var Strategies = []string{string(ga.GA), string(ga.Classic), string(ga.Forepost), string(ga.Random)}
 
 // Launch queues a job.
 func (s *Service) Launch(ctx context.Context, l result.Launch) (result.Job, error) {
@@ -109,19 +104,19 @@ func complete(l result.Launch) (result.Launch, error) {
 	case (l.Runs != 0 || len(l.Strategies) > 0) && l.Kind != result.CompareJob:
 		return l, fault.Input("`runs` and `strategies` are for a comparison; leave them out, or set `kind` to compare")
 	}
-	for _, name := range append([]string{cmp.Or(l.Strategy, Strategies[0])}, l.Strategies...) {
-		if !slices.Contains(Strategies, name) {
-			return l, fault.Input("unknown strategy %q; choose ga, classic, forepost or random", name)
+	for _, name := range append([]string{cmp.Or(l.Strategy, string(ga.GA))}, l.Strategies...) {
+		if _, err := engine.ParseStrategy(name); err != nil {
+			return l, err
 		}
 	}
 	if l.Kind != result.CompareJob {
 		return l, nil
 	}
-	if l.Runs = cmp.Or(l.Runs, defaultRuns); len(l.Strategies) == 0 {
-		l.Strategies = Strategies
+	if l.Runs = cmp.Or(l.Runs, study.DefaultRuns); len(l.Strategies) == 0 {
+		l.Strategies = engine.Strategies()
 	}
-	if distinct := len(slices.Compact(slices.Sorted(slices.Values(l.Strategies)))); distinct < max(2, len(l.Strategies)) || l.Runs < 1 || l.Runs > maxRuns {
-		return l, fault.Input("a comparison needs two `strategies` or more, each named once, and `runs` from 1 to %d", maxRuns)
+	if distinct := len(slices.Compact(slices.Sorted(slices.Values(l.Strategies)))); distinct < max(2, len(l.Strategies)) || l.Runs < 1 || l.Runs > study.MaxRuns {
+		return l, fault.Input("a comparison needs two `strategies` or more, each named once, and `runs` from 1 to %d", study.MaxRuns)
 	}
 	return l, nil
 }

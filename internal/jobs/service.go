@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
 )
@@ -109,10 +110,8 @@ func (s *Service) repeat(ctx context.Context, name string, every time.Duration, 
 			s.log.Warn("cannot "+name, "error", err)
 		}
 		failing = err != nil
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, every) != nil {
 			return
-		case <-time.After(every):
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
 )
@@ -115,12 +116,7 @@ func (t *turn) hold(ctx context.Context, claimed time.Time) (stopped, err error)
 // renew stops the job if it is cancelled, or after two thirds of the lease without word
 // from the database. The last third is for its requests to end before another worker's begin.
 func (t *turn) renew(ctx context.Context, renewed time.Time, stop context.CancelCauseFunc) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(min(tick/2, t.lease.For/10)):
-		}
+	for clock.Sleep(ctx, min(tick/2, t.lease.For/10)) == nil {
 		asked := time.Now()
 		bounded, cancel := context.WithDeadline(ctx, renewed.Add(t.lease.For*2/3))
 		cancelling, err := t.db.Renew(bounded, t.progress.Load())

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -29,7 +30,7 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 			until = time.Now().Add(min(l.campaign.Settle, time.Second))
 		}
 		for wait := time.Millisecond; running && err == nil && time.Now().Before(until); wait = min(2*wait, 100*time.Millisecond) {
-			if err = sleep(ctx, wait); err == nil {
+			if err = clock.Sleep(ctx, wait); err == nil {
 				running, err = l.fetch(ctx, s.ids, steps)
 			}
 		}

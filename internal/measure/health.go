@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -162,7 +163,7 @@ func (l *Lab) awaitHealth(ctx context.Context, u *user) (wasUnwell bool, err err
 			return true, l.unhealthy(time.Since(started))
 		}
 		wasUnwell = true
-		_ = sleep(ctx, wait) // the next probe notices a context that has ended
+		_ = clock.Sleep(ctx, wait) // the next probe notices a context that has ended
 	}
 }
 

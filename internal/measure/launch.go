@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/internal/process"
 )
 
@@ -57,7 +58,7 @@ func (l *Lab) launch(ctx context.Context, setting []int) (err error) {
 	}
 	l.stop()
 	for until := time.Now().Add(patience); l.reach(ctx) == nil; {
-		if sleep(ctx, launchPoll) != nil || time.Now().After(until) {
+		if clock.Sleep(ctx, launchPoll) != nil || time.Now().After(until) {
 			return fmt.Errorf("something answers at %s before gaprof has started the app; stop it, or take `start` out of the campaign", c.Target)
 		}
 	}
@@ -96,7 +97,7 @@ func (l *Lab) awaitPort(ctx context.Context) error {
 		if soon := time.Now().Add(maxDetached); ended && soon.Before(until) {
 			until = soon
 		}
-		if err = sleep(ctx, launchPoll); errors.Is(err, ErrSpent) || time.Now().After(until) {
+		if err = clock.Sleep(ctx, launchPoll); errors.Is(err, ErrSpent) || time.Now().After(until) {
 			return fmt.Errorf("nothing listens at %s after %v", l.campaign.Target, time.Since(started).Round(time.Second))
 		} else if err != nil {
 			return err

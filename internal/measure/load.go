@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -32,7 +33,7 @@ func (l *Lab) Load(ctx context.Context, arrivals []Arrival) ([][]traces.Measurem
 	var group sync.WaitGroup
 	for _, i := range inOrder(arrivals) {
 		a := arrivals[i]
-		if sleep(ctx, a.At-time.Since(started)) != nil {
+		if clock.Sleep(ctx, a.At-time.Since(started)) != nil {
 			break
 		}
 		select {

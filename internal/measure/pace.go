@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/loadgen"
 )
 
@@ -130,17 +131,8 @@ func (l *Lab) takeTurn(ctx context.Context, how sending) (err error) {
 				err = context.Cause(ctx)
 			}
 		} else if err == nil {
-			err = sleep(ctx, wait)
+			err = clock.Sleep(ctx, wait)
 		}
 	}
 	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

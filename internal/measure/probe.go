@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -47,7 +48,7 @@ func (l *Lab) awaitQuiet(ctx context.Context, u *user) error {
 		if !time.Now().Before(until) {
 			return l.giveUpQuiet(ctx, u)
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := clock.Sleep(ctx, wait); err != nil {
 			return err
 		}
 		p, reply, err := l.sendProbe(ctx, u, sending{})

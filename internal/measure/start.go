@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/clock"
 )
 
 // maxRestart is how long the app may take to answer again after a reset.
@@ -93,7 +94,7 @@ func (l *Lab) resume(ctx context.Context, when string) error {
 		if time.Now().After(until) {
 			return fmt.Errorf("%s: %w", when, err)
 		}
-		_ = sleep(ctx, wait) // the next round notices a context that has ended
+		_ = clock.Sleep(ctx, wait) // the next round notices a context that has ended
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gaprof/gaprof/internal/jobs"
+	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
 )
@@ -26,7 +26,7 @@ type launchForm struct {
 }
 
 // Strategies are those to choose from.
-func (launchForm) Strategies() []string { return jobs.Strategies }
+func (launchForm) Strategies() []string { return engine.Strategies() }
 
 func (s *Server) campaignPage(_ http.ResponseWriter, r *http.Request) (page, error) {
 	return s.campaignWith(r, launchForm{}, launchForm{})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/result"
 )
@@ -99,10 +100,8 @@ func (s *Store) persist(ctx context.Context, try func() error) error {
 		if s.fence == nil || !s.isAway(err) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, retryEvery) != nil {
 			return fmt.Errorf("%w: %w", ErrAway, err)
-		case <-time.After(retryEvery):
 		}
 	}
 }

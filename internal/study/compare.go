@@ -23,6 +23,12 @@ const (
 	leastRuns = 4
 )
 
+// The runs of each strategy in a comparison.
+const (
+	DefaultRuns = 5
+	MaxRuns     = 100
+)
+
 // Compare gives each strategy so many runs. The strategies take turns, and the
 // order turns too, so that a drift of the app or the machine falls on all alike.
 // Each run starts with the campaign's reset. If a run fails, the comparison so far comes with the error.

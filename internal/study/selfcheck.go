@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/result"
@@ -140,12 +141,8 @@ func inject(ctx context.Context, c *campaign.Campaign, methods []*traces.Method,
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for ctx.Err() == nil {
-			select {
-			case <-time.After(lease / 10):
-				_ = client.Delay(ctx, names, delay, lease) // the run itself notices an agent that is gone
-			case <-ctx.Done():
-			}
+		for clock.Sleep(ctx, lease/10) == nil {
+			_ = client.Delay(ctx, names, delay, lease) // the run itself notices an agent that is gone
 		}
 	})
 	return func() {

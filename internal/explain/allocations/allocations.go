@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/goruntime"
 	"github.com/gaprof/gaprof/internal/result"
@@ -126,10 +127,7 @@ func (x *experiment) cost(seq workload.Sequence) (u usage) {
 func (x *experiment) idle(d time.Duration) (u usage) {
 	x.session(func() {
 		before, start := x.look(0), time.Now()
-		select {
-		case <-time.After(min(d, maxIdle)):
-		case <-x.ctx.Done():
-		}
+		_ = clock.Sleep(x.ctx, min(d, maxIdle)) // the next look notices a context that has ended
 		u = usage{before, x.look(1), time.Since(start)}
 	})
 	return u

@@ -26,7 +26,7 @@ func JSON(data []byte) (*Node, error) {
 	return root, nil
 }
 
-// pastMaxNodes returns the line on which a document passes MaxNodes, or 0. Counting is far quicker than building.
+// pastMaxNodes returns the line on which a document passes maxNodes, or 0. Counting is far quicker than building.
 func pastMaxNodes(data []byte) int {
 	nodes, quoted := 0, false
 	for i := 0; i < len(data); i++ {
@@ -36,7 +36,7 @@ func pastMaxNodes(data []byte) int {
 		case c == '"':
 			quoted = !quoted
 		case !quoted && (c == ',' || c == '[' || c == '{'):
-			if nodes++; nodes > MaxNodes {
+			if nodes++; nodes > maxNodes {
 				return 1 + bytes.Count(data[:i], []byte{'\n'})
 			}
 		}

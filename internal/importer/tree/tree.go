@@ -13,8 +13,8 @@ import (
 const (
 	// MaxDepth is the deepest nesting that is read.
 	MaxDepth = 200
-	// MaxNodes is the most values that a document may hold, with its aliases expanded.
-	MaxNodes = 5_000_000
+	// maxNodes is the most values that a document may hold, with its aliases expanded.
+	maxNodes = 5_000_000
 )
 
 // Kind is the JSON type of a node.
@@ -117,5 +117,5 @@ func tooDeep(line int) error {
 
 func tooMany(line int) error {
 	return fmt.Errorf("line %d: more than the limit of %d values, counting what aliases expand to; split the document",
-		line, MaxNodes)
+		line, maxNodes)
 }

@@ -74,7 +74,7 @@ func (c *converter) charge(nodes, depth, line int) error {
 	switch {
 	case depth > MaxDepth:
 		return tooDeep(line)
-	case c.nodes > MaxNodes:
+	case c.nodes > maxNodes:
 		return tooMany(line)
 	}
 	return nil

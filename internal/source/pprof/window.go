@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/pprof/profile"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/gaprof/gaprof/internal/clock"
 )
 
 const (
@@ -93,9 +95,7 @@ func (s *sampler) watch(ctx context.Context) (*window, error) {
 		if time.Now().After(until) {
 			return nil, fmt.Errorf("%w at %s, for over %v; pause the continuous profiler, if there is one", err, s.base, maxBusy)
 		}
-		select {
-		case <-time.After(busyPause):
-		case <-ctx.Done():
+		if clock.Sleep(ctx, busyPause) != nil {
 			return nil, ctx.Err()
 		}
 	}
