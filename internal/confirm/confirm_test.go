@@ -282,3 +282,20 @@ func TestReplay(t *testing.T) {
 		}
 	}
 }
+
+func TestMachineThatSlowsDownMakesNoCliff(t *testing.T) {
+	const yaml = "requests: [{get: /a, query: {n: 0..1000}, required: [n]}]"
+	slowingAfter := func(requests int) *result.Run {
+		return search(t, yaml, func(x *exchange) []call {
+			x.state["requests"]++
+			return []call{{name: "scan", ms: (10 + x.size()/10) * map[bool]float64{false: 1, true: 5}[x.state["requests"] > requests]}}
+		})
+	}
+	// The growth is measured last, just before a finding is entered.
+	foundAt := slowingAfter(budget).Findings[0].FoundAt
+	for back := 2; back <= 14; back += 4 {
+		if got := summary(slowingAfter(foundAt - back)); !strings.Contains(got, " n") || strings.Contains(got, "cliff") {
+			t.Errorf("%d requests before the end: got %q", back, got)
+		}
+	}
+}

@@ -84,6 +84,9 @@ func (t *trial) growth(found []twin, method *traces.Method) *result.Growth {
 	if typicalSends := 12; typicalSends*a.price > requests/5 || time.Duration(typicalSends)*t.slow.total()/2 > left/5 {
 		return nil
 	}
+	if method == nil && a.price == 1 { // a stall in the floor would make any rise look steeper
+		a.floor = min(a.floor, t.measure(a.at(a.fast)).cost)
+	}
 	a.points = map[int64]time.Duration{a.fast: a.floor, a.slow: t.slow.cost}
 	if a.method, a.work = method, map[int64]float64{}; method != nil {
 		a.work[a.slow] = mining.Work(t.slow.Trace, method)
@@ -148,7 +151,16 @@ func (t *trial) findKnee(a *axis) (knee int64, isCliff bool) {
 	if before := a.work[below]; before >= leastWork && a.work[above] > 1.5*before && a.work[above] < cliffJump*before {
 		return above, false
 	}
-	return above, jumps() && a.points[above]-a.points[below] >= max(t.Threshold.Gap/2, a.floor)
+	isStep := func() bool { return jumps() && a.points[above]-a.points[below] >= max(t.Threshold.Gap/2, a.floor) }
+	// A bisection also ends at a jump if the machine slowed down on the way. So unless the counts jump too, both sides are measured anew, in turns.
+	if isStep() && a.price == 1 && a.work[above] < cliffJump*max(1, a.work[below]) {
+		delete(a.points, below)
+		delete(a.points, above)
+		for _, size := range []int64{below, above, above, below} {
+			t.sample(a, size)
+		}
+	}
+	return above, isStep()
 }
 
 // staysSlow reports whether the values just past a knee are slow too.
