@@ -10,22 +10,13 @@ import (
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source/agent"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 )
 
 func TestAgainstNamesWhatGotSlower(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds the shop")
-	}
-	var shops [2]*testbed.App
-	for i := range shops {
-		var err error
-		if shops[i], _, err = testbed.Shop(t.Context(), nil); err != nil {
-			t.Fatal(err)
-		}
-		defer shops[i].Close()
-	}
-	later, earlier := shops[0].Env, shops[1].Env
+	laterShop, _ := apptest.Shop(t)
+	earlierShop, _ := apptest.Shop(t)
+	later, earlier := laterShop.Env, earlierShop.Env
 	client, err := agent.Dial(t.Context(), []string{later["AGENT"]}, "")
 	if err != nil {
 		t.Fatal(err)

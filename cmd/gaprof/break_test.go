@@ -22,7 +22,7 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
 	"github.com/gaprof/gaprof/internal/store/storetest"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 )
 
 const endless = "budget: {requests: 50000, time: 2m}\nrequests: [{get: /items, query: {a: 1..1000000, b: 1..1000000}}]\n"
@@ -169,14 +169,7 @@ func TestAppThatTurnsIntoAMaintenancePage(t *testing.T) {
 }
 
 func TestAgentThatAnswersGarbage(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds the shop")
-	}
-	shop, _, err := testbed.Shop(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer shop.Close()
+	shop, _ := apptest.Shop(t)
 	side, _ := url.Parse(shop.Env["AGENT"])
 	for want, spoil := range map[string]func(body []byte) io.Reader{
 		"garbled":     func(body []byte) io.Reader { return bytes.NewReader(body[:len(body)-1]) },

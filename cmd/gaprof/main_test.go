@@ -10,20 +10,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 )
 
 // asCommand, in its environment, makes the test binary behave as gaprof.
 const asCommand = "GAPROF_TEST_AS_COMMAND"
 
 func TestMain(m *testing.M) {
-	agent.RunHook()
 	if os.Getenv(asCommand) != "" {
 		main()
 	}
 	_ = os.Unsetenv("GAPROF_DB") // tests must not write to the developer's database
-	os.Exit(m.Run())
+	apptest.Main(m)
 }
 
 type printed struct{ stdout, stderr string }

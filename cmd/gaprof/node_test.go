@@ -1,19 +1,21 @@
 package main
 
 import (
+	"os/exec"
 	"slices"
 	"testing"
 
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/source/node/nodetest"
+	"github.com/gaprof/gaprof/internal/testbed/live"
+	"github.com/gaprof/gaprof/internal/testbed/need"
 )
 
 func TestRunNamesTheBusyAndTheAwaitingFunctionOfANodeApp(t *testing.T) {
-	_, addresses := nodetest.Start(t, nil, "--inspect=127.0.0.1:0", "../../internal/source/node/testdata/app.js")
-	file, db := campaignFile(t, addresses[0], `requests:
+	app := live.Start(t, exec.Command(need.Program(t, "node"), "--inspect=127.0.0.1:0", "../../internal/source/node/testdata/app.js"))
+	file, db := campaignFile(t, app.URL, `requests:
   - {get: /pairs, query: {n: 1..600}, required: [n]}
   - {get: /partner, query: {n: [0, 1, 60]}, required: [n]}
-traces: {node: '`+addresses[1]+"'}")
+traces: {node: '`+app.Side+"'}")
 	gaprof(t, 0, "check", file)
 	ran := gaprof(t, 0, "run", file, "--db", db, "--seed", "1", "--requests", "600", "--json")
 	run := document[result.Run](t, ran)

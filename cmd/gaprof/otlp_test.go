@@ -6,15 +6,17 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
-	"github.com/gaprof/gaprof/internal/source/node/nodetest"
 	"github.com/gaprof/gaprof/internal/source/otlp"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/live"
 	"github.com/gaprof/gaprof/internal/testbed/need"
 )
 
@@ -42,11 +44,12 @@ func startExpress(t testing.TB, env ...string) (target, receiver string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, addresses := nodetest.Start(t, append([]string{
+	node := exec.Command(need.Program(t, "node"), "testdata/express/app.js")
+	node.Env = slices.Concat(os.Environ(), []string{
 		"DATABASE_URL=" + database, "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + receiver, "OTEL_BSP_SCHEDULE_DELAY=10",
 		"OTEL_NODE_RESOURCE_DETECTORS=none", "OTEL_METRICS_EXPORTER=none", "OTEL_LOGS_EXPORTER=none",
-	}, env...), "testdata/express/app.js")
-	return addresses[0], receiver
+	}, env)
+	return live.Start(t, node).URL, receiver
 }
 
 func TestRunCountsTheRepeatedQueryOfAnExpressApp(t *testing.T) {
@@ -105,7 +108,7 @@ func BenchmarkOTLP(b *testing.B) {
 				}
 				times[2] = append(times[2], time.Since(start))
 			}
-			median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2].Seconds() }
+			median := func(i int) float64 { return stats.Median(times[i]).Seconds() }
 			b.ReportMetric(median(1)/median(0), "x-plain")
 			b.ReportMetric(1000*median(0), "plain-ms")
 			b.ReportMetric(1000*median(2), "collect-ms")

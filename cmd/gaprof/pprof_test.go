@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 )
 
 const (
@@ -25,22 +24,11 @@ const (
 // plainShop starts a shop without the agent, and returns its address and that of its profiles.
 func plainShop(t *testing.T) (target string, profiles *url.URL) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("builds the shop")
-	}
-	program := filepath.Join(t.TempDir(), "shop")
-	if output, err := exec.Command("go", "build", "-o", program, "../../examples/shop").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
 	address, err := testbed.FreeAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
-	shop, err := testbed.Start(program, nil, "-pprof", address)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(shop.Close)
+	shop := apptest.Start(t, apptest.Plain(t, "../../examples/shop"), "-pprof", address)
 	return shop.Env["TARGET"], &url.URL{Scheme: "http", Host: address}
 }
 
@@ -94,11 +82,7 @@ func holdProfiler(ctx context.Context, t *testing.T, profiles *url.URL) {
 
 func TestSourceThatDiesLeavesABlackBox(t *testing.T) {
 	target, profiles := plainShop(t)
-	traced, _, err := testbed.Shop(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer traced.Close()
+	traced, _ := apptest.Shop(t)
 	side, _ := url.Parse(traced.Env["AGENT"])
 	for kind, c := range map[string]struct {
 		target string

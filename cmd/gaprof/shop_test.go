@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 )
 
 func blamedMethods(run result.Run) (names []string) {
@@ -45,17 +45,10 @@ func TestDemoNamesThePlantedMethodsAndNoOthers(t *testing.T) {
 }
 
 func TestTracesComeFromEveryReplica(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds the shop")
-	}
 	var proxies []http.Handler
 	var agents []string
 	for range 2 {
-		shop, _, err := testbed.Shop(t.Context(), nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer shop.Close()
+		shop, _ := apptest.Shop(t)
 		target, _ := url.Parse(shop.Env["TARGET"])
 		proxies, agents = append(proxies, httputil.NewSingleHostReverseProxy(target)), append(agents, shop.Env["AGENT"])
 	}

@@ -2,10 +2,10 @@ package agent_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	source "github.com/gaprof/gaprof/internal/source/agent"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 // BenchmarkCall measures one instrumented call inside the test app, beside a
@@ -38,13 +38,8 @@ func BenchmarkCall(b *testing.B) {
 				a.collect(id)
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(probed)/float64(c.calls), "ns/call")
-			b.ReportMetric(median(probed)/median(plain), "x-plain")
+			b.ReportMetric(stats.Median(probed)/float64(c.calls), "ns/call")
+			b.ReportMetric(stats.Median(probed)/stats.Median(plain), "x-plain")
 		})
 	}
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gaprof/gaprof/internal/bench/ratio"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/process"
 	source "github.com/gaprof/gaprof/internal/source/agent"
 	"github.com/gaprof/gaprof/internal/store"
 	"github.com/gaprof/gaprof/internal/testbed"
@@ -63,10 +64,7 @@ func serve(b *testing.B, program, data string, withAgent bool) blog {
 		command.Env = append(os.Environ(), "GAPROF_AGENT="+side)
 	}
 	must(0, command.Start())(b)
-	b.Cleanup(func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-	})
+	b.Cleanup(func() { process.Kill(command) })
 	for range 100 {
 		time.Sleep(100 * time.Millisecond)
 		response, err := http.Post("http://"+address+"/api/collections/users/auth-with-password", "application/json",

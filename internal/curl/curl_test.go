@@ -16,6 +16,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/testbed/need"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -79,11 +80,7 @@ func send(t *testing.T, target, requests string, endpoints []int) []workload.Lin
 func run(t *testing.T, shell, line string) {
 	t.Helper()
 	for _, tool := range []string{shell, "curl", "jq", "perl"} {
-		if _, err := exec.LookPath(tool); err != nil && os.Getenv("CI") != "" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skipf("%s is not installed", tool)
-		}
+		need.Program(t, tool)
 	}
 	if strings.ContainsAny(line, "\r\n") || strings.Contains(line, "w+rd") {
 		t.Errorf("more than one line, or a secret: %s", line)

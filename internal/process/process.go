@@ -1,4 +1,5 @@
-// Package process runs a shell command that starts an app, and ends it with all that it has started.
+// Package process starts and ends apps: a shell command with all that it
+// has started, or one program that says where it listens.
 package process
 
 import (

@@ -17,15 +17,11 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gaprof/gaprof/examples"
-	"github.com/gaprof/gaprof/internal/agent"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 	"github.com/gaprof/gaprof/internal/testbed/need"
 )
 
-func TestMain(m *testing.M) {
-	agent.RunHook()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { apptest.Main(m) }
 
 // tab is a page in Chromium. Whatever it writes to its console fails the test.
 type tab struct {
@@ -98,11 +94,7 @@ func (b tab) fill(selector, text string) {
 
 func TestBrowserLaunchesTheShopWatchesItAndOpensAFinding(t *testing.T) {
 	b := openTab(t)
-	shop, _, err := testbed.Shop(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(shop.Close)
+	shop, _ := apptest.Shop(t)
 	for name, value := range shop.Env {
 		t.Setenv(name, value)
 	}

@@ -9,27 +9,19 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/ga"
-	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 	"github.com/gaprof/gaprof/traces"
 )
 
-func TestMain(m *testing.M) {
-	agent.RunHook()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { apptest.Main(m) }
 
 func shop(t *testing.T, requests int, only ...string) (*campaign.Campaign, engine.Options) {
 	t.Helper()
-	app, c, err := testbed.Shop(t.Context(), only)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(app.Close)
+	_, c := apptest.Shop(t, only...)
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "runs.db"), true)
 	if err != nil {
 		t.Fatal(err)

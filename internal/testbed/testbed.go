@@ -3,26 +3,18 @@
 package testbed
 
 import (
-	"bufio"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"io"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 
-	"github.com/gaprof/gaprof/examples"
 	"github.com/gaprof/gaprof/internal/agent"
-	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/process"
 )
-
-const startTimeout = 30 * time.Second
 
 // Build compiles the module in dir with the agent, and returns the path of the program, which is in dir.
 func Build(ctx context.Context, dir string) (string, error) {
@@ -57,22 +49,11 @@ func Start(program string, env map[string]string, args ...string) (*App, error) 
 	for name, value := range env {
 		app.Env[name], app.process.Env = value, append(app.process.Env, name+"="+value)
 	}
-	stdout, err := app.process.StdoutPipe()
+	addresses, err := process.Listen(app.process)
 	if err != nil {
 		return nil, err
 	}
-	if err := app.process.Start(); err != nil {
-		return nil, err
-	}
-	giveUp := time.AfterFunc(startTimeout, func() { _ = app.process.Process.Kill() })
-	defer giveUp.Stop()
-	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	target, ok := strings.CutPrefix(strings.TrimSpace(line), "listening on ")
-	if app.Env["TARGET"] = target; !ok {
-		app.Close()
-		return nil, fmt.Errorf("%s did not start listening", program)
-	}
-	go io.Copy(io.Discard, stdout) //nolint:errcheck // ends with the process
+	app.Env["TARGET"] = addresses[0]
 	return app, nil
 }
 
@@ -87,45 +68,8 @@ func FreeAddress() (string, error) {
 
 // Close ends the program, and removes what was written for it.
 func (app *App) Close() {
-	_ = app.process.Process.Kill()
-	_ = app.process.Wait()
+	process.Kill(app.process)
 	if app.scratch != "" {
 		_ = os.RemoveAll(app.scratch)
 	}
-}
-
-// Shop builds and starts the bundled shop, and returns it with its campaign.
-func Shop(ctx context.Context, only []string) (app *App, c *campaign.Campaign, err error) {
-	dir, err := os.MkdirTemp("", "gaprof-demo-")
-	if err != nil {
-		return nil, nil, err
-	}
-	if app, err = startShop(ctx, dir); err != nil {
-		_ = os.RemoveAll(dir)
-		return nil, nil, err
-	}
-	app.scratch = dir
-	if c, err = campaign.Load(filepath.Join(dir, "campaign.yaml"), campaign.Options{Env: app.Env, Only: only}); err != nil {
-		app.Close()
-		return nil, nil, err
-	}
-	return app, c, nil
-}
-
-func startShop(ctx context.Context, dir string) (*App, error) {
-	source, err := fs.Sub(examples.Shop, "shop")
-	if err == nil {
-		err = os.CopyFS(dir, source)
-	}
-	if err == nil {
-		err = os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module shop\n\ngo 1.26\n"), 0o666)
-	}
-	if err != nil {
-		return nil, err
-	}
-	program, err := Build(ctx, dir)
-	if err != nil {
-		return nil, fmt.Errorf("cannot build the shop: %w", err)
-	}
-	return Start(program, map[string]string{"SHOP_PASSWORD": rand.Text()})
 }

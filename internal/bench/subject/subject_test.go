@@ -1,7 +1,6 @@
 package subject
 
 import (
-	"bufio"
 	"bytes"
 	"io"
 	"maps"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/bench/subject/model"
+	"github.com/gaprof/gaprof/internal/testbed/live"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -218,21 +218,7 @@ func start(t *testing.T, s *Subject) string {
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	app := exec.CommandContext(t.Context(), filepath.Join(dir, "subject"), "-addr", "127.0.0.1:0", "-latency", "100us")
-	stdout, err := app.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := app.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = app.Wait() })
-	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	target, ok := strings.CutPrefix(strings.TrimSpace(line), "listening on ")
-	if !ok {
-		t.Fatalf("the first line is %q", line)
-	}
-	return target
+	return live.Start(t, exec.Command(filepath.Join(dir, "subject"), "-addr", "127.0.0.1:0", "-latency", "100us")).URL
 }
 
 func TestRealAndSimulatedAnswersAgree(t *testing.T) {

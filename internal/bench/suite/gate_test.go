@@ -3,14 +3,12 @@ package main
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/gaprof/gaprof/examples"
 	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
@@ -123,10 +121,7 @@ func check(t *testing.T, err error) {
 
 func buildShop(t *testing.T, c change) string {
 	dir := t.TempDir()
-	source, err := fs.Sub(examples.Shop, "shop")
-	check(t, err)
-	check(t, os.CopyFS(dir, source))
-	check(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module shop\n\ngo 1.26\n"), 0o666))
+	check(t, testbed.WriteShop(dir))
 	if c.file != "" {
 		text, err := os.ReadFile(filepath.Join(dir, c.file))
 		if check(t, err); strings.Count(string(text), c.old) != 1 {
@@ -142,11 +137,9 @@ func buildShop(t *testing.T, c change) string {
 
 // gateOn starts a shop, and runs a gate with a new database, as a CI runner would.
 func gateOn(t *testing.T, program string, o gate.Options) *result.Gate {
-	app, err := testbed.Start(program, map[string]string{"SHOP_PASSWORD": "window-shopper"})
+	app, c, err := testbed.StartShop(program, nil)
 	check(t, err)
 	defer app.Close()
-	c, err := campaign.Load(filepath.Join(filepath.Dir(program), "campaign.yaml"), campaign.Options{Env: app.Env})
-	check(t, err)
 	if c.Requests, c.Time = *nightRequests, 10*time.Minute; *nightBlackBox {
 		c.Traces = campaign.Traces{}
 	}

@@ -2,34 +2,25 @@ package influence_test
 
 import (
 	"flag"
-	"os"
 	"testing"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/explain/influence"
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 )
 
 var shop = flag.Bool("shop", false, "measure the error of the model of each of the shop's findings, which takes minutes")
 
-func TestMain(m *testing.M) {
-	agent.RunHook()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { apptest.Main(m) }
 
 func TestShop(t *testing.T) {
 	if !*shop {
 		t.Skip("needs -shop, and a quiet machine")
 	}
-	running, c, err := testbed.Shop(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer running.Close()
+	_, c := apptest.Shop(t)
 	run, err := engine.Run(t.Context(), c, engine.Options{Strategy: "ga", Seed: 1})
 	if err != nil || len(run.Findings) == 0 {
 		t.Fatal("no findings:", err)

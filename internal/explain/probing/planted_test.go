@@ -4,13 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/explain/loops"
@@ -19,17 +17,14 @@ import (
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
 	source "github.com/gaprof/gaprof/internal/source/agent"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
 
 var shop = flag.Bool("shop", false, "show the predicates and loops of each of the shop's findings, which takes minutes")
 
-func TestMain(m *testing.M) {
-	agent.RunHook()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { apptest.Main(m) }
 
 var (
 	branchCases = strings.Fields("branch caller path sizeOnly")
@@ -53,19 +48,13 @@ func connect(t *testing.T, c *campaign.Campaign) subject.Subject {
 }
 
 func startPlanted(t *testing.T) subject.Subject {
-	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/app")))
-	program, err := testbed.Build(t.Context(), dir)
-	check(t, err)
-	running, err := testbed.Start(program, nil)
-	check(t, err)
-	t.Cleanup(running.Close)
+	running := apptest.Start(t, apptest.Build(t, "testdata/app"))
 	text := "target: ${TARGET}\ntraces: {agent: \"${AGENT}\"}\ntimeout: 1m\nrequests:\n"
 	for _, name := range slices.Concat(branchCases, loopCases) {
 		text += fmt.Sprintf("  - get: /%s?n={n}&mode={mode}&style={style}\n", name)
 	}
 	text += "values: {n: 1..100, mode: [quick, deep], style: [plain, bold]}\n"
-	c, err := campaign.Parse(filepath.Join(dir, "campaign.yaml"), []byte(text), campaign.Options{Env: running.Env})
+	c, err := campaign.Parse("campaign.yaml", []byte(text), campaign.Options{Env: running.Env})
 	check(t, err)
 	c.Threshold.Gap = time.Millisecond
 	return connect(t, c)
@@ -170,9 +159,7 @@ func TestShop(t *testing.T) {
 	if !*shop {
 		t.Skip("needs -shop")
 	}
-	running, c, err := testbed.Shop(t.Context(), nil)
-	check(t, err)
-	defer running.Close()
+	_, c := apptest.Shop(t)
 	run, err := engine.Run(t.Context(), c, engine.Options{Strategy: "ga", Seed: 1})
 	check(t, err)
 	s := connect(t, c)

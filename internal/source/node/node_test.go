@@ -5,19 +5,26 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/source"
-	"github.com/gaprof/gaprof/internal/source/node/nodetest"
+	"github.com/gaprof/gaprof/internal/stats"
+	"github.com/gaprof/gaprof/internal/testbed/live"
+	"github.com/gaprof/gaprof/internal/testbed/need"
 	"github.com/gaprof/gaprof/traces"
 )
 
+func command(t testing.TB, inspector string) *exec.Cmd {
+	return exec.Command(need.Program(t, "node"), "--inspect="+inspector, "testdata/app.js")
+}
+
 func startApp(t testing.TB) (target, inspector string) {
-	_, addresses := nodetest.Start(t, nil, "--inspect=127.0.0.1:0", "testdata/app.js")
-	return addresses[0], addresses[1]
+	app := live.Start(t, command(t, "127.0.0.1:0"))
+	return app.URL, app.Side
 }
 
 func dial(t testing.TB, inspector string) *sampler {
@@ -123,19 +130,20 @@ func TestTheAppIsLeftAsItWasFound(t *testing.T) {
 }
 
 func TestAnAppMayExitAndComeBack(t *testing.T) {
-	app, addresses := nodetest.Start(t, nil, "--inspect=127.0.0.1:0", "testdata/app.js")
-	s := dial(t, addresses[1])
-	if response, err := http.Get(addresses[0] + "/exit"); err == nil {
+	node := command(t, "127.0.0.1:0")
+	app := live.Start(t, node)
+	s := dial(t, app.Side)
+	if response, err := http.Get(app.URL + "/exit"); err == nil {
 		response.Body.Close()
 	}
-	if err := app.Wait(); err != nil {
+	if err := node.Wait(); err != nil {
 		t.Fatal(err)
 	}
 	if err := s.Begin(t.Context(), 1); err == nil || !strings.Contains(err.Error(), "--inspect") {
 		t.Errorf("with the app gone, got %v", err)
 	}
-	_, addresses = nodetest.Start(t, nil, "--inspect="+strings.TrimPrefix(addresses[1], "http://"), "testdata/app.js")
-	if got := dearest(traced(t, s, addresses[0], "/retry?n=150")[0]); !strings.HasSuffix(got, "app.retryLater waits") {
+	app = live.Start(t, command(t, strings.TrimPrefix(app.Side, "http://")))
+	if got := dearest(traced(t, s, app.URL, "/retry?n=150")[0]); !strings.HasSuffix(got, "app.retryLater waits") {
 		t.Errorf("after a restart, got %q", got)
 	}
 }
@@ -166,7 +174,7 @@ func BenchmarkOverhead(b *testing.B) {
 					times[i] = append(times[i], time.Since(start))
 				}
 			}
-			median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2].Seconds() }
+			median := func(i int) float64 { return stats.Median(times[i]).Seconds() }
 			b.ReportMetric(median(1)/median(0), "x-plain")
 			b.ReportMetric(1000*median(0), "plain-ms")
 			b.ReportMetric(1000*median(2), "collect-ms")

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/gaprof/gaprof/internal/testbed/need"
 )
 
 // Postgres returns the URL of a new, empty database, which is dropped when the test ends. The server is the one
@@ -19,11 +21,7 @@ func Postgres(t testing.TB) string {
 	t.Helper()
 	server := os.Getenv("GAPROF_TEST_POSTGRES")
 	if server == "" {
-		const reason = "set GAPROF_TEST_POSTGRES to a server on which tests may create databases, such as postgres://postgres@127.0.0.1:5432/postgres"
-		if os.Getenv("CI") != "" {
-			t.Fatal(reason)
-		}
-		t.Skip(reason)
+		need.Missing(t, "set GAPROF_TEST_POSTGRES to a server on which tests may create databases, such as postgres://postgres@127.0.0.1:5432/postgres")
 	}
 	address, err := url.Parse(server)
 	if err != nil || address.Scheme == "" {

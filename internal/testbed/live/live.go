@@ -2,17 +2,19 @@
 package live
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
-	"slices"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/process"
 	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 )
@@ -20,29 +22,31 @@ import (
 // App is a running program.
 type App struct {
 	URL string
-	PID int
+	// Side is the second address that it printed, if any.
+	Side string
+	PID  int
 	// Kill ends it before the test does.
 	Kill func()
 }
 
-// Start runs a program that first prints "listening on URL".
+// Start runs a program as process.Listen does, until the test ends.
 func Start(t testing.TB, program *exec.Cmd) App {
 	t.Helper()
-	stdout, err := program.StdoutPipe()
-	if err == nil {
-		err = program.Start()
-	}
+	// With a pipe, waiting for the program would wait for its children too.
+	stderr, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	kill := func() { _, _ = program.Process.Kill(), program.Wait() }
-	t.Cleanup(kill)
-	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	url, ok := strings.CutPrefix(strings.TrimSpace(line), "listening on ")
-	if !ok {
-		t.Fatalf("%v printed %q", program.Args, line)
+	defer stderr.Close()
+	program.Stderr = stderr
+	addresses, err := process.Listen(program)
+	if err != nil {
+		said, _ := os.ReadFile(stderr.Name())
+		t.Fatalf("%v\n%s", err, said)
 	}
-	return App{url, program.Process.Pid, kill}
+	a := App{URL: addresses[0], Side: strings.Join(addresses[1:], " "), PID: program.Process.Pid, Kill: func() { process.Kill(program) }}
+	t.Cleanup(a.Kill)
+	return a
 }
 
 // Get returns the answer to a request, which must succeed.
@@ -121,8 +125,6 @@ func (a App) Overhead(b *testing.B, s source.Sampler, path string) {
 		ratios = append(ratios, float64(watched)/float64(plain))
 		brackets = append(brackets, (time.Since(start)-plain-watched).Seconds()*1000)
 	}
-	slices.Sort(ratios)
-	slices.Sort(brackets)
-	b.ReportMetric(ratios[len(ratios)/2], "x-plain")
-	b.ReportMetric(brackets[len(brackets)/2], "ms/window")
+	b.ReportMetric(stats.Median(ratios), "x-plain")
+	b.ReportMetric(stats.Median(brackets), "ms/window")
 }

@@ -28,4 +28,4 @@ app.get('/products', async (request, response) => {
   response.json((await pool.query('SELECT id FROM generate_series(1, $1) id', [request.query.limit])).rows);
 });
 
-const server = app.listen(0, '127.0.0.1', () => console.log(`http://127.0.0.1:${server.address().port}`));
+const server = app.listen(0, '127.0.0.1', () => console.log(`listening on http://127.0.0.1:${server.address().port}`));

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 )
 
 // Curves draws one measure of each strategy against the requests sent: the median run as a line, and all runs as a band.
@@ -48,10 +49,8 @@ func spread(curves []result.Curve, requests float64, value func(result.Step) flo
 				}
 			}
 		}
-		slices.Sort(values)
-		n := len(values)
-		low, high = append(low, point{x, values[0]}), append(high, point{x, values[n-1]})
-		middle = append(middle, point{x, (values[(n-1)/2] + values[n/2]) / 2})
+		low, high = append(low, point{x, slices.Min(values)}), append(high, point{x, slices.Max(values)})
+		middle = append(middle, point{x, stats.Median(values)})
 	}
 	return low, middle, high
 }

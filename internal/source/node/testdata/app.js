@@ -51,5 +51,5 @@ const server = http.createServer((request, response) => {
   handler(Number(url.searchParams.get('n')), (value) => response.end(JSON.stringify({ value })));
 });
 server.listen(0, '127.0.0.1', () => {
-  console.log(`http://127.0.0.1:${server.address().port} http://${new URL(require('inspector').url()).host}`);
+  console.log(`listening on http://127.0.0.1:${server.address().port} http://${new URL(require('inspector').url()).host}`);
 });

@@ -1,7 +1,6 @@
-package goruntime_test
+package explain_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/agent/wire"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
@@ -23,28 +21,11 @@ import (
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/internal/testbed"
+	"github.com/gaprof/gaprof/internal/testbed/apptest"
 	"github.com/gaprof/gaprof/workload"
 )
 
-var scratch string
-
-func TestMain(m *testing.M) {
-	agent.RunHook()
-	var err error
-	if scratch, err = os.MkdirTemp("", "gaprof planted"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(scratch)
-	m.Run()
-}
-
-var build = sync.OnceValues(func() (string, error) {
-	if err := os.CopyFS(scratch, os.DirFS("testdata/app")); err != nil {
-		return "", err
-	}
-	return testbed.Build(context.Background(), scratch)
-})
+func TestMain(m *testing.M) { apptest.Main(m) }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -61,8 +42,7 @@ type planted struct {
 }
 
 func start(t *testing.T, users int, paths ...string) planted {
-	app := must(testbed.Start(must(build()), nil))
-	t.Cleanup(app.Close)
+	app := apptest.Start(t, apptest.Build(t, "testdata/app"))
 	text := fmt.Sprintf("target: %s\ntraces: {agent: %q}\nusers: %d\nrequests:\n", app.Env["TARGET"], app.Env["AGENT"], users)
 	for _, path := range paths {
 		text += fmt.Sprintf("  - {get: %s, query: {slow: 0..1}, required: [slow]}\n", path)
@@ -267,7 +247,7 @@ func TestAppRecoversFromAKilledCaller(t *testing.T) {
 	form := url.Values{"lease": {"lost"}, "rate": {"7"}, "trace": {"1"}}
 	request := must(http.NewRequest(http.MethodPost, p.env["AGENT"]+wire.PathLease, strings.NewReader(form.Encode())))
 	request.Header = http.Header{wire.VersionHeader: {wire.Version}, "Content-Type": {"application/x-www-form-urlencoded"}}
-	if reply := body(request); rate() != "7" || !strings.Contains(reply, url.QueryEscape(filepath.Base(scratch))) {
+	if reply := body(request); rate() != "7" || !strings.Contains(reply, url.QueryEscape(filepath.Base(filepath.Dir(apptest.Build(t, "testdata/app"))))) {
 		t.Fatalf("the lease was not granted: %s", reply)
 	}
 	for deadline := time.Now().Add(time.Minute); rate() != "0"; time.Sleep(100 * time.Millisecond) {
