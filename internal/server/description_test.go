@@ -1,8 +1,13 @@
 package server
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -57,6 +62,25 @@ func TestAnswersMayGainFieldsButRequestsMayNot(t *testing.T) {
 	for name, isClosed := range map[string]bool{"Run": false, "Finding": false, "Method": false, "Job": false, "Launch": true, "Timetable": true} {
 		if has := description.Components.Schemas[name].Value.AdditionalProperties.Has; (has != nil && !*has) != isClosed {
 			t.Errorf("%s must be closed: %v", name, isClosed)
+		}
+	}
+}
+
+func TestStoredResultsAreAsDescribed(t *testing.T) {
+	packed, err := os.ReadFile("../store/testdata/format1/sqlite.db.gz")
+	succeeds(t, err)
+	unzipped, err := gzip.NewReader(bytes.NewReader(packed))
+	succeeds(t, err)
+	data, err := io.ReadAll(unzipped)
+	succeeds(t, err)
+	path := storetest.SQLite(t)
+	succeeds(t, os.WriteFile(path, data, 0o600))
+	s := serverOn(t, path, Config{})
+	for list, key := range map[string]string{"runs": "run", "gates": "run", "findings": "id", "comparisons": "comparison", "jobs": "job", "campaigns": "name"} {
+		var page map[string]any
+		succeeds(t, json.Unmarshal(s.answers(t, "GET /"+list, "", 200, `"`+key+`": "`), &page))
+		for _, entry := range page[list].([]any) {
+			s.answers(t, fmt.Sprintf("GET /%s/%s", list, entry.(map[string]any)[key]), "", 200, "shop")
 		}
 	}
 }
