@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,14 +67,14 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 		}
 	}
 	text := imported.Summary()
-	switch name := strings.TrimSuffix(filepath.Base(f.output), filepath.Ext(f.output)); {
+	switch {
 	case f.output == "-":
 		if fmt.Fprint(c.stderr, text); err == nil {
 			_, err = c.stdout.Write(imported.Campaign(target.Hostname()))
 		}
 		return err
 	case err == nil:
-		if err := os.WriteFile(f.output, imported.Campaign(name), 0o666); err != nil {
+		if err := os.WriteFile(f.output, imported.Campaign(campaignName(f.output)), 0o666); err != nil {
 			return fault.Input("%w; choose another file with -o", err)
 		}
 		text += imported.Advice(f.output)
@@ -82,6 +83,15 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 		_, err := io.WriteString(w, text)
 		return err
 	}))
+}
+
+// campaignName is that of the file, or of its folder if the file's says nothing: campaigns of one name share their baseline.
+func campaignName(file string) string {
+	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	if path, err := filepath.Abs(file); err == nil && name == "campaign" {
+		return cmp.Or(strings.Trim(filepath.Base(filepath.Dir(path)), `/\`), name)
+	}
+	return name
 }
 
 // importSources blames the user for every failure but that of the target to serve a source.

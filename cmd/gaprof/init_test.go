@@ -53,6 +53,11 @@ func TestInit(t *testing.T) {
 	if n := requests.Load(); n != 0 {
 		t.Errorf("sent %d requests while reading files", n)
 	}
+	output = filepath.Join(dir, "campaign.yaml")
+	step(0, "name: ", list)
+	if written, _ := os.ReadFile(output); strings.Contains(string(written), "name: campaign") {
+		t.Errorf("every app's campaign would have this name:\n%s", written)
+	}
 	step(0, "get: /served", app.URL+"/openapi.json", "--force")
 	if n := requests.Load(); n != 1 {
 		t.Errorf("sent %d requests to fetch one source", n)
