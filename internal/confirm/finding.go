@@ -62,6 +62,7 @@ func (t *trial) conclude(found twins) bool {
 		finding := t.assemble(evidence, draft, t.describe(tw.change))
 		// The finding stands even if the budget ends while its growth is measured.
 		finding.Growth = t.growth(found.found, cause.Method)
+		t.slow.Outcome = typical(evidence.slow).Outcome // one time-out does not make it a kind
 		finding.Kind = t.kind(finding, named, tw)
 		t.enter(finding, t.explainedBy(finding))
 	}

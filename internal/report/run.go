@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/phrase"
@@ -71,7 +72,8 @@ func (p *page) warnings(warnings []string) {
 
 func (p *page) headline(run *result.Run) {
 	what := phrase.Count(len(run.Findings), "finding")
-	if len(run.Findings) == 0 && run.Status == result.Done && len(run.Unconfirmed) == 0 {
+	hasDearInputs := slices.ContainsFunc(run.Notes, func(n result.Note) bool { return n.Kind == result.Proportional })
+	if len(run.Findings) == 0 && run.Status == result.Done && len(run.Unconfirmed) == 0 && !hasDearInputs {
 		what = fmt.Sprintf("no input costs %s more than its twin,", phrase.MS(run.Threshold.MS))
 		if run.Against != "" {
 			what = fmt.Sprintf("no input costs %s more than on %s,", phrase.MS(run.Threshold.MS), run.Against)
@@ -246,9 +248,9 @@ func (p *page) coverage(run *result.Run) {
 	if len(run.Off) > 0 {
 		p.line(plain, "    not sent: %s, such as %s (%s)", phrase.Count(len(run.Off), "endpoint"), run.Off[0].Endpoint, run.Off[0].Reason)
 	}
-	if run.Traced {
+	if run.Methods > 0 {
 		p.line(plain, "    %s reached", phrase.Count(run.Methods, "method"))
-	} else {
+	} else if !run.Traced {
 		p.line(plain, "    no methods, since the campaign has no `traces`")
 	}
 	if slowest.Sent > 0 {
