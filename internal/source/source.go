@@ -4,6 +4,7 @@ package source
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
@@ -50,11 +51,25 @@ type Sampler interface {
 	End(ctx context.Context, id uint64) error
 }
 
-// Untagged gives a Sampler its Tag.
-type Untagged struct{}
+// Windows gives a Sampler its Tag and Collect. The zero value is empty, and is safe for concurrent use.
+type Windows struct{ ended sync.Map }
 
 // Tag returns no header.
-func (Untagged) Tag(uint64) (header, value string) { return "", "" }
+func (*Windows) Tag(uint64) (header, value string) { return "", "" }
+
+// Keep holds the trace of a window that has ended, until it is collected.
+func (w *Windows) Keep(id uint64, trace *traces.Trace) { w.ended.Store(id, trace) }
+
+// Collect hands over the traces that were kept.
+func (w *Windows) Collect(_ context.Context, ids []uint64) ([]*traces.Trace, error) {
+	found := make([]*traces.Trace, len(ids))
+	for i, id := range ids {
+		if trace, ok := w.ended.LoadAndDelete(id); ok {
+			found[i] = trace.(*traces.Trace)
+		}
+	}
+	return found, nil
+}
 
 // Frames is the user's word on which methods are the app's own. Each entry is a part of a name or of a file.
 type Frames struct {

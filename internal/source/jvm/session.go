@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +27,7 @@ const (
 
 // session is a source.Sampler on one connection. The sampler ends when that closes.
 type session struct {
-	source.Untagged
+	source.Windows
 	conn io.ReadWriteCloser
 	// turn holds a token while a command is unanswered.
 	turn chan struct{}
@@ -39,7 +38,6 @@ type session struct {
 	err  error
 	// virtual says that the app has been seen to use virtual threads.
 	virtual atomic.Bool
-	ended   sync.Map // by id
 }
 
 func open(ctx context.Context, conn io.ReadWriteCloser, c source.Config) (source.Sampler, error) {
@@ -130,19 +128,9 @@ func (s *session) Begin(ctx context.Context, _ uint64) error {
 func (s *session) End(ctx context.Context, id uint64) error {
 	trace, err := s.call(ctx, "e")
 	if trace != nil {
-		s.ended.Store(id, trace)
+		s.Keep(id, trace)
 	}
 	return err
-}
-
-func (s *session) Collect(_ context.Context, ids []uint64) ([]*traces.Trace, error) {
-	found := make([]*traces.Trace, len(ids))
-	for i, id := range ids {
-		if trace, ok := s.ended.LoadAndDelete(id); ok {
-			found[i] = trace.(*traces.Trace)
-		}
-	}
-	return found, nil
 }
 
 func (s *session) Close() error {

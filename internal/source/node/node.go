@@ -19,16 +19,15 @@ import (
 const staleAfter = 2 * time.Second
 
 type sampler struct {
-	source.Untagged
+	source.Windows
 	address *url.URL
 	frames  source.Frames
 
 	mu      sync.Mutex
 	session *session
 	names   *names
-	// windows are those of the current recording, and done has the traces of earlier ones until they are collected.
-	windows map[uint64]window
-	done    map[uint64]*traces.Trace
+	// open has the windows of the current recording.
+	open map[uint64]window
 }
 
 type window struct{ begin, end time.Time }
@@ -39,7 +38,7 @@ func Dial(ctx context.Context, config source.Config) (source.Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sampler{address: address, frames: config.Frames, done: map[uint64]*traces.Trace{}}
+	s := &sampler{address: address, frames: config.Frames}
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -52,7 +51,7 @@ func (s *sampler) connect(ctx context.Context) error {
 		return fmt.Errorf("cannot use the Node inspector at %s: %w\nStart the app with: node --inspect=127.0.0.1:%s APP.js",
 			s.address.Redacted(), err, cmp.Or(s.address.Port(), "9229"))
 	}
-	s.session, s.windows, s.names = session, map[uint64]window{}, newNames(session.home, s.frames)
+	s.session, s.open, s.names = session, map[uint64]window{}, newNames(session.home, s.frames)
 	return nil
 }
 
@@ -68,14 +67,14 @@ func (*sampler) About() source.About {
 func (s *sampler) Begin(ctx context.Context, id uint64) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.windows) == 0 && time.Since(s.session.since) > staleAfter {
+	if len(s.open) == 0 && time.Since(s.session.since) > staleAfter {
 		_, err = s.cut(ctx)
 	}
 	if s.session.isGone() {
 		err = s.connect(ctx)
 	}
 	if err == nil {
-		s.windows[id] = window{begin: time.Now()}
+		s.open[id] = window{begin: time.Now()}
 	}
 	return err
 }
@@ -83,34 +82,29 @@ func (s *sampler) Begin(ctx context.Context, id uint64) (err error) {
 func (s *sampler) End(_ context.Context, id uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.windows[id] = window{s.windows[id].begin, time.Now()}
+	s.open[id] = window{s.open[id].begin, time.Now()}
 	return nil
 }
 
 func (s *sampler) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.session.isGone() && len(s.windows) == 0 {
+	if s.session.isGone() && len(s.open) == 0 {
 		if err := s.connect(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if len(s.windows) > 0 {
+	if len(s.open) > 0 {
 		if err := s.trace(ctx); err != nil {
 			return nil, err
 		}
 	}
-	found := make([]*traces.Trace, len(ids))
-	for i, id := range ids {
-		found[i] = s.done[id]
-		delete(s.done, id)
-	}
-	return found, nil
+	return s.Windows.Collect(ctx, ids)
 }
 
 // trace turns the windows of the current recording into traces.
 func (s *sampler) trace(ctx context.Context) error {
-	defer clear(s.windows)
+	defer clear(s.open)
 	r, err := s.cut(ctx)
 	if err != nil {
 		return err
@@ -121,8 +115,8 @@ func (s *sampler) trace(ctx context.Context) error {
 			return text
 		})
 	})
-	for id, w := range s.windows {
-		s.done[id] = line.trace(r.clock(w.begin), r.clock(w.end))
+	for id, w := range s.open {
+		s.Keep(id, line.trace(r.clock(w.begin), r.clock(w.end)))
 	}
 	return nil
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
-	"github.com/gaprof/gaprof/traces"
 )
 
 const (
@@ -30,19 +29,18 @@ var errBusy = errors.New("another CPU profile is being taken")
 
 // sampler is one app's profiling endpoint.
 type sampler struct {
-	source.Untagged
+	source.Windows
 	config source.Config
 	base   string
 	http   *http.Client
 	code   *code
 	open   *window
-	ended  map[uint64]*traces.Trace
 }
 
 // Dial checks that the address, with or without /debug/pprof, serves profiles.
 func Dial(ctx context.Context, config source.Config) (source.Sampler, error) {
 	base, _, _ := strings.Cut(config.Address, "/debug/pprof")
-	s := &sampler{config: config, base: base + "/debug/pprof/", ended: map[uint64]*traces.Trace{}, http: &http.Client{
+	s := &sampler{config: config, base: base + "/debug/pprof/", http: &http.Client{
 		Transport:     &http.Transport{}, // no proxy
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       callTimeout,
@@ -75,18 +73,9 @@ func (s *sampler) End(ctx context.Context, id uint64) error {
 	s.open = nil
 	samples, err := w.finish(ctx)
 	if err == nil {
-		s.ended[id] = s.code.sum(samples)
+		s.Keep(id, s.code.sum(samples))
 	}
 	return err
-}
-
-func (s *sampler) Collect(_ context.Context, ids []uint64) ([]*traces.Trace, error) {
-	found := make([]*traces.Trace, len(ids))
-	for i, id := range ids {
-		found[i] = s.ended[id]
-		delete(s.ended, id)
-	}
-	return found, nil
 }
 
 // Close hangs up. A profile in progress ends with its connection.

@@ -29,10 +29,8 @@ var interpreter = source.Runtime{
 }
 
 type sampler struct {
-	source.Untagged
+	source.Windows
 	spy spy
-	// ended has traces by id.
-	ended sync.Map
 
 	mu    sync.Mutex
 	namer *namer
@@ -114,19 +112,9 @@ func (s *sampler) End(ctx context.Context, id uint64) error {
 	}
 	active, err := s.active.read(ctx, s.namer)
 	if err == nil {
-		s.ended.Store(id, sum(all, active, s.rests))
+		s.Keep(id, sum(all, active, s.rests))
 	}
 	return err
-}
-
-func (s *sampler) Collect(_ context.Context, ids []uint64) ([]*traces.Trace, error) {
-	found := make([]*traces.Trace, len(ids))
-	for i, id := range ids {
-		if trace, ok := s.ended.LoadAndDelete(id); ok {
-			found[i] = trace.(*traces.Trace)
-		}
-	}
-	return found, nil
 }
 
 func (s *sampler) Close() error {
