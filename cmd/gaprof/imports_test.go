@@ -1,37 +1,86 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 )
 
-// TestImportRules holds the packages to the table in docs/architecture.md.
-func TestImportRules(t *testing.T) {
-	const module = "github.com/gaprof/gaprof/"
-	never := map[string]string{
-		"workload": "^(ga|loadgen|ica|mining|internal/)", "traces": ".", "ica": ".",
-		"ga": "^(loadgen|mining|internal/)", "loadgen": "^(ga|mining|internal/)", "mining": "^(loadgen|ga|internal/)",
-		"internal/importer": "campaign", "internal/source/agent": "^(ga|mining)$", "internal/measure": "^ga$|store",
-		"internal/confirm": "engine|store", "internal/result": "^internal/", "internal/store": "engine",
-		"internal/engine": "report", "internal/study": "report", "internal/check": "report",
-	}
-	listed, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{join .Deps \" \"}}", module+"...").Output()
+// importRule is a package's row in docs/architecture.md.
+type importRule struct {
+	row   int
+	never []string
+}
+
+var (
+	packageRow = regexp.MustCompile("(?m)^\\| (`.*`) \\|.*\\|(.*)\\|\r?$")
+	codeSpan   = regexp.MustCompile("`([^`]+)`")
+)
+
+func importRules(t *testing.T) map[string]importRule {
+	page, err := os.ReadFile("../../docs/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for line := range strings.Lines(string(listed)) {
-		paths := strings.Fields(line)
-		name := strings.TrimPrefix(paths[0], module)
-		for _, path := range paths[1:] {
-			if dependency, isOurs := strings.CutPrefix(path, module); isOurs && never[name] != "" && regexp.MustCompile(never[name]).MatchString(dependency) {
-				t.Errorf("%s imports %s", name, dependency)
+	_, section, _ := strings.Cut(string(page), "\n## Packages")
+	section, _, _ = strings.Cut(section, "\n## ")
+	rules := map[string]importRule{}
+	for row, cells := range packageRow.FindAllStringSubmatch(section, -1) {
+		rule := importRule{row: row}
+		for _, never := range codeSpan.FindAllStringSubmatch(cells[2], -1) {
+			rule.never = append(rule.never, never[1])
+		}
+		for _, name := range codeSpan.FindAllStringSubmatch(cells[1], -1) {
+			rules[name[1]] = rule
+		}
+	}
+	return rules
+}
+
+// TestImportRules holds every package to the tables in docs/architecture.md.
+func TestImportRules(t *testing.T) {
+	const module = "github.com/gaprof/gaprof/"
+	listed, err := exec.Command("go", "list", "-json=ImportPath,Imports,Deps", module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	rules, exists := importRules(t), map[string]bool{}
+	for decoder := json.NewDecoder(bytes.NewReader(listed)); decoder.More(); {
+		var p struct {
+			ImportPath    string
+			Imports, Deps []string
+		}
+		if err := decoder.Decode(&p); err != nil {
+			t.Fatal(err)
+		}
+		name := strings.TrimPrefix(p.ImportPath, module)
+		rule, ok := rules[name]
+		if exists[name] = true; !ok {
+			t.Errorf("%s has no row", name)
+			continue
+		}
+		for _, path := range p.Imports {
+			if imported, isOurs := strings.CutPrefix(path, module); isOurs && rules[imported].row >= rule.row {
+				t.Errorf("%s imports %s, whose row is not above its own", name, imported)
 			}
 		}
-		delete(never, name)
+		for _, path := range p.Deps {
+			reached, isOurs := strings.CutPrefix(path, module)
+			for _, never := range rule.never {
+				// The standard library has folders named internal too.
+				if reached == never || (isOurs && strings.HasPrefix(reached, never+"/")) {
+					t.Errorf("%s reaches %s", name, reached)
+				}
+			}
+		}
 	}
-	if len(never) > 0 {
-		t.Errorf("rules for packages that do not exist: %v", never)
+	for name := range rules {
+		if !exists[name] {
+			t.Errorf("%s has a row, but does not exist", name)
+		}
 	}
 }
