@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
@@ -158,13 +156,4 @@ func withBudget(c *campaign.Campaign, requests int, d time.Duration) *campaign.C
 	own := *c
 	own.Requests, own.Time = requests, d
 	return &own
-}
-
-// listed names the first few of some things.
-func listed(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

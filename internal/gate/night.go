@@ -14,6 +14,7 @@ import (
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -172,7 +173,7 @@ func (n *night) cases(b *bench) (cases []*nightCase, probes []*probe) {
 		}
 	}
 	if added != nil {
-		n.warn("the baseline lacks %s, so only new findings count there; pin again to cover them", listed(added))
+		n.warn("the baseline lacks %s, so only new findings count there; pin again to cover them", phrase.List(added))
 	}
 	return cases, probes
 }

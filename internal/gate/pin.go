@@ -13,6 +13,7 @@ import (
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
 	"github.com/gaprof/gaprof/mining"
@@ -220,7 +221,7 @@ func (p *pinning) measure(ctx context.Context, c *campaign.Campaign, warn func(s
 		}
 	}
 	if dropped != nil {
-		g.Warnings = append(g.Warnings, "not pinned, for lack of steady answers: "+listed(dropped))
+		g.Warnings = append(g.Warnings, "not pinned, for lack of steady answers: "+phrase.List(dropped))
 	}
 	if c.Reset == "" && slices.ContainsFunc(c.Workload, func(e *workload.Endpoint) bool { return e.Write }) {
 		g.Warnings = append(g.Warnings, "the campaign writes but has no `reset`, so data that piles up from night to night can look like a regression")

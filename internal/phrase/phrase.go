@@ -28,6 +28,15 @@ func Count(n int, noun string) string {
 	return Sprintf("%d %s", n, noun)
 }
 
+// List names the first five of some things, and counts the rest.
+func List(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
 // MS writes milliseconds to about three digits.
 func MS(value float64) string {
 	switch {

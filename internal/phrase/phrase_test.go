@@ -1,6 +1,7 @@
 package phrase
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gaprof/gaprof/traces"
@@ -11,6 +12,8 @@ func TestPhrases(t *testing.T) {
 	for _, c := range [][2]string{
 		{Count(1, "read"), "1 read"},
 		{Count(1200, "read"), "1,200 reads"},
+		{List(strings.Fields("a b c d e")), "a, b, c, d, e"},
+		{List(strings.Fields("a b c d e f g")), "a, b, c, d, e and 2 more"},
 		{MS(4.26), "4.3 ms"},
 		{MS(1430), "1.4 s"},
 		{Bytes(999_600), "1 MB"},

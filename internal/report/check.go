@@ -12,7 +12,7 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// shownAlike is how many endpoints are named for one remedy, or one reason to be off. The JSON has them all.
+// shownAlike is how many endpoints are named for one remedy. The JSON has them all.
 const shownAlike = 5
 
 // Check writes a line for each endpoint, then what to fix, and the budget.
@@ -105,11 +105,7 @@ func (p *page) checkOff(r *result.Check) {
 		for _, off := range group {
 			all = append(all, off.Endpoint)
 		}
-		list := strings.Join(all[:min(len(all), shownAlike)], ", ")
-		if len(all) > shownAlike {
-			list += fmt.Sprintf(" and %d more", len(all)-shownAlike)
-		}
-		p.paragraph(plain, "  ", list+": "+group[0].Reason)
+		p.paragraph(plain, "  ", phrase.List(all)+": "+group[0].Reason)
 	}
 }
 
