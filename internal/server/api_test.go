@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -252,5 +253,25 @@ func TestHostAndOrigin(t *testing.T) {
 				t.Errorf("%s: %s gives %d with the token %q", c.header, c.value, w.Code, s.config.Token)
 			}
 		}
+	}
+}
+
+func TestARequestInFlightOutlastsTheStop(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	s := serverOn(t, storetest.SQLite(t), Config{})
+	handler := s.Handler
+	s.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		stop()
+		handler.ServeHTTP(w, r)
+	})
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	succeeds(t, err)
+	stopped := make(chan error)
+	go func() { stopped <- s.Serve(ctx, listener) }()
+	answer, err := http.Get("http://" + listener.Addr().String() + apiPrefix + "/runs")
+	succeeds(t, err)
+	succeeds(t, answer.Body.Close())
+	if succeeds(t, <-stopped); answer.StatusCode != http.StatusOK {
+		t.Errorf("got status %d", answer.StatusCode)
 	}
 }
