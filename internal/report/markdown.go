@@ -32,7 +32,7 @@ func Markdown(w io.Writer, run *result.Run, gate *result.Gate) error {
 	case run.Status != result.Done:
 		m.block("**The run is %s.** %s", run.Status, prose(run.Reason))
 	case len(run.Findings)+len(run.Unconfirmed) == 0:
-		m.block("No input costs %s more than its twin.", phrase.MS(run.Threshold.MS))
+		m.block("No input was proved to cost %s more than its twin.", phrase.MS(run.Threshold.MS))
 	}
 	var rows [][]string
 	for _, f := range run.Findings {

@@ -58,7 +58,7 @@ func TestEstimatesAreMarkedAndMeasurementsAreNot(t *testing.T) {
 
 func TestOnlyAFinishedSearchSaysThatNothingIsSlow(t *testing.T) {
 	for status, want := range map[string]string{
-		result.Done: "No input cost 8.0 ms more than its twin", result.Running: "Nothing is confirmed yet",
+		result.Done: "No input was proved to cost 8.0 ms more than its twin", result.Running: "Nothing is confirmed yet",
 		result.Interrupted: "Nothing was confirmed", result.Inconclusive: "Nothing was confirmed",
 	} {
 		run := &result.Run{Summary: result.Summary{Status: status}, Target: "http://app", Threshold: result.Threshold{MS: 8}}
