@@ -29,7 +29,7 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 	if len(paths) == 0 {
 		return errors.New("the finding has no call tree; it needs a source of traces")
 	}
-	trails, err := findTrails(ctx, s, parameters(f, e.Influence))
+	trails, err := findTrails(ctx, s, parameters(f, e.Hotspots))
 	if err != nil {
 		e.Missing = append(e.Missing, result.Missing{Analysis: "source lines", Reason: s.Campaign.Redact(err.Error())})
 	}
@@ -38,13 +38,16 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 	return nil
 }
 
-// parameters are the finding's own, and those that the model shows to interact with them.
-func parameters(f result.Finding, in *result.Influence) []string {
+// parameters are the finding's own, and those that interact with them in the model of its method.
+func parameters(f result.Finding, hotspots []result.Hotspot) []string {
 	names := slices.Clone(f.Parameters)
-	if in != nil {
-		for _, together := range in.Interactions {
-			if slices.ContainsFunc(together, func(name string) bool { return slices.Contains(f.Parameters, name) }) {
-				names = append(names, together...)
+	for _, h := range hotspots {
+		if h.Method == nil || h.Method.Name != f.Method.Name {
+			continue
+		}
+		for _, term := range h.Terms {
+			if term.MaxMS >= h.MaxMS/10 && slices.ContainsFunc(term.Parameters, func(name string) bool { return slices.Contains(f.Parameters, name) }) {
+				names = append(names, term.Parameters...)
 			}
 		}
 	}
