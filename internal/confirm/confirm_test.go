@@ -188,6 +188,10 @@ func TestVerdicts(t *testing.T) {
 			}
 			return when(x.status == 200, call{name: "remote", ms: 30})
 		}, "remote (always-slow)"},
+		{"steady work on an unsteady machine is no delay of chance", traced + sized, func(x *exchange) []call {
+			x.state["requests"]++
+			return when(!x.is("mode", "y") || !x.is("other", "5"), call{name: "walk", ms: float64(20 + x.state["requests"]%2*80)})
+		}, "walk (no-twin)"},
 		{"randomly slow", traced + sized, func(x *exchange) []call {
 			return when(x.rng.IntN(3) == 0, call{name: "flush", ms: 30})
 		}, "flush (uncontrolled)"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/stats"
@@ -41,11 +42,23 @@ func (t *trial) noteNoTwin() {
 	statement, ceiling := t.c.SQL, 2*max(t.slow.cost, t.reference)
 	isAlike := func(c mining.Case) bool { return c.SQL == statement && (t.file.Method != nil || c.Cost < ceiling) }
 	switch {
-	case stats.Spread(t.history) > maxSpread:
+	case stats.Spread(t.history) > maxSpread && !t.isWorking():
 		t.noteRandom(isAlike)
 	case !t.noteDrift():
 		t.note(result.NoTwin, "slow, but no nearly equal request is fast", isAlike)
 	}
+}
+
+// isWorking reports whether the slow request is seen to compute rather than wait. If it always does, its time varies only with the machine.
+func (t *trial) isWorking() bool {
+	if t.slow.Trace == nil {
+		return false
+	}
+	var waited time.Duration
+	for _, node := range t.slow.Trace.Nodes {
+		waited += node.Wait
+	}
+	return 2*waited < t.slow.cost && slices.Min(t.history) >= float64(t.Threshold.Gap)
 }
 
 func (t *trial) noteRandom(explains func(mining.Case) bool) {
@@ -55,7 +68,7 @@ func (t *trial) noteRandom(explains func(mining.Case) bool) {
 // noteUnrepeatable notes a delay that does not come again. It stays open, since a later case may show its cause.
 func (t *trial) noteUnrepeatable() {
 	if !t.noteDrift() && t.file.note == nil {
-		t.remark(result.Uncontrolled, "slow now and then, whatever is sent")
+		t.remark(result.Uncontrolled, "slow now and then, but not when sent again")
 	}
 }
 

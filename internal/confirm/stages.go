@@ -63,7 +63,11 @@ func (p *Prover) examineChain(ctx context.Context, f *file, c mining.Case) error
 	default:
 		t.shrink()
 		if !t.conclude(t.findTwin()) && t.err == nil {
-			f.stuck = cmp.Or(f.stuck, &c)
+			if f.stuck = cmp.Or(f.stuck, &c); f.note == nil || f.note.Method == nil {
+				t.sightAlone()
+			} else {
+				t.seen.Method = f.note.Method
+			}
 			t.noteNoTwin()
 		}
 	}
