@@ -47,6 +47,9 @@ type record struct {
 	holder *entry
 	// hits counts the later requests that matched the record, and chanceHits those of them that were not bred.
 	hits, chanceHits int
+	// weight is what those leave of its worth, as of weighedAt-1 hits.
+	weight    float64
+	weighedAt int
 	// evidence says, for each parameter, whether the record needs the holder's value.
 	evidence []evidence
 }
@@ -151,19 +154,33 @@ func (a *archive) add(e *entry, parent *record) {
 		if old := r.holder; old != nil {
 			old.records = slices.DeleteFunc(old.records, func(held *record) bool { return held == r })
 		}
-		r.holder, r.hits, r.chanceHits, r.evidence = e, 0, 0, slices.Clone(start)
+		r.holder, r.hits, r.chanceHits, r.weighedAt, r.evidence = e, 0, 0, 0, slices.Clone(start)
 	}
 	a.entries = append(slices.DeleteFunc(a.entries, func(old *entry) bool { return len(old.records) == 0 }), e)
 }
 
-// pick draws a parent with the record to breed for, or nil if none is worth it.
+// considered bounds the work of one pick, which would otherwise grow with the app.
+const considered = 256
+
+// pick draws a parent with the record to breed for, or nil if none is worth it. Of a large
+// archive it considers the newest entries, and a sample of the others that stands for them all.
 func (a *archive) pick(rng *rand.Rand) (picked *entry, target *record) {
 	total := 0.0
-	for _, e := range a.entries {
+	consider := func(e *entry, standsFor float64) {
 		r, weight := e.rarest()
-		if total += weight; rng.Float64()*total < weight {
+		if total += standsFor * weight; rng.Float64()*total < standsFor*weight {
 			picked, target = e, r
 		}
+	}
+	newest := a.entries
+	if older := len(a.entries) - considered; older > considered {
+		for range considered {
+			consider(a.entries[rng.Intn(older)], float64(older)/considered)
+		}
+		newest = a.entries[older:]
+	}
+	for _, e := range newest {
+		consider(e, 1)
 	}
 	if total < leastWorth {
 		return nil, nil

@@ -45,7 +45,10 @@ func (e *entry) rarest() (rarest *record, worth float64) {
 		return nil, 0
 	}
 	for _, r := range e.records {
-		w := math.Pow(perHit, float64(r.hits-r.chanceHits)) / math.Pow(float64(1+r.chanceHits), rarity)
+		if r.weighedAt != r.hits+1 {
+			r.weighedAt, r.weight = r.hits+1, math.Pow(perHit, float64(r.hits-r.chanceHits))/math.Pow(float64(1+r.chanceHits), rarity)
+		}
+		w := r.weight
 		if r.hits == 0 {
 			w *= math.Pow(perMiss, float64(e.misses))
 		}
