@@ -45,12 +45,12 @@ func (c *cli) initCommand() *cobra.Command {
 }
 
 func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) error {
-	target, err := url.Parse(f.target)
+	target, err := campaign.ParseAddress(f.target)
 	switch {
-	case err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "":
-		return fault.Input("--target must be the app's URL, such as http://127.0.0.1:8080")
-	case target.User != nil || target.RawQuery != "" || target.Fragment != "":
-		return fault.Input("--target takes no user, query or fragment; a login goes under `auth:` in the campaign")
+	case f.target == "":
+		return fault.Input("name the app with --target, such as --target http://127.0.0.1:8080")
+	case err != nil:
+		return fault.Input("--target: %w", err)
 	case f.output == "-" && c.json:
 		return fault.Input("--json needs standard output; give -o a file")
 	}

@@ -38,7 +38,7 @@ func TestInit(t *testing.T) {
 	}
 
 	step(2, "every entry was skipped", assets)
-	step(2, "--target takes no user", list, "--target", "http://ann:pw@app.test")
+	step(2, "--target: holds a login", list, "--target", "http://ann:pw@app.test")
 	var account struct {
 		Sources []struct{ Entries, Imported int }
 	}

@@ -12,8 +12,11 @@ import (
 	"testing"
 
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/internal/source/pprof"
 	"github.com/gaprof/gaprof/internal/testbed"
 	"github.com/gaprof/gaprof/internal/testbed/apptest"
+	"github.com/gaprof/gaprof/internal/testbed/live"
 )
 
 const (
@@ -22,7 +25,7 @@ const (
 )
 
 // plainShop starts a shop without the agent, and returns its address and that of its profiles.
-func plainShop(t *testing.T) (target string, profiles *url.URL) {
+func plainShop(t testing.TB) (target string, profiles *url.URL) {
 	t.Helper()
 	address, err := testbed.FreeAddress()
 	if err != nil {
@@ -103,4 +106,14 @@ func TestSourceThatDiesLeavesABlackBox(t *testing.T) {
 			}
 		})
 	}
+}
+
+func BenchmarkPprof(b *testing.B) {
+	target, profiles := plainShop(b)
+	sampler, err := pprof.Dial(b.Context(), source.Config{Address: profiles.String(), Warn: func(warning string) { b.Log(warning) }})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer sampler.Close()
+	live.App{URL: target}.Overhead(b, sampler, "/bundles?pool=500")
 }

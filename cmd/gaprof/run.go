@@ -50,6 +50,8 @@ func (c *cli) runCommand() *cobra.Command {
 			if loaded, err = flags.load(ctx, args[0]); err != nil {
 				return err
 			}
+		} else if len(args) > 0 {
+			c.warn("a resumed run keeps the campaign that it stored, so changes to " + args[0] + " do not apply")
 		}
 		if o.Store, err = c.openStore(ctx, resume == ""); err != nil {
 			return err

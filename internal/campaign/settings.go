@@ -3,6 +3,8 @@ package campaign
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -75,21 +77,30 @@ func (r *reader) search(n *yaml.Node) {
 
 func (r *reader) url(n *yaml.Node, key string) *url.URL {
 	before := len(r.problems)
-	text := strings.TrimSpace(r.text(n, key))
-	u, err := url.Parse(text)
-	switch {
-	case len(r.problems) > before:
-	case err == nil && u.User != nil:
-		r.fail(n, key, "holds a login; move it to `auth: {basic: {user: NAME, password: \"${PASSWORD}\"}}`")
-	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "":
-		r.fail(n, key, "%q is no address; write it like http://127.0.0.1:8080", text)
-	case u.RawQuery != "" || u.Fragment != "":
-		r.fail(n, key, "may have a path, but no query or fragment; move those to a request")
-	default:
-		u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")
+	u, err := ParseAddress(r.text(n, key))
+	if err == nil {
 		return u
 	}
+	if len(r.problems) == before {
+		r.fail(n, key, "%v", err)
+	}
 	return &url.URL{}
+}
+
+// ParseAddress reads the URL of an app or of its source of traces. Its error continues a sentence that names the setting.
+func ParseAddress(text string) (*url.URL, error) {
+	text = strings.TrimSpace(text)
+	u, err := url.Parse(text)
+	switch {
+	case err == nil && u.User != nil:
+		return nil, errors.New("holds a login; move it to `auth: {basic: {user: NAME, password: \"${PASSWORD}\"}}`")
+	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "":
+		return nil, fmt.Errorf("%q is no address; write it like http://127.0.0.1:8080", text)
+	case u.RawQuery != "" || u.Fragment != "":
+		return nil, errors.New("may have a path, but no query or fragment; move those to a request")
+	}
+	u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")
+	return u, nil
 }
 
 func (r *reader) tls(n *yaml.Node) {

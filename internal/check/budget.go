@@ -5,6 +5,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -16,16 +17,19 @@ const (
 
 func estimate(c *campaign.Campaign, w workload.Workload, lines []result.Checked) result.Budget {
 	b := result.Budget{Has: result.Amount{Requests: c.Requests, Seconds: c.Time.Seconds()}}
-	var totalMS, answered float64
+	var times []float64
 	for i, line := range lines {
 		if len(w[i].Parameters) > 0 {
 			b.Searched++
 		}
 		if line.Status != 0 && !line.TimedOut {
-			totalMS, answered = totalMS+line.MS, answered+1
+			times = append(times, line.MS)
 		}
 	}
-	each := totalMS / 1000 / max(answered, 1) / float64(c.Users)
+	each := 0.0
+	if times != nil { // the median, since each endpoint's first request may have met a cold cache or JIT
+		each = stats.Median(times) / 1000 / float64(c.Users)
+	}
 	if c.Rate > 0 {
 		each = max(each, 1/c.Rate)
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
@@ -30,10 +28,10 @@ type Against struct {
 
 // campaigns returns a campaign for each build. They share the budget of c.
 func (a Against) campaigns(c *campaign.Campaign) (later, earlier *campaign.Campaign, err error) {
-	target, err := url.Parse(strings.TrimRight(a.Target, "/"))
+	target, err := campaign.ParseAddress(a.Target)
 	switch {
-	case err != nil || (target.Scheme != "http" && target.Scheme != "https") || target.Host == "" || target.User != nil || target.RawQuery != "":
-		return nil, nil, fault.Input("--against must be the address of the earlier build, like http://127.0.0.1:8081, with no login or query")
+	case err != nil:
+		return nil, nil, fault.Input("--against: %w", err)
 	case target.String() == c.Target.String():
 		return nil, nil, fault.Input("--against names the campaign's own target; give the address of the earlier build")
 	case a.Agent != "" && c.Traces.Kind != campaign.Agent:

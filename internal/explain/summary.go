@@ -16,7 +16,7 @@ const longestStatement = 100
 // analysis is missing, its sentence has only what the finding itself has proved.
 func summary(e *result.Explanation) []string {
 	f := e.Finding
-	inputs := fmt.Sprintf("The request takes %.0f ms, and %.1f ms %s.", f.Slow.MedianMS, f.Fast.MedianMS, f.Difference)
+	inputs := fmt.Sprintf("The request takes %s, and %s %s.", phrase.MS(f.Slow.MedianMS), phrase.MS(f.Fast.MedianMS), f.Difference)
 	if e.Influence != nil {
 		inputs = e.Influence.Sentence
 	}
@@ -24,7 +24,7 @@ func summary(e *result.Explanation) []string {
 	if e.Chain != nil {
 		where = e.Chain.Sentence
 	} else if f.Method != nil {
-		where = fmt.Sprintf("The extra time goes to %s.", f.Method.Name)
+		where = fmt.Sprintf("The extra time goes to %s.", phrase.Method(f.Method))
 	}
 	return []string{inputs, where, why(e)}
 }
@@ -53,11 +53,7 @@ func why(e *result.Explanation) string {
 }
 
 func runs(s result.Statement) string {
-	text, times := phrase.Clip(s.Statement, longestStatement), "once"
-	if s.Calls > 1 {
-		times = fmt.Sprint(s.Calls, " times")
-	}
-	return fmt.Sprintf("spends %.0f ms on this statement, which it runs %s: %s.", s.MS, times, text)
+	return fmt.Sprintf("spends %s on this statement, in %s: %s.", phrase.MS(s.MS), phrase.Count(int(s.Calls), "call"), phrase.Clip(s.Statement, longestStatement))
 }
 
 // mostlyWaits reports whether being blocked accounts for half of the time over the twin's.

@@ -34,6 +34,15 @@ func newNames(home string, frames source.Frames) *names {
 	return &names{home: filePath(home) + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{}}
 }
 
+// isFamily reports whether a file's package is in the scope of an installed app, as @acme/db is for acme and for @acme/server.
+func (n *names) isFamily(file string) bool {
+	scope := func(file string) string {
+		name, _, _ := strings.Cut(file[strings.LastIndex(file, modules)+len(modules):], "/")
+		return name
+	}
+	return strings.Contains(n.home, modules) && scope(file) == "@"+strings.TrimPrefix(scope(n.home), "@")
+}
+
 // method names a frame. It reads the text of a file only for the app's own functions, and only once.
 func (n *names) method(f frame, read func(file string) string) *traces.Method {
 	if m := n.methods[f]; m != nil {
@@ -47,7 +56,7 @@ func (n *names) method(f frame, read func(file string) string) *traces.Method {
 	}
 	name := lastPart(f.FunctionName)
 	isBuiltIn := !strings.Contains(file, "/") || strings.HasPrefix(file, "node:") || strings.HasPrefix(file, "wasm:")
-	isDependency := strings.Contains(strings.TrimPrefix(file, n.home), modules)
+	isDependency := strings.Contains(strings.TrimPrefix(file, n.home), modules) && !n.isFamily(file)
 	m.Library = isBuiltIn || n.frames.IsLibrary(module+name, m.File, isDependency)
 	if !m.Library {
 		if _, ok := n.scripts[file]; !ok {

@@ -244,6 +244,7 @@ func TestTheAppIsToldFromItsLibraries(t *testing.T) {
 		{"/srv", "/srv/node_modules/@acme/db/x.js", source.Frames{}, "@acme/db/x.f node_modules/@acme/db/x.js true"},
 		{"/srv", "/srv/node_modules/@acme/db/x.js", source.Frames{App: []string{"@acme/"}}, "@acme/db/x.f node_modules/@acme/db/x.js false"},
 		{"/srv", "/srv/vendor/x.js", source.Frames{Library: []string{"vendor/"}}, "vendor/x.f vendor/x.js true"},
+		{"/srv/node_modules/tool", "/srv/node_modules/@tool/db/x.js", source.Frames{}, "@tool/db/x.f node_modules/@tool/db/x.js false"},
 		{"/srv/node_modules/tool", "/srv/node_modules/tool/x.js", source.Frames{}, "tool/x.f node_modules/tool/x.js false"},
 		{"/srv/node_modules/tool", "/srv/node_modules/tool/node_modules/dep/x.js", source.Frames{}, "dep/x.f node_modules/dep/x.js true"},
 		{"/srv", "node:internal/timers", source.Frames{}, "node:internal/timers.f node:internal/timers true"},

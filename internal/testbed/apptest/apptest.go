@@ -5,11 +5,14 @@ package apptest
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"go.uber.org/goleak"
 
 	"github.com/gaprof/gaprof/internal/agent"
 	"github.com/gaprof/gaprof/internal/campaign"
@@ -23,7 +26,7 @@ var (
 	builds sync.Map
 )
 
-// Main is the TestMain of a package that uses this one.
+// Main is the TestMain of a package that uses this one. It fails if the tests leave a goroutine behind.
 func Main(m *testing.M) {
 	agent.RunHook()
 	var err error
@@ -31,7 +34,13 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(scratch)
-	m.Run()
+	if m.Run() != 0 {
+		return
+	}
+	http.DefaultClient.CloseIdleConnections()
+	if err := goleak.Find(); err != nil {
+		panic(err)
+	}
 }
 
 // once returns the program of that name. The first test to ask builds it, in a folder with a space in its name.
