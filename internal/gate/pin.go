@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -31,7 +31,7 @@ const (
 // pinning is one gate that makes a baseline.
 type pinning struct {
 	base *baseline.Baseline
-	// campaign and source are those of the run under way.
+	// campaign and source are those of the latest run.
 	campaign *campaign.Campaign
 	source   *result.Source
 	seen     map[uint64]bool
@@ -48,7 +48,8 @@ func pin(ctx context.Context, c *campaign.Campaign, o Options, old *baseline.Bas
 		seen: map[uint64]bool{}, tried: map[string][]baseline.Probe{},
 	}
 	first, second := o.Options, o.Options
-	first.ID, second.Seed = engine.NewID(), o.Seed+1
+	// The first run's id follows from the gate's, so that a pin that is taken over goes on with it.
+	first.ID, second.Seed = fmt.Sprintf("%.4x", sha256.Sum256([]byte(o.ID))), o.Seed+1
 	if err := p.search(ctx, withBudget(c, c.Requests, c.Time), first, g); err != nil {
 		return err
 	}
@@ -98,15 +99,7 @@ func pinnedCase(c baseline.Case) result.Case {
 
 // search makes one run, which starts with the findings of the one before.
 func (p *pinning) search(ctx context.Context, c *campaign.Campaign, o engine.Options, g *result.Gate) error {
-	p.campaign = c
-	watch := o.Hooks.Generation
-	o.Hooks.Generation = func(generation *store.Generation, table *mining.Table) {
-		if p.note(generation); watch != nil {
-			watch(generation, table)
-		}
-	}
 	run, picked, err := searchOnce(ctx, c, o, func(run *result.Run, _ *engine.App) error {
-		p.source = run.Source
 		for _, f := range p.findings {
 			probes := p.base.Cases[p.base.Index(f.ID)].Probes
 			slow, slowErr := probes[0].Requests.Read(c.Workload)
@@ -120,6 +113,10 @@ func (p *pinning) search(ctx context.Context, c *campaign.Campaign, o engine.Opt
 	})
 	if err == nil && len(picked) > 0 {
 		err = c.Bind(picked) // a run that was taken over has bound a copy
+	}
+	if err == nil {
+		p.campaign, p.source = c, run.Source
+		err = o.Store.Generations(ctx, run.ID, p.note)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was pinned: %w", err)
@@ -138,7 +135,7 @@ func (p *pinning) search(ctx context.Context, c *campaign.Campaign, o engine.Opt
 }
 
 // note keeps the requests of a generation, each with those that it depends on.
-func (p *pinning) note(generation *store.Generation) {
+func (p *pinning) note(generation *store.Generation) error {
 	w := p.campaign.Workload
 	for i, seq := range generation.Sequences {
 		if !w.Holds(seq) {
@@ -157,6 +154,7 @@ func (p *pinning) note(generation *store.Generation) {
 			}
 		}
 	}
+	return nil
 }
 
 // ordinary returns an endpoint's case: of its useful requests that are neither slow nor long, a quick one and a dearer one.

@@ -72,8 +72,13 @@ func TestAGateGoesOnFromItsLastGeneration(t *testing.T) {
 		s, ctx := opened(t, address, Config{Workers: 1}), t.Context()
 		ok(s.AddCampaign(ctx, "a", slowApp(t, &hurry)))
 		running(t, s)
-		hurry.Store(true)
-		pin := await(t, s, ok(s.Launch(ctx, result.Launch{Campaign: "a", Kind: result.GateJob, Pin: true, Requests: 200})).ID, status(result.Done))
+		pin := ok(s.Launch(ctx, result.Launch{Campaign: "a", Kind: result.GateJob, Pin: true, Requests: 3000}))
+		killAndFinish(t, s, pin.ID, func() string {
+			if runs := ok(s.Store.Runs(ctx)); len(runs) > 0 {
+				return runs[len(runs)-1].ID // the first of its two
+			}
+			return ""
+		}, &hurry)
 
 		hurry.Store(false)
 		night := ok(s.Launch(ctx, result.Launch{Campaign: "a", Kind: result.GateJob, Requests: 3000}))
