@@ -130,7 +130,7 @@ func TestDocumentedCampaignsLoad(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1) {
 		sizes = append(sizes, len(load(t, string(block[1])).Workload))
 	}
-	equal(t, "endpoints", sizes, []int{3, 3})
+	equal(t, "endpoints", sizes, []int{3, 3, 1})
 }
 
 func TestValues(t *testing.T) {

@@ -17,6 +17,8 @@ const (
 	// A point is sent leastSendings times, and up to mostSendings until its two quickest agree within agreement.
 	leastSendings, mostSendings = 3, 8
 	agreement                   = 0.05
+	// On a machine whose speed swings, points that take some time are sent up to swingSendings times.
+	swingSendings = 32
 )
 
 // lab is what the experiments need of a measure.Lab.
@@ -120,6 +122,37 @@ func (b *bench) settle(all []*observation) {
 		}
 		slices.Reverse(all)
 	}
+}
+
+// outlast sends observations yet again if the machine's speed swings, as a shared core's does by half. A few sendings
+// can then agree in a slow spell, and the least of many finds a quick one. It leaves out the restarts of the app.
+func (b *bench) outlast(all []*observation) {
+	all = slices.DeleteFunc(slices.Clone(all), func(o *observation) bool {
+		return !o.isValid() || o.ms() < floorMS || !slices.Equal(b.experiment(o.point).setting, b.setting)
+	})
+	if !b.swings() {
+		return
+	}
+	for round := 1; round < swingSendings; round++ {
+		for _, o := range all {
+			if o.isValid() && len(o.samples) <= round {
+				b.send(o)
+			}
+		}
+	}
+}
+
+// swings reports whether the sendings of a point are on average far above its quickest.
+func (b *bench) swings() bool {
+	var over, n float64
+	for _, o := range b.seen {
+		if o.isValid() && o.ms() >= floorMS {
+			for _, s := range o.samples[1:] {
+				over, n = over+s.ms/o.ms()-1, n+1
+			}
+		}
+	}
+	return over > 2*agreement*n
 }
 
 // compareSettings orders points so that few restarts lie between them.

@@ -22,6 +22,8 @@ import (
 const (
 	// These shares of the time end the phases: probing, combining, checking, and the test on fresh points.
 	probeEnd, coverEnd, checkEnd, testEnd = 0.52, 0.63, 0.75, 0.97
+	// If the checks end before outlastEnd, the time up to there may go to measuring their points again.
+	outlastEnd = 0.6
 	// One sending should take no more than dearShare of the time, and is given up after patienceShare.
 	dearShare, patienceShare = 0.025, 0.3
 	// maxChecks bounds the rounds in which the model meets random points and is fitted again, until it errs by goodEnough.
@@ -140,6 +142,10 @@ func (s *study) run(until time.Time) ([]*observation, error) {
 			break
 		}
 	}
+	phase(outlastEnd)
+	s.outlast(s.usable())
+	s.fit()
+
 	phase(testEnd)
 	var fresh []*observation
 	for _, p := range s.inOrder(s.sample(tests)) {
@@ -148,6 +154,7 @@ func (s *study) run(until time.Time) ([]*observation, error) {
 		}
 	}
 	s.settle(fresh)
+	s.outlast(fresh)
 	return fresh, s.err
 }
 
