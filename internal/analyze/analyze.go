@@ -91,7 +91,7 @@ func (a *analysis) rank() {
 	engine.Describe(&a.Run, found, names)
 	for _, s := range found.Suspects {
 		if s.Constant && s.Method != nil {
-			text := fmt.Sprintf("about as long in all of its %s", phrase.Count(a.Coverage[s.Endpoint].Sent, "trace"))
+			text := fmt.Sprintf("about this long in each trace, of which it has %s", phrase.Number(a.Coverage[s.Endpoint].Sent))
 			a.Notes = append(a.Notes, result.Note{Kind: result.AlwaysSlow, Endpoint: names[s.Endpoint], Method: s.Method, MS: result.MS(s.Baseline), Text: text})
 		}
 	}

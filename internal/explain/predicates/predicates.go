@@ -14,6 +14,7 @@ import (
 	"github.com/gaprof/gaprof/internal/explain/probing"
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/source/agent"
 )
 
 const (
@@ -22,6 +23,8 @@ const (
 	// leastRuns of each kind are the fewest that can reach maxP.
 	leastRuns = 5
 	mostShown = 5
+	// dearCount is what takes the counters some tens of milliseconds.
+	dearCount = 5_000_000
 )
 
 // rings are how many calls away from the finding's method each round counts.
@@ -34,7 +37,7 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 		return err
 	}
 	defer b.Close(ctx)
-	var methods []string
+	var methods, dropped []string
 	var judged *evidence
 	var best []predictor
 	for round, calls := range rings {
@@ -48,10 +51,12 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 		if round < len(rings)-1 {
 			until = until.Add(-time.Until(until) / 2)
 		}
-		found, err := gather(ctx, b, methods, until)
+		probed := slices.DeleteFunc(slices.Clone(methods), func(m string) bool { return slices.Contains(dropped, m) })
+		found, err := gather(ctx, b, probed, until)
 		if err != nil {
 			return err
 		}
+		dropped = append(dropped, tooDear(b.Runs[0], b.Runs[1])...)
 		if found != nil && (judged == nil || found.isEnough()) {
 			judged, best = found, found.rank()
 		}
@@ -82,6 +87,16 @@ func gather(ctx context.Context, b *probing.Bench, methods []string, until time.
 		err = b.Vary(ctx, mostRuns, b.Until)
 	}
 	return newEvidence(methods, b.Runs, b.IsSlow), err
+}
+
+// tooDear lists the methods whose counters would take the time of the next rounds, although the twin does not even reach them.
+func tooDear(slow, twin probing.Run) (methods []string) {
+	for method, sheet := range slow.Counters {
+		if twin.Counters[method] == nil && slices.ContainsFunc(sheet.Counts, func(c agent.Count) bool { return c.Count > dearCount }) {
+			methods = append(methods, method)
+		}
+	}
+	return methods
 }
 
 func partWays(slow, twin probing.Run) bool {
