@@ -10,6 +10,8 @@ import (
 
 // graph merges the call trees of all requests, one tree for each endpoint.
 type graph struct {
+	// own counts the methods that are no library's.
+	own      int
 	contexts []context
 	edges    map[edge]int32
 	methods  map[string]*method
@@ -109,7 +111,9 @@ func (g *graph) child(endpoint int, parent int32, callee *traces.Method) int32 {
 	m := g.methods[callee.Name]
 	if m == nil {
 		m = &method{Method: callee, leastTime: math.MaxInt64, leastCalls: math.MaxInt64}
-		g.methods[callee.Name] = m
+		if g.methods[callee.Name] = m; !m.Library {
+			g.own++
+		}
 	}
 	id, ok := g.edges[edge{parent, m.Method}]
 	if !ok {

@@ -189,14 +189,7 @@ func (t *Table) Traced() bool { return t.traced }
 func (t *Table) Rows(endpoint int) []*Row { return t.rows[endpoint] }
 
 // Methods returns how many of the app's methods the traces have reached.
-func (t *Table) Methods() (count int) {
-	for _, m := range t.graph.methods {
-		if !m.Library {
-			count++
-		}
-	}
-	return count
-}
+func (t *Table) Methods() int { return t.graph.own }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
