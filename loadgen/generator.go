@@ -5,6 +5,7 @@ package loadgen
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -62,13 +63,18 @@ func New(config Config) (*Generator, error) {
 	g.transport = &http.Transport{
 		Proxy:               refuseResend,
 		TLSHandshakeTimeout: config.Timeout,
-		DialContext:         (&net.Dialer{Timeout: config.Timeout}).DialContext,
+		DialContext:         g.dial,
 		TLSClientConfig:     config.clientTLS(),
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     time.Minute,
 	}
 	return g, nil
+}
+
+func (g *Generator) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: g.config.Timeout}).DialContext(ctx, network, address)
+	return promptAcks(conn), err
 }
 
 // Close releases the connections.

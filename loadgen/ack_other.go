@@ -1,0 +1,8 @@
+//go:build !linux
+
+package loadgen
+
+import "net"
+
+// promptAcks needs Linux's TCP_QUICKACK.
+func promptAcks(conn net.Conn) net.Conn { return conn }
