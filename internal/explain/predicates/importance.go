@@ -66,6 +66,9 @@ func (e *evidence) isEnough() bool { return min(e.all.Slow, e.all.Fast) >= least
 
 func (e *evidence) isStrong(p predictor) bool { return e.fits(p, strongShare) }
 
+// isNeeded reports whether every slow run takes a predictor. That may not suffice, as where a size must be large too.
+func (e *evidence) isNeeded(p predictor) bool { return p.holds.Slow == e.all.Slow }
+
 func (e *evidence) fits(p predictor, share float64) bool {
 	return slowShare(p.holds) >= share && float64(p.holds.Slow) >= share*float64(e.all.Slow)
 }
@@ -77,7 +80,9 @@ func (e *evidence) rank() []predictor {
 	for _, method := range e.methods {
 		found = append(found, e.candidates(method)...)
 	}
-	found = slices.DeleteFunc(found, func(p predictor) bool { return !e.fits(p, leastShare) || chance(p.holds, p.reached) > maxP })
+	found = slices.DeleteFunc(found, func(p predictor) bool {
+		return (!e.fits(p, leastShare) && !e.isNeeded(p)) || chance(p.holds, p.reached) > maxP
+	})
 	kept := slices.DeleteFunc(slices.Clone(found), func(p predictor) bool {
 		return slices.ContainsFunc(found, func(q predictor) bool { return mistakes(q, e.all)+1 < mistakes(p, e.all) })
 	})
