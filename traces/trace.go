@@ -14,6 +14,8 @@ type Method struct {
 	Within string `json:"-"`
 	// Helper marks a function that its source shows to be shared, whatever callers a run has seen.
 	Helper bool `json:"-"`
+	// Looped has the bare names that its source calls within loops, with spaces between. Samplers give it, for want of counts.
+	Looped string `json:"-"`
 	// Library marks code that the app's developers would not change. It is never blamed.
 	Library bool `json:"-"`
 }

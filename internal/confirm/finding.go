@@ -43,7 +43,8 @@ func (t *trial) conclude(found twins) bool {
 		t.settle(t.explainedBy(draft))
 		return true
 	}
-	if t.isProportional(found.found, cause) {
+	// A linear N+1 follows its output too, but a call that blocks, made once for each row, is a finding all the same.
+	if !named.RoundTrips && t.isProportional(found.found, cause) {
 		rate := float64(t.slow.total()) / float64(max(1, t.slow.Bytes))
 		t.note(result.Proportional, "in proportion to its output", func(c mining.Case) bool {
 			return float64(c.Served) < dearerPerByte*rate*float64(c.Bytes)

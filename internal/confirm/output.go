@@ -63,7 +63,6 @@ func (t *trial) best(found []twin) twin {
 }
 
 // isProportional reports whether the slow request is merely a large one: its time follows its output.
-// A linear N+1 looks the same, so a call that blocks, made once for each row, is a finding all the same.
 func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 	perByte := func(s sample) float64 { return float64(s.total()) / float64(max(1, s.Bytes)) }
 	var smaller []twin
@@ -79,9 +78,6 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 		case asksLess, t.slow.Bytes >= amplification*tw.Bytes, perByte(t.slow) >= dearerPerByte*perByte(tw.sample):
 			return false
 		}
-	}
-	if cause.RoundTrips {
-		return false
 	}
 	if smaller == nil {
 		return !slices.ContainsFunc(found, func(tw twin) bool {

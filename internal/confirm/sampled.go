@@ -32,6 +32,8 @@ type Sampling struct {
 	// Table makes the ranking. It is given the profiles of findings and their twins.
 	Table   *mining.Table
 	Callers profile.Callers
+	// surveyed says that Callers has seen each endpoint.
+	surveyed bool
 }
 
 // sighting is what samples say of a slow sequence and its twin. Any part may be missing.
@@ -64,8 +66,36 @@ func (t *trial) watchFrom(seq workload.Sequence, from int) (trace *traces.Trace)
 	return trace
 }
 
+// survey profiles the dearest read of each endpoint, once, if the source did not watch the search.
+// Otherwise a helper would be blamed for the first finding that goes through it.
+func (t *trial) survey() {
+	if t.Sampling.surveyed || t.Sampling.Window == 0 {
+		return
+	}
+	t.Sampling.surveyed = true
+	requests, left := t.Lab.Left()
+	var seq workload.Sequence
+	for endpoint := range t.Workload {
+		var dearest workload.Sequence
+		var most time.Duration
+		for _, row := range t.table.Rows(endpoint) {
+			if row.Outcome != traces.Useful || row.Time <= most || row.Time > left/10/time.Duration(len(t.Workload)) {
+				continue
+			}
+			if chain := t.Workload.Chain(row.Prefix); !slices.ContainsFunc(chain, func(r workload.Request) bool { return t.Workload[r.Endpoint].Write }) {
+				dearest, most = chain, row.Time
+			}
+		}
+		seq = append(seq, dearest...)
+	}
+	if len(seq) > 0 && len(seq) <= requests/8 {
+		t.watchFrom(seq, 0)
+	}
+}
+
 // sight profiles the slow sequence and a twin. Both windows have as many requests, so that what else the process does cancels out.
 func (t *trial) sight(twin sample) sighting {
+	t.survey()
 	repeats := t.repeats(t.slow.Time)
 	return t.compare(t.watch(t.slow.seq, repeats), t.watch(twin.seq, repeats), t.slow.Time-twin.Time)
 }
@@ -73,6 +103,7 @@ func (t *trial) sight(twin sample) sighting {
 // sightAlone profiles a slow sequence that has no twin, if the source takes samples.
 func (t *trial) sightAlone() {
 	if t.Sampling != nil {
+		t.survey()
 		t.seen = t.compare(t.watch(t.slow.seq, t.repeats(t.slow.Time)), new(source.Stacks).Trace(), t.slow.Time)
 	}
 }
@@ -93,7 +124,7 @@ func (t *trial) rank(seen sighting, f result.Finding) {
 	}
 	add := func(seq workload.Sequence, trace *traces.Trace) {
 		steps := make([]traces.Measurement, len(seq))
-		steps[len(seq)-1] = traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Trace: profile.Flat(trace, seen.Method)}
+		steps[len(seq)-1] = traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Trace: t.Sampling.Callers.Flat(trace, seen.Method)}
 		t.Sampling.Table.Add(seq, steps)
 	}
 	add(f.Recipe.Slow, seen.slow)

@@ -49,10 +49,14 @@ func (s *Search) learn(seq workload.Sequence, steps []traces.Measurement) []trac
 		return steps
 	}
 	outside, inside := slices.Clone(steps), make([]traces.Measurement, len(steps))
+	for _, m := range steps {
+		if m.Trace != nil {
+			s.sampling.Callers.Learn(m.Trace)
+		}
+	}
 	for i, m := range steps {
 		if outside[i].Trace = nil; m.Trace != nil {
-			s.sampling.Callers.Learn(m.Trace)
-			inside[i], inside[i].Trace = m, profile.Flat(m.Trace, nil)
+			inside[i], inside[i].Trace = m, s.sampling.Callers.Flat(m.Trace, nil)
 		}
 	}
 	s.table.Add(seq, outside)

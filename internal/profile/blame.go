@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
@@ -13,7 +14,7 @@ import (
 )
 
 // restack sums a trace's samples again, each under the stack that edit makes of its app frames.
-func restack(t *traces.Trace, edit func([]*traces.Method) []*traces.Method) *traces.Trace {
+func restack(t *traces.Trace, edit func(stack []*traces.Method, waits bool) []*traces.Method) *traces.Trace {
 	var sum source.Stacks
 	self, _ := t.Times()
 	stacks := make([][]*traces.Method, len(t.Nodes))
@@ -21,13 +22,15 @@ func restack(t *traces.Trace, edit func([]*traces.Method) []*traces.Method) *tra
 		if node.Parent >= 0 {
 			stacks[i] = stacks[node.Parent]
 		}
-		// A closure stands for the function around it, where that has called it.
-		isWithin := slices.ContainsFunc(stacks[i], func(m *traces.Method) bool { return m.Name == node.Method.Within })
-		if !node.Method.Library && !isWithin {
+		// A closure stands for the function around it, where that has called it or handed it to a wrapper.
+		if outer := holder(stacks[i], node.Method); outer >= 0 {
+			stacks[i] = stacks[i][:outer+1]
+		} else if !node.Method.Library {
 			stacks[i] = append(slices.Clip(stacks[i]), node.Method)
 		}
 		if self[i] > 0 {
-			stack, waited := edit(stacks[i]), min(node.Wait, self[i])
+			waited := min(node.Wait, self[i])
+			stack := edit(stacks[i], 2*waited >= self[i])
 			sum.Add(stack, waited, true)
 			sum.Add(stack, self[i]-waited, false)
 		}
@@ -35,26 +38,43 @@ func restack(t *traces.Trace, edit func([]*traces.Method) []*traces.Method) *tra
 	return sum.Trace()
 }
 
-// own leaves only the app's frames. A library's time goes to the frame that called it, by whatever way.
-func own(t *traces.Trace) *traces.Trace {
-	return restack(t, func(stack []*traces.Method) []*traces.Method { return stack })
+// holder returns the last frame whose body holds a closure, however deep, or -1.
+func holder(stack []*traces.Method, closure *traces.Method) int {
+	for i, m := range slices.Backward(stack) {
+		if strings.HasPrefix(closure.Within+".", m.Name+".") {
+			return i
+		}
+	}
+	return -1
 }
 
-// Flat charges each sample to its deepest frame of the app, or to cause, which may be nil, if it lies under that.
+// own leaves only the app's frames. A library's time goes to the frame that called it, by whatever way.
+func own(t *traces.Trace) *traces.Trace {
+	return restack(t, func(stack []*traces.Method, _ bool) []*traces.Method { return stack })
+}
+
+// Flat charges each sample to the frame that would be blamed for it, or to cause, which may be nil, if it lies under that.
 // Samples show too few of a method's callers for a ranking to go by their paths.
-func Flat(t *traces.Trace, cause *traces.Method) *traces.Trace {
-	return restack(t, func(stack []*traces.Method) []*traces.Method {
+func (c Callers) Flat(t *traces.Trace, cause *traces.Method) *traces.Trace {
+	return restack(t, func(stack []*traces.Method, waits bool) []*traces.Method {
 		if cause != nil && slices.ContainsFunc(stack, func(m *traces.Method) bool { return m.Name == cause.Name }) {
 			return []*traces.Method{cause}
 		}
-		return stack[max(0, len(stack)-1):]
+		if len(stack) == 0 {
+			return nil
+		}
+		at := c.aboveHelpers(stack)
+		if loop := looper(stack, at); waits && loop >= 0 {
+			at = min(at, loop)
+		}
+		return stack[at : at+1]
 	})
 }
 
 // Dearest lists the methods of a flat profile that hold some of its time, dearest first.
 func Dearest(t *traces.Trace) []result.Member {
 	members := []result.Member{}
-	for _, node := range Flat(t, nil).Nodes[1:] {
+	for _, node := range Callers(nil).Flat(t, nil).Nodes[1:] {
 		if float64(node.Time) >= leastShare*float64(t.Nodes[0].Time) {
 			members = append(members, result.Member{Method: node.Method, Score: result.MS(node.Time)})
 		}
@@ -91,7 +111,8 @@ func (c Callers) Learn(t *traces.Trace) {
 }
 
 // Blame returns the deepest frame of the app that holds most of what a slow profile has over its
-// twin's, which may be nil, short of a helper that several functions call. It names none for less than least.
+// twin's, which may be nil, short of a helper that several functions call. A wait that is called in a loop is the loop's.
+// It names none for less than least.
 func (c Callers) Blame(slow, twin *traces.Trace, least time.Duration) mining.Cause {
 	slow = own(slow)
 	_, extra := slow.Times()
@@ -105,19 +126,41 @@ func (c Callers) Blame(slow, twin *traces.Trace, least time.Duration) mining.Cau
 		}
 	}
 	path := descend(slow, extra, least)
-	for len(path) > 1 && c.isHelper(slow.Nodes[path[len(path)-1]].Method) {
-		path = path[:len(path)-1]
-	}
 	if len(path) == 0 {
 		return mining.Cause{}
 	}
-	var cause mining.Cause
+	var methods []*traces.Method
 	for _, i := range path {
-		cause.Path = append(cause.Path, slow.Nodes[i].Method)
+		methods = append(methods, slow.Nodes[i].Method)
 	}
-	at := path[len(path)-1]
-	cause.Method, cause.Waiting = slow.Nodes[at].Method, 2*waited(slow, at) >= extra[at]
+	at := c.aboveHelpers(methods)
+	cause := mining.Cause{Waiting: 2*waited(slow, path[at]) >= extra[path[at]]}
+	if loop := looper(methods, at); cause.Waiting && loop >= 0 {
+		at, cause.RoundTrips = min(at, loop), true
+	}
+	cause.Method, cause.Path = methods[at], methods[:at+1]
 	return cause
+}
+
+// aboveHelpers returns the last frame of a path that is no helper, or else its first.
+func (c Callers) aboveHelpers(path []*traces.Method) int {
+	at := len(path) - 1
+	for at > 0 && c.isHelper(path[at]) {
+		at--
+	}
+	return at
+}
+
+// looper returns the deepest frame that calls the next one within a loop, or -1. It looks at most so many layers above the one at.
+func looper(path []*traces.Method, at int) int {
+	const layers = 3
+	for i := len(path) - 2; i >= max(0, at-layers); i-- {
+		callee := path[i+1].Name
+		if slices.Contains(strings.Fields(path[i].Looped), callee[strings.LastIndex(callee, ".")+1:]) {
+			return i
+		}
+	}
+	return -1
 }
 
 // isHelper leaves the blame with a function that only a few handlers share: it is their common work, and the place to fix.

@@ -10,15 +10,18 @@ import (
 	"github.com/gaprof/gaprof/traces"
 )
 
-// sampled makes a trace of stacks and their milliseconds. Methods in upper case are a library's, and a.1 is a closure in a.
+// sampled makes a trace of stacks and their milliseconds. Methods in upper case are a library's, and a.1 is a closure in a, and loop repeats find.
 func sampled(stacks map[string]int) *traces.Trace {
 	var sum source.Stacks
 	for stack, ms := range stacks {
 		var methods []*traces.Method
 		for name := range strings.FieldsSeq(stack) {
 			m := &traces.Method{Name: name, Library: name == strings.ToUpper(name)}
-			if outer, _, ok := strings.Cut(name, "."); ok {
-				m.Within = outer
+			if dot := strings.LastIndex(name, "."); dot >= 0 {
+				m.Within = name[:dot]
+			}
+			if name == "loop" {
+				m.Looped = "find"
 			}
 			methods = append(methods, m)
 		}
@@ -36,6 +39,11 @@ func TestBlame(t *testing.T) {
 		"one method by two library ways": {map[string]int{"R h A work": 30, "R h B work": 30, "R h other": 35}, nil, "work"},
 		"what the twin has too":          {map[string]int{"R h steady": 90, "R h work": 40}, map[string]int{"R h steady": 88}, "work"},
 		"a closure":                      {map[string]int{"R h work SORT work.1": 80}, nil, "work"},
+		"a closure in a closure":         {map[string]int{"R h work work.1 work.1.2": 80}, nil, "work"},
+		"a wrapper of a closure":         {map[string]int{"R h work retry work.1 SLEEP": 80}, nil, "work waits"},
+		"a wait in a loop":               {map[string]int{"R h loop find query SLEEP": 80}, nil, "loop waits"},
+		"a wait beside a loop":           {map[string]int{"R h loop fetch SLEEP": 80}, nil, "fetch waits"},
+		"work in a loop":                 {map[string]int{"R h loop find": 80}, nil, "find"},
 		"a shared helper":                {map[string]int{"R h work pause SLEEP": 80, "R h other pause SLEEP": 2}, nil, "work waits"},
 		"work that two handlers share":   {map[string]int{"R m A list embed": 80, "R m A show embed": 2}, nil, "embed"},
 		"spread over callees":            {map[string]int{"R h work a": 30, "R h work b": 30, "R h work c": 30}, nil, "work"},
@@ -52,6 +60,18 @@ func TestBlame(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestFlatChargesNoHelper(t *testing.T) {
+	callers, trace := Callers{}, sampled(map[string]int{"R h work pause SLEEP": 80, "R h loop find pause SLEEP": 40})
+	callers.Learn(trace)
+	got := map[string]time.Duration{}
+	for _, node := range callers.Flat(trace, nil).Nodes[1:] {
+		got[node.Method.Name] = node.Time
+	}
+	if len(got) != 2 || got["work"] != 80*time.Millisecond || got["loop"] != 40*time.Millisecond {
+		t.Errorf("got %v", got)
 	}
 }
 

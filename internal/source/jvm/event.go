@@ -13,9 +13,9 @@ import (
 type event struct {
 	Kind string
 	// A "method" takes the next number. In the "greeting", Class is the main class.
-	Class, Name, File, Origin string
-	Line                      int
-	LoopSafepoints            bool
+	Class, Name, File, Origin, Looped string
+	Line                              int
+	LoopSafepoints                    bool
 	// A "thread" keeps its State and Stack until it has others, or is "gone".
 	Thread int64
 	State  string

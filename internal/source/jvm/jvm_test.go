@@ -66,7 +66,9 @@ func TestAttach(t *testing.T) {
 	if m := a.Expect(t, s, "/spin?n=300", app+".spin", false); m.File != "com/example/shop/App.java" || m.Line == 0 {
 		t.Errorf("spin is at %s:%d", m.File, m.Line)
 	}
-	a.Expect(t, s, "/nap?n=300", app+".nap", true)
+	if m := a.Expect(t, s, "/nap?n=300", app+".nap", true); m.Looped != "abs bitCount sleep" {
+		t.Errorf("nap repeats %q", m.Looped)
+	}
 	a.Expect(t, s, "/handoff?n=300", app+".spin", false)
 	if !strings.Contains(a.Get(t, "/threads"), "gaprof-sampler") || s.About().Window != 0 {
 		t.Error("no sampler watches each request")

@@ -56,7 +56,7 @@ func ownerOf(class string) string {
 
 // method returns nil for one that is left out of stacks.
 func (n namer) method(e event) *traces.Method {
-	m := &traces.Method{Name: e.Class + "." + e.Name, Line: max(0, e.Line)}
+	m := &traces.Method{Name: e.Class + "." + e.Name, Line: max(0, e.Line), Looped: e.Looped}
 	if generated.MatchString(m.Name) {
 		return nil
 	}

@@ -66,7 +66,7 @@ func (n *names) method(f frame, read func(file string) string) *traces.Method {
 		if name, within = n.scripts[file].name(name, f.LineNumber, f.ColumnNumber); within != "" {
 			m.Within = module + within
 		}
-		m.Helper = sleeper.MatchString(name)
+		m.Helper, m.Looped = sleeper.MatchString(name), source.Looped(n.scripts[file], m.Line)
 		name = cmp.Or(name, fmt.Sprintf("(anonymous at %d:%d)", m.Line, f.ColumnNumber+1))
 	}
 	m.Name = module + cmp.Or(name, "(anonymous)")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/gaprof/gaprof/internal/source"
 )
 
 // script is the lines of one of the app's files. Its indentation says which function or class
@@ -107,7 +109,7 @@ func (s script) label(line int, before string) string {
 // count returns how many lines before another start a function with the same label.
 func (s script) count(label string, to int) (n int) {
 	for line := range to {
-		if indent(s[line]) != indent(s[to]) || len(s[line]) > maxLine {
+		if source.Indent(s[line]) != source.Indent(s[to]) || len(s[line]) > maxLine {
 			continue
 		}
 		if head := anonymousHead.FindStringIndex(s[line]); head != nil && s.label(line, s[line][:head[0]]) == label {
@@ -119,12 +121,10 @@ func (s script) count(label string, to int) (n int) {
 
 // outer returns the nearest earlier line that is indented less, or -1.
 func (s script) outer(line int) int {
-	for at, own := line-1, indent(s[line]); at >= 0 && own > 0; at-- {
-		if strings.TrimSpace(s[at]) != "" && indent(s[at]) < own {
+	for at, own := line-1, source.Indent(s[line]); at >= 0 && own > 0; at-- {
+		if strings.TrimSpace(s[at]) != "" && source.Indent(s[at]) < own {
 			return at
 		}
 	}
 	return -1
 }
-
-func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }

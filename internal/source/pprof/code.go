@@ -63,6 +63,9 @@ func (c *code) method(f *profile.Function) *traces.Method {
 		if outer := closure.ReplaceAllString(f.Name, ""); outer != f.Name {
 			m.Within = outer
 		}
+		if !m.Library && path.Ext(f.Filename) == ".go" {
+			m.Looped = source.Looped(source.Lines(f.Filename), m.Line)
+		}
 		c.methods[f.Name] = m
 	}
 	return m

@@ -12,9 +12,6 @@ import (
 	"github.com/gaprof/gaprof/traces"
 )
 
-// maxSourceBytes is far more than a module that people write.
-const maxSourceBytes = 16 << 20
-
 var (
 	// installed and standard capture a file's path below the root of its packages.
 	installed = regexp.MustCompile(`^.*/(?:site|dist)-packages/(.+)`)
@@ -80,7 +77,9 @@ func (n *namer) method(f frame) *traces.Method {
 	module := strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(short, ".py"), "/__init__"), "/", ".")
 	m := &traces.Method{Name: module + "." + f.Name, File: short, Line: f.Line}
 	if path.Ext(file) == ".py" {
-		if outer, isFunction := enclosing(file, f.Line); outer != "" {
+		lines := source.Lines(file)
+		m.Looped = source.Looped(lines, f.Line)
+		if outer, isFunction := enclosing(lines, f.Line); outer != "" {
 			if m.Name = module + outer + "." + f.Name; isFunction {
 				m.Within = module + outer
 			}
@@ -119,26 +118,20 @@ func exists(file string) bool {
 
 // enclosing reads from a source file the classes and functions around a line, as ".Class.method", and whether
 // the nearest is a function. py-spy gives bare names, by which the `get` of every view would be one method.
-func enclosing(file string, line int) (outer string, isFunction bool) {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxSourceBytes {
-		return "", false
-	}
-	text, _ := os.ReadFile(file)
-	lines := strings.Split(string(text), "\n")
+func enclosing(lines []string, line int) (outer string, isFunction bool) {
 	if line < 1 || line > len(lines) {
 		return "", false
 	}
-	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-	depth := indent(lines[line-1])
+	depth := source.Indent(lines[line-1])
 	for _, above := range slices.Backward(lines[:line-1]) {
 		match := scope.FindStringSubmatch(above)
 		switch {
-		case indent(above) >= depth:
+		case source.Indent(above) >= depth:
 		case match != nil:
 			isFunction = isFunction || (outer == "" && match[1] != "class")
-			outer, depth = "."+match[2]+outer, indent(above)
+			outer, depth = "."+match[2]+outer, source.Indent(above)
 		case block.MatchString(above):
-			depth = indent(above)
+			depth = source.Indent(above)
 		}
 	}
 	return outer, isFunction

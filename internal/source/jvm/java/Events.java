@@ -8,6 +8,7 @@ import java.io.Writer;
 import java.lang.instrument.Instrumentation;
 import java.nio.charset.StandardCharsets;
 import java.security.CodeSource;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -18,6 +19,8 @@ final class Events {
     /** The number of each method that has been announced, by class and name. */
     private final Map<String, Map<String, Integer>> numbers = new HashMap<>();
     private final Map<String, String> origins = new HashMap<>();
+    /** What the methods of each class call in loops. */
+    private final Map<String, Map<String, String>> loops = new HashMap<>();
     private int announced;
 
     Events(OutputStream stream, Instrumentation jvm) {
@@ -69,14 +72,15 @@ final class Events {
                 announced++;
                 write("method", ",\"class\":" + quote(frame.getClassName()) + ",\"name\":" + quote(frame.getMethodName())
                         + ",\"file\":" + quote(frame.getFileName()) + ",\"line\":" + frame.getLineNumber()
-                        + ",\"origin\":" + quote(origins.get(frame.getClassName())));
+                        + ",\"origin\":" + quote(origins.get(frame.getClassName()))
+                        + ",\"looped\":" + quote(loops.getOrDefault(frame.getClassName(), Collections.emptyMap()).get(frame.getMethodName())));
             }
             list.append(methods.get(frame.getMethodName())).append(i > 0 ? "," : "");
         }
         return list.append(']').toString();
     }
 
-    /** Finds the jar or folder of each class that is new. The JDK's have none. */
+    /** Finds the jar or folder, and the loops, of each class that is new. The JDK's have none. */
     private void findOrigins(StackTraceElement[] stack) {
         Map<String, String> wanted = new HashMap<>();
         for (StackTraceElement frame : stack) {
@@ -91,6 +95,7 @@ final class Events {
             if (loaded.getClassLoader() != null && wanted.containsKey(loaded.getName())) {
                 CodeSource code = loaded.getProtectionDomain().getCodeSource();
                 wanted.put(loaded.getName(), code == null || code.getLocation() == null ? "memory:" : code.getLocation().toString());
+                loops.put(loaded.getName(), Loops.of(loaded));
             }
         }
         origins.putAll(wanted);

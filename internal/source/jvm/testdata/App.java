@@ -4,8 +4,10 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.stream.IntStream;
 
 /** App serves /spin?n=, /nap?n=, /handoff?n= and /threads. With the argument "virtual" it uses virtual threads. */
 public class App {
@@ -66,6 +68,13 @@ public class App {
     }
 
     static void nap(int millis) throws InterruptedException {
-        Thread.sleep(millis);
+        for (int i = 0; i < 2; i++) {
+            switch (i) {
+                case 0: case 1: case 2:
+                    Thread.sleep(millis / 2);
+            }
+        }
+        IntStream.range(0, 2).map(i -> Math.abs(i)).forEach(Integer::bitCount);
+        Optional.of(millis).map(i -> i.toString());
     }
 }
