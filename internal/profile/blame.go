@@ -40,13 +40,21 @@ func restack(t *traces.Trace, edit func(stack []*traces.Method, waits bool) []*t
 
 // holder returns the last frame whose body holds a closure, however deep, or -1.
 func holder(stack []*traces.Method, closure *traces.Method) int {
+	if closure.Within == "" {
+		return -1
+	}
 	for i, m := range slices.Backward(stack) {
-		if strings.HasPrefix(closure.Within+".", m.Name+".") {
+		// Where Go inlines g into f, it names g's closure f.g.func1.
+		isInlined := m.File == closure.File && strings.Contains(closure.Name, "."+bare(m)+".")
+		if closure.Within == m.Name || strings.HasPrefix(closure.Name, m.Name+".") || isInlined {
 			return i
 		}
 	}
 	return -1
 }
+
+// bare returns a method's name without its package or class.
+func bare(m *traces.Method) string { return m.Name[strings.LastIndex(m.Name, ".")+1:] }
 
 // own leaves only the app's frames. A library's time goes to the frame that called it, by whatever way.
 func own(t *traces.Trace) *traces.Trace {
@@ -155,8 +163,7 @@ func (c Callers) aboveHelpers(path []*traces.Method) int {
 func looper(path []*traces.Method, at int) int {
 	const layers = 3
 	for i := len(path) - 2; i >= max(0, at-layers); i-- {
-		callee := path[i+1].Name
-		if slices.Contains(strings.Fields(path[i].Looped), callee[strings.LastIndex(callee, ".")+1:]) {
+		if slices.Contains(strings.Fields(path[i].Looped), bare(path[i+1])) {
 			return i
 		}
 	}

@@ -40,6 +40,7 @@ func TestBlame(t *testing.T) {
 		"what the twin has too":          {map[string]int{"R h steady": 90, "R h work": 40}, map[string]int{"R h steady": 88}, "work"},
 		"a closure":                      {map[string]int{"R h work SORT work.1": 80}, nil, "work"},
 		"a closure in a closure":         {map[string]int{"R h work work.1 work.1.2": 80}, nil, "work"},
+		"an inlined closure":             {map[string]int{"R h work SORT h.work.1": 80}, nil, "work"},
 		"a wrapper of a closure":         {map[string]int{"R h work retry work.1 SLEEP": 80}, nil, "work waits"},
 		"a wait in a loop":               {map[string]int{"R h loop find query SLEEP": 80}, nil, "loop waits"},
 		"a wait beside a loop":           {map[string]int{"R h loop fetch SLEEP": 80}, nil, "fetch waits"},
