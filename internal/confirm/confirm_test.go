@@ -230,6 +230,19 @@ func globalSwitch(x *exchange) []call {
 	return when(x.URL.Path == "/a" && x.state["oslo"] == 1, call{name: "convert", ms: 40})
 }
 
+// The first endpoint is slow in many ways that look different from outside, and ranks higher.
+func TestOneSuspectDoesNotUseUpTheBudget(t *testing.T) {
+	run := search(t, "requests: [{get: /a, query: {mode: [x, a, b, c, d, e, f, g, h, p, q, r, s, t, u, v, w]}, required: [mode]}, {get: /b, query: {mode: [x, y]}}]", func(x *exchange) []call {
+		if x.URL.Path == "/a" && x.query.Get("mode") < "p" {
+			return []call{{name: "dear", ms: 90}}
+		}
+		return when(x.is("mode", "y"), call{name: "other", ms: 20})
+	})
+	if len(run.Findings) != 2 || run.Findings[1].FoundAt-run.Findings[0].FoundAt > 25 {
+		t.Errorf("got %s, the second too late", summary(run))
+	}
+}
+
 func TestGrowth(t *testing.T) {
 	if g := search(t, traced+sized, cliff).Findings[0].Growth; g == nil || g.Law != "cliff" || g.Threshold != "731" {
 		t.Errorf("got %+v, want a cliff at 731", g)

@@ -54,7 +54,7 @@ func (t *trial) conclude(found twins) bool {
 	evidence := &proof{method: cause.Method}
 	isProved := evidence.prove(&t.bench, t.slow.seq, t.apply(tw.change), t.slow.total() >= dearRequest, t.Threshold, t.rng)
 	switch {
-	case len(evidence.slow) > 2 && t.isErratic(evidence, cause):
+	case len(evidence.slow) > 2 && (named.Method == nil || named.Waiting) && t.isErratic(evidence, cause):
 		t.noteRandom(t.explainedBy(draft))
 	case t.err != nil:
 	case !isProved:

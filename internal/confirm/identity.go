@@ -103,7 +103,9 @@ func (p *Prover) hasValuesOf(f result.Finding, values []int64) bool {
 			continue
 		}
 		isNear := parameter.Ordered() && 4*(values[i]-parameter.Min) >= slow.Values[i]-parameter.Min
-		if values[i] != slow.Values[i] && !isNear && parameter.Kind != workload.Pick {
+		// The shape of a made-up value follows its length. Shrinking leaves it at its least if any will do.
+		isAnyShape := i > 0 && e.Parameters[i-1].Kind == workload.Length && slow.Values[i] == parameter.Min
+		if values[i] != slow.Values[i] && !isNear && !isAnyShape && parameter.Kind != workload.Pick {
 			return false
 		}
 	}

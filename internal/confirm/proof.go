@@ -124,10 +124,10 @@ func (p *proof) prove(b *bench, slow, fast workload.Sequence, isDear bool, thres
 }
 
 // isErratic reports whether the slow side is a delay of random length, such as a
-// throttle's. The input may lead to that, but it does not control it. Work that
-// is counted, in loops or statements, is not suspected: it varies only with the machine.
+// throttle's. The input may lead to that, but it does not control it. It is not asked of
+// what traces or samples show to be work, which varies only with the machine.
 func (t *trial) isErratic(p *proof, cause mining.Cause) bool {
-	if cause.Method != nil && !cause.Waiting || typical(p.slow).Outcome == traces.TimedOut {
+	if typical(p.slow).Outcome == traces.TimedOut {
 		return false
 	}
 	spread := func() float64 { return stats.Spread(costs(p.slow)) }

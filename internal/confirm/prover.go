@@ -124,7 +124,10 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis, late bool) error {
 			return err
 		}
 	}
-	stages := []func(context.Context, *file) error{p.examineShort, p.examineContention, p.examineCold, p.examineState}
+	if err := p.examineShort(ctx, files); err != nil {
+		return err
+	}
+	stages := []func(context.Context, *file) error{p.examineContention, p.examineCold, p.examineState}
 	if late {
 		stages = append(stages, p.examineTimeout)
 	}
@@ -133,13 +136,17 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis, late bool) error {
 			if err := stage(ctx, f); err != nil {
 				return err
 			}
-			if f.timedOut {
-				continue
-			}
-			p.table.Dismiss(f.Suspect, (f.note != nil && f.note.Kind != result.NoTwin && !p.hasFinding(f)) || (f.isPart && !p.isKnown(f)))
+			p.dismiss(f)
 		}
 	}
 	return p.checkRanking(ctx, a)
+}
+
+// dismiss tells the ranking whether a suspect has proved innocent.
+func (p *Prover) dismiss(f *file) {
+	if !f.timedOut {
+		p.table.Dismiss(f.Suspect, (f.note != nil && f.note.Kind != result.NoTwin && !p.hasFinding(f)) || (f.isPart && !p.isKnown(f)))
+	}
 }
 
 // update takes the suspects of a new analysis, and returns their files in order.

@@ -17,18 +17,26 @@ const (
 	maxSwitches = 6
 )
 
-// examineShort tries a suspect's cases with only what they are known to depend on.
-func (p *Prover) examineShort(ctx context.Context, f *file) error {
-	if f.timedOut {
-		return nil
+// examineShort tries the suspects' cases with only what they are known to depend on. The suspects
+// take turns, a verdict each, so that variations of one cause do not use up the budget of the others.
+func (p *Prover) examineShort(ctx context.Context, files []*file) error {
+	lastTry := map[*file]int{}
+	for _, f := range files {
+		lastTry[f] = f.tries + triesPerPass
 	}
-	for last := f.tries + triesPerPass; f.tries < last; {
-		cases := p.open(f)
-		if len(cases) == 0 {
-			break
-		}
-		if err := p.examineChain(ctx, f, p.shortest(cases)); err != nil {
-			return err
+	for isBusy := true; isBusy; {
+		isBusy = false
+		for _, f := range files {
+			for verdicts := f.verdicts; !f.timedOut && f.verdicts == verdicts && f.tries < lastTry[f]; isBusy = true {
+				cases := p.open(f)
+				if len(cases) == 0 {
+					break
+				}
+				if err := p.examineChain(ctx, f, p.shortest(cases)); err != nil {
+					return err
+				}
+			}
+			p.dismiss(f)
 		}
 	}
 	return nil

@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// A round of search takes firstShare of the budget, and each later one laterShare of what is left.
-	firstShare, laterShare = 0.5, 0.5
+	// A round of search takes roundShare of what is left of the budget. Under a sampler each suspect needs two profiles too.
+	roundShare, sampledShare = 0.5, 0.35
 	// firstRound caps the first round of a large budget. Later ones may double what has been spent.
 	firstRound     = 3000
 	firstRoundTime = 2 * time.Minute
@@ -173,7 +173,11 @@ func (s *Search) rounds(ctx context.Context) error {
 			return err
 		}
 	}
-	for share := firstShare; ; share = laterShare {
+	share := roundShare
+	if s.prover.Sampling != nil {
+		share = sampledShare
+	}
+	for {
 		s.confirming = false
 		searchErr := s.ga.Run(s.measurer(ctx, share), s.save)
 		if searchErr != nil && !errors.Is(searchErr, errRoundOver) {
