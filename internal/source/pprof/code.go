@@ -97,7 +97,7 @@ func (c *code) sum(samples []sample) *traces.Trace {
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return has(s.stack, "net/http/pprof.") || has(s.stack, "runtime/pprof.") })
 	c.adoptFramework(samples)
 	var sum source.Stacks
-	for _, s := range samples {
+	for _, s := range c.joinHandoffs(samples) {
 		if s.waiting && !c.isApps(s.stack) {
 			continue
 		}
@@ -119,7 +119,7 @@ func (c *code) sum(samples []sample) *traces.Trace {
 func (c *code) adoptFramework(samples []sample) {
 	var served, own int64
 	for _, s := range samples {
-		if !s.waiting && has(s.stack, "net/http.serverHandler.") {
+		if !s.waiting && isServed(s) {
 			if served += s.time.Milliseconds(); c.isApps(s.stack) {
 				own += s.time.Milliseconds()
 			}

@@ -57,11 +57,7 @@ func (s *sampler) census(ctx context.Context) (census, error) {
 	c := census{}
 	for _, goroutines := range p.Sample {
 		if stack := stackOf(goroutines); len(stack) > 0 && stack[0].Name == "runtime.gopark" {
-			var key strings.Builder
-			for _, f := range stack {
-				key.WriteString(f.Name + "\n")
-			}
-			c[key.String()] = parked{stack, c[key.String()].count + goroutines.Value[0]}
+			c[key(stack)] = parked{stack, c[key(stack)].count + goroutines.Value[0]}
 		}
 	}
 	return c, nil
