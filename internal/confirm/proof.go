@@ -97,6 +97,11 @@ func (p *proof) isAlwaysSlow(threshold mining.Threshold) bool {
 	return len(p.slow) > 0 && slices.Min(costs(p.slow)) >= float64(median(p.fast, costOf)+threshold.Gap/2)
 }
 
+// isFarApart reports whether each slow sample took four times as long as any of the twin.
+func (p *proof) isFarApart() bool {
+	return len(p.slow) > 0 && len(p.fast) > 0 && slices.Min(costs(p.slow)) >= 4*slices.Max(costs(p.fast))
+}
+
 // isFair reports whether most twins did the same job as the slow request.
 func (p *proof) isFair() bool {
 	if len(p.slow) == 0 {
