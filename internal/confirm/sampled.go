@@ -75,6 +75,7 @@ func (t *trial) survey() {
 	t.Sampling.surveyed = true
 	requests, left := t.Lab.Left()
 	var seq workload.Sequence
+	var total time.Duration
 	for endpoint := range t.Workload {
 		var dearest workload.Sequence
 		var most time.Duration
@@ -86,10 +87,11 @@ func (t *trial) survey() {
 				dearest, most = chain, row.Time
 			}
 		}
-		seq = append(seq, dearest...)
+		seq, total = append(seq, dearest...), total+most
 	}
 	if len(seq) > 0 && len(seq) <= requests/8 {
-		t.watchFrom(seq, 0)
+		// A short request falls between two samples, so they are repeated to fill the window.
+		t.watchFrom(slices.Repeat(seq, min(t.repeats(total), requests/8/len(seq))), 0)
 	}
 }
 
