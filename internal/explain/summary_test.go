@@ -18,7 +18,7 @@ func TestSummaryGivesTheReasonThatHoldsTheTime(t *testing.T) {
 		"A wait.":  {Loops: []result.Loop{loop}, Waits: waits(90)},
 		"A loop.":  {Loops: []result.Loop{loop}, Waits: waits(20)},
 		"A loop; the request spends 80 ms on this statement, in 30 calls: SELECT ?.": {Finding: inSQL, Loops: []result.Loop{loop}, Waits: waits(90)},
-		"No analysis that was made shows why.":                                                  {Waits: waits(20)},
+		"No analysis that was made shows why.":                                       {Waits: waits(20)},
 	} {
 		if got := summary(&e); len(got) != 3 || got[2] != want || !strings.Contains(got[1], "not known") {
 			t.Errorf("got %q, want it to end with %q", got, want)

@@ -26,7 +26,7 @@
   const pending = new Map();
   /** @type {Wait[]} */
   let ended = [];
-  let busyUntil = 0, silence = 0;
+  let busyUntil = 0, silence = 0, isClosed = false;
   /** @type {(() => void) | undefined} */
   let unhook;
 
@@ -96,12 +96,17 @@
 
   return {
     now,
-    stop,
+
+    /** Removes the hooks for good: a renewal may still be on its way. */
+    close() {
+      isClosed = true;
+      stop();
+    },
 
     /** Sets the hooks if they are not set, and renews their lease. */
     renew() {
       silence = 0;
-      unhook ??= hook();
+      if (!isClosed) unhook ??= hook();
     },
 
     /** Hands over the waits so far. A timer that is still pending is a guard, which nobody awaits. */

@@ -117,9 +117,10 @@ func TestTheAppIsLeftAsItWasFound(t *testing.T) {
 		t.Fatal("the app cannot see the hooks")
 	}
 	_ = s.Close()
-	get(t, target+"/hooked") // Node removes its own hook a tick later
-	if isHooked() {
-		t.Error("the hooks outlived Close")
+	for ticks := 0; isHooked(); ticks++ { // Node removes its own hook some ticks later
+		if ticks == 30 {
+			t.Fatal("the hooks outlived Close")
+		}
 	}
 	dial(t, inspector).session.inspector.close() // as if gaprof had been killed
 	for deadline := time.Now().Add(time.Minute); isHooked(); time.Sleep(200 * time.Millisecond) {

@@ -155,7 +155,7 @@ func (s *session) epoch(ctx context.Context) (epoch time.Time, err error) {
 func (s *session) close() {
 	giveUp := time.AfterFunc(stopTimeout, s.inspector.close)
 	defer giveUp.Stop()
-	_ = s.ask(context.Background(), nil, "stop")
+	_ = s.ask(context.Background(), nil, "close")
 	s.inspector.close()
 	<-s.renewed
 }
