@@ -160,6 +160,11 @@ func TestVerdicts(t *testing.T) {
 
 		{"in proportion to output", traced + sized, listing, "render (proportional)"},
 		{"the same as a black box", sized, listing, "- (proportional)"},
+		{"the same beside a milder cost that has no twin", "requests: [{get: /a, query: {n: 1..1000, mode: [x, y, z], other: 1..9}, required: [n]}]", func(x *exchange) []call {
+			calls := listing(x)
+			calls[0].ms *= 4
+			return append(calls, when(!x.is("mode", "y") || !x.is("other", "5"), call{name: "walk", ms: 12})...)
+		}, "- (proportional)"},
 		{"the same with a choice of sizes", traced + "requests: [{get: /a, query: {n: [1, 10, 1000]}}]", listing, "render (proportional)"},
 		{"the same on a machine that stretches long requests", traced + sized, func(x *exchange) []call {
 			calls := listing(x)

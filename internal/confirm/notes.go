@@ -18,8 +18,11 @@ const alwaysSlow = "takes this long whatever is sent"
 // note closes the cases that something other than a finding accounts for.
 func (t *trial) note(kind, text string, explains func(mining.Case) bool) {
 	if f := t.file; t.err == nil {
+		// Of several verdicts, the file keeps the note of the dearest.
+		if f.verdicts == 0 || f.note == nil || f.note.MS < result.MS(cmp.Or(t.slow.cost, t.c.Cost)) {
+			t.remark(kind, text)
+		}
 		f.verdicts, f.explains = f.verdicts+1, append(f.explains, explains)
-		t.remark(kind, text)
 	}
 }
 
