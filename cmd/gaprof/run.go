@@ -44,13 +44,14 @@ func (c *cli) runCommand() *cobra.Command {
 				return fault.Input("a resumed run keeps its own --%s; only --requests and --time can change", name)
 			}
 		}
-		if resume == "" && len(args) == 0 {
+		switch {
+		case resume == "" && len(args) == 0:
 			return fault.Input("name a campaign file, or a run with --resume")
-		} else if resume == "" {
+		case resume == "":
 			if loaded, err = flags.load(ctx, args[0]); err != nil {
 				return err
 			}
-		} else if len(args) > 0 {
+		case len(args) > 0:
 			c.warn("a resumed run keeps the campaign that it stored, so changes to " + args[0] + " do not apply")
 		}
 		if o.Store, err = c.openStore(ctx, resume == ""); err != nil {
