@@ -77,6 +77,9 @@ func TestVerdicts(t *testing.T) {
 			x.bytes = 100 + 200*n
 			return when(n > 0, calling("attach", call{name: "query", calls: n, ms: float64(n) / 5, sql: "SELECT ?"}))
 		}, "attach repeated-calls n"},
+		{"an N+1 on an unsteady network", traced + sized, func(x *exchange) []call {
+			return when(x.is("mode", "x"), calling("attach", call{name: "fetch", calls: 50, ms: 20 + 200*x.rng.Float64(), waits: true}))
+		}, "attach repeated-calls mode"},
 		{"a closure is blamed on its function", traced + sized, func(x *exchange) []call {
 			return when(x.is("mode", "x"), calling("arrange", call{name: "arrange.func1", ms: 40}))
 		}, "arrange hidden-work mode"},

@@ -54,7 +54,8 @@ func (t *trial) conclude(found twins) bool {
 	evidence := &proof{method: cause.Method}
 	isProved := evidence.prove(&t.bench, t.slow.seq, t.apply(tw.change), t.slow.total() >= dearRequest, t.Threshold, t.rng)
 	// Samples cannot tell steady work from a random amount of it, so there the two sides must also lie far apart.
-	isWork := named.Method != nil && !named.Waiting && (t.Sampling == nil || evidence.isFarApart())
+	// Round trips that are counted are the input's doing, however long each takes.
+	isWork := cause.RoundTrips || (named.Method != nil && !named.Waiting && (t.Sampling == nil || evidence.isFarApart()))
 	switch {
 	case len(evidence.slow) > 2 && !isWork && t.isErratic(evidence, cause):
 		t.noteRandom(t.explainedBy(draft))
