@@ -33,8 +33,8 @@ func median(paths []*goruntime.Step) *goruntime.Step {
 	return slices.SortedFunc(slices.Values(paths), byTime)[len(paths)/2]
 }
 
-// telling returns the paths that show who ended the request's longest wait, if they are a quarter of
-// those with that wait or more, and else all. The others were awake for a timer when their answer came.
+// telling returns the paths that show who ended the request's longest wait, or all if none does. The others
+// were awake for a timer when their answer came, as most are where a busy machine fires its timers together.
 func telling(paths []*goruntime.Step) []*goruntime.Step {
 	wait := longestWait(median(paths))
 	if wait == nil || wait.State != result.OnTimer {
@@ -44,7 +44,7 @@ func telling(paths []*goruntime.Step) []*goruntime.Step {
 		other := longestWait(path)
 		return other == nil || other.Idle == 0 || other.Stack.Line() != wait.Stack.Line()
 	})
-	if 4*len(woken) < len(paths) {
+	if len(woken) == 0 {
 		return paths
 	}
 	return woken

@@ -51,7 +51,7 @@ func stock(slow bool) {
 
 func countStock(slow bool, done chan bool) {
 	if slow {
-		time.Sleep(60 * time.Millisecond) // is counting
+		time.Sleep(61500 * time.Microsecond) // is counting
 	}
 	close(done) // is waker
 }
