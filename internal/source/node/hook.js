@@ -86,10 +86,13 @@
     ended = [];
   }
 
-  /** A frame as the profiler writes it, with lines and columns from 0. @param {NodeJS.CallSite} site */
+  /**
+   * A frame as the profiler writes it: lines and columns count from 0, and code from eval goes by its sourceURL.
+   * @param {NodeJS.CallSite} site
+   */
   const frameOf = (site) => ({
     functionName: site.getFunctionName() ?? '',
-    url: site.getFileName() ?? '',
+    url: site.getFileName() || site.getScriptNameOrSourceURL() || '',
     lineNumber: (site.getEnclosingLineNumber() ?? 0) - 1,
     columnNumber: (site.getEnclosingColumnNumber() ?? 0) - 1,
   });

@@ -31,7 +31,7 @@ type names struct {
 }
 
 func newNames(home string, frames source.Frames) *names {
-	return &names{home: filePath(home) + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{}}
+	return &names{home: strings.TrimSuffix(filePath(home), "/") + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{}}
 }
 
 // isFamily reports whether a file's package is in the scope of an installed app, as @acme/db is for acme and for @acme/server.
@@ -87,6 +87,8 @@ func filePath(script string) string {
 	if u, err := url.Parse(script); err == nil && u.Scheme == "file" {
 		if script = u.Path; drive.MatchString(script) {
 			script = script[1:]
+		} else if u.Host != "" { // a Windows share
+			script = "//" + u.Host + script
 		}
 	}
 	return strings.ReplaceAll(script, `\`, "/")

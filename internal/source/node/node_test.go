@@ -109,6 +109,13 @@ func TestEachRequestOfASequenceGetsItsOwnTime(t *testing.T) {
 	}
 }
 
+func TestCodeFromEvalWaitsUnderItsSourceURL(t *testing.T) {
+	target, inspector := startApp(t)
+	if got := dearest(traced(t, dial(t, inspector), target, "/bundled?n=150")[0]); !strings.HasSuffix(got, " src/bundled.retryBundled waits") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheAppIsLeftAsItWasFound(t *testing.T) {
 	target, inspector := startApp(t)
 	isHooked := func() bool { return strings.Contains(get(t, target+"/hooked"), "true") }
@@ -242,6 +249,9 @@ func TestTheAppIsToldFromItsLibraries(t *testing.T) {
 	}{
 		{"/srv/a b", "file:///srv/a%20b/lib/x.mjs", source.Frames{}, "lib/x.f lib/x.mjs false"},
 		{`C:\srv`, "file:///C:/srv/x.js", source.Frames{}, "x.f x.js false"},
+		{`C:\`, "file:///C:/x.js", source.Frames{}, "x.f x.js false"},
+		{`\\nas\srv`, "file://nas/srv/x.mjs", source.Frames{}, "x.f x.mjs false"},
+		{"/", "file:///x.mjs?v=1", source.Frames{}, "x.f x.mjs false"},
 		{"/srv", "/srv/node_modules/@acme/db/x.js", source.Frames{}, "@acme/db/x.f node_modules/@acme/db/x.js true"},
 		{"/srv", "/srv/node_modules/@acme/db/x.js", source.Frames{App: []string{"@acme/"}}, "@acme/db/x.f node_modules/@acme/db/x.js false"},
 		{"/srv", "/srv/vendor/x.js", source.Frames{Library: []string{"vendor/"}}, "vendor/x.f vendor/x.js true"},

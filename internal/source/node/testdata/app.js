@@ -26,6 +26,9 @@ async function renderAfterLoading(n) {
   return sum;
 }
 
+// A bundler's development build loads each module in this way.
+const retryBundled = eval('(function retryBundled(ms, done) { setTimeout(done, ms) })\n//# sourceURL=src/bundled.js');
+
 async function churn(n) {
   for (let i = 0; i < n; i++) await (async () => i)();
 }
@@ -39,6 +42,7 @@ get('/partner', async (n, send) => {
   send();
 });
 get('/retry', (n, send) => retryLater(n, send));
+get('/bundled', (n, send) => retryBundled(n, send));
 get('/render', async (n, send) => send(await renderAfterLoading(n)));
 get('/churn', async (n, send) => send(await churn(n)));
 get('/exit', () => process.exit());
