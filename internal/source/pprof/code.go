@@ -14,7 +14,7 @@ import (
 
 var (
 	// standard matches the functions of the standard library. A module's path need not have a dot, so the roots are listed.
-	standard = regexp.MustCompile(`^(archive|bufio|bytes|cmp|compress|container|context|crypto|database|debug|embed|encoding|errors|expvar|flag|fmt|go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|plugin|reflect|regexp|runtime|slices|sort|strconv|strings|structs|sync|syscall|testing|text|time|unicode|unique|unsafe|vendor|weak)(/|\.[^/]*$|\.[^/]*\[)|^[^.]*$|^type:`)
+	standard = regexp.MustCompile(`^(archive|bufio|bytes|cmp|compress|container|context|crypto|database|debug|embed|encoding|errors|expvar|flag|fmt|go|hash|html|image|index|internal|io|iter|log|maps|math|mime|net|os|path|plugin|reflect|regexp|runtime|simd|slices|sort|strconv|strings|structs|sync|syscall|testing|text|time|unicode|unique|unsafe|uuid|vendor|weak)(/|\.[^/]*$|\.[^/]*\[)|^[^.]*$|^type:`)
 	closure  = regexp.MustCompile(`(\.(func|gowrap|deferwrap)\d+|-range\d+|-fm)([.-].*)?$`)
 	// versioned matches the folder of a module in the module cache, with or without -trimpath.
 	versioned = regexp.MustCompile(`^.*?@v\d[^/]*/`)

@@ -1,6 +1,8 @@
 package pprof
 
 import (
+	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,10 +30,23 @@ func TestMethods(t *testing.T) {
 		"/src/blog/vendor/x.org/y/y.go": {Name: "x.org/y.Do", File: "vendor/x.org/y/y.go", Library: true},
 		framework + "route.go":          {Name: "example.com/frame.Route", File: "example.com/frame@v1.2.0/route.go", Library: true},
 		"/go/src/slices/sort.go":        {Name: "slices.SortFunc[go.shape.[]blog/store.Post]", File: "/go/src/slices/sort.go", Library: true},
+		"/go/src/uuid/uuid.go":          {Name: "uuid.New", File: "/go/src/uuid/uuid.go", Library: true},
 		"/go/src/net/http/server.go":    {Name: "net/http.HandlerFunc.ServeHTTP", File: "/go/src/net/http/server.go", Library: true},
 	} {
 		if got := started().method(&profile.Function{Name: want.Name, Filename: file}); *got != want {
 			t.Errorf("got %+v, want %+v", *got, want)
+		}
+	}
+}
+
+func TestTheWholeStandardLibraryIsKnown(t *testing.T) {
+	packages, err := exec.Command("go", "list", "std").Output()
+	if err != nil || len(packages) == 0 {
+		t.Fatalf("got %q, %v", packages, err)
+	}
+	for name := range strings.FieldsSeq(string(packages)) {
+		if !standard.MatchString(name + ".F") {
+			t.Errorf("%s is taken for the app's", name)
 		}
 	}
 }

@@ -103,6 +103,9 @@ func (s *sampler) fetch(ctx context.Context, name string) (*profile.Profile, err
 		return nil, fmt.Errorf("the profile from %s was cut off: %w", request.URL, err)
 	case response.StatusCode == http.StatusInternalServerError && strings.Contains(string(body), "already in use"):
 		return nil, errBusy
+	case response.StatusCode != http.StatusOK && response.Header.Get("X-Go-Pprof") != "":
+		// The header marks a reason from net/http/pprof itself, such as a WriteTimeout that a profile would outlast.
+		return nil, fmt.Errorf("%s answers with status %d: %.200q", request.URL, response.StatusCode, strings.TrimSpace(string(body)))
 	case response.StatusCode != http.StatusOK:
 		return nil, fmt.Errorf("%s answers with status %d", request.URL, response.StatusCode)
 	}
