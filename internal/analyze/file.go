@@ -78,7 +78,7 @@ func (a *analysis) read(ctx context.Context, path string) error {
 		a.warn("%s is empty", path)
 	default:
 		return fault.Input("%s is neither OTLP JSON, which has \"resourceSpans\", nor a GA-Prof log, whose lines begin with MTDENT_|_ or MTDRET_|_; "+
-			"a collector's file exporter writes the first with `format: json`", path)
+			"a collector's file exporter writes the first with `format: json` and no `compression`", path)
 	}
 	if a.Input.Events, a.Input.Dropped = a.Input.Events+f.events, a.Input.Dropped+f.dropped; f.dropped > 0 {
 		a.warn("%s: dropped %s, the first at line %d: %s", path, phrase.Count(f.dropped, "event"), f.line, f.reason)

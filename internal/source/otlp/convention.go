@@ -56,14 +56,15 @@ func kindOf(s ptrace.Span) kind {
 	return k
 }
 
-// statementOf returns SQL without its values. Of other query languages, only the command is known to hold none.
+// statementOf returns SQL without its values. Of any other query, only its summary, command and target are known to hold none.
 func statementOf(system, text string, attributes pcommon.Map) string {
 	if sqlVerb.MatchString(text) {
 		return sqlhook.Normalize(text, system == "mysql" || system == "mariadb")
 	}
 	operation := cmp.Or(attribute(attributes, "db.operation.name", "db.operation"), command.FindString(text))
-	collection := attribute(attributes, "db.collection.name", "db.mongodb.collection", "db.sql.table")
-	return withoutValues(strings.TrimSpace(operation + " " + collection))
+	target := attribute(attributes, "db.collection.name", "db.stored_procedure.name",
+		"db.mongodb.collection", "db.sql.table", "db.cassandra.table", "db.cosmosdb.container")
+	return withoutValues(cmp.Or(attribute(attributes, "db.query.summary"), strings.TrimSpace(operation+" "+target)))
 }
 
 func routeOf(attributes pcommon.Map) string {

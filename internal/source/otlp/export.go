@@ -23,6 +23,12 @@ const (
 	grpcPrefix = 5
 )
 
+// The protocols give these refusals codes of their own.
+var (
+	errTooLarge    = fmt.Errorf("it is over %d MB; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE", maxExport>>20)
+	errCompression = errors.New("set OTEL_EXPORTER_OTLP_COMPRESSION=gzip")
+)
+
 // exportHandler takes OTLP over HTTP, as protobuf or JSON, and over gRPC. It accepts
 // and discards metrics and logs, which an SDK sends to the same address by default.
 type exportHandler struct {
@@ -79,7 +85,7 @@ func (h exportHandler) receive(r *http.Request, format string) error {
 func isGRPC(format string) bool { return strings.HasPrefix(format, "application/grpc") }
 
 func unpack(body []byte, encoding string) ([]byte, error) {
-	switch encoding {
+	switch strings.ToLower(encoding) {
 	case "", "identity":
 		return body, nil
 	case "gzip":
@@ -89,13 +95,13 @@ func unpack(body []byte, encoding string) ([]byte, error) {
 		}
 		return readAll(unpacked)
 	}
-	return nil, fmt.Errorf("it is compressed with %.20q; set OTEL_EXPORTER_OTLP_COMPRESSION=gzip", encoding)
+	return nil, fmt.Errorf("it is compressed with %.20q; %w", encoding, errCompression)
 }
 
 func readAll(r io.Reader) ([]byte, error) {
 	body, err := io.ReadAll(io.LimitReader(r, maxExport+1))
 	if len(body) > maxExport {
-		return nil, fmt.Errorf("it is over %d MB; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE", maxExport>>20)
+		return nil, errTooLarge
 	}
 	return body, err
 }
@@ -103,20 +109,33 @@ func readAll(r io.Reader) ([]byte, error) {
 // answer writes an empty message, which means that all was accepted, or else an error that is not retried.
 func answer(w http.ResponseWriter, format string, err error) {
 	w.Header().Set("Content-Type", format)
+	httpCode, grpcCode := codes(err)
 	switch {
 	case isGRPC(format) && err != nil:
-		w.Header().Set("Grpc-Status", "3") // invalid argument
+		w.Header().Set("Grpc-Accept-Encoding", "gzip")
+		w.Header().Set("Grpc-Status", grpcCode)
 		w.Header().Set("Grpc-Message", url.PathEscape(err.Error()))
 	case isGRPC(format):
 		w.Header().Set("Trailer", "Grpc-Status")
 		_, _ = w.Write(make([]byte, grpcPrefix))
 		w.Header().Set("Grpc-Status", "0")
 	case err != nil:
-		w.WriteHeader(http.StatusBadRequest)
+		w.WriteHeader(httpCode)
 		_, _ = w.Write(status(format, err.Error()))
 	case format == "application/json":
 		_, _ = io.WriteString(w, "{}")
 	}
+}
+
+// codes returns the status of a refusal in HTTP and in gRPC.
+func codes(err error) (httpCode int, grpcCode string) {
+	switch {
+	case errors.Is(err, errTooLarge):
+		return http.StatusRequestEntityTooLarge, "8" // resource exhausted
+	case errors.Is(err, errCompression):
+		return http.StatusBadRequest, "12" // unimplemented
+	}
+	return http.StatusBadRequest, "3" // invalid argument
 }
 
 // status returns a google.rpc.Status with only its message. OTLP has a refusal carry one, in the format of the export.

@@ -148,6 +148,23 @@ node 9: 1 x GET 5ms`
 	})
 }
 
+func TestAQueryWithoutSQLIsNamedByOldAndNewConventions(t *testing.T) {
+	for details, want := range map[string]string{
+		"db.system.name=postgresql;db.query.summary=SELECT orders":                            "SELECT orders",
+		"db.system.name=postgresql;db.query.summary=SELECT t;db.query.text=SELECT 7 FROM t":   "SELECT ? FROM t",
+		"db.system.name=oracle.db;db.operation.name=EXECUTE;db.stored_procedure.name=restock": "EXECUTE restock",
+		"db.system.name=mongodb;db.operation.name=find;db.collection.name=orders":             "find orders",
+		"db.system=mongodb;db.operation=find;db.mongodb.collection=orders":                    "find orders",
+		"db.system=cassandra;db.operation=SELECT;db.cassandra.table=orders":                   "SELECT orders",
+		"db.system=cosmosdb;db.operation=ReadItem;db.cosmosdb.container=orders":               "ReadItem orders",
+	} {
+		batch := batchOf("00-"+strings.Repeat("1", 48), span{kind: calls, details: details})
+		if got := kindOf(batch.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0)).statement; got != want {
+			t.Errorf("%s: got %q, want %q", details, got, want)
+		}
+	}
+}
+
 func TestNamesLoseTheirValues(t *testing.T) {
 	for name, want := range map[string]string{
 		"GET /api/v1/products/OLJCESPC7Z":            "GET /api/v1/products/{id}",
@@ -288,6 +305,30 @@ func TestEveryProtocolIsReceived(t *testing.T) {
 	}
 	if found, err := s.Collect(t.Context(), []uint64{7}); err != nil || found[0] == nil || len(found[0].Nodes) != 4 || len(warnings) != 3 {
 		t.Errorf("got %v, %v, %q", found, err, warnings)
+	}
+}
+
+func TestEachRefusalHasTheCodeOfItsProtocol(t *testing.T) {
+	var huge bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&huge, gzip.BestSpeed)
+	_, _ = packer.Write(make([]byte, maxExport+1))
+	packer.Close()
+	framed := append(binary.BigEndian.AppendUint32([]byte{1}, uint32(huge.Len())), huge.Bytes()...)
+	for _, c := range []struct {
+		format, header, encoding string
+		body                     []byte
+		want                     string
+	}{
+		{"application/x-protobuf", "Content-Encoding", "GZIP", huge.Bytes(), "413  "},
+		{"application/grpc", "Grpc-Encoding", "gzip", framed, "200 8 gzip"},
+		{"application/grpc+proto", "Grpc-Encoding", "snappy", framed, "200 12 gzip"},
+	} {
+		w, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/v1/traces", bytes.NewReader(c.body))
+		request.Header = http.Header{"Content-Type": {c.format}, c.header: {c.encoding}}
+		exportHandler{refuse: func(error) {}}.ServeHTTP(w, request)
+		if got := fmt.Sprint(w.Code, " ", w.Header().Get("Grpc-Status"), " ", w.Header().Get("Grpc-Accept-Encoding")); got != c.want {
+			t.Errorf("%s in %s: got %q, want %q", c.format, c.encoding, got, c.want)
+		}
 	}
 }
 
