@@ -55,7 +55,9 @@ func encoding(mediaType string) draft.Encoding {
 
 func (b *builder) media(mediaType string, media *tree.Node) {
 	op := b.op
-	v := b.value(b.schema(media.Get("schema")), site{name: "body", examples: b.examples(media), filled: true})
+	b.isJSONBody = encoding(mediaType) == draft.JSON
+	s := b.schema(media.Get("schema"))
+	v := b.value(s, site{name: "body", examples: b.examples(media), filled: true})
 	switch op.Encoding = encoding(mediaType); op.Encoding {
 	case draft.JSON:
 		op.Body = cmp.Or(v, draft.Object(nil))
@@ -64,20 +66,52 @@ func (b *builder) media(mediaType string, media *tree.Node) {
 			op.Body = draft.String(1, 10000)
 		}
 	default:
-		op.Body = draft.Object(nil)
-		for _, f := range cmp.Or(v, op.Body).Alternatives()[0].Fields {
-			fields := []draft.Field{f}
-			if rule := media.Get("encoding", f.Name); op.Encoding == draft.Form || rule.Get("style") != nil || rule.Get("explode") != nil {
-				fields = b.fields(f.Name, f.Value, b.style(rule))
-			}
-			for _, field := range fields {
-				op.Body.Fields = draft.Set(op.Body.Fields, field.Name, field.Value)
-			}
-		}
+		op.Body = b.form(s, cmp.Or(v, draft.Object(nil)).Alternatives()[0].Fields, media.Get("encoding"))
 	}
 	special := op.Encoding == draft.Raw || op.Encoding == draft.JSON && !isPlainJSON(mediaType)
 	if special && !strings.Contains(mediaType, "*") {
 		op.Headers = draft.Set(op.Headers, "Content-Type", draft.Text(mediaType))
+	}
+}
+
+// form writes each property of a form by its rule. Where that names no style, an array repeats its key and an object is JSON.
+func (b *builder) form(s schema, properties []draft.Field, rules *tree.Node) *draft.Value {
+	if b.op.Encoding == draft.Multipart {
+		for _, p := range b.properties(s) {
+			b.upload(draft.Find(properties, p.name), b.schema(p.nodes...), rules.Str(p.name, "contentType"))
+		}
+	}
+	form := draft.Object(nil)
+	for _, f := range properties {
+		fields, rule := []draft.Field{f}, rules.Get(f.Name)
+		if b.swagger && b.op.Encoding == draft.Form || cmp.Or(rule.Get("style"), rule.Get("explode"), rule.Get("allowReserved")) != nil {
+			fields = b.fields(f.Name, f.Value, b.style(rule))
+		}
+		for _, field := range fields {
+			form.Fields = draft.Set(form.Fields, field.Name, field.Value)
+		}
+	}
+	return form
+}
+
+// upload makes a file of a part that 3.1 describes by no type, and gives a file the first whole media type of a list.
+func (b *builder) upload(v *draft.Value, s schema, mediaTypes string) {
+	if v == nil {
+		return
+	}
+	if v.Kind == draft.KindArray {
+		v, s = v.Of, b.schema(s.get("items"))
+	}
+	isUntyped := len(s) > 0 && cmp.Or(s.get("type"), s.get("oneOf"), s.get("anyOf"), s.get("format"), s.get("maxLength"), s.get("pattern")) == nil
+	if isUntyped && v.Kind == draft.KindString && v.Alphabet == "" && strings.HasPrefix(b.doc.Str("openapi"), "3.1") &&
+		encoding(mediaTypes) == draft.Raw && !strings.HasPrefix(mediaTypes, "text/plain") {
+		*v = *draft.File("", "")
+	}
+	for mediaType := range strings.SplitSeq(mediaTypes, ",") {
+		if mediaType = strings.TrimSpace(mediaType); v.Kind == draft.KindFile && mediaType != "" && !strings.Contains(mediaType, "*") {
+			*v = *draft.File("", mediaType)
+			return
+		}
 	}
 }
 
@@ -87,7 +121,10 @@ func (b *builder) swaggerBody(parameters []*tree.Node) {
 		consumes = append(consumes, n.Str())
 	}
 	form := draft.Object(nil)
-	multipart := slices.Contains(consumes, "multipart/form-data") && !slices.Contains(consumes, "application/x-www-form-urlencoded")
+	takes := func(e draft.Encoding) bool {
+		return slices.ContainsFunc(consumes, func(mediaType string) bool { return encoding(mediaType) == e })
+	}
+	multipart := takes(draft.Multipart) && !takes(draft.Form)
 	for _, p := range parameters {
 		switch name := p.Str("name"); {
 		case location(p) == "body" && len(consumes) == 0:

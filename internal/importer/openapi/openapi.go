@@ -191,6 +191,8 @@ func (d *description) security(op *operation) {
 			d.sink.Warn("some operations need a client certificate; give it under `tls:`")
 		case kind == "basic" || strings.EqualFold(scheme.Str("scheme"), "basic"):
 			d.sink.Credential("Authorization", "Basic")
+		case kind == "http" && draft.ValidHeader(scheme.Str("scheme")) && !strings.EqualFold(scheme.Str("scheme"), "bearer"):
+			d.sink.Credential("Authorization", scheme.Str("scheme"))
 		case kind != "apikey":
 			d.sink.Credential("Authorization", "Bearer")
 		case location(scheme) == "cookie":

@@ -74,6 +74,17 @@ func (b *builder) parts(name string, v *draft.Value, separator, equals string) [
 	return parts
 }
 
+// parameterParts is parts for a parameter, which is JSON if it has content in place of a style.
+func (b *builder) parameterParts(p *tree.Node, name string, v *draft.Value, separator, equals string) []draft.Part {
+	switch {
+	case p.Get("content") == nil:
+		return b.parts(name, v, separator, equals)
+	case v.Kind == draft.KindArray:
+		return b.jsonText(name, v).Parts
+	}
+	return []draft.Part{{Slot: b.sink.Links.Local(b.op.Endpoint, name, v)}}
+}
+
 // joined makes one string of each array in a value.
 func joined(v *draft.Value, separator string) *draft.Value {
 	for _, alternative := range v.Alternatives() {
@@ -139,7 +150,7 @@ func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
 		equals = "="
 	}
 	b.op.Path = append(b.op.Path, draft.Part{Text: escape(lead)})
-	for _, part := range b.parts(name, b.reading(name, v), separator, equals) {
+	for _, part := range b.parameterParts(p, name, b.reading(name, v), separator, equals) {
 		part.Text = escape(part.Text)
 		b.op.Path = append(b.op.Path, part)
 	}
@@ -186,7 +197,7 @@ func (b *builder) parameter(p *tree.Node) {
 		if b.op.cookie != nil {
 			b.op.cookie = append(b.op.cookie, draft.Part{Text: "; "})
 		}
-		b.op.cookie = append(append(b.op.cookie, draft.Part{Text: name + "="}), b.parts(name, v, ",", ",")...)
+		b.op.cookie = append(append(b.op.cookie, draft.Part{Text: name + "="}), b.parameterParts(p, name, v, ",", ",")...)
 	}
 }
 
@@ -206,7 +217,7 @@ func (b *builder) header(p *tree.Node, name string, required bool) {
 		}
 		v = draft.Template(b.parts(name, v, ",", equals)...)
 	}
-	b.op.Headers = draft.Set(b.op.Headers, name, joined(v, ","))
+	b.op.Headers = draft.Set(b.op.Headers, name, joined(v, b.style(p).separator()))
 }
 
 func (b *builder) queryParameter(p *tree.Node, name string, required bool) {

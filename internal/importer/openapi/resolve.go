@@ -144,7 +144,7 @@ func (s schema) kind() string {
 		return "null"
 	case s.get("properties") != nil || s.get("additionalProperties") != nil:
 		return "object"
-	case s.get("items") != nil:
+	case s.get("items") != nil || s.get("prefixItems") != nil:
 		return "array"
 	case s.get("minimum") != nil || s.get("maximum") != nil:
 		return "integer"

@@ -113,6 +113,9 @@ func text(s schema, at site) *draft.Value {
 	if isFile(s, format) {
 		return draft.File("", s.get("contentMediaType").Str())
 	}
+	if strings.HasPrefix(s.get("contentEncoding").Str(), "base64") {
+		format = "byte" // its name in 3.0
+	}
 	var examples []*draft.Value
 	for _, example := range at.examples {
 		if example.Scalar() && len(examples) < maxExamples {

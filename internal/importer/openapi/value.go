@@ -25,6 +25,8 @@ type builder struct {
 	op     *operation
 	err    error
 	values int
+	// isJSONBody says that the values are now those of a JSON body, the only place where a list is sent member by member.
+	isJSONBody bool
 }
 
 // site says where a value stands.
@@ -200,6 +202,9 @@ func (at *site) enter(members *tree.Node) bool {
 }
 
 func (b *builder) array(s schema, at site) *draft.Value {
+	if members := s.get("prefixItems"); members != nil && b.isJSONBody {
+		return b.tuple(members, at)
+	}
 	empty := &draft.Value{Kind: draft.KindList}
 	if !at.enter(s.get("items")) {
 		return empty
@@ -221,6 +226,19 @@ func (b *builder) array(s schema, at site) *draft.Value {
 	}
 	lo, hi := lengths(s, "minItems", "maxItems", at.filled, longest)
 	return draft.Array(lo, hi, of, "")
+}
+
+// tuple returns an array whose members each have a schema of their own.
+func (b *builder) tuple(members *tree.Node, at site) *draft.Value {
+	list := &draft.Value{Kind: draft.KindList}
+	if !at.enter(members) {
+		return list
+	}
+	for _, member := range members.Each() {
+		v := b.value(b.schema(member), site{name: at.name, filled: true, around: at.around, arrays: at.arrays})
+		list.Items = append(list.Items, cmp.Or(v, draft.Scalar("null")))
+	}
+	return list
 }
 
 // lengths returns the declared bounds of a length, whole, with longest in place of a missing maximum.
