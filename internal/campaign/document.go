@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -150,7 +151,7 @@ func isNull(n *yaml.Node) bool {
 }
 
 // pairs yields the keys and values of a mapping, and nothing for any other node.
-func pairs(n *yaml.Node) func(yield func(key, value *yaml.Node) bool) {
+func pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		if n == nil || n.Kind != yaml.MappingNode {
 			return
@@ -192,4 +193,50 @@ func listOf(n *yaml.Node) []*yaml.Node {
 		return n.Content
 	}
 	return []*yaml.Node{n}
+}
+
+// hasKey reports whether a mapping has one of the user's or the app's names, in which letter case matters.
+func hasKey(n *yaml.Node, name string) bool {
+	for key := range pairs(n) {
+		if key.Value == name {
+			return true
+		}
+	}
+	return false
+}
+
+// removeFunc deletes from a mapping the keys for which del is true.
+func removeFunc(n *yaml.Node, del func(key string) bool) {
+	if n == nil {
+		return
+	}
+	var kept []*yaml.Node
+	for key, value := range pairs(n) {
+		if !del(key.Value) {
+			kept = append(kept, key, value)
+		}
+	}
+	n.Content = kept
+}
+
+// child returns the value of a key, which it adds if need be.
+func child(n *yaml.Node, key string, kind yaml.Kind) *yaml.Node {
+	if isNull(lookup(n, key)) {
+		remove(n, key)
+		n.Content = append(n.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: n.Line}, &yaml.Node{Kind: kind, Line: n.Line})
+	}
+	return lookup(n, key)
+}
+
+// fillIn adds to a mapping the keys of another that it lacks.
+func fillIn(mine, theirs *yaml.Node, foldCase bool) {
+	has := map[string]bool{}
+	for key := range pairs(mine) {
+		has[key.Value] = true
+	}
+	for key, value := range pairs(theirs) {
+		if mine.Kind == yaml.MappingNode && !has[key.Value] && (!foldCase || lookup(mine, key.Value) == nil) {
+			mine.Content = append(mine.Content, key, value)
+		}
+	}
 }

@@ -61,7 +61,7 @@ func (r *reader) endpoints() {
 // names notes which slots exist.
 func (r *reader) names(top section) {
 	r.values = r.definitions(top["values"], "values")
-	for _, n := range slices.Concat(listOf(top["requests"]), listOf(top["writes"])) {
+	for _, n := range entries(r.c.root) {
 		for name := range pairs(lookup(n, "save")) {
 			r.saves[name.Value] = true
 			r.distinct(name)

@@ -25,6 +25,11 @@ var (
 	graphQLMutation = regexp.MustCompile(`(^|\})[\s,]*mutation\b`)
 )
 
+// entries returns all that a campaign lists under `requests` and `writes`.
+func entries(root *yaml.Node) []*yaml.Node {
+	return slices.Concat(listOf(lookup(root, "requests")), listOf(lookup(root, "writes")))
+}
+
 // route returns the method and path of an entry as they are written.
 func route(n *yaml.Node) (method string, path *yaml.Node) {
 	for _, method := range methods {

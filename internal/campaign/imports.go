@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,13 +29,13 @@ func (r *reader) mergeImports(o Options) error {
 	options := importer.Options{Target: c.Target, Dir: filepath.Dir(c.Path)}
 	var fetchErr error
 	if o.Fetch != nil {
-		options.Fetch = func(_ context.Context, url string) (data []byte, _ error) {
+		options.Fetch = func(_ context.Context, address string) (data []byte, _ error) {
 			access := newReader(c, nil)
 			access.names(access.top())
 			if access.auth(access.top()); access.err() != nil {
 				fetchErr = access.err()
 			} else {
-				data, fetchErr = o.Fetch(c, url)
+				data, fetchErr = o.Fetch(c, address)
 			}
 			return data, fetchErr
 		}
@@ -57,43 +58,59 @@ func (r *reader) mergeImports(o Options) error {
 	if err != nil {
 		return err
 	}
-	merge(c.root, adopt(theirs, n.Line))
+	r.merge(adopt(theirs, n.Line))
 	if o.Confine != nil {
 		r.confineVariables(c.root)
 	}
 	return r.err()
 }
 
-// merge adds the campaign that `gaprof init` would write to the user's, whose own keys win.
-func merge(root, theirs *yaml.Node) {
+// merge adds the campaign that `gaprof init` would write to the user's, whose own keys and names win.
+func (r *reader) merge(theirs *yaml.Node) {
+	root := r.c.root
 	mergeCredentials(root, theirs)
-	for _, entry := range savers(root) {
-		for name := range pairs(lookup(entry, "save")) {
-			remove(lookup(theirs, "values"), name.Value) // a script's variable, which the user's own request sets
-		}
-	}
+	isOwn := namesOf(root)
+	removeFunc(lookup(theirs, "values"), isOwn)
 	fillIn(child(root, "values", yaml.MappingNode), lookup(theirs, "values"), false)
 
-	own := slices.Concat(listOf(lookup(root, "requests")), listOf(lookup(root, "writes")))
+	own := entries(root)
 	for _, key := range []string{"requests", "writes"} {
 		list := child(root, key, yaml.SequenceNode)
 		*list = yaml.Node{Kind: yaml.SequenceNode, Line: list.Line, Content: listOf(new(*list))}
 		for _, entry := range listOf(lookup(theirs, key)) {
-			if i := slices.IndexFunc(own, func(mine *yaml.Node) bool { return sameRoute(mine, entry) }); i >= 0 {
-				override(own[i], entry, root)
-				own = slices.Delete(own, i, i+1) // other imported entries of this route stay as they are
-			} else {
+			i := slices.IndexFunc(own, func(mine *yaml.Node) bool { return r.sameRoute(mine, entry) })
+			if i < 0 {
 				list.Content = append(list.Content, entry)
+				continue
 			}
+			giveWay(entry, own[i], isOwn)
+			override(own[i], entry)
+			renameSlots(own[i], entry, namesOf(root))
+			own = slices.Delete(own, i, i+1) // other imported entries of this route stay as they are
 		}
 	}
+}
+
+// namesOf returns a test for the names that a campaign now has under its own `values`, or saves.
+func namesOf(root *yaml.Node) func(name string) bool {
+	places := []*yaml.Node{lookup(root, "values")}
+	for _, entry := range slices.Concat(entries(root), listOf(lookup(lookup(root, "auth"), "login"))) {
+		places = append(places, lookup(entry, "save"))
+	}
+	names := map[string]bool{}
+	for _, n := range places {
+		for name := range pairs(n) {
+			names[name.Value] = true
+		}
+	}
+	return func(name string) bool { return names[name] }
 }
 
 // mergeCredentials adds the imported headers and login. A user who has a way to log in keeps to that alone.
 func mergeCredentials(root, theirs *yaml.Node) {
 	auth, headers := lookup(root, "auth"), lookup(theirs, "headers")
 	if slices.ContainsFunc([]string{"login", "basic", "headers"}, func(key string) bool { return !isNull(lookup(auth, key)) }) {
-		for _, entry := range slices.Concat([]*yaml.Node{theirs}, listOf(lookup(theirs, "requests")), listOf(lookup(theirs, "writes"))) {
+		for _, entry := range append(entries(theirs), theirs) {
 			remove(lookup(entry, "headers"), "authorization")
 			remove(lookup(entry, "headers"), "cookie")
 			for key := range pairs(lookup(auth, "headers")) {
@@ -108,11 +125,6 @@ func mergeCredentials(root, theirs *yaml.Node) {
 	}
 }
 
-// savers returns the entries that can save a name.
-func savers(root *yaml.Node) []*yaml.Node {
-	return slices.Concat(listOf(lookup(root, "requests")), listOf(lookup(root, "writes")), listOf(lookup(lookup(root, "auth"), "login")))
-}
-
 // adopt has faults in imported entries reported at the line of `import`.
 func adopt(n *yaml.Node, line int) *yaml.Node {
 	n.Line = line
@@ -122,32 +134,10 @@ func adopt(n *yaml.Node, line int) *yaml.Node {
 	return n
 }
 
-// child returns the value of a key, which it adds if need be.
-func child(n *yaml.Node, key string, kind yaml.Kind) *yaml.Node {
-	if isNull(lookup(n, key)) {
-		remove(n, key)
-		n.Content = append(n.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: n.Line}, &yaml.Node{Kind: kind, Line: n.Line})
-	}
-	return lookup(n, key)
-}
-
-// fillIn adds to a mapping the keys of another that it lacks.
-func fillIn(mine, theirs *yaml.Node, foldCase bool) {
-	has := map[string]bool{}
-	for key := range pairs(mine) {
-		has[key.Value] = true
-	}
-	for key, value := range pairs(theirs) {
-		if mine.Kind == yaml.MappingNode && !has[key.Value] && (!foldCase || lookup(mine, key.Value) == nil) {
-			mine.Content = append(mine.Content, key, value)
-		}
-	}
-}
-
-func sameRoute(mine, theirs *yaml.Node) bool {
+func (r *reader) sameRoute(mine, theirs *yaml.Node) bool {
 	method, path := route(mine)
 	theirMethod, theirPath := route(theirs)
-	if path == nil || theirPath == nil || method != theirMethod || withoutSlotNames(path.Value) != withoutSlotNames(theirPath.Value) {
+	if path == nil || theirPath == nil || method != theirMethod || withoutSlotNames(r.relative(path)) != withoutSlotNames(theirPath.Value) {
 		return false
 	}
 	// Entries that share a route, as GraphQL operations do, are told apart by name.
@@ -155,18 +145,43 @@ func sameRoute(mine, theirs *yaml.Node) bool {
 	return theirName == nil || (name != nil && name.Value == theirName.Value) || (name == nil && lookup(theirs, "graphql") == nil)
 }
 
+// giveWay takes from an imported entry what the user's path settles: slots with the user's own names, and a query behind it.
+func giveWay(theirs, mine *yaml.Node, isOwn func(name string) bool) {
+	_, path := route(mine)
+	removeFunc(lookup(theirs, "values"), func(name string) bool { return isOwn(name) && strings.Contains(path.Value, "{"+name+"}") })
+	_, query, _ := strings.Cut(path.Value, "?")
+	typed, _ := url.ParseQuery(query) // it holds the pairs that are sound
+	removeFunc(lookup(theirs, "query"), typed.Has)
+	if required := lookup(theirs, "required"); required != nil {
+		required.Content = slices.DeleteFunc(required.Content, func(key *yaml.Node) bool { return typed.Has(key.Value) })
+	}
+}
+
 // override completes the user's entry from the imported one, key by key and one level down.
-func override(mine, theirs, root *yaml.Node) {
+func override(mine, theirs *yaml.Node) {
 	hasBody := slices.ContainsFunc(bodyKeys, func(key string) bool { return lookup(mine, key) != nil })
 	for key, value := range pairs(theirs) {
 		switch own := lookup(mine, key.Value); {
 		case own == nil && (!hasBody || !slices.Contains(bodyKeys, key.Value)):
 			mine.Content = append(mine.Content, key, value)
-		case own != nil && key.Value != "expect" && !hasOperator(own) && !hasOperator(value):
+		case own != nil && key.Value != "expect" && !isOneValue(own) && !isOneValue(value):
 			fillIn(own, value, key.Value == "headers")
 		}
 	}
-	// A slot that the user only copied from the description keeps the imported meaning.
+}
+
+// isOneValue tells a slot or an operator, such as {$string: 1..9}, from a mapping of fields, such as {$top: 5}.
+func isOneValue(n *yaml.Node) bool {
+	for key := range pairs(n) {
+		if strings.HasPrefix(key.Value, "$") && isOperator(key.Value) {
+			return true
+		}
+	}
+	return isBareSlot(n)
+}
+
+// renameSlots gives the imported meaning to each slot of a path that the user only copied from the description.
+func renameSlots(mine, theirs *yaml.Node, isDefined func(name string) bool) {
 	_, path := route(mine)
 	_, theirPath := route(theirs)
 	theirSlots := slotPattern.FindAllString(theirPath.Value, -1)
@@ -174,22 +189,10 @@ func override(mine, theirs, root *yaml.Node) {
 		if len(theirSlots) == 0 {
 			return slot
 		}
-		imported := theirSlots[0]
-		if theirSlots = theirSlots[1:]; defines(root, mine, strings.Trim(slot, "{}")) {
+		imported, name := theirSlots[0], strings.Trim(slot, "{}")
+		if theirSlots = theirSlots[1:]; isDefined(name) || hasKey(lookup(mine, "values"), name) {
 			return slot
 		}
 		return imported
 	})
-}
-
-func hasOperator(n *yaml.Node) bool {
-	return n.Kind == yaml.MappingNode && len(n.Content) > 0 && strings.HasPrefix(n.Content[0].Value, "$")
-}
-
-func defines(root, entry *yaml.Node, name string) bool {
-	places := []*yaml.Node{lookup(root, "values"), lookup(entry, "values")}
-	for _, other := range savers(root) {
-		places = append(places, lookup(other, "save"))
-	}
-	return slices.ContainsFunc(places, func(n *yaml.Node) bool { return lookup(n, name) != nil })
 }

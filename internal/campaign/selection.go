@@ -43,7 +43,7 @@ func enabled(all []*listed) (on []*listed, w workload.Workload) {
 // unreachable explains why no sequence can supply an endpoint.
 func (r *reader) unreachable(l *listed, all []*listed) {
 	for _, name := range l.Needs() {
-		saves := func(other *listed) bool { return lookup(lookup(other.node, "save"), name) != nil }
+		saves := func(other *listed) bool { return hasKey(lookup(other.node, "save"), name) }
 		switch {
 		case slices.ContainsFunc(all, func(other *listed) bool { return other.off != "" && saves(other) }):
 			l.off = fmt.Sprintf("needs {%s}, which only a request that is off saves", name)

@@ -43,6 +43,34 @@ func TestImport(t *testing.T) {
 	equal(t, "overridden", []string{sent(c.Workload, 0), sent(c.Workload, 1)}, []string{"/posts?limit=7&page=9", "/posts/40"})
 }
 
+func TestAnOverrideKeepsWhatTheUserWrote(t *testing.T) {
+	const source = `
+curl 'app.test/posts?limit=20&tag_id=3'
+curl app.test/posts/7
+curl 'app.test/odata?$top=5&sort=new'
+curl app.test/notes --json '{"kind": "a"}'
+curl "app.test/owners/$Owner"`
+	for text, want := range map[string]string{
+		`requests: [{get: "/posts/{id}"}]`:                                    "/posts/12",
+		"values: {id: [900]}\nrequests: [{get: '/posts/{id}'}]":               "/posts/900",
+		`requests: [{post: /new, save: {id: $.id}}, {get: "/posts/{id}"}]`:    "/posts/7",
+		"values: {POST: [900]}\nrequests: [{get: '/posts/{post}'}]":           "/posts/12",
+		"values: {id: [900]}\nrequests: [{get: '/posts/{post}'}]":             "/posts/12",
+		`requests: [{get: "/posts?limit=1..7"}]`:                              "/posts?limit=7&tag_id=8",
+		`requests: [{get: "/posts?tag_id=2"}]`:                                "/posts?tag_id=2&limit=1000",
+		`requests: [{get: "http://127.0.0.1:8090/posts", query: {limit: 7}}]`: "/posts?limit=7&tag_id=8",
+		`requests: [{get: /odata, query: {$top: 7}}]`:                         "/odata?%24top=7&sort=new",
+		"values: {note: {text: b}}\nrequests: [{post: /notes, json: {note}}]": `/notes {"text":"b"}`,
+		`requests: [{post: /notes, json: {$const: {text: b}}}]`:               `/notes {"text":"b"}`,
+		`requests: [{get: /me, save: {owner: $.id}}, {get: "/me/{owner}"}]`:   "/me/7",
+	} {
+		t.Run(text, func(t *testing.T) {
+			c := load(t, target+"import: import.sh\n"+text, "import.sh", source)
+			equal(t, "the last entry", sent(c.Workload, strings.Count(text, "get:")+strings.Count(text, "post:")-1), want)
+		})
+	}
+}
+
 func TestOwnLoginReplacesTheRecordedOne(t *testing.T) {
 	samples, err := filepath.Glob("../importer/testdata/library.*")
 	must(t, err)
