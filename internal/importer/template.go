@@ -270,7 +270,11 @@ func (t *templater) value(at spot, name string, seen []string, typed bool) *draf
 	case fixed:
 		var values []*draft.Value
 		for _, text := range plain[:min(len(plain), maxSeen)] {
-			values = append(values, draft.Text(text))
+			if at.in == inJSON && !typed {
+				values = append(values, draft.Scalar(text))
+			} else {
+				values = append(values, draft.Text(text))
+			}
 		}
 		return draft.Choice(append(values, templates...)...)
 	}

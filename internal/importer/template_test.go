@@ -90,3 +90,11 @@ func TestARequestDoesNotWaitForItself(t *testing.T) {
 	r := importText(t, archive([3]string{"/feed", "application/json", `{"next": "` + cursor + `"}`}, [3]string{"/feed?after=" + cursor}))
 	wantEntries(t, r, "get: /feed, query: {after: "+cursor+"}")
 }
+
+func TestRecordedJSONKeepsItsTypes(t *testing.T) {
+	const body = `{"task": 5, "op": "7"}`
+	r := importText(t, `curl a.test/x --json '`+body+`'`)
+	if got, want := string(r.Campaign("x")), `json: {task: 5, op: "7"}`; !strings.Contains(got, want) {
+		t.Errorf("no %s in\n%s", want, got)
+	}
+}
