@@ -29,7 +29,7 @@ func (s *sample) readGraphQL(text, name string, variables *tree.Node, vars *draf
 	if variables.Is(tree.String) {
 		variables, _ = tree.JSON([]byte(variables.Text)) // unreadable variables count as none
 	}
-	l := lifter{op: op, vars: vars, variables: &tree.Node{Kind: tree.Map}}
+	l := lifter{op: op, fragments: doc.Fragments, spread: map[*ast.FragmentDefinition]bool{}, vars: vars, variables: &tree.Node{Kind: tree.Map}}
 	for key, value := range variables.Pairs() {
 		l.add(key, value)
 	}
@@ -39,9 +39,8 @@ func (s *sample) readGraphQL(text, name string, variables *tree.Node, vars *draf
 		}
 	}
 	l.selections(op.SelectionSet)
-	for _, fragment := range doc.Fragments {
-		l.selections(fragment.SelectionSet)
-	}
+	// A server refuses a document with a fragment that only the other operations used.
+	doc.Fragments = slices.DeleteFunc(doc.Fragments, func(f *ast.FragmentDefinition) bool { return !l.spread[f] })
 	var out strings.Builder
 	formatter.NewFormatter(&out, formatter.WithIndent("")).FormatQueryDocument(doc)
 	s.encoding, s.json = draft.GraphQL, l.variables
@@ -63,6 +62,9 @@ func firstField(op *ast.OperationDefinition) string {
 // credentials, the source's own variables, and the sizes that a search should vary.
 type lifter struct {
 	op        *ast.OperationDefinition
+	fragments ast.FragmentDefinitionList
+	// spread holds the fragments that op reaches.
+	spread    map[*ast.FragmentDefinition]bool
 	vars      *draft.Vars
 	variables *tree.Node
 }
@@ -81,6 +83,11 @@ func (l *lifter) selections(set ast.SelectionSet) {
 			l.selections(selection.SelectionSet)
 		case *ast.InlineFragment:
 			l.selections(selection.SelectionSet)
+		case *ast.FragmentSpread:
+			if f := l.fragments.ForName(selection.Name); f != nil && !l.spread[f] {
+				l.spread[f] = true
+				l.selections(f.SelectionSet)
+			}
 		}
 	}
 }

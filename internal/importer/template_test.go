@@ -29,6 +29,12 @@ func TestRecordedRequestsBecomeTemplates(t *testing.T) {
 			`curl a.test/password -d password=password -d again=password`,
 			[]string{"!post: /password, form: {password: ${TARGET_PASSWORD:-}, again: ${TARGET_PASSWORD:-}}"},
 		},
+		"fragments of other operations": {
+			`curl a.test/q --json '{"operationName": "B", "query": "query A {...E} query B {...F} ` +
+				`fragment E on Q {e(first: 5)} fragment F on Q {...G} fragment G on Q {g(last: 5) ...F}"}'`,
+			[]string{"name: B, post: /q, graphql: {query: query B ($last: Int!) { ... F } " +
+				"fragment F on Q { ... G } fragment G on Q { g(last: $last) ... F }, variables: {last: 1..1000}}"},
+		},
 		"a dollar before a slot": {`curl "a.test/x?price=\$$HOME"`, []string{"get: /x, values: {sign: $}, query: {price: {sign}{HOME}}"}},
 	} {
 		t.Run(name, func(t *testing.T) { wantEntries(t, importText(t, c.source), c.want...) })
