@@ -2,8 +2,12 @@ package importer_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/gaprof/gaprof/internal/importer"
 )
 
 func TestRecordedRequestsBecomeTemplates(t *testing.T) {
@@ -102,5 +106,27 @@ func TestRecordedJSONKeepsItsTypes(t *testing.T) {
 	r := importText(t, `curl a.test/x --json '`+body+`'`)
 	if got, want := string(r.Campaign("x")), `json: {task: 5, op: "7"}`; !strings.Contains(got, want) {
 		t.Errorf("no %s in\n%s", want, got)
+	}
+}
+
+func TestCurlCommandsMeanWhatCurlWouldSend(t *testing.T) {
+	for script, want := range map[string]string{
+		`curl -G 'a.test/x#top' -d sort=new`:                            "get: /x, query: {sort: new}",
+		`curl a.test/x --json {} -H 'Content-Type: application/a+json'`: "!post: /x, headers: {Content-Type: application/a+json}, json: {}",
+		`curl a.test/x --data-urlencode sort@order.txt`:                 "!post: /x, form: {sort: a&b}",
+		`curl a.test/x --url-query sort=a@b`:                            "get: /x, query: {sort: a@b}",
+		"ID=1\nID=$(date)\ncurl a.test/x/$ID":                           "get: /x/{ID}",
+	} {
+		dir := t.TempDir()
+		for name, text := range map[string]string{"script.sh": script, "order.txt": "a&b"} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		r, err := importer.Import(t.Context(), []string{"script.sh"}, options(target, dir))
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantEntries(t, r, want)
 	}
 }

@@ -140,6 +140,8 @@ func (s *script) assign(a *syntax.Assign) {
 	if a.Name != nil && a.Value != nil && !draft.Secret(a.Name.Value) {
 		if value := s.word(a.Value.Parts, false); s.room.Fault() == "" && !computed(a.Value) {
 			s.vars[a.Name.Value] = value
+		} else {
+			delete(s.vars, a.Name.Value)
 		}
 	}
 }

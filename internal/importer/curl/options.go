@@ -30,7 +30,7 @@ type command struct {
 	sink              *draft.Sink
 	request           draft.Request
 	urls, data, query []string
-	get               bool
+	get, json         bool
 	// implied is the method that the options other than -X call for.
 	implied string
 }
@@ -92,13 +92,13 @@ func (c *command) apply(name, value string) error {
 	case "cookie":
 		c.header("Cookie", value)
 	case "url-query":
-		c.query = append(c.query, encode(value))
+		return c.encode(&c.query, value)
 	case "data-urlencode":
-		c.data = append(c.data, encode(value))
+		return c.encode(&c.data, value)
 	case "data-raw":
 		c.data = append(c.data, value)
 	case "json":
-		c.header("Content-Type", "application/json")
+		c.json = true
 		return c.body(value)
 	case "data", "data-ascii", "data-binary":
 		return c.body(value)
@@ -141,14 +141,26 @@ func (c *command) form(arg string, files bool) {
 	c.request.Form, c.request.Multipart = append(c.request.Form, field), true
 }
 
-func encode(arg string) string {
-	if name, value, ok := strings.Cut(arg, "="); ok && name != "" {
-		return name + "=" + url.QueryEscape(value)
+// encode adds to a list the pair that is written as VALUE, [NAME]=VALUE or [NAME]@FILE.
+func (c *command) encode(list *[]string, arg string) error {
+	name, value := "", arg
+	if before, after, ok := strings.Cut(arg, "="); ok {
+		name, value = before, after
+	} else if before, file, ok := strings.Cut(arg, "@"); ok {
+		data, err := c.sink.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		name, value = before, string(data)
 	}
-	return url.QueryEscape(strings.TrimPrefix(arg, "="))
+	*list = append(*list, strings.TrimPrefix(name+"="+url.QueryEscape(value), "="))
+	return nil
 }
 
 func (c *command) requests() []*draft.Request {
+	if c.json && c.request.Header("Content-Type") == "" {
+		c.header("Content-Type", "application/json")
+	}
 	switch {
 	case c.get:
 		c.query = append(c.query, c.data...)

@@ -175,8 +175,9 @@ func Absolute(url string) string {
 	return "http://" + url
 }
 
-// AddQuery appends encoded parameters to a URL.
+// AddQuery appends encoded parameters to a URL, and drops its fragment, which is never sent.
 func AddQuery(url, query string) string {
+	url, _, _ = strings.Cut(url, "#")
 	if strings.Contains(url, "?") {
 		return url + "&" + query
 	}
