@@ -95,11 +95,11 @@ func newImport(o Options) *importing {
 // finish makes the result of all that was read.
 func (im *importing) finish() *Result {
 	r := &Result{target: im.Target, guessed: map[string]bool{}}
+	recorded, recordedLogin := im.templates() // before the scrubbing, since it finds more credentials
 	for _, e := range im.described {
 		e.Path = relativePath(e.Path, im.Target)
 		im.secrets.scrub(e)
 	}
-	recorded, recordedLogin := im.templates()
 	r.endpoints, r.login = merge(im.described, recorded), recordedLogin
 	if len(r.endpoints) > draft.MaxEndpoints {
 		im.sources[0].warn(fmt.Sprintf("only the first %d endpoints of all the sources are kept", draft.MaxEndpoints))

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"encoding/base64"
 	"net/http"
 	"regexp"
 	"slices"
@@ -59,7 +60,13 @@ func isSecret(name, value string) bool {
 // rememberHeader notes the credentials in a header.
 func (x *secrets) rememberHeader(h draft.Pair) {
 	if !strings.EqualFold(h.Name, "Cookie") {
-		x.remember(credentialName(h.Name, schemeOf(h.Value)), strings.TrimPrefix(h.Value, schemeOf(h.Value)+" "))
+		scheme := schemeOf(h.Value)
+		value := strings.TrimPrefix(h.Value, scheme+" ")
+		x.remember(credentialName(h.Name, scheme), value)
+		if account, err := base64.StdEncoding.DecodeString(value); err == nil && strings.EqualFold(scheme, "Basic") {
+			_, password, _ := strings.Cut(string(account), ":")
+			x.remember("password", password)
+		}
 		return
 	}
 	for cookie := range strings.SplitSeq(h.Value, ";") {

@@ -130,3 +130,13 @@ func TestCurlCommandsMeanWhatCurlWouldSend(t *testing.T) {
 		wantEntries(t, r, want)
 	}
 }
+
+func TestAPasswordIsHiddenWhereverElseItStands(t *testing.T) {
+	const description = `{"openapi": "3.1.0", "paths": {"/a": {"get": {"parameters": [{"name": "hint", "in": "query", "example": "SECRET-1"}]}}}}`
+	for _, seen := range []string{"-u ann:SECRET-1 a.test/in", "ann:SECRET-1@a.test/in", "a.test/in -d password=SECRET-1"} {
+		got := string(importText(t, description, "curl a.test/b?note=SECRET-1\ncurl "+seen).Campaign("x"))
+		if strings.Contains(got, "SECRET-1") || !strings.Contains(got, `note: "${TARGET_PASSWORD:-}"`) {
+			t.Errorf("after %s:\n%s", seen, got)
+		}
+	}
+}
