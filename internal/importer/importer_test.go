@@ -163,7 +163,7 @@ func TestWaysOfSavingGiveTheSameEndpoints(t *testing.T) {
 		"letter case": strings.NewReplacer("GET", "get", "POST", "post", "https://library", "HTTPS://Library",
 			"Authorization", "AUTHORIZATION", "Content-Type", "content-type", "    get:", "    GET:").Replace,
 		"UTF-16": func(s string) string {
-			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.Replace(s, `encoding="UTF-8"`, `encoding="UTF-16"`, 1))
 			return s
 		},
 		"gzip": func(s string) string {

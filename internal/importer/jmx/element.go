@@ -10,9 +10,6 @@ import (
 	"iter"
 	"regexp"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/net/html/charset"
 
 	"github.com/gaprof/gaprof/internal/importer/tree"
 )
@@ -31,12 +28,8 @@ var version11 = regexp.MustCompile(`^(\s*<\?xml\s+version=["'])1\.1`)
 
 func parse(data []byte) (*element, error) {
 	dec := xml.NewDecoder(bytes.NewReader(version11.ReplaceAll(data, []byte("${1}1.0"))))
-	dec.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
-		if utf8.Valid(data) { // it was decoded already, whatever it declares
-			return r, nil
-		}
-		return charset.NewReaderLabel(label, r)
-	}
+	// The importer has made UTF-8 of it, whatever it declares.
+	dec.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	open := []*element{{}}
 	for {
 		token, err := dec.Token()
