@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/gaprof/gaprof/internal/importer"
 )
 
 // Confinement is what an operator allows a campaign that came over the network. Such a campaign never
@@ -47,7 +49,7 @@ func (r *reader) confine() {
 	refuse(top["traces"], "traces", harmlessTraces, "is not `agent` or `pprof`, and other sources attach to a process or listen on a port")
 	refuse(top["tls"], "tls", harmlessTLS, "is not `insecure`, and the other keys read a file of the server's")
 	for _, source := range listOf(top["import"]) {
-		if text := strings.ToLower(r.text(source, "import")); !strings.HasPrefix(text, "http://") && !strings.HasPrefix(text, "https://") {
+		if !importer.IsURL(r.text(source, "import")) {
 			r.fail(source, "import", "reads a file of the server's; import a URL on the target, or paste what `gaprof init` makes of the file")
 		}
 	}

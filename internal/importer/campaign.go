@@ -2,7 +2,6 @@ package importer
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -133,9 +132,7 @@ func (r *Result) writeLogin(f *file) {
 		return
 	}
 	f.comment("To search as a user who is logged in, check and uncomment this, and set its variables:")
-	for line := range strings.Lines(text) {
-		f.WriteString("# " + line)
-	}
+	f.indented("# ", text)
 }
 
 func (r *Result) writeValues(f *file) {
@@ -160,17 +157,12 @@ func (r *Result) writeEntries(f *file, writes bool) {
 	if f.WriteString("\n"); writes {
 		example := endpoints[max(slices.IndexFunc(endpoints, func(e *draft.Endpoint) bool { return e.Method == "POST" }), 0)]
 		f.comment("These may change data, so none is sent until `allow` names it, by method and path, by name or by a glob:")
-		f.comment(fmt.Sprintf("allow: [%q]", cmp.Or(example.Name, example.Method+" "+example.Route())))
+		f.comment(fmt.Sprintf("allow: [%q]", title(example)))
 		f.WriteString("writes:\n")
 	} else {
 		f.WriteString("requests:\n")
 	}
-	savers := map[string][]*draft.Endpoint{}
-	for _, e := range r.endpoints {
-		for _, save := range e.Saves {
-			savers[save.Name] = append(savers[save.Name], e)
-		}
-	}
+	savers := r.savers()
 	for _, e := range endpoints {
 		notes := slices.DeleteFunc([]string{strings.TrimSuffix(shorten(e.Comment, 90), "."), caveat(e, savers)}, func(s string) bool { return s == "" })
 		if len(notes) > 0 {
@@ -198,7 +190,7 @@ func caveat(e *draft.Endpoint, savers map[string][]*draft.Endpoint) (note string
 		for _, p := range v.Parts {
 			all := savers[p.Slot]
 			if !e.Write && len(all) > 0 && draft.Find(e.Values, p.Slot) == nil && !slices.ContainsFunc(all, func(s *draft.Endpoint) bool { return !s.Write }) {
-				note = "Off until " + cmp.Or(all[0].Name, all[0].Method+" "+all[0].Route()) + " is allowed"
+				note = "Off until " + title(all[0]) + " is allowed"
 			}
 		}
 	})

@@ -17,6 +17,29 @@ func identity(e *draft.Endpoint) string {
 	return e.Method + " " + slotName.ReplaceAllString(e.Route(), "{}")
 }
 
+// title is what a campaign calls an entry.
+func title(e *draft.Endpoint) string { return cmp.Or(e.Name, e.Method+" "+e.Route()) }
+
+// addSaves has an endpoint save the names that it does not save yet.
+func addSaves(e *draft.Endpoint, saves []draft.Save) {
+	for _, save := range saves {
+		if !slices.ContainsFunc(e.Saves, func(old draft.Save) bool { return old.Name == save.Name }) {
+			e.Saves = append(e.Saves, save)
+		}
+	}
+}
+
+// savers returns the endpoints that save each name.
+func (r *Result) savers() map[string][]*draft.Endpoint {
+	savers := map[string][]*draft.Endpoint{}
+	for _, e := range r.endpoints {
+		for _, save := range e.Saves {
+			savers[save.Name] = append(savers[save.Name], e)
+		}
+	}
+	return savers
+}
+
 // merge returns the described endpoints, enriched by the recorded ones on the same routes, and then the other recorded ones.
 func merge(described, recorded []*draft.Endpoint) []*draft.Endpoint {
 	byRoute := map[string]*draft.Endpoint{}
@@ -30,11 +53,7 @@ func merge(described, recorded []*draft.Endpoint) []*draft.Endpoint {
 			all = append(all, e)
 			continue
 		}
-		for _, save := range e.Saves {
-			if !slices.ContainsFunc(into.Saves, func(old draft.Save) bool { return old.Name == save.Name }) {
-				into.Saves = append(into.Saves, save)
-			}
-		}
+		addSaves(into, e.Saves)
 		for _, f := range e.Query {
 			// The description knows the bounds, and the recording which words find something.
 			switch known := draft.Find(into.Query, f.Name); {
@@ -52,13 +71,7 @@ func merge(described, recorded []*draft.Endpoint) []*draft.Endpoint {
 // resolveVariables gives a meaning to each slot that no request saves and no entry defines: the value that its source
 // gave it, an environment variable for a credential, or else a guess, which is reported.
 func (im *importing) resolveVariables(r *Result) {
-	savers := map[string][]*draft.Endpoint{}
-	for _, e := range r.endpoints {
-		for _, save := range e.Saves {
-			savers[save.Name] = append(savers[save.Name], e)
-		}
-	}
-	all := slices.Clone(r.endpoints)
+	savers, all := r.savers(), slices.Clone(r.endpoints)
 	if r.login != nil {
 		all = append(all, r.login.steps...)
 	}
@@ -171,7 +184,7 @@ func nameTwins(endpoints []*draft.Endpoint) {
 			e.Name = ""
 			continue
 		}
-		name := strings.ReplaceAll(printable(cmp.Or(e.Name, e.Method+" "+e.Route())), "$", "%24")
+		name := strings.ReplaceAll(printable(title(e)), "$", "%24")
 		if taken[name]++; taken[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, taken[name])
 		}

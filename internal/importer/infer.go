@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -104,21 +105,17 @@ func widenList(name string, seen []string) *draft.Value {
 		list := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == '|' })
 		members, longest = append(members, list...), max(longest, len(list))
 	}
-	of := widenMembers(name, members)
-	return draft.Array(1, arrayReach(longest), of, separator)
-}
-
-// widenMembers returns the values of an array's members. Words stay the words that were seen.
-func widenMembers(name string, members []string) *draft.Value {
-	return closed(widen(name, members, false))
+	return draft.Array(1, arrayReach(longest), closed(widen(name, members, false)), separator)
 }
 
 // closed returns a value without its made-up text, unless it has nothing else.
 func closed(v *draft.Value) *draft.Value {
-	if rest := draft.Choice(slices.DeleteFunc(slices.Clone(v.Alternatives()), func(a *draft.Value) bool { return a.Kind == draft.KindString })...); rest != nil {
-		return rest
-	}
-	return v
+	return cmp.Or(draft.Choice(withoutStrings(v)...), v)
+}
+
+// withoutStrings returns the alternatives of a value that are not made-up text.
+func withoutStrings(v *draft.Value) []*draft.Value {
+	return slices.DeleteFunc(slices.Clone(v.Alternatives()), func(a *draft.Value) bool { return a.Kind == draft.KindString })
 }
 
 // arrayReach returns how long an array may grow, given the longest that was seen.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -53,14 +52,15 @@ func (im *importing) read(ctx context.Context, name string) error {
 	return err
 }
 
-func isURL(name string) bool {
+// IsURL reports whether the name of a source is a URL. Any other is read as a file.
+func IsURL(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://")
 }
 
 // withoutCredentials returns the name of a source without the parts of a URL that may hold one.
 func withoutCredentials(name string) string {
-	if !isURL(name) {
+	if !IsURL(name) {
 		return name
 	}
 	u, err := url.Parse(name)
@@ -78,7 +78,7 @@ func (im *importing) path(name string) string {
 }
 
 func (im *importing) open(ctx context.Context, name string) (io.ReadCloser, error) {
-	if isURL(name) {
+	if IsURL(name) {
 		u, err := url.Parse(name)
 		switch {
 		case err != nil || u.Scheme != im.Target.Scheme || hostOf(u.Host) != hostOf(im.Target.Host):
@@ -90,10 +90,8 @@ func (im *importing) open(ctx context.Context, name string) (io.ReadCloser, erro
 		return io.NopCloser(bytes.NewReader(data)), err
 	}
 	file, err := os.Open(im.path(name))
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		return nil, fmt.Errorf("%w; check the file's name", pathErr.Err)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("%w; check the file's name", errors.Unwrap(err)) // the caller names the file
 	}
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		file.Close()
@@ -133,7 +131,7 @@ func (im *importing) readAttached(source, name string) ([]byte, error) {
 	shown := shorten(im.vars.Show(name), 60)
 	missing := fmt.Errorf("cannot read %s; put it in the source's folder, or below it", shown)
 	folder, err := filepath.Abs(filepath.Dir(im.path(source)))
-	if err != nil || isURL(source) {
+	if err != nil || IsURL(source) {
 		return nil, missing
 	}
 	root, err := os.OpenRoot(folder)

@@ -189,7 +189,7 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 	if a.user != "" {
 		r.credential("Authorization", "Basic")
 		_, password, _ := strings.Cut(a.user, ":")
-		r.secrets.remember("password", unescape(password))
+		r.secrets.remember("password", draft.Unescape(password))
 	}
 	s, reason := r.locate(method, a)
 	if reason != "" {

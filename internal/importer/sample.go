@@ -73,13 +73,6 @@ type sample struct {
 	answered, signed bool
 }
 
-func unescape(text string) string {
-	if decoded, err := url.QueryUnescape(text); err == nil {
-		return decoded
-	}
-	return text
-}
-
 var sessionSuffix = regexp.MustCompile(`(?i);\w*sess\w*=[^/]*`)
 
 func (s *sample) readURL(a address) (reason string) {
@@ -107,7 +100,7 @@ func (s *sample) readURL(a address) (reason string) {
 func (s *sample) readPairs(in location, encoded string) {
 	for pair := range strings.SplitSeq(encoded, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		s.addField(spot{in, unescape(name)}, unescape(value), nil)
+		s.addField(spot{in, draft.Unescape(name)}, draft.Unescape(value), nil)
 	}
 }
 
@@ -205,6 +198,21 @@ func depth(n *tree.Node) (deepest int) {
 		deepest = max(deepest, depth(item))
 	}
 	return deepest + 1
+}
+
+// eachScalar visits the scalars of a JSON value, with the keys that lead to each and the last of them.
+func eachScalar(n *tree.Node, trail, key string, visit func(trail, key string, n *tree.Node)) {
+	if n.Scalar() {
+		visit(trail, key, n)
+	}
+	for k, item := range n.Pairs() {
+		eachScalar(item, trail+"."+k, k, visit)
+	}
+	if n.Is(tree.List) {
+		for _, item := range n.Items {
+			eachScalar(item, trail, key, visit)
+		}
+	}
 }
 
 func (s *sample) readJSON(body string, vars *draft.Vars) bool {

@@ -71,7 +71,7 @@ func (x *secrets) rememberHeader(h draft.Pair) {
 	}
 	for cookie := range strings.SplitSeq(h.Value, ";") {
 		if name, value, _ := strings.Cut(strings.TrimSpace(cookie), "="); draft.Secret(name) || isOpaque(value) {
-			x.remember(name, unescape(value))
+			x.remember(name, draft.Unescape(value))
 		}
 	}
 }
@@ -90,21 +90,6 @@ func (x *secrets) rememberFields(s *sample) {
 			x.remember(key, n.Text)
 		}
 	})
-}
-
-// eachScalar visits the scalars of a JSON value, with the keys that lead to each and the last of them.
-func eachScalar(n *tree.Node, trail, key string, visit func(trail, key string, n *tree.Node)) {
-	if n.Scalar() {
-		visit(trail, key, n)
-	}
-	for k, item := range n.Pairs() {
-		eachScalar(item, trail+"."+k, k, visit)
-	}
-	if n.Is(tree.List) {
-		for _, item := range n.Items {
-			eachScalar(item, trail, key, visit)
-		}
-	}
 }
 
 // span is a credential within other text.

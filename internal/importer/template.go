@@ -88,11 +88,7 @@ func (t *templater) build() {
 		if bodies = append(bodies, s.json); s.encoding == draft.Raw && len(texts) < 3 {
 			texts = append(texts, t.secrets.text(s.body))
 		}
-		for _, save := range s.saves {
-			if !slices.ContainsFunc(e.Saves, func(old draft.Save) bool { return old.Name == save.Name }) {
-				e.Saves = append(e.Saves, save)
-			}
-		}
+		addSaves(e, s.saves)
 	}
 	switch e.Encoding {
 	case draft.Form, draft.Multipart:
@@ -121,14 +117,17 @@ func (t *templater) path() {
 	first := t.samples[0]
 	_, varying := t.sampler.shapes.key(first)
 	literal := func(text string) { t.e.Path = append(t.e.Path, draft.Part{Text: text}) }
+	escaped := func(parts []draft.Part) {
+		for _, p := range parts {
+			p.Text = url.PathEscape(p.Text)
+			t.e.Path = append(t.e.Path, p)
+		}
+	}
 	for i, segment := range first.segments {
 		literal("/")
 		name, suffix := stem(segment)
 		if varying&(1<<i) == 0 {
-			for _, p := range t.secrets.parts(segment, labelled) {
-				p.Text = url.PathEscape(p.Text)
-				t.e.Path = append(t.e.Path, p)
-			}
+			escaped(t.secrets.parts(segment, labelled))
 			t.e.Write = t.e.Write || draft.ChangingSegment(name) && t.e.Encoding != draft.GraphQL
 			continue
 		}
@@ -136,10 +135,7 @@ func (t *templater) path() {
 		if v.Kind != draft.KindTemplate {
 			v = draft.Slot(t.links.Local(t.e, name, v))
 		}
-		for _, p := range v.Parts {
-			p.Text = url.PathEscape(p.Text)
-			t.e.Path = append(t.e.Path, p)
-		}
+		escaped(v.Parts)
 		literal(suffix)
 	}
 }
@@ -225,7 +221,7 @@ func (t *templater) field(at spot, all []*sample) *draft.Value {
 func (t *templater) withOffer(name string, inferred, offered *draft.Value) *draft.Value {
 	var values []*draft.Value
 	if offered.Kind == draft.KindString {
-		values = slices.DeleteFunc(slices.Clone(inferred.Alternatives()), func(v *draft.Value) bool { return v.Kind == draft.KindString })
+		values = withoutStrings(inferred)
 	}
 	for _, v := range offered.Alternatives() {
 		if v.Kind == draft.KindText {

@@ -31,6 +31,14 @@ type Place struct {
 	Name string
 }
 
+// Titled returns the place of an entry with a title. Tools make a title of the URL, credentials included, and that is left out.
+func Titled(line int, title string) Place {
+	if strings.ContainsAny(title, "?@=") {
+		title = ""
+	}
+	return Place{line, title}
+}
+
 func (p Place) String() string {
 	if p.Name == "" {
 		return fmt.Sprintf("line %d", p.Line)
@@ -165,24 +173,6 @@ func Method(text string) (string, bool) {
 
 // Safe reports whether HTTP defines a method as one that changes nothing.
 func Safe(method string) bool { return method == "GET" || method == "HEAD" || method == "OPTIONS" }
-
-// Absolute gives a scheme to a URL that starts with its host, as curl and Postman do.
-func Absolute(url string) string {
-	url = strings.TrimSpace(url)
-	if i := strings.IndexAny(url, "/?"); url == "" || i == 0 || i > 0 && strings.HasPrefix(url[i-1:], "://") {
-		return url
-	}
-	return "http://" + url
-}
-
-// AddQuery appends encoded parameters to a URL, and drops its fragment, which is never sent.
-func AddQuery(url, query string) string {
-	url, _, _ = strings.Cut(url, "#")
-	if strings.Contains(url, "?") {
-		return url + "&" + query
-	}
-	return url + "?" + query
-}
 
 // MaxEndpoints is the most endpoints that a campaign may have.
 const MaxEndpoints = 5000

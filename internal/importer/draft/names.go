@@ -115,7 +115,7 @@ func Closed(name string) bool { return closedWords.Ends(name) || IsID(name) }
 
 // Usable reports whether a campaign can hold a parameter of that name.
 func Usable(name string) bool {
-	return name != "" && name != "<<" && len(name) <= 200 && Plain(strings.NewReplacer("{", "(", "}", ")", "..", ".").Replace(name)) &&
+	return name != "" && name != "<<" && len(name) <= 200 && plain(strings.NewReplacer("{", "(", "}", ")", "..", ".").Replace(name)) &&
 		!strings.Contains(name, "${")
 }
 
@@ -174,8 +174,8 @@ func Unused(name string, taken func(string) bool) string {
 	return unused
 }
 
-// Plain reports whether text is printable and holds nothing that a campaign would expand.
-func Plain(text string) bool {
+// plain reports whether text is printable and holds nothing that a campaign would expand.
+func plain(text string) bool {
 	return text != "" && utf8.ValidString(text) && !strings.ContainsAny(text, `{}\`) && !strings.Contains(text, "..") &&
 		!slices.ContainsFunc([]rune(text), func(r rune) bool { return !unicode.IsPrint(r) })
 }
@@ -192,5 +192,5 @@ func Member(path, key string) (string, bool) {
 	if simpleKey.MatchString(key) {
 		return path + "." + key, true
 	}
-	return path + "['" + key + "']", Plain(key) && !strings.Contains(key, "'")
+	return path + "['" + key + "']", plain(key) && !strings.Contains(key, "'")
 }

@@ -104,10 +104,10 @@ func Object(fields []Field) *Value { return &Value{Kind: KindObject, Fields: fie
 
 // File returns a file part. What was uploaded is never copied: its content is text that can grow.
 func File(name, mediaType string) *Value {
-	if name = name[strings.LastIndexAny(name, `/\`)+1:]; !Plain(name) {
+	if name = name[strings.LastIndexAny(name, `/\`)+1:]; !plain(name) {
 		name = "upload.txt"
 	}
-	if !Plain(mediaType) {
+	if !plain(mediaType) {
 		mediaType = ""
 	}
 	return &Value{Kind: KindFile, Text: name, Type: mediaType, Of: String(1, 10000)}

@@ -45,16 +45,18 @@ func (r *Room) Fault() string {
 type Vars struct {
 	prefix string
 	marks  *regexp.Regexp
-	names  []string
-	index  map[string]int
-	values map[string]*Value
+	// stringsAndMarks matches a JSON string, or a mark outside one.
+	stringsAndMarks *regexp.Regexp
+	names           []string
+	index           map[string]int
+	values          map[string]*Value
 }
 
 // NewVars returns an empty set.
 func NewVars() *Vars {
 	prefix := "v" + strings.ToLower(rand.Text())
 	return &Vars{
-		prefix: prefix, marks: regexp.MustCompile(prefix + `(\d+)v`),
+		prefix: prefix, marks: regexp.MustCompile(prefix + `(\d+)v`), stringsAndMarks: regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + prefix + `\d+v`),
 		index: map[string]int{}, values: map[string]*Value{},
 	}
 }
@@ -128,14 +130,12 @@ func (v *Vars) Show(text string) string {
 	return b.String()
 }
 
-var jsonString = `"(?:[^"\\]|\\.)*"`
-
 // QuoteBare puts quotes around the marks that stand for whole JSON values, as in {"id": MARK}.
 func (v *Vars) QuoteBare(json string) string {
 	if !v.Marked(json) {
 		return json
 	}
-	return regexp.MustCompile(jsonString+"|"+v.marks.String()).ReplaceAllStringFunc(json, func(s string) string {
+	return v.stringsAndMarks.ReplaceAllStringFunc(json, func(s string) string {
 		if s[0] == '"' {
 			return s
 		}

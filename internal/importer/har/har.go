@@ -4,7 +4,6 @@ package har
 import (
 	"encoding/base64"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -57,17 +56,10 @@ func readBody(data *tree.Node, request *draft.Request) {
 		case p.Str("fileName") != "" || field.Value == "(binary)":
 			field.File, field.Value, field.Type = true, p.Str("fileName"), p.Str("contentType")
 		case !multipart:
-			field.Name, field.Value = unescape(field.Name), unescape(field.Value)
+			field.Name, field.Value = draft.Unescape(field.Name), draft.Unescape(field.Value)
 		}
 		request.Form = append(request.Form, field)
 	}
-}
-
-func unescape(s string) string {
-	if decoded, err := url.QueryUnescape(s); err == nil {
-		return decoded
-	}
-	return s
 }
 
 func answer(response *tree.Node) draft.Answer {

@@ -74,10 +74,7 @@ func (p *plan) walk(hashTree *element, outer scope) {
 	for e, subtree := range hashTree.members() {
 		inner := s
 		inner.off = s.off || e.off
-		at := draft.Place{Line: e.line, Name: e.label}
-		if strings.ContainsAny(at.Name, "?@=") { // a recorded sampler is named after its URL, credentials included
-			at.Name = ""
-		}
+		at := draft.Titled(e.line, e.label)
 		isHTTP := strings.HasPrefix(e.tag, "HTTPSampler")
 		switch {
 		case !isHTTP && !strings.HasSuffix(e.tag, "Sampler"):
@@ -161,8 +158,8 @@ func (p *plan) arguments(e *element, s scope, request *draft.Request) {
 	method, _ := draft.Method(request.Method)
 	for _, a := range arguments {
 		field := draft.Pair{Name: p.expand(a.value("Argument.name")), Value: p.expand(a.value("Argument.value"))}
-		if decoded, err := url.QueryUnescape(field.Value); err == nil && !a.is("HTTPArgument.always_encode") {
-			field.Value = decoded
+		if !a.is("HTTPArgument.always_encode") {
+			field.Value = draft.Unescape(field.Value)
 		}
 		switch {
 		case field.Name == "":

@@ -73,10 +73,7 @@ func (c *collection) item(item *tree.Node, outer *scope) {
 	for _, constant := range constants {
 		c.assigned[constant.Name] = constant.Value
 	}
-	at := draft.Place{Line: item.Line, Name: item.Str("name")}
-	if strings.ContainsAny(at.Name, "?@=") { // an unnamed request is named after its URL, credentials included
-		at.Name = ""
-	}
+	at := draft.Titled(item.Line, item.Str("name"))
 	switch {
 	case item.Get("item") != nil:
 		for _, child := range item.Each("item") {
@@ -184,10 +181,7 @@ func (c *collection) query(n *tree.Node, raw string) (pairs []draft.Pair) {
 
 // encode expands text and encodes it once, whether or not its author had encoded it.
 func (c *collection) encode(text string, s *scope) string {
-	if decoded, err := url.QueryUnescape(text); err == nil {
-		text = decoded
-	}
-	return url.QueryEscape(c.expand(text, s))
+	return url.QueryEscape(c.expand(draft.Unescape(text), s))
 }
 
 func join(parts []*tree.Node, separator string) string {
