@@ -73,11 +73,12 @@ type Campaign struct {
 	env     *environment
 }
 
-// Search holds the settings of the genetic algorithm. Zero means the strategy's own default.
+// Search holds the settings of the genetic algorithm. Zero means the strategy's own default,
+// and a rate or a share that the campaign sets to 0 is negative.
 type Search struct {
 	Population, Length  int
 	Crossover, Mutation float64
-	// Offspring is the share of requests that evolution gets. It is negative for none.
+	// Offspring is the share of requests that evolution gets.
 	Offspring float64
 }
 

@@ -54,13 +54,7 @@ func (r *reader) settings() {
 	r.search(top["search"])
 	r.tls(top["tls"])
 	c.Host = r.text(lookup(top["headers"], "host"), "headers.Host")
-	if reset := top["reset"]; r.text(reset, "reset") != "" {
-		// The shell expands it, so that a variable's value stays text.
-		if c.Reset = reset.Value; isLifted(reset) {
-			c.Reset = r.text(reset, "reset")
-			r.text(&yaml.Node{Kind: yaml.ScalarNode, Value: c.Reset, Line: reset.Line}, "reset")
-		}
-	}
+	c.Reset = r.command(top["reset"], "reset")
 	c.exclude = r.patterns(top["exclude"], "exclude")
 }
 

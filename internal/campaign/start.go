@@ -38,19 +38,28 @@ func (s Start) Environ(setting []int) (environ []string) {
 
 func optionVariable(i int) string { return "GAPROF_OPTION_" + strconv.Itoa(i+1) }
 
+// command reads a shell command, and checks that its variables are set. The shell expands them, so that a value stays text.
+func (r *reader) command(n *yaml.Node, key string) string {
+	text := r.text(n, key)
+	switch {
+	case strings.TrimSpace(text) == "":
+		return ""
+	case isLifted(n):
+		r.text(&yaml.Node{Kind: yaml.ScalarNode, Value: text, Line: n.Line}, key)
+		return text
+	}
+	return n.Value
+}
+
 func (r *reader) start(command, options *yaml.Node) {
 	before := len(r.problems)
 	keys := r.options(options)
-	if strings.TrimSpace(r.text(command, "start")) == "" {
+	text := r.command(command, "start")
+	if text == "" {
 		if options != nil && len(r.problems) == before {
 			r.fail(options, "options", "needs a command to put them in, such as `start: ./app --cache={cache}`")
 		}
 		return
-	}
-	text := command.Value
-	if isLifted(command) {
-		text = r.text(command, "start")
-		r.text(&yaml.Node{Kind: yaml.ScalarNode, Value: text, Line: command.Line}, "start")
 	}
 	start, unused := &r.c.Start, maps.Clone(keys)
 	start.Command = fillSlots(text, func(name string) string {
