@@ -55,6 +55,17 @@ func parse(file File) (*source, error) {
 	return &source{File: file, syntax: syntax, lines: fset.File(syntax.Pos())}, nil
 }
 
+func parseAll(files []File) ([]*source, error) {
+	sources := make([]*source, len(files))
+	for i, file := range files {
+		var err error
+		if sources[i], err = parse(file); err != nil {
+			return nil, err
+		}
+	}
+	return sources, nil
+}
+
 func (s *source) insert(at token.Pos, text string) { s.replace(at, at, text) }
 
 func (s *source) replace(from, to token.Pos, text string) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// Tracer is the guest that lives in package runtime, and that the other guests call.
-const Tracer = "tracer"
+// tracerGuest is the guest that lives in package runtime, and that the other guests call.
+const tracerGuest = "tracer"
 
 // guestPrefix keeps the names of a guest apart from those of its host, and unexported.
 const guestPrefix = "gaprof_"
@@ -20,14 +20,14 @@ const guestPrefix = "gaprof_"
 // adopt turns the files of the guests, which are ordinary packages, into files of the host.
 func (h Host) adopt(agent map[string][]File) ([]File, error) {
 	var sources []*source
-	for _, guest := range h.Guests {
+	for _, guest := range h.guests {
 		parsed, err := parseAll(agent[guest])
 		if err != nil {
 			return nil, err
 		}
 		sources = append(sources, parsed...)
 	}
-	tracer, err := parseAll(agent[Tracer])
+	tracer, err := parseAll(agent[tracerGuest])
 	if err != nil {
 		return nil, err
 	}
@@ -38,17 +38,6 @@ func (h Host) adopt(agent map[string][]File) ([]File, error) {
 		added = append(added, File{Path: guestPrefix + strings.ReplaceAll(s.Path, "/", "_"), Text: s.edited()})
 	}
 	return added, nil
-}
-
-func parseAll(files []File) ([]*source, error) {
-	sources := make([]*source, len(files))
-	for i, file := range files {
-		var err error
-		if sources[i], err = parse(file); err != nil {
-			return nil, err
-		}
-	}
-	return sources, nil
 }
 
 func topLevelNames(sources []*source) map[string]bool {
@@ -127,7 +116,7 @@ var exportedName = regexp.MustCompile(`\b[A-Z]\w*`)
 // functions, from their own signatures, and the types as opaque.
 func (h Host) links(tracer []*source) []byte {
 	out := fmt.Appendf(nil, "package %s\n\nimport _ \"unsafe\"\n\n", path.Base(h.Path))
-	home := slices.Contains(h.Guests, Tracer)
+	home := slices.Contains(h.guests, tracerGuest)
 	for _, s := range tracer {
 		ast.Inspect(s.syntax, func(node ast.Node) bool {
 			switch node := node.(type) {

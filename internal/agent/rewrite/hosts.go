@@ -4,8 +4,8 @@ package rewrite
 type Host struct {
 	// Path is the host's import path.
 	Path string
-	// Guests are the packages of the agent whose files it takes in.
-	Guests  []string
+	// guests are the packages of the agent whose files it takes in.
+	guests  []string
 	patches []patch
 }
 
@@ -37,7 +37,7 @@ const (
 
 // Hosts lists all that the agent needs of the standard library's internals.
 var Hosts = []Host{
-	{Path: "runtime", Guests: []string{Tracer}, patches: []patch{
+	{Path: "runtime", guests: []string{tracerGuest}, patches: []patch{
 		{"g", atEnd, "gaprof gaprof_binding;"},
 		{"newproc1", atEnd, "gaprof_onGo(newg, callergp);"},
 		{"gdestroy", atStart, "gaprof_onGoexit(gp);"},
@@ -45,10 +45,10 @@ var Hosts = []Host{
 		{"gopark", atEnd, "gaprof_onUnpark();"},
 		{"retake", atStart, "gaprof_onMonitor();"},
 	}},
-	{Path: "net/http", Guests: []string{"port", "wire"}, patches: []patch{
+	{Path: "net/http", guests: []string{"port", "wire"}, patches: []patch{
 		{"serverHandler.ServeHTTP", atStart, handlerProbe},
 	}},
-	{Path: "database/sql", Guests: []string{"sqlhook"}, patches: []patch{
+	{Path: "database/sql", guests: []string{"sqlhook"}, patches: []patch{
 		{"(*DB).execDC", atStart, queryProbe},
 		{"(*DB).queryDC", atStart, queryProbe},
 		{"(*Stmt).ExecContext", atStart, preparedProbe},

@@ -37,16 +37,9 @@ var freeCalls = strings.Fields(`len cap min max real imag complex bool byte rune
 // Instrument adds a probe to every function of pkg that has a call, a loop or a
 // channel operation, and to each of its loops and branches.
 func Instrument(pkg Package) (Result, error) {
-	var sources []*source
-	for _, file := range pkg.Files {
-		if strings.HasPrefix(filepath.Base(file.Path), "_cgo_") {
-			continue
-		}
-		s, err := parse(file)
-		if err != nil {
-			return Result{}, err
-		}
-		sources = append(sources, s)
+	sources, err := parseAll(slices.DeleteFunc(slices.Clone(pkg.Files), func(f File) bool { return strings.HasPrefix(filepath.Base(f.Path), "_cgo_") }))
+	if err != nil {
+		return Result{}, err
 	}
 	in := instrumenter{pkg: pkg, calls: newCallGraph(sources), globals: function{name: symbolPrefix(pkg.Path) + ".init"}}
 	for _, in.file = range sources {
