@@ -128,8 +128,8 @@ requests:
 	b.fill("#launch [name=seed]", "1")
 	b.click("#launch button")
 
-	sent := b.await(`location.pathname.startsWith("/runs/") && (window.unmoved = true) && +` + element("#sent") + `.textContent`)
-	b.await(`window.unmoved && +` + element("#sent") + `.textContent > ` + sent)
+	sent := b.await(`location.pathname.startsWith("/runs/") && (window.unmoved = true) && +` + element(".job .meta b") + `.textContent`)
+	b.await(`window.unmoved && +` + element(".job .meta b") + `.textContent > ` + sent)
 	b.await(element("main:not([data-live]) .meta .is-done"))
 	b.do(chromedp.KeyEvent("j"), chromedp.KeyEvent("\r"))
 	method := b.await(element("h1.name") + ".textContent")
@@ -166,6 +166,19 @@ func TestBrowserFitsHostileTextOnANarrowScreen(t *testing.T) {
 	b.await(element(`.heap p.now[data-moment="1"]`))
 	b.do(chromedp.KeyEvent(kb.ArrowLeft))
 	b.await(element(`.heap td[data-moment="0"]`) + ".checkVisibility() && !" + element(`.heap td[data-moment="1"]`) + ".checkVisibility()")
+}
+
+func TestBrowserKeepsEqualPartsOfALivePage(t *testing.T) {
+	d, b := startDashboard(t, 0, ""), openTab(t)
+	d.visit(http.StatusOK, "/campaigns", "name", "blog", "source", smallCampaign)
+	launch := func() { d.visit(http.StatusOK, "/campaigns/blog/launch", "kind", "run") }
+	launch()
+	b.do(chromedp.Navigate(d.URL + "/campaigns/blog"))
+	b.await(element(".job"))
+	launch()
+	if shown := b.await(`document.querySelectorAll(".cancel").length == 2 && document.querySelectorAll(".job").length`); shown != "2" {
+		t.Errorf("the page shows %s of two queued jobs", shown)
+	}
 }
 
 func TestBrowserTurnsThePagesOfAReport(t *testing.T) {

@@ -232,7 +232,7 @@ func TestACampaignIsEditedLaunchedScheduledAndDeleted(t *testing.T) {
 	d.shows(d.visit(http.StatusUnprocessableEntity, blog+"/launch", "requests", "many"), "#launch [role=alert]", "requests must be a whole number")
 	d.shows(d.visit(http.StatusUnprocessableEntity, blog+"/launch", "kind", "gate"), "#launch [role=alert]", "no baseline")
 	job := d.visit(http.StatusOK, blog+"/launch", "kind", "pin", "strategy", "ga", "runs", "3")
-	d.shows(job, "[data-live] #job", "baseline: waiting for a worker")
+	d.shows(job, "[data-live] .job", "baseline: waiting for a worker")
 	d.visit(http.StatusOK, job.Find(".cancel").AttrOr("action", ""), "", "")
 	d.shows(d.visit(http.StatusOK, job.Url.Path), "main:not([data-live])", "It was cancelled")
 

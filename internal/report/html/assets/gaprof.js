@@ -88,12 +88,14 @@ async function follow(main) {
     if (!answer?.ok || !next) continue;
     if (answer.redirected) return location.replace(answer.url);
     const focused = document.activeElement?.getAttribute("href");
+    const unmatched = new Set(main.children); // two parts may be equal, as two queued jobs are
     const parts = [...next.children].map((part) => {
-      const same = [...main.children].find((old) => sent.get(old) === part.outerHTML);
+      const same = [...unmatched].find((old) => sent.get(old) === part.outerHTML);
+      if (same) unmatched.delete(same);
       sent.set(part, part.outerHTML);
       return same ?? part;
     });
-    for (const old of [...main.children]) if (!parts.includes(old)) old.remove();
+    for (const old of unmatched) old.remove();
     parts.forEach((part, i) => main.children[i] === part || main.insertBefore(part, main.children[i] ?? null));
     if (focused && document.activeElement === document.body) visible(`[href="${CSS.escape(focused)}"]`)[0]?.focus({ preventScroll: true });
     main.toggleAttribute("data-live", next.hasAttribute("data-live"));
