@@ -16,9 +16,9 @@ const flowWidth = 80
 
 // Variable is an environment variable that the written campaign reads.
 type Variable struct {
-	Name string `json:"name"`
+	Name string
 	// Required is set when the campaign does not start without it.
-	Required bool `json:"required"`
+	Required bool
 }
 
 // Variables returns the environment variables that the written campaign reads until a write is allowed.

@@ -19,3 +19,6 @@ func (r *Result) Headers() *yaml.Node { return new(renderer).fields(r.headers, f
 
 // IsWrite reports whether the request at that index of Requests may change the app's data, as a GET of /logout does.
 func (r *Result) IsWrite(i int) bool { return r.endpoints[i].Write }
+
+// Endpoints returns how many reads and writes were found.
+func (r *Result) Endpoints() (reads, writes int) { return r.count() }

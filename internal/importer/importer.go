@@ -39,11 +39,9 @@ type Result struct {
 	login   *login
 }
 
-// ErrNothing is wrapped by the error of an import that gave no endpoint.
-var ErrNothing = errors.New("nothing to import")
-
 // Import reads the sources, which are files or URLs on the target. An odd entry is skipped and accounted for in
-// the result; a source that cannot be read at all is an error. With ErrNothing, the result still says what was skipped.
+// the result; a source that cannot be read at all is an error. So is finding no endpoint, but the result then
+// says what was skipped.
 func Import(ctx context.Context, sources []string, o Options) (*Result, error) {
 	if o.Target == nil || o.Target.Host == "" {
 		return nil, errors.New("the target must be a URL, such as http://127.0.0.1:8080")
@@ -60,10 +58,10 @@ func Import(ctx context.Context, sources []string, o Options) (*Result, error) {
 	}
 	for _, s := range r.Sources {
 		if len(s.Skipped) > 0 {
-			return r, fmt.Errorf("%s: %w: every entry was skipped, the first at %s: %s", printable(s.File), ErrNothing, s.Skipped[0].Where, s.Skipped[0].Reason)
+			return r, fmt.Errorf("%s: nothing to import: every entry was skipped, the first at %s: %s", printable(s.File), s.Skipped[0].Where, s.Skipped[0].Reason)
 		}
 	}
-	return r, fmt.Errorf("%w: the sources hold no requests; name a file that does", ErrNothing)
+	return r, errors.New("nothing to import: the sources hold no requests; name a file that does")
 }
 
 // importing is the state of one Import.
@@ -119,14 +117,4 @@ func (im *importing) finish() *Result {
 		r.Sources = append(r.Sources, s.finished())
 	}
 	return r
-}
-
-// Endpoints returns how many reads and writes were found.
-func (r *Result) Endpoints() (reads, writes int) {
-	for _, e := range r.endpoints {
-		if e.Write {
-			writes++
-		}
-	}
-	return len(r.endpoints) - writes, writes
 }

@@ -218,7 +218,7 @@ func TestOnlyTheTargetIsFetched(t *testing.T) {
 
 func TestNothingToImportStillGivesTheAccount(t *testing.T) {
 	r, err := tryText(target, "/app.css\n")
-	if !errors.Is(err, importer.ErrNothing) || len(r.Sources[0].Skipped) != 1 {
+	if err == nil || !strings.Contains(err.Error(), "nothing to import") || len(r.Sources[0].Skipped) != 1 {
 		t.Errorf("got %+v and %v", r, err)
 	}
 }

@@ -39,7 +39,7 @@ func (r *Result) Summary() string {
 // Advice returns what the user should do with the campaign, once it is written to that file.
 func (r *Result) Advice(file string) string {
 	var b strings.Builder
-	reads, writes := r.Endpoints()
+	reads, writes := r.count()
 	file = printable(file)
 	fmt.Fprintf(&b, "Wrote %s with %s", file, phrase.Count(reads, "read"))
 	if writes > 0 {
@@ -59,4 +59,14 @@ func (r *Result) Advice(file string) string {
 	list("Set in the environment, if the app needs them", variables[false])
 	list("Check the guesses under `values:`", r.guesses())
 	return b.String() + "Next: gaprof check " + file + "\n"
+}
+
+// count returns how many reads and writes were found.
+func (r *Result) count() (reads, writes int) {
+	for _, e := range r.endpoints {
+		if e.Write {
+			writes++
+		}
+	}
+	return len(r.endpoints) - writes, writes
 }
