@@ -56,6 +56,8 @@ type Trace struct {
 	SQL   []Statement
 	// Running says that the app was still serving the request: times are those so far.
 	Running bool
+	// CPU is the processor time that the whole process used while it served the request, and 0 if that is not known. It is not stored.
+	CPU time.Duration
 }
 
 // Times returns each node's time without and with its callees. Concurrent

@@ -16,7 +16,7 @@ import (
 //
 //go:embed tracer/call.go tracer/counters.go tracer/encode.go tracer/*_graft.go
 //go:embed tracer/statement.go tracer/trace.go tracer/tree.go tracer/values.go
-//go:embed port/host_graft.go port/port.go port/probes.go port/runtime.go port/serve.go port/source.go port/store.go
+//go:embed port/*_graft.go port/port.go port/probes.go port/runtime.go port/serve.go port/source.go port/store.go
 //go:embed wire/runtime.go wire/source.go wire/wire.go
 //go:embed sqlhook/lex.go sqlhook/normalize.go sqlhook/sqlhook.go
 //go:embed rewrite/callgraph.go rewrite/edit.go rewrite/guest.go rewrite/hosts.go

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,6 +107,12 @@ func TestWaitBelongsToTheSleeper(t *testing.T) {
 		if wait := trace.Nodes[i].Wait; wait == 0 || self[i] < wait {
 			t.Errorf("%s slept, but has a wait of %v in %v", sleeper, wait, self[i])
 		}
+	}
+}
+
+func TestProcessorTime(t *testing.T) {
+	if cpu := start(t).trace("/chain").CPU; (cpu > 0) != (runtime.GOOS == "linux") {
+		t.Errorf("got %v on %s", cpu, runtime.GOOS)
 	}
 }
 

@@ -176,6 +176,14 @@ func TestVerdicts(t *testing.T) {
 			}
 			return calls
 		}, "render (proportional)"},
+		{"the same where all but the shortest stand in line", traced + sized, func(x *exchange) []call {
+			x.bytes = 100 + 200*int(x.size())
+			return []call{inLine(call{name: "render", ms: x.size() / 150, loops: int(x.size())})}
+		}, "render (proportional)"},
+		{"the same with a choice of sizes that stand in line", traced + "requests: [{get: /a, query: {n: [100, 1000]}, required: [n]}]", func(x *exchange) []call {
+			x.bytes = 100 + 200*int(x.size())
+			return []call{inLine(call{name: "render", ms: x.size() / 50, loops: int(x.size())})}
+		}, "render (proportional)"},
 		{"but quadratic work in a linear loop is a finding", traced + sized, func(x *exchange) []call {
 			calls := listing(x)
 			calls[0].ms *= x.size() / 500
@@ -229,6 +237,12 @@ func TestVerdicts(t *testing.T) {
 			}
 		})
 	}
+}
+
+// inLine gives a call a first slice of 4 ms at once, and then a 32nd of a processor.
+func inLine(c call) call {
+	c.queued = 31 * max(0, c.ms-4)
+	return c
 }
 
 func globalSwitch(x *exchange) []call {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/stats"
@@ -54,14 +53,7 @@ func (t *trial) noteNoTwin() {
 
 // isWorking reports whether the slow request is seen to compute rather than wait. If it always does, its time varies only with the machine.
 func (t *trial) isWorking() bool {
-	if t.slow.Trace == nil {
-		return false
-	}
-	var waited time.Duration
-	for _, node := range t.slow.Trace.Nodes {
-		waited += node.Wait
-	}
-	return 2*waited < t.slow.cost && slices.Min(t.history) >= float64(t.Threshold.Gap)
+	return t.slow.Trace != nil && 2*t.slow.waited() < t.slow.cost && slices.Min(t.history) >= float64(t.Threshold.Gap)
 }
 
 func (t *trial) noteRandom(explains func(mining.Case) bool) {

@@ -65,6 +65,9 @@ func (t *trial) best(found []twin) twin {
 // isProportional reports whether the slow request is merely a large one: its time follows its output.
 func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 	perByte := func(s sample) float64 { return float64(s.total()) / float64(max(1, s.Bytes)) }
+	isDearer := func(tw twin) bool {
+		return float64(t.slow.unstretched(t.slow.total()))/float64(max(1, t.slow.Bytes)) > 1.5*perByte(tw.sample)
+	}
 	var smaller []twin
 	quickest := slices.MinFunc(found, func(a, b twin) int { return cmp.Compare(a.cost, b.cost) })
 	for _, tw := range found {
@@ -80,9 +83,7 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 		}
 	}
 	if smaller == nil {
-		return !slices.ContainsFunc(found, func(tw twin) bool {
-			return perByte(t.slow) > 1.5*perByte(tw.sample) || 2*t.slow.Bytes < 3*tw.Bytes
-		})
+		return !slices.ContainsFunc(found, func(tw twin) bool { return isDearer(tw) || 2*t.slow.Bytes < 3*tw.Bytes })
 	}
 	// The twin that moves a value is surer to have points between than the one that leaves it out.
 	tw := t.best(smaller)
@@ -96,7 +97,7 @@ func (t *trial) isProportional(found []twin, cause mining.Cause) bool {
 			}
 		}
 	}
-	return !tested && perByte(t.slow) <= 1.5*perByte(tw.sample)
+	return !tested && !isDearer(tw)
 }
 
 // followsOutput measures a point between a twin and the slow sequence. With t and
@@ -105,7 +106,7 @@ func (t *trial) followsOutput(twin sample, between workload.Sequence, method *tr
 	// Small times fall through the table's cells, so the method's is taken from the trace.
 	exact := func(s sample) sample {
 		if method != nil && s.Trace != nil {
-			s.cost = mining.Within(s.Trace, method)
+			s.cost = s.unstretched(mining.Within(s.Trace, method))
 		}
 		return s
 	}

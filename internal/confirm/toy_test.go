@@ -20,6 +20,7 @@ import (
 type call struct {
 	name         string
 	ms           float64
+	queued       float64 // further ms that it stands in line for a processor
 	calls, loops int
 	waits        bool
 	sql          string
@@ -79,7 +80,10 @@ func (t *toy) add(trace *traces.Trace, c call, parent int32) time.Duration {
 	trace.Nodes = append(trace.Nodes, traces.Node{Method: t.methods[c.name], Parent: parent, Calls: int64(max(1, c.calls)), Loops: int64(c.loops), Time: own})
 	if c.waits {
 		trace.Nodes[i].Wait = own
+	} else {
+		trace.CPU += own
 	}
+	trace.Nodes[i].Time += time.Duration(c.queued * float64(time.Millisecond))
 	if c.sql != "" {
 		trace.SQL = append(trace.SQL, traces.Statement{Text: c.sql, Node: i, Calls: trace.Nodes[i].Calls, Time: own})
 	}

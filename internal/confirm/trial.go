@@ -45,6 +45,22 @@ func (s sample) total() time.Duration {
 	return s.Time - s.stall
 }
 
+// waited is the time for which a traced request was blocked.
+func (s sample) waited() (total time.Duration) {
+	for _, node := range s.Trace.Nodes {
+		total += node.Wait
+	}
+	return total
+}
+
+// unstretched takes from a part of the request's time what cannot have been work or a wait: it stood in line for a processor.
+func (s sample) unstretched(d time.Duration) time.Duration {
+	if s.Trace == nil || s.Trace.CPU == 0 {
+		return d
+	}
+	return min(d, s.Trace.CPU+s.waited())
+}
+
 func (b *bench) send(seq workload.Sequence) sample { return b.sendTo(b.lab, seq) }
 
 func (b *bench) sendTwin(seq workload.Sequence) sample { return b.sendTo(cmp.Or(b.twins, b.lab), seq) }

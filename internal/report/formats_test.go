@@ -110,7 +110,7 @@ func TestPprofOpensInGoToolPprof(t *testing.T) {
 	for flag, want := range map[string]string{
 		"-nodecount=9":             `of 500ms total[\s\S]*390ms.*main\.expand[\s\S]*100ms.*=1\+1[\s\S]*10ms.*400ms.*main\.list`,
 		"-sample_index=extra":      `387ms.*main\.expand`,
-		"-tagfocus=finding=b00c13": `accounting for 100ms`,
+		"-tagfocus=finding:b00c13": `accounting for 100ms`,
 	} {
 		if output, err := exec.Command("go", "tool", "pprof", "-top", flag, file).CombinedOutput(); err != nil || !regexp.MustCompile(want).Match(output) {
 			t.Errorf("%s: %v\n%s", flag, err, output)

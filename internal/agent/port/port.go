@@ -37,6 +37,9 @@ type delaySet struct {
 	until   time.Time
 }
 
+// processTime returns the CPU time that the process has used, or 0. In an app, cpu_graft.go sets it where it can.
+var processTime = func() time.Duration { return 0 }
+
 // FromEnvironment starts the agent if GAPROF_AGENT asks for it. Otherwise, or if
 // the side port cannot be opened, it returns nil and the app runs as the plain build.
 func FromEnvironment() *Agent {
@@ -99,6 +102,7 @@ func (a *Agent) Observe(req *http.Request) (finish func()) {
 	if len(delays.methods) > 0 && time.Now().After(delays.until) {
 		delays.methods = nil
 	}
+	before := processTime()
 	r := a.traces.open(id, func() *tracer.Trace {
 		return tracer.Begin(mode == wire.ModeTimes, delays.methods, int64(delays.each), a.probed.Load().current())
 	})
@@ -107,6 +111,6 @@ func (a *Agent) Observe(req *http.Request) (finish func()) {
 	}
 	return func() {
 		tracer.End(r.trace)
-		a.traces.finish(r, time.Now())
+		a.traces.finish(r, time.Now(), processTime()-before)
 	}
 }

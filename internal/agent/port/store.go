@@ -29,6 +29,7 @@ type record struct {
 
 	// The rest is set when the handler has returned.
 	finished     time.Time
+	cpu          time.Duration
 	size         int
 	older, newer *record
 }
@@ -60,11 +61,11 @@ func (s *store) open(id uint64, start func() *tracer.Trace) *record {
 	return r
 }
 
-func (s *store) finish(r *record, now time.Time) {
+func (s *store) finish(r *record, now time.Time, cpu time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running--
-	r.finished, r.size = now, recordBytes+tracer.Footprint(r.trace)
+	r.finished, r.cpu, r.size = now, cpu, recordBytes+tracer.Footprint(r.trace)
 	if r.older = s.newest; r.older != nil {
 		r.older.newer = r
 	} else {
@@ -157,12 +158,12 @@ func (s *store) collect(head []byte, known int, ids []uint64) []byte {
 	var count int64
 	for position, id := range ids {
 		records, running := s.take(id)
-		var flag int64
-		if running {
-			flag = 1
-		}
 		for _, r := range records {
-			body = tracer.AppendNumber(tracer.AppendNumber(body, int64(position)), flag)
+			if body = tracer.AppendNumber(body, int64(position)); running {
+				body = append(body, 1, 0)
+			} else {
+				body = tracer.AppendNumber(append(body, 0), int64(r.cpu))
+			}
 			body = tracer.Encode(body, r.trace)
 			counters = tracer.EncodeCounters(counters, r.trace, int64(position))
 			count++

@@ -7,7 +7,7 @@
 //
 //	reply     = instance:string first count method... count record... sheet...
 //	method    = name:string file:string line within helper
-//	record    = position running count node... count statement...
+//	record    = position running cpu count node... count statement...
 //	node      = method distance calls recursions loops time wait
 //	statement = text:string node calls time
 //	sheet     = position name:string file:string sites:string cell... path... 0
@@ -18,15 +18,15 @@
 // and a reply lists those from first on. within is the length of the enclosing
 // function's name, which is a prefix of a closure's. helper is 1 for a function
 // that the source shows to be shared. position is that of the id in the call;
-// an id has as many records as requests carried it. distance counts
-// the nodes back to the parent, and is 0 at the root.
+// an id has as many records as requests carried it. cpu is what the whole process
+// used meanwhile, or 0 if that is not known. distance counts the nodes back to the parent, and is 0 at the root.
 //
 // Sheets come only while probes are on: one for each node of a probed method, with a
 // cell for each of its sites. Package sites describes those, and agent.Count the cells.
 package wire
 
 // Version changes whenever either end would misread the other.
-const Version = "1"
+const Version = "2"
 
 // Headers.
 const (

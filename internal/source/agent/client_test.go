@@ -29,7 +29,7 @@ func encode(fields ...any) (out []byte) {
 var sampleReply = encode("instance", 0, 2,
 	"request", "", 0, 0, 0,
 	"main.f.func1", "f.go", 12, 6, 1,
-	1, 1, 1, 2,
+	1, 1, 1, 700, 2,
 	0, 0, 1, 0, 0, 900, 0,
 	1, 1, 2, 3, 4, 500, 60,
 	1, "SELECT ?", 1, 7, 80)
@@ -57,6 +57,7 @@ func TestDecode(t *testing.T) {
 		},
 		SQL:     []traces.Statement{{Text: "SELECT ?", Node: 1, Calls: 7, Time: 80}},
 		Running: true,
+		CPU:     700,
 	}}}
 	if err != nil || !reflect.DeepEqual(got, want) || len(table.methods) != 2 {
 		t.Errorf("got %+v, %v", got, err)

@@ -14,7 +14,7 @@ import (
 var errGarbled = errors.New("its reply is garbled; build the app again with this gaprof")
 
 // The least bytes that an item takes in a reply: one for each of its fields.
-const methodBytes, recordBytes, nodeBytes, statementBytes = 5, 4, 7, 4
+const methodBytes, recordBytes, nodeBytes, statementBytes = 5, 5, 7, 4
 
 // rootMethod is the method of every trace's first node.
 var rootMethod = &traces.Method{Name: "request", Library: true}
@@ -134,7 +134,7 @@ func (d *decoder) table(table methodTable, set *methodSet) methodTable {
 }
 
 func (d *decoder) trace(methods []*traces.Method) *traces.Trace {
-	trace := &traces.Trace{Running: d.below(2) == 1}
+	trace := &traces.Trace{Running: d.below(2) == 1, CPU: time.Duration(d.number())}
 	trace.Nodes = make([]traces.Node, d.count(nodeBytes))
 	for i := range trace.Nodes {
 		method, distance := d.below(len(methods)), d.below(i+1)

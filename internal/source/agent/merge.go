@@ -12,7 +12,7 @@ func merge(sum, part *traces.Trace) *traces.Trace {
 	if sum == nil || part == nil {
 		return cmp.Or(sum, part)
 	}
-	sum.Running = sum.Running || part.Running
+	sum.Running, sum.CPU = sum.Running || part.Running, sum.CPU+part.CPU
 	place := part.Match(sum)
 	for i, node := range part.Nodes {
 		if place[i] < 0 {
