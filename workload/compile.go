@@ -210,7 +210,7 @@ func (v Text) compile(c *compiler) node {
 	c.inText = true
 	parts := List(v).compile(c)
 	c.inText = outer
-	return func(r *renderer) any { return join(parts(r).([]any), "") }
+	return func(r *renderer) any { return joined{parts(r).([]any), ""}.String() }
 }
 
 func (v List) compile(c *compiler) node {

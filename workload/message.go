@@ -31,6 +31,22 @@ type member struct {
 
 type file struct{ name, contentType, content string }
 
+// joined is an array that is written as one string.
+type joined struct {
+	elements  []any
+	separator string
+}
+
+func (j joined) String() string { return j.join(func(s string) string { return s }, j.separator) }
+
+func (j joined) join(escape func(string) string, separator string) string {
+	texts := make([]string, len(j.elements))
+	for i, element := range j.elements {
+		texts[i] = escape(text(element))
+	}
+	return strings.Join(texts, separator)
+}
+
 // boundary is fixed so that a request is the same on every send.
 const boundary = "gaprof-7d1f5c0e9b3a48c2a6e4"
 
@@ -60,19 +76,29 @@ func (r *renderer) path() (string, bool) {
 	var path strings.Builder
 	var filled []int // the segments that hold a value
 	for i, part := range r.endpoint.path {
-		value := text(part(r))
+		value := part(r)
 		switch r.endpoint.Path[i].(type) {
 		case Const, Secret:
-			path.WriteString(value)
+			path.WriteString(text(value))
 		default:
 			filled = append(filled, strings.Count(path.String(), "/"))
-			path.WriteString(url.PathEscape(value))
+			path.WriteString(escapeSegment(value))
 		}
 	}
 	segments := strings.Split(path.String(), "/")
 	return path.String(), !slices.ContainsFunc(filled, func(i int) bool {
 		return segments[i] == "" || segments[i] == "." || segments[i] == ".."
 	})
+}
+
+// plainDelimiters undoes the escapes of what separates an array's elements in a path.
+var plainDelimiters = strings.NewReplacer("%2C", ",", "%3B", ";")
+
+func escapeSegment(value any) string {
+	if j, ok := value.(joined); ok {
+		return j.join(url.PathEscape, plainDelimiters.Replace(url.PathEscape(j.separator)))
+	}
+	return url.PathEscape(text(value))
 }
 
 func encodeBody(encoding Encoding, body any) (data []byte, contentType string) {
@@ -111,18 +137,20 @@ func encodeMultipart(fields object) []byte {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	_ = form.SetBoundary(boundary)
+	write := func(disposition, contentType, content string) {
+		part, _ := form.CreatePart(textproto.MIMEHeader{"Content-Disposition": {disposition}, "Content-Type": {contentType}})
+		_, _ = part.Write([]byte(content))
+	}
 	for _, field := range fields {
 		for _, value := range repeated(field.value) {
-			upload, ok := value.(file)
-			if !ok {
-				_ = form.WriteField(field.key, text(value))
-				continue
+			switch v := value.(type) {
+			case file:
+				write(multipart.FileContentDisposition(field.key, v.name), v.contentType, v.content)
+			case object:
+				write(strings.TrimSuffix(multipart.FileContentDisposition(field.key, ""), `; filename=""`), "application/json", text(v))
+			default:
+				_ = form.WriteField(field.key, text(v))
 			}
-			part, _ := form.CreatePart(textproto.MIMEHeader{
-				"Content-Disposition": {multipart.FileContentDisposition(field.key, upload.name)},
-				"Content-Type":        {upload.contentType},
-			})
-			_, _ = part.Write([]byte(upload.content))
 		}
 	}
 	_ = form.Close()
@@ -153,6 +181,8 @@ func appendJSON(out []byte, value any) []byte {
 		return append(out, '}')
 	case file:
 		return appendJSON(out, v.content)
+	case joined:
+		return appendJSON(out, v.String())
 	default:
 		// What is left came from YAML or JSON, and so has an encoding.
 		buffer := bytes.NewBuffer(out)
@@ -179,12 +209,4 @@ func text(value any) string {
 	default:
 		return string(appendJSON(nil, v))
 	}
-}
-
-func join(values []any, separator string) string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = text(value)
-	}
-	return strings.Join(texts, separator)
 }

@@ -58,7 +58,7 @@ func (v Array) compile(c *compiler) node {
 			slices.SortStableFunc(elements, func(a, b any) int { return compareValues(b, a) })
 		}
 		if v.Join != nil {
-			return join(elements, *v.Join)
+			return joined{elements, *v.Join}
 		}
 		return elements
 	}

@@ -82,6 +82,10 @@ func TestEncodings(t *testing.T) {
 	content, _ := io.ReadAll(upload)
 	equal(t, "file", []string{header.Filename, header.Header.Get("Content-Type"), string(content)}, []string{`a"b.txt`, "text/plain", "x\r\ny"})
 	equal(t, "fields", r.MultipartForm.Value, map[string][]string{"a b": {"1&2=+"}, "n": {"x", "true"}})
+
+	m = message(t, Definition{Encoding: Multipart, Body: Object{{Key: "o", Value: Object{{Key: "a", Value: Const{true}}}}}})
+	const part = "Content-Disposition: form-data; name=\"o\"\r\nContent-Type: application/json\r\n\r\n{\"a\":true}\r\n"
+	equal(t, "a JSON part in "+string(m.Body), strings.Contains(string(m.Body), part), true)
 }
 
 func TestValueNeverChangesTheRoute(t *testing.T) {
@@ -91,6 +95,9 @@ func TestValueNeverChangesTheRoute(t *testing.T) {
 		want string
 	}{
 		{path("/a/", slot("../b?c#d")), "/a/..%2Fb%3Fc%23d"},
+		{path("/a/", Array{Min: 2, Max: 2, Of: Const{"x,y"}, Join: new(",")}), "/a/x%2Cy,x%2Cy"},
+		{path("/a/;p=", Array{Min: 2, Max: 2, Of: Const{"7"}, Join: new(";p=")}), "/a/;p=7;p=7"},
+		{path("/a/", Array{Min: 2, Max: 2, Of: Const{".."}, Join: new("/")}), "/a/..%2F.."},
 		{path("/a/", slot("%2e%2e")), "/a/%252e%252e"},
 		{path("/a/", slot(""), slot("b")), "/a/b"},
 		{path("/a/", slot(".."), ".json"), "/a/...json"},

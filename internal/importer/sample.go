@@ -53,11 +53,12 @@ type field struct {
 
 // sample is a recorded request, taken apart.
 type sample struct {
-	source   *Source
-	method   string
-	segments []string
-	fields   []field
-	encoding draft.Encoding
+	source *Source
+	method string
+	// segments are decoded, and spelt has them as they were sent.
+	segments, spelt []string
+	fields          []field
+	encoding        draft.Encoding
 	// body is the text of a raw body, or the document of a GraphQL request, whose variables are in json.
 	body string
 	json *tree.Node
@@ -84,7 +85,8 @@ func (s *sample) readURL(a address) (reason string) {
 	if len(s.segments) > maxSegments {
 		return fmt.Sprintf("its path has more than the limit of %d segments", maxSegments)
 	}
-	for i, segment := range s.segments {
+	s.spelt = slices.Clone(s.segments)
+	for i, segment := range s.spelt {
 		if decoded, err := url.PathUnescape(segment); err == nil {
 			s.segments[i] = decoded
 		}

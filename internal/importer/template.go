@@ -127,7 +127,12 @@ func (t *templater) path() {
 		literal("/")
 		name, suffix := stem(segment)
 		if varying&(1<<i) == 0 {
-			escaped(t.secrets.parts(segment, labelled))
+			if parts := t.secrets.parts(segment, labelled); len(parts) == 1 && parts[0].Text == segment {
+				// To a router, ; and %3B are not the same.
+				literal(strings.ReplaceAll((&url.URL{Path: segment, RawPath: first.spelt[i]}).EscapedPath(), "/", "%2F"))
+			} else {
+				escaped(parts)
+			}
 			t.e.Write = t.e.Write || draft.ChangingSegment(name) && t.e.Encoding != draft.GraphQL
 			continue
 		}

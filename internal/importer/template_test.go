@@ -24,6 +24,7 @@ func TestRecordedRequestsBecomeTemplates(t *testing.T) {
 		"repeated keys":            {"/a?tag=x&tag=y", []string{"get: /a, query: {tag: {$array: 1..100, $of: [x, y]}}"}},
 		"free text grows":          {"/a?q=hat&sort=new", []string{"get: /a, query: {q: [hat, {$string: 1..200}], sort: new}"}},
 		"a slash stays escaped":    {"/a/x%2Fy%20z", []string{"get: /a/x%2Fy%20z"}},
+		"delimiters stay as sent":  {"/a/x;v=b/Items(c,d)/y%3Bz", []string{"get: /a/x;v=b/Items(c,d)/y%3Bz"}},
 		"a GET that changes":       {"/a/7/delete\n/a?logout=1\n/deleted-items", []string{"!get: /a/{id}/delete, values: {id: 1..12}", "!get: /a, query: {logout: 1..1000}", "get: /deleted-items"}},
 		"the busiest origin":       {"http://a.test/x\nhttp://b.test/y\nhttps://b.test:443/z", []string{"get: /y", "get: /z"}},
 		"the target when recorded": {"http://a.test/x\nhttp://a.test/y\n" + target + "/z", []string{"get: /z"}},
