@@ -62,7 +62,7 @@ func shareKey(a, b result.Finding) bool {
 // isPartOf reports whether inner is only a callee of outer's cause, made slow by the same
 // input. Everything is a callee of the handler, so there the values must agree too.
 func (p *Prover) isPartOf(inner, outer result.Finding) bool {
-	if outer.Method == nil || !slices.ContainsFunc(inner.Path, func(m *traces.Method) bool { return m.Name == outer.Method.Name }) {
+	if !passes(inner, outer.Method) {
 		return false
 	}
 	last := outer.Recipe.Slow[len(outer.Recipe.Slow)-1]
@@ -125,21 +125,47 @@ func (t *trial) enter(f result.Finding, explains func(mining.Case) bool) {
 		t.table.Credit(t.file.Suspect, f.Method)
 	}
 	same := t.sameCause(f)
-	identity := []string{t.Campaign, nameOf(f.Method)}
-	if isToldByInputs(f) {
-		identity = append(identity, f.Endpoint, f.Recipe.Key, f.Recipe.Choice)
-	}
-	for f.ID = result.Identity(identity...); slices.ContainsFunc(t.Findings, func(other result.Finding) bool {
-		return other.ID == f.ID && (same < 0 || other.ID != t.Findings[same].ID)
-	}); {
-		identity = append(identity, f.Kind)
-		f.ID = result.Identity(identity...)
-	}
-	if same < 0 {
+	if f.ID = t.identify(f, same); same < 0 {
 		t.Findings, same = append(t.Findings, f), len(t.Findings)
 	} else {
 		f.FoundAt = t.Findings[same].FoundAt
 		t.Findings[same] = f
 	}
 	t.Proved(&t.Findings[same])
+}
+
+// identify returns the id of a finding that takes the place of the one at same, or of none for -1.
+func (p *Prover) identify(f result.Finding, same int) string {
+	isTaken := func(id string) bool {
+		i := slices.IndexFunc(p.Findings, func(other result.Finding) bool { return other.ID == id })
+		return i >= 0 && i != same
+	}
+	identity := []string{p.Campaign, nameOf(f.Method)}
+	if isToldByInputs(f) {
+		identity = append(identity, f.Endpoint, f.Recipe.Key, f.Recipe.Choice)
+	}
+	for isTaken(result.Identity(identity...)) {
+		identity = append(identity, f.Kind)
+	}
+	id := result.Identity(identity...)
+	if slices.ContainsFunc(p.Earlier, func(old result.Finding) bool { return old.ID == id }) {
+		return id
+	}
+	if i := slices.IndexFunc(p.Earlier, func(old result.Finding) bool { return hasMoved(old, f) && !isTaken(old.ID) }); i >= 0 {
+		return p.Earlier[i].ID
+	}
+	return id
+}
+
+// hasMoved reports whether two findings are one cause whose blame has moved by a frame or two.
+// Where a method and its callee share the time, samples blame now the one and now the other.
+func hasMoved(a, b result.Finding) bool {
+	frames := max(len(a.Path)-len(b.Path), len(b.Path)-len(a.Path))
+	isOtherChoice := a.Recipe.Key == b.Recipe.Key && a.Recipe.Choice != b.Recipe.Choice
+	return frames >= 1 && frames <= 2 && (passes(a, b.Method) || passes(b, a.Method)) && a.Endpoint == b.Endpoint && shareKey(a, b) && !isOtherChoice
+}
+
+// passes reports whether a method, which may be nil, is on a finding's path.
+func passes(f result.Finding, m *traces.Method) bool {
+	return m != nil && slices.ContainsFunc(f.Path, func(on *traces.Method) bool { return on.Name == m.Name })
 }

@@ -105,21 +105,37 @@ func (p *Prover) Notes() []result.Note {
 func (p *Prover) Unconfirmed(a mining.Analysis) []result.Note {
 	notes := []result.Note{}
 	for _, f := range p.update(a) {
-		cases := p.open(f)
-		if len(cases) == 0 || f.verdicts > 0 || f.tries > 0 || f.Constant || (p.isKnown(f) && !f.timedOut) {
+		cases := p.unexamined(f)
+		if len(cases) == 0 || f.Constant || (p.isKnown(f) && !f.timedOut) {
 			continue
 		}
 		c := slices.MaxFunc(cases, func(a, b mining.Case) int { return cmp.Compare(a.Cost, b.Cost) })
 		note := result.Note{
 			Kind: result.Unproved, Endpoint: p.Workload[f.endpoint].Name, Method: f.Method, MS: result.MS(c.Cost),
-			Text: fmt.Sprintf("slow in %d of the search's requests", len(f.cases)), Values: p.values(c.Request()),
+			Text: fmt.Sprintf("slow in %d of the search's requests", len(cases)), Values: p.values(c.Request()),
 		}
 		if c.Outcome == traces.TimedOut {
-			note.Text = fmt.Sprintf("timed out in %d of the search's requests", len(f.cases))
+			note.Text = fmt.Sprintf("timed out in %d of the search's requests", len(cases))
 		}
 		notes = append(notes, note)
 	}
 	return merge(notes)
+}
+
+// unexamined returns the open cases of a file that no trial has spoken for. Without exact traces, one
+// file holds all the causes of its endpoint, and so a trial does not speak for cases with other values.
+func (p *Prover) unexamined(f *file) []mining.Case {
+	// A third of the other requests with one of a case's values must have been slow too.
+	const leastSupport = 1.0 / (3 * 3)
+	cases := p.open(f)
+	switch {
+	case f.verdicts == 0 && f.tries == 0:
+		return cases
+	case p.table.Traced() || f.verdicts == 0:
+		return nil
+	}
+	support := p.support(f.endpoint, cases)
+	return slices.DeleteFunc(cases, func(c mining.Case) bool { return support(c) < leastSupport })
 }
 
 // isKnown reports whether a file's method has a finding, on whatever endpoint.

@@ -54,6 +54,8 @@ type Config struct {
 	// Sampling is nil unless the source takes samples. JIT says that the app gets quicker as it is used.
 	Sampling *Sampling
 	JIT      bool
+	// Earlier are the findings of the campaign's earlier runs, whose ids stay where samples move the blame by a frame.
+	Earlier []result.Finding
 	// Builds is nil unless the run looks for regressions.
 	Builds *Builds
 	Target curl.Target

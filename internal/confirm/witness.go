@@ -28,7 +28,7 @@ func (p *Prover) open(f *file) []mining.Case {
 	if f.verdicts > 0 {
 		ideal = 10 * p.Threshold.Gap // the dear cases are likely variations of what is known
 	}
-	worths, support := make(map[*mining.Row]float64, len(cases)), p.support(f)
+	worths, support := make(map[*mining.Row]float64, len(cases)), p.support(f.endpoint, f.cases)
 	for _, c := range cases {
 		worths[c.Row] = p.worth(f, c, ideal) * support(c)
 	}
@@ -55,16 +55,16 @@ func (p *Prover) worth(f *file, c mining.Case, ideal time.Duration) float64 {
 
 // support returns how far other requests bear a case out. Without traces, the dearest cases are often stalls or a cold JIT,
 // and nothing in them says so. But a stall's values have been fast in other requests, and some value of a true cause has not.
-func (p *Prover) support(f *file) func(mining.Case) float64 {
+func (p *Prover) support(endpoint int, cases []mining.Case) func(mining.Case) float64 {
 	if p.table.Traced() {
 		return func(mining.Case) float64 { return 1 }
 	}
-	e, isSlow := p.Workload[f.endpoint], map[*mining.Row]bool{}
-	for _, c := range f.cases {
+	e, isSlow := p.Workload[endpoint], map[*mining.Row]bool{}
+	for _, c := range cases {
 		isSlow[c.Row] = true
 	}
 	all, slow := map[band]float64{}, map[band]float64{}
-	for _, row := range p.table.Rows(f.endpoint) {
+	for _, row := range p.table.Rows(endpoint) {
 		for _, b := range bands(e, row.Request().Values) {
 			if all[b]++; isSlow[row] {
 				slow[b]++

@@ -170,6 +170,9 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 	if err == nil && run.Generations > 0 {
 		err = o.Store.Generations(ctx, run.ID, search.Restore)
 	}
+	if err == nil && o.Store != nil {
+		err = search.Recall(ctx, o.Store)
+	}
 	if err == nil {
 		err = search.save()
 	}

@@ -8,7 +8,9 @@ import (
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/profile"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/internal/store"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -31,6 +33,28 @@ func (s *Search) useSamples(lab sampledLab, config *confirm.Config) {
 	s.ranked = s.newTable()
 	s.sampling = &confirm.Sampling{Profile: lab.Profile, Window: lab.About().Window, Table: s.ranked, Callers: profile.Callers{}}
 	config.Sampling, config.JIT = s.sampling, lab.About().JIT
+}
+
+// Recall gives a run of samples the findings of the campaign's earlier runs, so that their ids can stay.
+func (s *Search) Recall(ctx context.Context, db *store.Store) error {
+	const maxRuns = 20
+	if s.sampling == nil {
+		return nil
+	}
+	tracked, _, err := db.Findings(ctx, store.Filter{Campaign: s.campaign.Name})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(tracked, func(a, b result.Tracked) int { return b.LastSeen.Compare(a.LastSeen) })
+	tracked = slices.CompactFunc(tracked, func(a, b result.Tracked) bool { return a.LastRun == b.LastRun })
+	for _, f := range tracked[:min(len(tracked), maxRuns)] {
+		run, _, err := db.Run(ctx, f.LastRun)
+		if err != nil {
+			return err
+		}
+		s.prover.Earlier = append(s.prover.Earlier, run.Findings...)
+	}
+	return nil
 }
 
 func (s *Search) newTable() *mining.Table {
