@@ -110,7 +110,9 @@ func (r *Request) follow(wait *Step, s span) {
 // was held. That leaves out a helper or a deferred closure that only unlocks.
 func holding(wait span) Stack {
 	for _, s := range slices.Backward(wait.waker.overlapping(wait.from, wait.to)) {
-		if s.stack != nil {
+		// A run has the stack of its end, which may come after the release. The runtime may also stop a goroutine for a moment anywhere, in the helper too.
+		isChance := (s.state == result.OnCPU || s.state == result.OnRuntime) && s.length() < time.Millisecond
+		if s.stack != nil && s.to <= wait.to && !isChance {
 			return wait.wakerStack.within(s.stack)
 		}
 	}

@@ -35,6 +35,31 @@ func TestAQueueIsChargedToWhoeverHeldTheLock(t *testing.T) {
 	}
 }
 
+func TestTheHolderIsNamedWhereverItIsInterrupted(t *testing.T) {
+	calls := func(names ...string) (stack Stack) {
+		for _, name := range names {
+			stack = append(stack, at(name)...)
+		}
+		return stack
+	}
+	release := calls("unlock", "holder", "router")
+	sleep := span{state: result.OnTimer, to: 40 * ms, stack: calls("holder", "router")}
+	brief := 40*ms + ms/10
+	for name, spans := range map[string][]span{
+		"never":                     {sleep, {state: result.OnCPU, from: 40 * ms, to: 50 * ms}},
+		"in its work":               {{state: result.OnCPU, to: 40 * ms, stack: calls("work", "holder", "router")}, {state: result.OnCPU, from: 40 * ms, to: 50 * ms}},
+		"after it has returned":     {sleep, {state: result.OnCPU, from: 40 * ms, to: 50 * ms, stack: calls("answer", "router")}},
+		"as it hands the lock over": {sleep, {state: result.OnCPU, from: 40 * ms, to: 41*ms + 1, stack: release}},
+		"on entering the helper":    {sleep, {state: result.OnCPU, from: 40 * ms, to: brief, stack: release}, {state: result.OnCPU, from: brief, to: 50 * ms}},
+		"by the collector":          {sleep, {state: result.OnRuntime, from: 40 * ms, to: brief, stack: release}, {state: result.OnCPU, from: brief, to: 50 * ms}},
+	} {
+		wait := span{state: result.OnLock, to: 41 * ms, stack: at("waiter"), waker: serving(spans...).handler, wakerStack: release}
+		if got := serving(wait).Path().Holds(nil)[0].Stack[0].Name; got != "holder" {
+			t.Errorf("interrupted %s: the holder is %s", name, got)
+		}
+	}
+}
+
 func TestAHolderWithoutAProcessorIsNoContention(t *testing.T) {
 	holder := serving(span{state: result.ForCPU, to: 50 * ms}, span{state: result.OnCPU, from: 50 * ms, to: 51 * ms})
 	if held := serving(behind(holder, "holder", 51*ms)).Path().Held(nil); held != ms {
