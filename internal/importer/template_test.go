@@ -115,6 +115,8 @@ func TestCurlCommandsMeanWhatCurlWouldSend(t *testing.T) {
 		`curl -G 'a.test/x#top' -d sort=new`:                            "get: /x, query: {sort: new}",
 		`curl a.test/x --json {} -H 'Content-Type: application/a+json'`: "!post: /x, headers: {Content-Type: application/a+json}, json: {}",
 		`curl a.test/x --data-urlencode sort@order.txt`:                 "!post: /x, form: {sort: a&b}",
+		`curl a.test/x -F 'sort=<order.txt;type=text/plain'`:            "!post: /x, multipart: {sort: a&b}",
+		`curl a.test/x --form-string 'sort=<order.txt'`:                 "!post: /x, multipart: {sort: <order.txt}",
 		`curl a.test/x --url-query sort=a@b`:                            "get: /x, query: {sort: a@b}",
 		"ID=1\nID=$(date)\ncurl a.test/x/$ID":                           "get: /x/{ID}",
 	} {

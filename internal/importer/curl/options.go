@@ -106,7 +106,7 @@ func (c *command) apply(name, value string) error {
 		c.implied = "PUT"
 		return c.body("@" + value)
 	case "form", "form-string":
-		c.form(value, name == "form")
+		return c.form(value, name == "form")
 	}
 	return nil
 }
@@ -127,18 +127,27 @@ func (c *command) body(value string) error {
 	return nil
 }
 
-func (c *command) form(arg string, files bool) {
+// form adds a part. With files, @FILE uploads a file and <FILE sends its text.
+func (c *command) form(arg string, files bool) error {
 	name, value, _ := strings.Cut(arg, "=")
 	field := draft.Pair{Name: name, Value: value}
 	if files {
 		value, field.Type, _ = strings.Cut(value, ";type=")
 		field.Type, _, _ = strings.Cut(field.Type, ";")
-		if field.File = strings.HasPrefix(value, "@"); field.File {
+		isRead := strings.HasPrefix(value, "<")
+		if field.File = strings.HasPrefix(value, "@"); field.File || isRead {
 			value, _, _ = strings.Cut(value[1:], ";")
 		}
-		field.Value = strings.Trim(value, `"`)
+		if field.Value = strings.Trim(value, `"`); isRead {
+			data, err := c.sink.ReadFile(field.Value)
+			if err != nil {
+				return err
+			}
+			field.Value = string(data)
+		}
 	}
 	c.request.Form, c.request.Multipart = append(c.request.Form, field), true
+	return nil
 }
 
 // encode adds to a list the pair that is written as VALUE, [NAME]=VALUE or [NAME]@FILE.

@@ -75,6 +75,9 @@ func TestARequestIsSentAsItsDescriptionAsks(t *testing.T) {
 			body("multipart/form-data", `{"anyOf": [{"type": "array", "minItems": 1, "items": {"type": "string"}}, {"type": "null"}]}`, ""), "name=\"p\"\r\n",
 		},
 		"contentEncoding makes base64": {body("application/json", `{"type": "string", "contentEncoding": "base64url"}`, ""), `{"p":"dGV4dA=="}`},
+		"a const may be an array":      {body("application/json", `{"const": [1, "a", null]}`, ""), `{"p":[1,"a",null]}`},
+		"or an object":                 {body("application/json", `{"type": "object", "const": {"x": [{"y": true}]}}`, ""), `{"p":{"x":[{"y":true}]}}`},
+		"and so may a member of enum":  {body("application/json", `{"type": "array", "enum": [[3, 4], [5]]}`, ""), `{"p":[3,4]}`},
 		"prefixItems make a tuple": {
 			body("application/json", `{"type": "array", "prefixItems": [{"const": 1}, {"const": "a"}, {"type": "null"}]}`, ""), `{"p":[1,"a",null]}`,
 		},

@@ -70,7 +70,7 @@ func (b *builder) value(s schema, at site) *draft.Value {
 	if example := s.get("example"); kind == "object" && example.Scalar() || kind == "integer" && example.Is(tree.Map) {
 		b.sink.Warn(fmt.Sprintf("line %d: the example is no %s, and is ignored", example.Line, kind))
 	}
-	if fixed := enumerated(s, kind); fixed != nil {
+	if fixed := b.enumerated(s, kind, at); fixed != nil {
 		return fixed
 	}
 	switch kind {
@@ -108,20 +108,6 @@ func kindOfExample(examples []*tree.Node) string {
 		return "array"
 	}
 	return "string"
-}
-
-func enumerated(s schema, kind string) *draft.Value {
-	var values []*draft.Value
-	for _, n := range cmp.Or(s.get("const"), s.get("enum")).Each() {
-		switch {
-		case !n.Scalar() || len(values) == maxEnum:
-		case kind == "string" && s.get("type") != nil:
-			values = append(values, draft.Text(n.Text))
-		default:
-			values = append(values, draft.Literal(n))
-		}
-	}
-	return draft.Choice(values...)
 }
 
 // variants returns a choice of the branches of oneOf or anyOf, each combined with what stands beside them.
