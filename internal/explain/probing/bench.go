@@ -24,6 +24,8 @@ type Run struct {
 	Trace    *traces.Trace
 	Counters agent.Counters
 	hash     uint64
+	// work is the calls and iterations under the finding's method.
+	work float64
 }
 
 // Count returns the counters of a site, which are zero if the run did not reach its method.
@@ -41,8 +43,8 @@ type Bench struct {
 	Runs []Run
 	// plain is the slow sequence's trace without probes.
 	plain *traces.Trace
-	// costs has the least time in the finding's method that each sequence has taken. Noise only ever adds time.
-	costs map[uint64]time.Duration
+	// costs has the times in the finding's method that each sequence has taken.
+	costs map[uint64][]time.Duration
 	rng   *rand.Rand
 }
 
@@ -51,7 +53,7 @@ func Open(ctx context.Context, s *subject.Subject) (*Bench, error) {
 	if s.Agent == nil || s.Finding.Method == nil {
 		return nil, errors.New("only the Go agent counts branches and loops; build the app with gaprof build, and name it under traces.agent")
 	}
-	b := &Bench{Subject: s, costs: map[uint64]time.Duration{}, rng: rand.New(rand.NewPCG(s.Campaign.Workload.Hash(s.Finding.Recipe.Slow), 0))}
+	b := &Bench{Subject: s, costs: map[uint64][]time.Duration{}, rng: rand.New(rand.NewPCG(s.Campaign.Workload.Hash(s.Finding.Recipe.Slow), 0))}
 	run, err := b.Must(ctx, s.Finding.Recipe.Slow)
 	b.plain = run.Trace
 	return b, err
@@ -62,7 +64,7 @@ func (b *Bench) Close(ctx context.Context) { _ = b.Agent.Probe(ctx, agent.Probes
 
 // Probe switches to the counters of other methods, and forgets the runs so far.
 func (b *Bench) Probe(ctx context.Context, methods []string, values bool) error {
-	b.Runs, b.costs = nil, map[uint64]time.Duration{}
+	b.Runs, b.costs = nil, map[uint64][]time.Duration{}
 	// An analysis that is late still sends a few requests, each of which may time out.
 	ttl := max(time.Until(b.Until), 0) + time.Minute
 	if err := b.Agent.Probe(ctx, agent.Probes{Methods: methods, Values: values, TTL: ttl}); err != nil {
@@ -83,7 +85,7 @@ func (b *Bench) Start(ctx context.Context, methods []string) error {
 				return err
 			}
 		}
-		if slow, fast := b.costs[b.Runs[0].hash], b.costs[b.Runs[1].hash]; slow-fast >= max(b.Campaign.Threshold.Gap/4, fast/2) {
+		if slow, fast := b.least(b.Runs[0]), b.least(b.Runs[1]); slow-fast >= max(b.Campaign.Threshold.Gap/4, fast/2) {
 			return nil
 		}
 	}
@@ -111,11 +113,8 @@ func (b *Bench) Send(ctx context.Context, seq workload.Sequence) (Run, error) {
 		return Run{}, err
 	}
 	trace := record.Last().Trace
-	run := Run{Trace: trace, Counters: b.Agent.Counters(trace), hash: b.Campaign.Workload.Hash(seq)}
-	cost := mining.Within(trace, b.Finding.Method)
-	if before, ok := b.costs[run.hash]; !ok || cost < before {
-		b.costs[run.hash] = cost
-	}
+	run := Run{Trace: trace, Counters: b.Agent.Counters(trace), hash: b.Campaign.Workload.Hash(seq), work: mining.Work(trace, b.Finding.Method)}
+	b.costs[run.hash] = append(b.costs[run.hash], mining.Within(trace, b.Finding.Method))
 	b.Runs = append(b.Runs, run)
 	return run, nil
 }
@@ -126,9 +125,14 @@ func (b *Bench) Vary(ctx context.Context, runs int, until time.Time) error {
 		seq, known := b.variant(turn), len(b.costs)
 		run, err := b.Send(ctx, seq)
 		// A new sequence that is slow for less work than the finding's may have met a stall.
-		if err == nil && len(b.costs) > known && b.IsSlow(run) && b.work(run) < b.work(b.Runs[0]) {
+		if err == nil && len(b.costs) > known && b.IsSlow(run) && run.work < b.Runs[0].work {
 			_, err = b.Send(ctx, seq)
 		}
+		kept := len(b.Runs)
+		for again := 1; err == nil && again < votes && b.isInDoubt(run); again++ {
+			_, err = b.Send(ctx, seq)
+		}
+		b.Runs = b.Runs[:kept] // Those were sent only for their times.
 		if err != nil {
 			return err
 		}
@@ -136,17 +140,9 @@ func (b *Bench) Vary(ctx context.Context, runs int, until time.Time) error {
 	return nil
 }
 
-func (b *Bench) work(r Run) float64 { return mining.Work(r.Trace, b.Finding.Method) }
-
 // HasTime reports whether a slow request would end before a time.
 func (b *Bench) HasTime(until time.Time) bool {
 	return time.Until(until) > b.Runs[0].Trace.Nodes[0].Time
-}
-
-// IsSlow reports whether a run takes the finding's method a third of the way from the twin's time to the slow sequence's.
-func (b *Bench) IsSlow(r Run) bool {
-	slow, fast := b.costs[b.Runs[0].hash], b.costs[b.Runs[1].hash]
-	return r.hash != b.Runs[1].hash && b.costs[r.hash] >= fast+(slow-fast)/3
 }
 
 // Like returns the runs of the same sequence as r.

@@ -1,0 +1,42 @@
+package probing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/stats"
+)
+
+const (
+	// A heavy run does heavyShare of the slow sequence's work, where the twin does not.
+	heavyShare = 0.75
+	// votes is how many sendings settle whether a heavy sequence is fast.
+	votes = 3
+)
+
+// IsSlow reports whether a run takes the finding's method a third of the way from the twin's time to the slow sequence's.
+// A heavy run is judged by its median: on a busy machine, every sending of the slow sequence may have been held up, and one of its like not.
+func (b *Bench) IsSlow(r Run) bool {
+	if b.isHeavy(r) {
+		return stats.Median(b.costs[r.hash]) >= b.border()
+	}
+	return r.hash != b.Runs[1].hash && b.least(r) >= b.border()
+}
+
+// isInDoubt reports whether a heavy sequence has been fast, in too few sendings to tell.
+func (b *Bench) isInDoubt(r Run) bool {
+	return b.isHeavy(r) && len(b.costs[r.hash]) < votes && b.least(r) < b.border()
+}
+
+func (b *Bench) isHeavy(r Run) bool {
+	heavy := heavyShare * b.Runs[0].work
+	return r.work >= heavy && b.Runs[1].work < heavy
+}
+
+func (b *Bench) border() time.Duration {
+	slow, fast := b.least(b.Runs[0]), b.least(b.Runs[1])
+	return fast + (slow-fast)/3
+}
+
+// least is the best guess at a sequence's cost, since noise only ever adds time.
+func (b *Bench) least(r Run) time.Duration { return slices.Min(b.costs[r.hash]) }
