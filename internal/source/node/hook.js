@@ -30,7 +30,8 @@
   /** @type {(() => void) | undefined} */
   let unhook;
 
-  const origin = Number(process.hrtime.bigint() / 1000n) - 1000 * performance.now();
+  // A stall between the two readings makes the difference too small, so the greatest of three is taken.
+  const origin = Math.max(...[1, 2, 3].map(() => Number(process.hrtime.bigint() / 1000n) - 1000 * performance.now()));
   /** The time in µs, on the clock of process.hrtime. */
   const now = () => Math.round(origin + 1000 * performance.now());
 

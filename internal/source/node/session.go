@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"math"
 	"net/url"
 	"time"
 )
@@ -19,7 +18,7 @@ const (
 	sampleEvery = 500 * time.Microsecond
 	// renewEvery is well within the lease of the hooks.
 	renewEvery = time.Second
-	// pings are how often the app's clock is read. The quickest answer is believed.
+	// pings are how often the app's clock is read, at the start and at each cut.
 	pings = 4
 	// stopTimeout bounds the removal of the hooks, which else lapse by themselves.
 	stopTimeout = 2 * time.Second
@@ -30,7 +29,8 @@ type session struct {
 	*inspector
 	hook string
 	// home is the folder of the package that was started.
-	home string
+	home  string
+	clock appClock
 	// since is when the current recording began.
 	since time.Time
 	// renewed is closed when renewals have ended.
@@ -57,6 +57,9 @@ func (s *session) start(ctx context.Context) error {
 		return err
 	}
 	s.hook, s.since = hook.ObjectID, time.Now()
+	if err := s.ping(ctx); err != nil {
+		return err
+	}
 	for _, step := range []struct {
 		method string
 		params params
@@ -115,11 +118,10 @@ func (s *session) renew() {
 // cut returns the recording so far, and begins the next. Starting a profiler takes 50 ms or
 // more, since it lists all compiled code. A second profile keeps it running across the cut.
 func (s *session) cut(ctx context.Context) (*recording, error) {
-	r := &recording{}
-	var err error
-	if r.epoch, err = s.epoch(ctx); err != nil {
+	if err := s.ping(ctx); err != nil {
 		return nil, err
 	}
+	r := &recording{epoch: s.clock.epoch()}
 	for _, step := range []func() error{
 		func() error { return s.ask(ctx, nil, "bridge", "profile") },
 		func() error { return s.ask(ctx, r, "take") },
@@ -135,20 +137,17 @@ func (s *session) cut(ctx context.Context) (*recording, error) {
 	return r, nil
 }
 
-// epoch returns our time at which the app's clock was zero.
-func (s *session) epoch(ctx context.Context) (epoch time.Time, err error) {
-	quickest := time.Duration(math.MaxInt64)
+// ping reads the app's clock a few times.
+func (s *session) ping(ctx context.Context) error {
 	for range pings {
 		var now micros
 		sent := time.Now()
 		if err := s.ask(ctx, &now, "now"); err != nil {
-			return epoch, err
+			return err
 		}
-		if trip := time.Since(sent); trip < quickest {
-			quickest, epoch = trip, sent.Add(trip/2-now.duration())
-		}
+		s.clock.learn(sent, time.Now(), now)
 	}
-	return epoch, nil
+	return nil
 }
 
 // close removes the hooks and ends the session.
