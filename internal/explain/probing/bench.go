@@ -128,11 +128,9 @@ func (b *Bench) Vary(ctx context.Context, runs int, until time.Time) error {
 		if err == nil && len(b.costs) > known && b.IsSlow(run) && run.work < b.Runs[0].work {
 			_, err = b.Send(ctx, seq)
 		}
-		kept := len(b.Runs)
-		for again := 1; err == nil && again < votes && b.isInDoubt(run); again++ {
-			_, err = b.Send(ctx, seq)
+		if err == nil && b.isInDoubt(run) {
+			err = b.settle(ctx, run, seq, until)
 		}
-		b.Runs = b.Runs[:kept] // Those were sent only for their times.
 		if err != nil {
 			return err
 		}

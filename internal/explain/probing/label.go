@@ -1,10 +1,12 @@
 package probing
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/stats"
+	"github.com/gaprof/gaprof/workload"
 )
 
 const (
@@ -26,6 +28,21 @@ func (b *Bench) IsSlow(r Run) bool {
 // isInDoubt reports whether a heavy sequence has been fast, in too few sendings to tell.
 func (b *Bench) isInDoubt(r Run) bool {
 	return b.isHeavy(r) && len(b.costs[r.hash]) < votes && b.least(r) < b.border()
+}
+
+// settle sends a doubtful sequence again, only for its times. The slow sequence goes first, unless another heavy one
+// has proved fast: if the machine has a lull, that either lowers the border or outlasts the lull.
+func (b *Bench) settle(ctx context.Context, r Run, seq workload.Sequence, until time.Time) (err error) {
+	kept := b.Runs
+	defer func() { b.Runs = kept }()
+	isKnown := slices.ContainsFunc(kept, func(other Run) bool { return other.hash != r.hash && b.isHeavy(other) && !b.IsSlow(other) })
+	if !isKnown && b.HasTime(until) {
+		_, err = b.Send(ctx, b.Finding.Recipe.Slow)
+	}
+	for again := 1; err == nil && again < votes && b.isInDoubt(r); again++ {
+		_, err = b.Send(ctx, seq)
+	}
+	return err
 }
 
 func (b *Bench) isHeavy(r Run) bool {
