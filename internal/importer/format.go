@@ -10,16 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gaprof/gaprof/internal/importer/accesslog"
 	"github.com/gaprof/gaprof/internal/importer/curl"
 	"github.com/gaprof/gaprof/internal/importer/draft"
-	"github.com/gaprof/gaprof/internal/importer/har"
 	"github.com/gaprof/gaprof/internal/importer/jmx"
 	"github.com/gaprof/gaprof/internal/importer/openapi"
 	"github.com/gaprof/gaprof/internal/importer/postman"
+	"github.com/gaprof/gaprof/internal/importer/traffic"
 	"github.com/gaprof/gaprof/internal/importer/tree"
-	"github.com/gaprof/gaprof/internal/importer/urllist"
-	"github.com/gaprof/gaprof/internal/importer/vegeta"
 )
 
 // Limits on the formats that are read whole, after unpacking. Those made of lines have none.
@@ -54,12 +51,12 @@ func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
 		return "", errors.New("the file is empty; name one that holds requests")
 	}
 	object := jsonLine(lines)
-	isLog := func(line string) bool { return accesslog.Parse(line) != nil }
+	isLog := func(line string) bool { return traffic.ParseLogLine(line) != nil }
 	switch first := lines[0]; {
-	case object != nil && vegeta.IsJSON(object):
-		return "vegeta", vegeta.ReadJSON(buffered, sink)
+	case object != nil && traffic.IsVegetaJSON(object):
+		return "vegeta", traffic.ReadVegetaJSON(buffered, sink)
 	case object != nil:
-		return "accesslog", accesslog.Read(buffered, sink)
+		return "accesslog", traffic.ReadLog(buffered, sink)
 	case first[0] == '{' || first[0] == '[' && !slices.ContainsFunc(lines, isLog):
 		return readDocument(buffered, MaxJSON, parseJSON, sink)
 	case first[0] == '<' && !isLog(first):
@@ -68,12 +65,12 @@ func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
 		return readDocument(buffered, maxText, tree.YAML, sink)
 	case slices.ContainsFunc(lines, curl.Is):
 		return "curl", readWhole(buffered, maxShell, func(data []byte) error { return curl.Read(data, sink) })
-	case slices.ContainsFunc(lines, vegeta.Is):
-		return "vegeta", vegeta.Read(buffered, sink)
+	case slices.ContainsFunc(lines, traffic.IsVegeta):
+		return "vegeta", traffic.ReadVegeta(buffered, sink)
 	case slices.ContainsFunc(lines, isLog):
-		return "accesslog", accesslog.Read(buffered, sink)
-	case slices.ContainsFunc(lines, urllist.Is):
-		return "urls", urllist.Read(buffered, sink)
+		return "accesslog", traffic.ReadLog(buffered, sink)
+	case slices.ContainsFunc(lines, traffic.IsURL):
+		return "urls", traffic.ReadURLs(buffered, sink)
 	}
 	return "", errUnknown
 }
@@ -100,7 +97,7 @@ func jsonLine(lines []string) (first *tree.Node) {
 			continue
 		}
 		if object, err := tree.JSON([]byte(line)); err == nil {
-			if openapi.Is(object) || har.Is(object) || postman.Is(object) {
+			if openapi.Is(object) || traffic.IsHAR(object) || postman.Is(object) {
 				return nil
 			}
 			if objects++; first == nil || object.Get("url") != nil && first.Get("url") == nil {
@@ -109,7 +106,7 @@ func jsonLine(lines []string) (first *tree.Node) {
 		}
 	}
 	if 2*objects < len(lines) || len(lines) > 1 && strings.HasSuffix(lines[0], "[") ||
-		len(lines) == 1 && accesslog.Parse(lines[0]) == nil {
+		len(lines) == 1 && traffic.ParseLogLine(lines[0]) == nil {
 		return nil
 	}
 	return first
@@ -147,9 +144,9 @@ func readDocument(r io.Reader, limit int64, parse func([]byte) (*tree.Node, erro
 		case openapi.Is(doc):
 			format = "openapi"
 			return openapi.Read(doc, sink)
-		case har.Is(doc):
+		case traffic.IsHAR(doc):
 			format = "har"
-			har.Read(doc, sink)
+			traffic.ReadHAR(doc, sink)
 		case postman.Is(doc):
 			format = "postman"
 			postman.Read(doc, sink)

@@ -1,5 +1,4 @@
-// Package har reads HTTP archives, as browsers and proxies export them.
-package har
+package traffic
 
 import (
 	"encoding/base64"
@@ -11,11 +10,11 @@ import (
 	"github.com/gaprof/gaprof/internal/importer/tree"
 )
 
-// Is reports whether a document is an archive.
-func Is(doc *tree.Node) bool { return doc.Get("log", "entries") != nil }
+// IsHAR reports whether a document is an HTTP archive, as browsers and proxies export them.
+func IsHAR(doc *tree.Node) bool { return doc.Get("log", "entries") != nil }
 
-// Read passes each entry of an archive, with its answer, to the sink.
-func Read(doc *tree.Node, sink *draft.Sink) {
+// ReadHAR passes each entry of an archive, with its response, to the sink.
+func ReadHAR(doc *tree.Node, sink *draft.Sink) {
 	for i, entry := range doc.Each("log", "entries") {
 		at := draft.Place{Line: entry.Line, Name: fmt.Sprintf("entry %d", i+1)}
 		recorded := entry.Get("request")
@@ -24,7 +23,7 @@ func Read(doc *tree.Node, sink *draft.Sink) {
 			continue
 		}
 		request := &draft.Request{
-			Place: at, Method: recorded.Str("method"), URL: recorded.Str("url"), Answer: answer(entry.Get("response")),
+			Place: at, Method: recorded.Str("method"), URL: recorded.Str("url"), Answer: harResponse(entry.Get("response")),
 		}
 		for _, h := range recorded.Each("headers") {
 			request.Headers = append(request.Headers, draft.Pair{Name: h.Str("name"), Value: h.Str("value")})
@@ -34,19 +33,19 @@ func Read(doc *tree.Node, sink *draft.Sink) {
 				request.Headers = append(request.Headers, draft.Pair{Name: "Cookie", Value: c.Str("name") + "=" + c.Str("value")})
 			}
 		}
-		readBody(recorded.Get("postData"), request)
+		readPostData(recorded.Get("postData"), request)
 		sink.Request(request)
 	}
 }
 
-func readBody(data *tree.Node, request *draft.Request) {
+func readPostData(data *tree.Node, request *draft.Request) {
 	if mediaType := data.Str("mimeType"); mediaType != "" && request.Header("Content-Type") == "" {
 		request.Headers = append(request.Headers, draft.Pair{Name: "Content-Type", Value: mediaType})
 	}
 	multipart := strings.HasPrefix(strings.ToLower(request.Header("Content-Type")), "multipart/")
 	params := data.Each("params")
 	// Browsers disagree on whether params are decoded, so the text is better, where there is one.
-	if request.Body = text(data); request.Body != "" && (!multipart || len(params) == 0) {
+	if request.Body = harText(data); request.Body != "" && (!multipart || len(params) == 0) {
 		return
 	}
 	request.Body, request.Multipart = "", multipart
@@ -62,8 +61,8 @@ func readBody(data *tree.Node, request *draft.Request) {
 	}
 }
 
-func answer(response *tree.Node) draft.Answer {
-	a := draft.Answer{Type: strings.ToLower(response.Str("content", "mimeType")), Body: text(response.Get("content"))}
+func harResponse(response *tree.Node) draft.Answer {
+	a := draft.Answer{Type: strings.ToLower(response.Str("content", "mimeType")), Body: harText(response.Get("content"))}
 	a.Status, _ = strconv.Atoi(response.Str("status")) // 0 stands for unknown
 	for _, h := range response.Each("headers") {
 		switch name := strings.ToLower(h.Str("name")); {
@@ -76,8 +75,8 @@ func answer(response *tree.Node) draft.Answer {
 	return a
 }
 
-// text returns a body. One that claims to be base64 and is not counts as absent.
-func text(content *tree.Node) string {
+// harText returns a body. One that claims to be base64 and is not counts as absent.
+func harText(content *tree.Node) string {
 	if !strings.EqualFold(content.Str("encoding"), "base64") {
 		return content.Str("text")
 	}

@@ -1,5 +1,4 @@
-// Package urllist reads lists of URLs or paths, one on each line, with the variables and POST lines of Siege.
-package urllist
+package traffic
 
 import (
 	"io"
@@ -10,30 +9,30 @@ import (
 )
 
 var (
-	assignment = regexp.MustCompile(`^(\w+)\s*=\s*(.*)$`)
-	variable   = regexp.MustCompile(`\$\(\w+\)|\$\{\w+\}`)
-	start      = regexp.MustCompile(`^(?i:https?://|/|\$[({]|localhost[:/]|[\w-]+(\.[\w-]+)+(:\d+)?(/|$)|[\w-]+:\d+/)`)
-	withBody   = regexp.MustCompile(`^(\S+)\s+(POST|PUT|PATCH|DELETE)(?:\s+(.*))?$`)
+	assignment    = regexp.MustCompile(`^(\w+)\s*=\s*(.*)$`)
+	siegeVariable = regexp.MustCompile(`\$\(\w+\)|\$\{\w+\}`)
+	urlStart      = regexp.MustCompile(`^(?i:https?://|/|\$[({]|localhost[:/]|[\w-]+(\.[\w-]+)+(:\d+)?(/|$)|[\w-]+:\d+/)`)
+	withBody      = regexp.MustCompile(`^(\S+)\s+(POST|PUT|PATCH|DELETE)(?:\s+(.*))?$`)
 )
 
-// Is reports whether a line looks like one of a list of URLs.
-func Is(line string) bool { return start.MatchString(line) }
+// IsURL reports whether a line looks like one of a list of URLs.
+func IsURL(line string) bool { return urlStart.MatchString(line) }
 
-// Read passes each URL of a list to the sink.
-func Read(r io.Reader, sink *draft.Sink) error {
-	l := list{sink: sink, vars: map[string]string{}}
+// ReadURLs passes each URL of a list to the sink. The list may have the variables and POST lines of Siege.
+func ReadURLs(r io.Reader, sink *draft.Sink) error {
+	l := urlList{sink: sink, vars: map[string]string{}}
 	return sink.Lines(r, l.line)
 }
 
 // maxVariables bounds the memory that a list of assignments can take.
 const maxVariables = 100
 
-type list struct {
+type urlList struct {
 	sink *draft.Sink
 	vars map[string]string
 }
 
-func (l *list) line(at draft.Place, line string) {
+func (l *urlList) line(at draft.Place, line string) {
 	if line == "" || line[0] == '#' {
 		return
 	}
@@ -46,7 +45,7 @@ func (l *list) line(at draft.Place, line string) {
 	if len(line) > 2 && line[0] == '"' && line[len(line)-1] == '"' { // as a spreadsheet saves it
 		line = strings.ReplaceAll(line[1:len(line)-1], `""`, `"`)
 	}
-	if !Is(line) {
+	if !IsURL(line) {
 		l.sink.Skip(at, "the line is not a URL or a path")
 		return
 	}
@@ -68,9 +67,9 @@ func (l *list) line(at draft.Place, line string) {
 	l.sink.Request(request)
 }
 
-func (l *list) expand(text string) string {
+func (l *urlList) expand(text string) string {
 	room := draft.MaxExpanded
-	return variable.ReplaceAllStringFunc(text, func(reference string) string {
+	return siegeVariable.ReplaceAllStringFunc(text, func(reference string) string {
 		name := reference[2 : len(reference)-1]
 		if value, ok := l.vars[name]; ok && len(value) <= room {
 			room -= len(value)

@@ -1,6 +1,4 @@
-// Package vegeta reads both forms of vegeta's targets. vegeta's own parsers are not used: they lose some targets
-// without a word, give no line numbers, and read any file that a target names.
-package vegeta
+package traffic
 
 import (
 	"encoding/base64"
@@ -17,11 +15,11 @@ var requestLine = regexp.MustCompile(`(?i)^([a-z]+)\s+((?:https?://|/).*?)(?:\s+
 // maxHeaders bounds the memory that one target can take.
 const maxHeaders = 200
 
-// Is reports whether a line starts a target in the HTTP form.
-func Is(line string) bool { return requestLine.MatchString(line) }
+// IsVegeta reports whether a line starts a target in the HTTP form.
+func IsVegeta(line string) bool { return requestLine.MatchString(line) }
 
-// IsJSON reports whether an object is a target in the JSON form, and not a line of a log.
-func IsJSON(object *tree.Node) bool {
+// IsVegetaJSON reports whether an object is a target in the JSON form, and not a line of a log.
+func IsVegetaJSON(object *tree.Node) bool {
 	known := draft.NewVocabulary("method url body header")
 	for key := range object.Pairs() {
 		if !known[strings.ToLower(key)] {
@@ -31,9 +29,12 @@ func IsJSON(object *tree.Node) bool {
 	return object.Get("url") != nil
 }
 
-// Read passes each target in the HTTP form to the sink. A target ends only where the next one starts or with its
+// ReadVegeta passes each target in the HTTP form to the sink. A target ends only where the next one starts or with its
 // body, so blank lines and comments may stand anywhere.
-func Read(r io.Reader, sink *draft.Sink) error {
+//
+// vegeta's own parsers are not used: they lose some targets without a word, give no line numbers, and read any file
+// that a target names.
+func ReadVegeta(r io.Reader, sink *draft.Sink) error {
 	t := targets{sink: sink}
 	err := sink.Lines(r, t.line)
 	t.flush()
@@ -81,8 +82,8 @@ func (t *targets) line(at draft.Place, line string) {
 	}
 }
 
-// ReadJSON passes each target in the JSON form to the sink.
-func ReadJSON(r io.Reader, sink *draft.Sink) error {
+// ReadVegetaJSON passes each target in the JSON form to the sink.
+func ReadVegetaJSON(r io.Reader, sink *draft.Sink) error {
 	return sink.Lines(r, func(at draft.Place, line string) {
 		if line == "" || line[0] == '#' {
 			return

@@ -1,5 +1,4 @@
-// Package accesslog reads web servers' logs: the common and combined formats, with any fields after them, and JSON lines.
-package accesslog
+package traffic
 
 import (
 	"encoding/json"
@@ -10,13 +9,13 @@ import (
 	"github.com/gaprof/gaprof/internal/importer/draft"
 )
 
-// Read passes each line of a log to the sink. It keeps nothing itself.
-func Read(r io.Reader, sink *draft.Sink) error {
+// ReadLog passes each line of a log to the sink. It keeps nothing itself.
+func ReadLog(r io.Reader, sink *draft.Sink) error {
 	return sink.Lines(r, func(at draft.Place, line string) {
 		if line == "" || line[0] == '#' {
 			return
 		}
-		request := Parse(line)
+		request := ParseLogLine(line)
 		if request == nil {
 			sink.Skip(at, "the line holds no request")
 			return
@@ -26,8 +25,8 @@ func Read(r io.Reader, sink *draft.Sink) error {
 	})
 }
 
-// Parse returns the request in a line of a log, or nil.
-func Parse(line string) *draft.Request {
+// ParseLogLine returns the request in a line of a log, or nil.
+func ParseLogLine(line string) *draft.Request {
 	if strings.HasPrefix(line, "{") {
 		return parseJSON(line, true)
 	}
