@@ -67,7 +67,7 @@ func measureToy(seq workload.Sequence, cost toyCost) (steps []traces.Measurement
 		for depth, name := range append([]string{"request"}, names...) {
 			trace.Nodes = append(trace.Nodes, traces.Node{Method: &traces.Method{Name: name}, Parent: int32(depth - 1), Calls: 1, Time: d})
 		}
-		steps = append(steps, traces.Measurement{Outcome: traces.Useful, Status: 200, Time: d + jitter(seq[:i+1]), Trace: trace})
+		steps = append(steps, traces.Measurement{Outcome: traces.Useful, Status: 200, Time: d + jitter(seq[:i+1]), Evidence: traces.Evidence{Trace: trace}})
 	}
 	return steps
 }

@@ -29,7 +29,8 @@ type Cause struct {
 // Blame subtracts a fast trace from a slow one, path by path, follows the extra
 // time that is charged to the suspect down to its hot spot, and climbs back
 // from there past helpers, closures and calls that are merely repeated.
-func (t *Table) Blame(s *Suspect, slow, fast *traces.Trace) Cause {
+func (t *Table) Blame(s *Suspect, slowSeen, fastSeen traces.Evidence) Cause {
+	slow, fast := slowSeen.Trace, fastSeen.Trace
 	if slow == nil || fast == nil {
 		return Cause{}
 	}
@@ -48,7 +49,7 @@ func (t *Table) Blame(s *Suspect, slow, fast *traces.Trace) Cause {
 		}
 	}
 	nodes := descend(slow, extra)
-	slowSQL, fastSQL := sqlTimes(slow), sqlTimes(fast)
+	slowSQL, fastSQL := sqlTimes(slowSeen), sqlTimes(fastSeen)
 	path := make([]frame, len(nodes))
 	for k, i := range nodes {
 		if path[k] = (frame{context: contexts[i], slow: visitOf(slow, i, slowTotal, slowSQL)}); twin[i] >= 0 {
@@ -65,7 +66,7 @@ func (t *Table) Blame(s *Suspect, slow, fast *traces.Trace) Cause {
 		cause.Path = append(cause.Path, slow.Nodes[i].Method)
 	}
 	cause.Repeated = slices.ContainsFunc(path[blamed:], func(f frame) bool { return f.slow.calls >= 2*repeatFactor*max(1, f.fast.calls) })
-	cause.explain(slow, fast, slowSelf)
+	cause.explain(slowSeen, fastSeen, slowSelf)
 	return cause
 }
 
@@ -81,8 +82,8 @@ func descend(trace *traces.Trace, extra []time.Duration) []int {
 }
 
 // explain says where the time under the blamed method went.
-func (c *Cause) explain(slow, fast *traces.Trace, self []time.Duration) {
-	extra := Within(slow, c.Method) - Within(fast, c.Method)
+func (c *Cause) explain(slow, fast traces.Evidence, self []time.Duration) {
+	extra := slow.Trace.Within(c.Method) - fast.Trace.Within(c.Method)
 	before := statementsUnder(fast, c.Method)
 	var inSQL, waiting time.Duration
 	for _, statement := range statementsUnder(slow, c.Method) {
@@ -96,9 +97,9 @@ func (c *Cause) explain(slow, fast *traces.Trace, self []time.Duration) {
 			c.SQL, c.RoundTrips = append(c.SQL, statement), c.RoundTrips || isRepeated
 		}
 	}
-	for i, inside := range under(slow, c.Method) {
+	for i, inside := range slow.Trace.Under(c.Method) {
 		if inside {
-			waiting += min(slow.Nodes[i].Wait, self[i])
+			waiting += min(slow.Trace.Nodes[i].Wait, self[i])
 		}
 	}
 	c.InSQL = 2*inSQL >= extra && c.SQL != nil
@@ -106,43 +107,9 @@ func (c *Cause) explain(slow, fast *traces.Trace, self []time.Duration) {
 	c.RoundTrips = c.RoundTrips || (c.Repeated && c.Waiting)
 }
 
-// under marks the nodes of a method, and all below them.
-func under(trace *traces.Trace, m *traces.Method) []bool {
-	inside := make([]bool, len(trace.Nodes))
-	for i, node := range trace.Nodes {
-		inside[i] = node.Method.Name == m.Name || (node.Parent >= 0 && inside[node.Parent])
-	}
-	return inside
-}
-
-// Within returns a trace's time in a method and its callees. Concurrent work does not take it past the request's own.
-func Within(trace *traces.Trace, m *traces.Method) (total time.Duration) {
-	self, _ := trace.Times()
-	for i, inside := range under(trace, m) {
-		if inside {
-			total += self[i]
-		}
-	}
-	return min(total, trace.Nodes[0].Time)
-}
-
-// Work returns the calls and loop iterations of a method and its callees in a trace.
-func Work(trace *traces.Trace, m *traces.Method) (total float64) {
-	for i, inside := range under(trace, m) {
-		if inside {
-			total += work(trace.Nodes[i])
-		}
-	}
-	return total
-}
-
 // statementsUnder sums the statements of a method and its callees by text, dearest first.
-func statementsUnder(trace *traces.Trace, m *traces.Method) (sums []traces.Statement) {
-	inside := under(trace, m)
-	for _, s := range trace.SQL {
-		if !inside[s.Node] {
-			continue
-		}
+func statementsUnder(e traces.Evidence, m *traces.Method) (sums []traces.Statement) {
+	for _, s := range e.Under(m) {
 		if i := slices.IndexFunc(sums, func(sum traces.Statement) bool { return sum.Text == s.Text }); i >= 0 {
 			sums[i].Calls, sums[i].Time = sums[i].Calls+s.Calls, sums[i].Time+s.Time
 		} else {

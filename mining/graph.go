@@ -129,7 +129,7 @@ func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self
 	if m.Outcome == traces.Useful {
 		g.traces[endpoint]++
 	}
-	sql := sqlTimes(m.Trace)
+	sql := sqlTimes(m.Evidence)
 	g.touched = g.touched[:0]
 	for i, node := range m.Trace.Nodes {
 		c := &g.contexts[contexts[i]]
@@ -143,7 +143,7 @@ func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self
 			c.useful++
 		}
 		if self[i] < time.Millisecond {
-			c.quickWork = max(c.quickWork, work(node))
+			c.quickWork = max(c.quickWork, node.Work())
 		}
 		if c.method.calls == 0 {
 			g.touched = append(g.touched, c.method)
@@ -159,12 +159,13 @@ func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self
 }
 
 // sqlTimes returns each node's time in statements, callees included, or nil if the trace has none.
-func sqlTimes(trace *traces.Trace) []time.Duration {
-	if len(trace.SQL) == 0 {
+func sqlTimes(e traces.Evidence) []time.Duration {
+	trace := e.Trace
+	if len(e.SQL) == 0 {
 		return nil
 	}
 	times := make([]time.Duration, len(trace.Nodes))
-	for _, statement := range trace.SQL {
+	for _, statement := range e.SQL {
 		for i := statement.Node; i >= 0; i = trace.Nodes[i].Parent {
 			times[i] += statement.Time
 		}
@@ -182,14 +183,12 @@ func visitOf(trace *traces.Trace, i int, total, sql []time.Duration) visit {
 	return v
 }
 
-func work(node traces.Node) float64 { return float64(node.Calls + node.Recursions + node.Loops) }
-
 // effort is a node's work, or infinite if it was mostly blocked: a stall of the machine shows as neither.
 func effort(node traces.Node, self time.Duration) float64 {
 	if self > time.Millisecond && 2*node.Wait > self {
 		return math.Inf(1)
 	}
-	return work(node)
+	return node.Work()
 }
 
 // isOptional reports whether some of the endpoint's useful requests do not take the path.

@@ -35,7 +35,7 @@ func (a app) measure(endpoint int, callees ...spent) traces.Measurement {
 			trace.Nodes[up].Time += duration(callee.ms)
 		}
 	}
-	return traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Trace: trace}
+	return traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Evidence: traces.Evidence{Trace: trace}}
 }
 
 func add(table *Table, endpoint int, m traces.Measurement) {

@@ -97,7 +97,7 @@ func (t *Table) Add(seq workload.Sequence, steps []traces.Measurement) {
 		row := &Row{Prefix: seq[: i+1 : i+1], Outcome: m.Outcome, Time: m.Time, Served: m.Time, Bytes: m.Bytes, cells: t.cells(endpoint, m, true)}
 		if m.Trace != nil {
 			row.Served = m.Trace.Nodes[0].Time
-			if dearest, ok := dearestStatement(m.Trace.SQL); ok && 2*dearest.Time >= row.Served {
+			if dearest, ok := dearestStatement(m.SQL); ok && 2*dearest.Time >= row.Served {
 				row.SQL = dearest.Text
 			}
 		}

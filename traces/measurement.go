@@ -9,11 +9,11 @@ type Outcome uint8
 const (
 	// Skipped requests were not sent, because a saved value was missing or their sequence was cut short.
 	Skipped Outcome = iota
-	// Useful answers have the expected status and content.
+	// Useful responses have the expected status and content.
 	Useful
-	// Empty answers succeeded, but lack the expected content.
+	// Empty responses succeeded, but lack the expected content.
 	Empty
-	// Failed requests got an error status, or no answer.
+	// Failed requests got an error status, or no response.
 	Failed
 	// TimedOut requests were given up. They are at least as slow as their Time says.
 	TimedOut
@@ -24,10 +24,9 @@ type Measurement struct {
 	Outcome Outcome
 	// Status is the HTTP status, and 0 if none arrived.
 	Status int
-	// Time runs from sending the request to the last byte of the answer.
+	// Time runs from sending the request to the last byte of the response.
 	Time time.Duration
-	// Bytes is the size of the answer's body.
+	// Bytes is the size of the response's body.
 	Bytes int64
-	// Trace is nil for a black box.
-	Trace *Trace
+	Evidence
 }

@@ -1,5 +1,5 @@
-// Package traces describes what one request cost in the app under test: its
-// call tree, the arithmetic on such trees, and the Source that delivers them.
+// Package traces describes what one request cost in the app under test: its call trees,
+// statements and counts, the arithmetic on those, and the Source that delivers them.
 // It knows neither how requests are chosen (ga) nor how costs are judged (mining).
 package traces
 
@@ -10,6 +10,9 @@ type Method struct {
 	Name string `json:"name"`
 	File string `json:"file"`
 	Line int    `json:"line"`
+	// Package and Version name the library that the function belongs to, where that is known.
+	Package string `json:"library,omitempty"`
+	Version string `json:"version,omitempty"`
 	// Within names the function whose body holds this one, if it is a closure.
 	Within string `json:"-"`
 	// Helper marks a function that its source shows to be shared, whatever callers a run has seen.
@@ -39,25 +42,14 @@ type Node struct {
 	Wait time.Duration
 }
 
-// Statement is one SQL statement, without its values, as run from one node.
-type Statement struct {
-	Text  string
-	Node  int32
-	Calls int64
-	// Time includes reading the rows. It is part of the node's time.
-	Time time.Duration
-}
+// Work returns the node's calls and loop iterations.
+func (n Node) Work() float64 { return float64(n.Calls + n.Recursions + n.Loops) }
 
 // Trace is the call tree of one request.
 type Trace struct {
 	// Nodes starts with the root, a Library method, and lists parents before their children.
 	// Work that a request starts concurrently hangs under the node that started it.
 	Nodes []Node
-	SQL   []Statement
-	// Running says that the app was still serving the request: times are those so far.
-	Running bool
-	// CPU is the processor time that the whole process used while it served the request, and 0 if that is not known. It is not stored.
-	CPU time.Duration
 }
 
 // Times returns each node's time without and with its callees. Concurrent
@@ -102,4 +94,24 @@ func (t *Trace) Match(other *Trace) []int32 {
 		}
 	}
 	return match
+}
+
+// Under marks the nodes of a method, and all below them.
+func (t *Trace) Under(m *Method) []bool {
+	inside := make([]bool, len(t.Nodes))
+	for i, node := range t.Nodes {
+		inside[i] = node.Method.Name == m.Name || (node.Parent >= 0 && inside[node.Parent])
+	}
+	return inside
+}
+
+// Within returns the time in a method and its callees. Concurrent work does not take it past the request's own.
+func (t *Trace) Within(m *Method) (total time.Duration) {
+	self, _ := t.Times()
+	for i, inside := range t.Under(m) {
+		if inside {
+			total += self[i]
+		}
+	}
+	return min(total, t.Nodes[0].Time)
 }

@@ -138,7 +138,7 @@ func (a *app) get(target string, id uint64) string {
 	return body
 }
 
-func (a *app) collect(id uint64) *traces.Trace {
+func (a *app) collect(id uint64) *traces.Evidence {
 	a.t.Helper()
 	found, err := a.client.Collect(a.t.Context(), []uint64{id})
 	check(a.t, err)
@@ -146,16 +146,16 @@ func (a *app) collect(id uint64) *traces.Trace {
 }
 
 // finished polls until the request is no longer running.
-func (a *app) finished(id uint64) *traces.Trace {
+func (a *app) finished(id uint64) *traces.Evidence {
 	a.t.Helper()
-	return a.poll(id, func(trace *traces.Trace) bool { return trace == nil || !trace.Running })
+	return a.poll(id, func(seen *traces.Evidence) bool { return seen == nil || !seen.Running })
 }
 
-func (a *app) poll(id uint64, until func(*traces.Trace) bool) *traces.Trace {
+func (a *app) poll(id uint64, until func(*traces.Evidence) bool) *traces.Evidence {
 	a.t.Helper()
 	for start := time.Now(); time.Since(start) < time.Minute; {
-		if trace := a.collect(id); until(trace) {
-			return trace
+		if seen := a.collect(id); until(seen) {
+			return seen
 		}
 	}
 	a.t.Fatal("the trace never reached the expected state")
@@ -163,6 +163,14 @@ func (a *app) poll(id uint64, until func(*traces.Trace) bool) *traces.Trace {
 }
 
 func (a *app) trace(target string) *traces.Trace {
+	a.t.Helper()
+	if seen := a.evidence(target); seen != nil {
+		return seen.Trace
+	}
+	return nil
+}
+
+func (a *app) evidence(target string) *traces.Evidence {
 	a.t.Helper()
 	id := rand.Uint64() | 1
 	a.get(target, id)

@@ -104,7 +104,7 @@ func TestReplicas(t *testing.T) {
 	a.get("/loops?n=2", 7)
 	b.get("/loops?n=4", 7)
 	b.get("/goroutines", 7)
-	if got, want := outline(a.finished(7)), "loops 3/0/7\n sum 7/0/21\ngoroutines 1/0/0"; got != want {
+	if got, want := outline(a.finished(7).Trace), "loops 3/0/7\n sum 7/0/21\ngoroutines 1/0/0"; got != want {
 		t.Errorf("four requests with one id gave\n%s\nwant\n%s", got, want)
 	}
 }

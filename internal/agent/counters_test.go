@@ -91,7 +91,7 @@ func TestProbesKeepBehaviourAndLines(t *testing.T) {
 		if got := a.get(target, uint64(id+1)); got != want {
 			t.Errorf("with probes %+v got\n%s\nwant\n%s", probes, got, want)
 		}
-		if counters := a.client.Counters(a.finished(uint64(id + 1))); probes.Methods != nil && counters["main.depth"].Counts[0].Count != 7 {
+		if counters := a.client.Counters(a.finished(uint64(id + 1)).Trace); probes.Methods != nil && counters["main.depth"].Counts[0].Count != 7 {
 			t.Errorf("the recursive loop has %+v", counters["main.depth"].Counts[0])
 		}
 	}

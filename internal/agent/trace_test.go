@@ -65,9 +65,9 @@ func TestConcurrentRequestsStayApart(t *testing.T) {
 	clients.Wait()
 	found, err := a.client.Collect(t.Context(), ids)
 	check(t, err)
-	for i, trace := range found {
-		if trace == nil || outline(trace) != wants[i] {
-			t.Fatalf("trace %d is %+v, want\n%s", i, trace, wants[i])
+	for i, seen := range found {
+		if seen == nil || outline(seen.Trace) != wants[i] {
+			t.Fatalf("trace %d is %+v, want\n%s", i, seen, wants[i])
 		}
 	}
 	if a.collect(ids[0]) != nil {
@@ -80,7 +80,7 @@ func TestAbortedHandlerIsTraced(t *testing.T) {
 	if _, err := a.send("/panic?n=1", 1); err == nil {
 		t.Fatal("the handler did not panic")
 	}
-	if got := outline(a.finished(1)); got != trees["/panic"] {
+	if got := outline(a.finished(1).Trace); got != trees["/panic"] {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -111,7 +111,7 @@ func TestWaitBelongsToTheSleeper(t *testing.T) {
 }
 
 func TestProcessorTime(t *testing.T) {
-	if cpu := start(t).trace("/chain").CPU; (cpu > 0) != (runtime.GOOS == "linux") {
+	if cpu := start(t).evidence("/chain").Counts.CPU; (cpu > 0) != (runtime.GOOS == "linux") {
 		t.Errorf("got %v on %s", cpu, runtime.GOOS)
 	}
 }
@@ -119,7 +119,7 @@ func TestProcessorTime(t *testing.T) {
 func TestMethodsAreSpeltAsTheRuntimeDoes(t *testing.T) {
 	a := start(t)
 	answer := a.get("/names", 1)
-	trace := a.finished(1)
+	trace := a.finished(1).Trace
 	for line := range strings.Lines(answer) {
 		fields := strings.Split(strings.TrimSpace(line), "\t")
 		method := trace.Nodes[nodeOf(t, trace, fields[0])].Method
@@ -143,10 +143,10 @@ func TestMethodsAreSpeltAsTheRuntimeDoes(t *testing.T) {
 }
 
 func TestStatements(t *testing.T) {
-	trace := start(t).trace("/sql?n=2000")
+	seen := start(t).evidence("/sql?n=2000")
 	var got []string
-	for _, s := range trace.SQL {
-		node := trace.Nodes[s.Node]
+	for _, s := range seen.SQL {
+		node := seen.Trace.Nodes[s.Node]
 		got = append(got, fmt.Sprintf("%s: %d %s", node.Method.Name, s.Calls, s.Text))
 		if s.Time <= 0 || s.Time > node.Time {
 			t.Errorf("%q has %v of its node's %v", s.Text, s.Time, node.Time)
@@ -181,23 +181,23 @@ func TestRunningRequest(t *testing.T) {
 	a := start(t)
 	wait := a.inBackground("/stuck", 1)
 	const blocked = "example.test/app/store.(*statement).Exec"
-	first := a.poll(1, func(trace *traces.Trace) bool {
-		return trace != nil && slices.ContainsFunc(trace.Nodes, func(n traces.Node) bool { return n.Method.Name == blocked && n.Wait > 0 })
+	first := a.poll(1, func(seen *traces.Evidence) bool {
+		return seen != nil && slices.ContainsFunc(seen.Trace.Nodes, func(n traces.Node) bool { return n.Method.Name == blocked && n.Wait > 0 })
 	})
 	second := a.collect(1)
-	i := nodeOf(t, second, blocked)
-	if !first.Running || !second.Running || second.Nodes[nodeOf(t, second, "main.sum")].Loops != 4 {
+	i := nodeOf(t, second.Trace, blocked)
+	if !first.Running || !second.Running || second.Trace.Nodes[nodeOf(t, second.Trace, "main.sum")].Loops != 4 {
 		t.Errorf("got %+v", second)
 	}
-	if second.Nodes[i].Time <= first.Nodes[i].Time || second.Nodes[i].Wait <= first.Nodes[i].Wait {
-		t.Errorf("the open call went from %+v to %+v", first.Nodes[i], second.Nodes[i])
+	if second.Trace.Nodes[i].Time <= first.Trace.Nodes[i].Time || second.Trace.Nodes[i].Wait <= first.Trace.Nodes[i].Wait {
+		t.Errorf("the open call went from %+v to %+v", first.Trace.Nodes[i], second.Trace.Nodes[i])
 	}
 	if len(second.SQL) != 1 || second.SQL[0].Text != "LOCK t" || second.SQL[0].Time <= first.SQL[0].Time {
 		t.Errorf("the open statement went from %+v to %+v", first.SQL, second.SQL)
 	}
 	a.get("/release", 0)
 	wait()
-	if last := a.finished(1); last == nil || last.Nodes[i].Time < second.Nodes[i].Time {
+	if last := a.finished(1); last == nil || last.Trace.Nodes[i].Time < second.Trace.Nodes[i].Time {
 		t.Errorf("the finished trace is %+v", last)
 	}
 }
@@ -207,16 +207,16 @@ func TestSnapshotsOfABusyRequest(t *testing.T) {
 	wait := a.inBackground("/spin?n=20", 1)
 	var rounds int64
 	for range 5 {
-		trace := a.poll(1, func(trace *traces.Trace) bool { return trace != nil && len(trace.Nodes) == 9 })
-		loops := trace.Nodes[nodeOf(t, trace, "main.spin")].Loops
-		if !trace.Running || loops < max(rounds, 1) {
-			t.Errorf("after %d rounds: running %t with %d", rounds, trace.Running, loops)
+		seen := a.poll(1, func(seen *traces.Evidence) bool { return seen != nil && len(seen.Trace.Nodes) == 9 })
+		loops := seen.Trace.Nodes[nodeOf(t, seen.Trace, "main.spin")].Loops
+		if !seen.Running || loops < max(rounds, 1) {
+			t.Errorf("after %d rounds: running %t with %d", rounds, seen.Running, loops)
 		}
 		rounds = loops
 	}
 	a.get("/release?n=1", 0)
 	wait()
-	trace := a.finished(1)
+	trace := a.finished(1).Trace
 	rounds = trace.Nodes[nodeOf(t, trace, "main.spin")].Loops
 	if calls := trace.Nodes[nodeOf(t, trace, "main.goroutines.func1")].Calls; calls != 20*rounds {
 		t.Errorf("%d rounds started %d goroutines", rounds, calls)

@@ -181,7 +181,7 @@ func (r *logReader) finish(f *file, t *thread) {
 	}
 	trace := t.trace()
 	if f.add(tally{dropped: t.dropped, line: t.line, reason: t.reason}); t.dropped < t.events {
-		r.sample.add(trace.Nodes[1].Method.Name, trace, outcome)
+		r.sample.add(trace.Nodes[1].Method.Name, traces.Evidence{Trace: trace}, outcome)
 	}
 	r.spare = t
 }

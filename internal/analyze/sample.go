@@ -42,11 +42,11 @@ func newSample() *sample {
 	return &sample{byName: map[string]*endpoint{}, quota: maxWeight / traceWeight, rng: rand.New(rand.NewPCG(1, 1))}
 }
 
-func weight(m traces.Measurement) int { return len(m.Trace.Nodes) + len(m.Trace.SQL) + traceWeight }
+func weight(m traces.Measurement) int { return len(m.Trace.Nodes) + len(m.SQL) + traceWeight }
 
 // add offers a trace. Only a Useful one shows what its endpoint ordinarily costs.
-func (s *sample) add(name string, trace *traces.Trace, outcome traces.Outcome) {
-	e, m := s.endpoint(name), traces.Measurement{Outcome: outcome, Time: trace.Nodes[0].Time, Trace: trace}
+func (s *sample) add(name string, evidence traces.Evidence, outcome traces.Outcome) {
+	e, m := s.endpoint(name), traces.Measurement{Outcome: outcome, Time: evidence.Trace.Nodes[0].Time, Evidence: evidence}
 	if e.Sent, e.SlowestMS = e.Sent+1, max(e.SlowestMS, result.MS(m.Time)); outcome == traces.Useful {
 		e.Useful++
 	}

@@ -112,13 +112,13 @@ func (r *spanReader) add(f *file, line int, resource []byte) {
 func (r *spanReader) finish(s *sample) (lost int) {
 	for _, spans := range r.traces {
 		tree := otlp.Link(spans)
-		trace, linked := tree.Trace()
+		evidence, linked := tree.Evidence()
 		outcome := traces.Useful
 		if tree.Failed() {
 			outcome = traces.Failed
 		}
 		if lost += len(spans) - linked; linked > 0 {
-			s.add(tree.Endpoint(), trace, outcome)
+			s.add(tree.Endpoint(), evidence, outcome)
 		}
 	}
 	r.traces, r.index = nil, nil

@@ -31,7 +31,7 @@ func (c *Check) judge(i int) result.Checked {
 	reply, d := a.reply(), c.diagnose(e, a)
 	redact := func(text string) string { return c.lab.Redact(text, a.record.Visit, a.replies) }
 	line.Status, line.MS, line.TimedOut = reply.Status, result.MS(reply.Time), reply.Outcome == traces.TimedOut
-	line.Verdict, line.Problem, line.Fix, line.Trace = d.verdict, redact(d.problem), d.fix, a.record.Last().Trace != nil
+	line.Verdict, line.Problem, line.Fix, line.Trace = d.verdict, redact(d.problem), d.fix, a.record.Last().IsExact() || a.record.Last().Profile != nil
 	if d.quote {
 		line.URL, line.Excerpt = shorten(mask(redact(reply.Message.URL))), excerpt(reply.Answer, redact)
 	}

@@ -39,7 +39,7 @@ func (p *Prover) examineCold(ctx context.Context, f *file) error {
 	if !t.isTwin(again) {
 		return t.err
 	}
-	cause := p.table.Blame(f.Suspect, first.Trace, again.Trace)
+	cause := p.table.Blame(f.Suspect, first.Evidence, again.Evidence)
 	evidence := &proof{method: cause.Method}
 	if evidence.measureCold(&t.bench, p.Workload, seq, sent, p.rng.Int64N) && evidence.p() <= maxP && evidence.isApart(p.Threshold) && evidence.isFair() {
 		if p.Sampling != nil {

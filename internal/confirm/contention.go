@@ -105,7 +105,7 @@ func (t *trial) tryBeside(seq workload.Sequence, others []workload.Sequence) {
 		return
 	}
 	t.slow = scout.slow[0]
-	cause := t.table.Blame(t.file.Suspect, t.slow.Trace, t.measure(seq).Trace)
+	cause := t.table.Blame(t.file.Suspect, t.slow.Evidence, t.measure(seq).Evidence)
 	if cause.Method == nil {
 		return
 	}

@@ -25,8 +25,8 @@ func (t *trial) conclude(found twins) bool {
 		return false
 	}
 	tw := t.best(found.found)
-	cause := t.table.Blame(t.file.Suspect, t.slow.Trace, tw.Trace)
-	if m := cause.Method; m != nil && 4*(t.slow.cost-tw.cost) < mining.Within(t.slow.Trace, m)-mining.Within(tw.Trace, m) {
+	cause := t.table.Blame(t.file.Suspect, t.slow.Evidence, tw.Evidence)
+	if m := cause.Method; m != nil && 4*(t.slow.cost-tw.cost) < t.slow.Trace.Within(m)-tw.Trace.Within(m) {
 		t.file.tries++ // what tells these two apart is a callee's cause, which has a file of its own
 		return true
 	}
@@ -107,7 +107,7 @@ func (p *proof) side(samples []sample) result.Side {
 		Status: s.Status, Bytes: s.Bytes, Requests: requests(s),
 	}
 	if p.method != nil {
-		side.MethodMS, side.Work = result.MS(median(samples, costOf)), int64(mining.Work(s.Trace, p.method))
+		side.MethodMS, side.Work = result.MS(median(samples, costOf)), int64(s.Work(p.method))
 	}
 	for _, s := range samples {
 		side.SamplesMS = append(side.SamplesMS, result.MS(s.Time))

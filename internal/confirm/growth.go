@@ -9,7 +9,6 @@ import (
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/stats"
-	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -89,7 +88,7 @@ func (t *trial) growth(found []twin, method *traces.Method) *result.Growth {
 	}
 	a.points = map[int64]time.Duration{a.fast: a.floor, a.slow: t.slow.cost}
 	if a.method, a.work = method, map[int64]float64{}; method != nil {
-		a.work[a.slow] = mining.Work(t.slow.Trace, method)
+		a.work[a.slow] = t.slow.Work(method)
 	}
 	g := &result.Growth{Parameter: a.name}
 	if knee, isCliff := t.findKnee(a); isCliff && t.staysSlow(a, knee) {
@@ -117,7 +116,7 @@ func (t *trial) growth(found []twin, method *traces.Method) *result.Growth {
 func (t *trial) sample(a *axis, size int64) time.Duration {
 	s := t.measure(a.at(size))
 	if a.method != nil && s.Trace != nil {
-		a.work[size] = mining.Work(s.Trace, a.method)
+		a.work[size] = s.Work(a.method)
 	}
 	cost := s.cost
 	if before, ok := a.points[size]; !ok || cost < before {

@@ -78,7 +78,7 @@ func (t *trial) supersedes(draft result.Finding, cause mining.Cause, known resul
 	case nameOf(draft.Method) == nameOf(known.Method):
 		return draft.Kind != result.Timeout && result.MS(t.slow.Time) >= 2*known.Slow.MedianMS
 	case t.isPartOf(known, draft):
-		return len(draft.Path) > 1 && (cause.RoundTrips || 3*t.slow.cost >= mining.Within(t.slow.Trace, cause.Method))
+		return len(draft.Path) > 1 && (cause.RoundTrips || 3*t.slow.cost >= t.slow.Trace.Within(cause.Method))
 	}
 	return len(known.Path) == 1
 }

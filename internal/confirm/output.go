@@ -106,7 +106,7 @@ func (t *trial) followsOutput(twin sample, between workload.Sequence, method *tr
 	// Small times fall through the table's cells, so the method's is taken from the trace.
 	exact := func(s sample) sample {
 		if method != nil && s.Trace != nil {
-			s.cost = s.unstretched(mining.Within(s.Trace, method))
+			s.cost = s.unstretched(s.Trace.Within(method))
 		}
 		return s
 	}
@@ -118,8 +118,8 @@ func (t *trial) followsOutput(twin sample, between workload.Sequence, method *tr
 	exponent := 1.5
 	if method != nil && point.Trace != nil {
 		// Counts are exact. Where they grow, they settle the question or set the bar for time higher.
-		least, most := mining.Work(twin.Trace, method), mining.Work(slow.Trace, method)
-		if most >= 8*least && mining.Work(point.Trace, method)-least < math.Pow(b, exponent)*(most-least) {
+		least, most := twin.Work(method), slow.Work(method)
+		if most >= 8*least && point.Work(method)-least < math.Pow(b, exponent)*(most-least) {
 			return false
 		} else if most >= 8*least {
 			exponent = 1.75

@@ -52,7 +52,7 @@ func (p *proof) add(samples []sample, s sample) []sample {
 	case s.Outcome == traces.Skipped || (p.method != nil && s.Trace == nil):
 		return samples
 	case p.method != nil:
-		s.cost = mining.Within(s.Trace, p.method)
+		s.cost = s.Trace.Within(p.method)
 	default:
 		s.cost = s.total()
 	}

@@ -27,7 +27,7 @@ func between(t mining.Threshold) mining.Threshold {
 func (t *trial) concludeRegression(found twins) {
 	b := &bench{ctx: t.ctx, lab: t.Builds.Later, twins: t.Builds.Earlier, resets: t.resets, err: t.err}
 	seq := t.slow.seq
-	cause := t.table.Blame(t.file.Suspect, b.send(seq).Trace, b.sendTwin(seq).Trace)
+	cause := t.table.Blame(t.file.Suspect, b.send(seq).Evidence, b.sendTwin(seq).Evidence)
 	draft := t.draft(cause, found.keys)
 	draft.Kind, draft.Recipe.Against = result.Regression, t.Builds.Address
 	if len(found.found) > 0 {

@@ -73,7 +73,7 @@ func Refresh(f result.Finding, slow, fast []measure.Record, target curl.Target) 
 		return f, false
 	}
 	if trace := typical(p.slow).Trace; f.Method != nil {
-		f.Method, f.Path, f.SQL = moved(f.Method, trace), slices.Clone(f.Path), recount(f.SQL, trace)
+		f.Method, f.Path, f.SQL = moved(f.Method, trace), slices.Clone(f.Path), recount(f.SQL, typical(p.slow).SQL)
 		for i, m := range f.Path {
 			f.Path[i] = moved(m, trace)
 		}
@@ -90,11 +90,11 @@ func moved(m *traces.Method, trace *traces.Trace) *traces.Method {
 	return m
 }
 
-func recount(statements []result.Statement, trace *traces.Trace) []result.Statement {
+func recount(statements []result.Statement, seen []traces.Statement) []result.Statement {
 	counted := make([]result.Statement, len(statements))
 	for i, old := range statements {
 		counted[i].Statement = old.Statement
-		for _, s := range trace.SQL {
+		for _, s := range seen {
 			if s.Text == old.Statement {
 				counted[i].Calls, counted[i].MS = counted[i].Calls+s.Calls, result.Round(counted[i].MS+result.MS(s.Time))
 			}

@@ -126,7 +126,7 @@ func (t *trial) rank(seen sighting, f result.Finding) {
 	}
 	add := func(seq workload.Sequence, trace *traces.Trace) {
 		steps := make([]traces.Measurement, len(seq))
-		steps[len(seq)-1] = traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Trace: t.Sampling.Callers.Flat(trace, seen.Method)}
+		steps[len(seq)-1] = traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Evidence: traces.Evidence{Trace: t.Sampling.Callers.Flat(trace, seen.Method)}}
 		t.Sampling.Table.Add(seq, steps)
 	}
 	add(f.Recipe.Slow, seen.slow)

@@ -63,13 +63,14 @@ func (t *toy) Reset() { clear(t.state) }
 
 func (t *toy) Serve(r *http.Request) (int, http.Header, []byte, traces.Measurement) {
 	x := &exchange{Request: r, query: r.URL.Query(), status: 200, header: http.Header{}, bytes: 100, rng: t.rng, state: t.state}
-	trace := &traces.Trace{}
+	seen := traces.Evidence{Trace: &traces.Trace{}}
 	handler := calling("handle"+"_"+strings.Split(r.URL.Path, "/")[1], t.handle(x)...)
-	total := t.add(trace, calling("request", calling("middleware", handler)), -1)
-	return x.status, x.header, []byte(strings.Repeat("x", x.bytes)), traces.Measurement{Status: x.status, Time: total, Bytes: int64(x.bytes), Trace: trace}
+	total := t.add(&seen, calling("request", calling("middleware", handler)), -1)
+	return x.status, x.header, []byte(strings.Repeat("x", x.bytes)), traces.Measurement{Status: x.status, Time: total, Bytes: int64(x.bytes), Evidence: seen}
 }
 
-func (t *toy) add(trace *traces.Trace, c call, parent int32) time.Duration {
+func (t *toy) add(seen *traces.Evidence, c call, parent int32) time.Duration {
+	trace := seen.Trace
 	if t.methods[c.name] == nil {
 		outer, _, isClosure := strings.Cut(c.name, ".func")
 		if t.methods[c.name] = (&traces.Method{Name: c.name, File: "toy.go", Line: 1, Library: parent < 0, Helper: c.name == "sleep"}); isClosure {
@@ -81,14 +82,14 @@ func (t *toy) add(trace *traces.Trace, c call, parent int32) time.Duration {
 	if c.waits {
 		trace.Nodes[i].Wait = own
 	} else {
-		trace.CPU += own
+		seen.Counts.CPU += own
 	}
 	trace.Nodes[i].Time += time.Duration(c.queued * float64(time.Millisecond))
 	if c.sql != "" {
-		trace.SQL = append(trace.SQL, traces.Statement{Text: c.sql, Node: i, Calls: trace.Nodes[i].Calls, Time: own})
+		seen.SQL = append(seen.SQL, traces.Statement{Text: c.sql, Node: i, Calls: trace.Nodes[i].Calls, Time: own})
 	}
 	for _, callee := range c.callees {
-		below := t.add(trace, callee, i)
+		below := t.add(seen, callee, i)
 		trace.Nodes[i].Time += below
 	}
 	return trace.Nodes[i].Time

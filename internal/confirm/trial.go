@@ -55,10 +55,10 @@ func (s sample) waited() (total time.Duration) {
 
 // unstretched takes from a part of the request's time what cannot have been work or a wait: it stood in line for a processor.
 func (s sample) unstretched(d time.Duration) time.Duration {
-	if s.Trace == nil || s.Trace.CPU == 0 {
+	if s.Trace == nil || s.Counts.CPU == 0 {
 		return d
 	}
-	return min(d, s.Trace.CPU+s.waited())
+	return min(d, s.Counts.CPU+s.waited())
 }
 
 func (b *bench) send(seq workload.Sequence) sample { return b.sendTo(b.lab, seq) }

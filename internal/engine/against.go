@@ -113,7 +113,7 @@ func excess(later, earlier measure.Record) measure.Record {
 		if !isAlike || (m.Trace == nil) != (old.Trace == nil) {
 			*m = traces.Measurement{}
 		} else if m.Time = more(m.Time, old.Time); m.Trace != nil {
-			m.Trace = excessTrace(m.Trace, old.Trace)
+			m.Evidence = traces.Evidence{Trace: excessTrace(m.Trace, old.Trace)}
 		}
 	}
 	return later

@@ -45,7 +45,7 @@ func (a wideApp) Serve(r *http.Request) (int, http.Header, []byte, traces.Measur
 	if strings.HasPrefix(r.URL.Path, "/0/") && r.URL.Query().Get("mode") == "c" {
 		call(".slow", 40*time.Millisecond)
 	}
-	return 200, http.Header{}, []byte("fine"), traces.Measurement{Status: 200, Time: trace.Nodes[0].Time, Bytes: 4, Trace: trace}
+	return 200, http.Header{}, []byte("fine"), traces.Measurement{Status: 200, Time: trace.Nodes[0].Time, Bytes: 4, Evidence: traces.Evidence{Trace: trace}}
 }
 
 // wideRun returns the time of a run, and the bytes that it holds at its end.

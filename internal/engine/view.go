@@ -64,8 +64,8 @@ func (s *Search) newTable() *mining.Table {
 // learn adds a measured sequence to the tables, and returns what the search may steer by.
 func (s *Search) learn(seq workload.Sequence, steps []traces.Measurement) []traces.Measurement {
 	for i, m := range steps {
-		if m.Trace != nil && s.pair == nil {
-			s.lag.Add(s.campaign.Workload[seq[i].Endpoint].Name, m.Trace)
+		if s.pair == nil {
+			s.lag.Add(s.campaign.Workload[seq[i].Endpoint].Name, m.Evidence)
 		}
 	}
 	if s.sampling == nil {
@@ -74,13 +74,13 @@ func (s *Search) learn(seq workload.Sequence, steps []traces.Measurement) []trac
 	}
 	outside, inside := slices.Clone(steps), make([]traces.Measurement, len(steps))
 	for _, m := range steps {
-		if m.Trace != nil {
-			s.sampling.Callers.Learn(m.Trace)
+		if m.Profile != nil {
+			s.sampling.Callers.Learn(m.Profile)
 		}
 	}
 	for i, m := range steps {
-		if outside[i].Trace = nil; m.Trace != nil {
-			inside[i], inside[i].Trace = m, s.sampling.Callers.Flat(m.Trace, nil)
+		if outside[i].Profile = nil; m.Profile != nil {
+			inside[i], inside[i].Trace = m, s.sampling.Callers.Flat(m.Profile, nil)
 		}
 	}
 	s.table.Add(seq, outside)

@@ -8,7 +8,6 @@ import (
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/mining"
 )
 
 // maxWitnesses are measured for one new finding.
@@ -74,7 +73,7 @@ func shows(b *bench, p *probe, found baseline.Case, distance float64) bool {
 		return false
 	}
 	if cause.Method != nil && m.Trace != nil {
-		return mining.Within(m.Trace, cause.Method) >= gap/2
+		return m.Trace.Within(cause.Method) >= gap/2
 	}
 	return result.MS(m.Time-gap/2) >= found.Probes[1].Cost.MedianMS
 }

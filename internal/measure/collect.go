@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,17 +69,29 @@ func (l *Lab) fetch(ctx context.Context, ids [][]uint64, steps []traces.Measurem
 	}
 	for i := range ids {
 		ids[i] = slices.DeleteFunc(ids[i], func(uint64) bool {
-			trace := found[0]
+			seen := found[0]
 			found = found[1:]
-			// Of a request and its redirects, the dearest stands for the step.
-			if trace != nil && (steps[i].Trace == nil || trace.Nodes[0].Time >= steps[i].Trace.Nodes[0].Time) {
-				steps[i].Trace = trace
+			// Of a request and its redirects, the slowest stands for the step.
+			if seen != nil && timeInside(*seen) >= timeInside(steps[i].Evidence) {
+				steps[i].Evidence = *seen
 			}
-			return trace == nil || !trace.Running
+			return seen == nil || !seen.Running
 		})
 		running = running || len(ids[i]) > 0
 	}
 	return running, nil
+}
+
+// timeInside returns as much of a request's time as its evidence shows.
+func timeInside(e traces.Evidence) time.Duration {
+	if tree := cmp.Or(e.Trace, e.Profile); tree != nil {
+		return tree.Nodes[0].Time
+	}
+	total := e.Counts.CPU
+	for _, s := range slices.Concat(e.SQL, e.Calls) {
+		total += s.Time
+	}
+	return total
 }
 
 // explainSource tells an app that has died from an agent that alone is out of reach.
@@ -106,7 +119,7 @@ func (l *Lab) checkTraced(steps []traces.Measurement) error {
 	}
 	l.mu.Lock()
 	for _, m := range steps {
-		if m.Trace != nil {
+		if m.IsExact() {
 			l.traced++
 		} else if m.Status != 0 && m.Status < 400 { // errors may be a proxy's own
 			l.untraced++

@@ -183,12 +183,12 @@ type busySource struct {
 func (*busySource) Tag(id uint64) (string, string) { return "Trace", strconv.FormatUint(id, 10) }
 func (*busySource) About() source.About            { return source.About{} }
 func (*busySource) Close() error                   { return nil }
-func (s *busySource) Collect(_ context.Context, ids []uint64) (found []*traces.Trace, _ error) {
+func (s *busySource) Collect(_ context.Context, ids []uint64) (found []*traces.Evidence, _ error) {
 	for _, id := range ids {
 		if id == s.slow.Load() {
 			s.asked()
 		}
-		found = append(found, &traces.Trace{Nodes: []traces.Node{{Parent: -1}}, Running: id == s.slow.Load() && s.busy.Load()})
+		found = append(found, &traces.Evidence{Trace: &traces.Trace{Nodes: []traces.Node{{Parent: -1}}}, Running: id == s.slow.Load() && s.busy.Load()})
 	}
 	return found, nil
 }

@@ -24,8 +24,8 @@ func (l *Lab) Profile(ctx context.Context, seq workload.Sequence, from int) (*tr
 	var sum *traces.Trace
 	var sent time.Duration
 	for _, m := range record.Steps[from:] {
-		if m.Trace != nil {
-			sum = m.Trace
+		if m.Profile != nil {
+			sum = m.Profile
 		}
 		if m.Outcome != traces.Skipped {
 			sent++

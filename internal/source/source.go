@@ -60,12 +60,12 @@ func (*Windows) Tag(uint64) (header, value string) { return "", "" }
 // Keep holds the trace of a window that has ended, until it is collected.
 func (w *Windows) Keep(id uint64, trace *traces.Trace) { w.ended.Store(id, trace) }
 
-// Collect hands over the traces that were kept.
-func (w *Windows) Collect(_ context.Context, ids []uint64) ([]*traces.Trace, error) {
-	found := make([]*traces.Trace, len(ids))
+// Collect hands over the profiles that were kept.
+func (w *Windows) Collect(_ context.Context, ids []uint64) ([]*traces.Evidence, error) {
+	found := make([]*traces.Evidence, len(ids))
 	for i, id := range ids {
-		if trace, ok := w.ended.LoadAndDelete(id); ok {
-			found[i] = trace.(*traces.Trace)
+		if trace, ok := w.ended.LoadAndDelete(id); ok && trace.(*traces.Trace) != nil {
+			found[i] = &traces.Evidence{Profile: trace.(*traces.Trace)}
 		}
 	}
 	return found, nil

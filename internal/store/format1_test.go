@@ -193,15 +193,16 @@ func (db *release1) url(seq workload.Sequence) string {
 func (db *release1) describe(w io.Writer, g *store.Generation) (traced int) {
 	for i, seq := range g.Sequences {
 		for j, m := range g.Steps[i] {
-			if fmt.Fprintf(w, "%s %d %d %d %d\n", db.url(seq[j:]), m.Outcome, m.Status, m.Time, m.Bytes); m.Trace == nil {
+			fmt.Fprintf(w, "%s %d %d %d %d\n", db.url(seq[j:]), m.Outcome, m.Status, m.Time, m.Bytes)
+			if m.Trace == nil {
 				continue
 			}
 			traced++
 			for _, n := range m.Trace.Nodes {
 				fmt.Fprintln(w, n.Method.Name, n.Method.File, n.Method.Line, n.Method.Within, n.Method.Library, n.Method.Helper)
-				fmt.Fprintln(w, m.Trace.Running, n.Parent, n.Calls, n.Recursions, n.Loops, int64(n.Time), int64(n.Wait))
+				fmt.Fprintln(w, m.Running, n.Parent, n.Calls, n.Recursions, n.Loops, int64(n.Time), int64(n.Wait))
 			}
-			for _, s := range m.Trace.SQL {
+			for _, s := range m.SQL {
 				fmt.Fprintln(w, s.Text, s.Node, s.Calls, int64(s.Time))
 			}
 		}

@@ -2,9 +2,7 @@ package store
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"time"
 
@@ -20,14 +18,11 @@ type Generation struct {
 	Steps     [][]traces.Measurement
 }
 
-const (
-	generationFormat = 1
-	// maxNumber bounds the counts and times of a trace.
-	maxNumber = 1 << 62
-)
+// generationFormat is the format that is written. All earlier ones are read.
+const generationFormat = 2
 
 // packed is a generation as stored: gob, then zstd with its checksum. Its field
-// names are part of the format. Trees, which are most of it, are varints: see appendTrace.
+// names are part of the format. The evidence, which is most of it, is varints: see evidence.go.
 type packed struct {
 	Format     int
 	Methods    []packedMethod
@@ -35,10 +30,15 @@ type packed struct {
 	Sequences  [][]packedStep
 }
 
+// packedMethod has the fields of a traces.Method, so that a new one cannot be left out.
 type packedMethod struct {
-	Name, File, Within string
-	Line               int
-	Library, Helper    bool
+	Name, File       string
+	Line             int
+	Package, Version string
+	Within           string
+	Helper           bool
+	Looped           string
+	Library          bool
 }
 
 type packedStep struct {
@@ -47,7 +47,9 @@ type packedStep struct {
 	Outcome      uint8
 	Status       int
 	Nanos, Bytes int64
-	Trace        []byte
+	Evidence     []byte
+	// Trace is what format 1 has in place of Evidence.
+	Trace []byte
 }
 
 // These options are valid, so neither constructor fails.
@@ -72,10 +74,7 @@ func (g *Generation) encode() ([]byte, error) {
 		steps := make([]packedStep, len(seq))
 		for j, r := range seq {
 			m := g.Steps[i][j]
-			steps[j] = packedStep{r.Endpoint, r.Values, uint8(m.Outcome), m.Status, int64(m.Time), m.Bytes, nil}
-			if m.Trace != nil && len(m.Trace.Nodes) > 0 {
-				steps[j].Trace = p.appendTrace(make([]byte, 0, 9*len(m.Trace.Nodes)), m.Trace)
-			}
+			steps[j] = packedStep{r.Endpoint, r.Values, uint8(m.Outcome), m.Status, int64(m.Time), m.Bytes, p.evidence(m.Evidence), nil}
 		}
 		p.Sequences = append(p.Sequences, steps)
 	}
@@ -84,39 +83,6 @@ func (g *Generation) encode() ([]byte, error) {
 		return nil, err
 	}
 	return compressor.EncodeAll(plain.Bytes(), nil), nil
-}
-
-// appendTrace writes: running, the number of nodes, seven numbers for each
-// node, and four for each statement. Times are in microseconds. A number
-// that is out of bounds, as after a jump of the app's clock, is clamped: the rest must stay readable.
-func (p *packer) appendTrace(out []byte, t *traces.Trace) []byte {
-	put := func(numbers ...int64) {
-		for _, n := range numbers {
-			out = binary.AppendUvarint(out, uint64(min(max(n, 0), maxNumber-1)))
-		}
-	}
-	running := int64(0)
-	if t.Running {
-		running = 1
-	}
-	put(running, int64(len(t.Nodes)))
-	for i, node := range t.Nodes {
-		id, ok := p.methods[node.Method]
-		if m := node.Method; !ok {
-			id, p.methods[m] = len(p.Methods), len(p.Methods)
-			p.Methods = append(p.Methods, packedMethod{m.Name, m.File, m.Within, m.Line, m.Library, m.Helper})
-		}
-		put(int64(id), int64(i)-int64(node.Parent), node.Calls, node.Recursions, node.Loops, node.Time.Microseconds(), node.Wait.Microseconds())
-	}
-	for _, s := range t.SQL {
-		id, ok := p.statements[s.Text]
-		if !ok {
-			id, p.statements[s.Text] = len(p.Statements), len(p.Statements)
-			p.Statements = append(p.Statements, s.Text)
-		}
-		put(int64(id), int64(s.Node), s.Calls, s.Time.Microseconds())
-	}
-	return out
 }
 
 // decodeGeneration takes its methods from known, and adds the new ones, so that a run has one of each.
@@ -129,13 +95,13 @@ func decodeGeneration(data []byte, known map[packedMethod]*traces.Method) (*Gene
 	if err := gob.NewDecoder(bytes.NewReader(plain)).Decode(&p); err != nil {
 		return nil, err
 	}
-	if p.Format != generationFormat {
+	if p.Format < 1 || p.Format > generationFormat {
 		return nil, fmt.Errorf("it has format %d; upgrade gaprof", p.Format)
 	}
 	methods := make([]*traces.Method, len(p.Methods))
 	for i, m := range p.Methods {
 		if known[m] == nil {
-			known[m] = &traces.Method{Name: m.Name, File: m.File, Within: m.Within, Line: m.Line, Library: m.Library, Helper: m.Helper}
+			known[m] = new(traces.Method(m))
 		}
 		methods[i] = known[m]
 	}
@@ -145,48 +111,12 @@ func decodeGeneration(data []byte, known map[packedMethod]*traces.Method) (*Gene
 		for j, s := range steps {
 			seq[j] = workload.Request{Endpoint: s.Endpoint, Values: s.Values}
 			measured[j] = traces.Measurement{Outcome: traces.Outcome(s.Outcome), Status: s.Status, Time: time.Duration(s.Nanos), Bytes: s.Bytes}
-			if s.Trace != nil {
-				if measured[j].Trace, err = readTrace(s.Trace, methods, p.Statements); err != nil {
-					return nil, err
-				}
+			measured[j].Evidence, err = unpackEvidence(s, methods, p.Statements)
+			if err != nil {
+				return nil, err
 			}
 		}
 		g.Sequences, g.Steps = append(g.Sequences, seq), append(g.Steps, measured)
 	}
 	return g, nil
-}
-
-func readTrace(data []byte, methods []*traces.Method, statements []string) (*traces.Trace, error) {
-	ok := true
-	// next reads a number that must be below limit.
-	next := func(limit int) int64 {
-		n, size := binary.Uvarint(data)
-		if ok = ok && size > 0 && n < uint64(limit); !ok {
-			return 0
-		}
-		data = data[size:]
-		return int64(n)
-	}
-	number := func() int64 { return next(maxNumber) }
-	micros := func() time.Duration { return time.Duration(number()) * time.Microsecond }
-	t := &traces.Trace{Running: next(2) == 1}
-	t.Nodes = make([]traces.Node, next(len(data)))
-	for i := range t.Nodes {
-		if id := next(len(methods)); ok {
-			t.Nodes[i] = traces.Node{
-				Method: methods[id], Parent: int32(int64(i) - next(i+2)),
-				Calls: number(), Recursions: number(), Loops: number(), Time: micros(), Wait: micros(),
-			}
-			ok = ok && int(t.Nodes[i].Parent) < i
-		}
-	}
-	for ok && len(data) > 0 {
-		if id := next(len(statements)); ok {
-			t.SQL = append(t.SQL, traces.Statement{Text: statements[id], Node: int32(next(len(t.Nodes))), Calls: number(), Time: micros()})
-		}
-	}
-	if !ok || len(t.Nodes) == 0 {
-		return nil, errors.New("a trace is cut off")
-	}
-	return t, nil
 }

@@ -78,10 +78,19 @@ func sampleGeneration(requests, nodes int) *Generation {
 	rng, g := rand.New(rand.NewPCG(1, 2)), &Generation{}
 	methods := make([]*traces.Method, nodes)
 	for i := range methods {
-		methods[i] = &traces.Method{Name: fmt.Sprintf("main.f%d\x00\xff", i), File: "a.go", Line: i, Within: "main.g", Library: i == 0}
+		methods[i] = &traces.Method{Name: fmt.Sprintf("main.f%d\x00\xff", i), File: "a.go", Line: i, Within: "main.g", Looped: "h", Package: "p", Version: "v1", Library: i == 0}
 	}
 	for range requests {
-		trace := &traces.Trace{Running: true, SQL: []traces.Statement{{Text: "SELECT '\x00\xff'", Node: 1, Calls: 1<<53 + 1, Time: time.Second}}}
+		trace := &traces.Trace{}
+		seen := traces.Evidence{
+			Trace: trace, Running: true, Counts: traces.Counts{CPU: time.Millisecond, Allocations: 7},
+			Profile: &traces.Trace{Nodes: []traces.Node{{Method: methods[0], Parent: -1, Time: time.Second}}},
+			SQL: []traces.Statement{
+				{Text: "SELECT '\x00\xff'", Node: 1, Calls: 1<<53 + 1, Time: time.Second},
+				{Text: "SELECT ?", Node: -1, Calls: 2, Cached: 3, Rows: 4, Callers: []traces.Frame{{Method: methods[1], Line: 9}, {Method: methods[0], Line: 5}}},
+			},
+			Calls: []traces.Statement{},
+		}
 		for i, method := range methods {
 			trace.Nodes = append(trace.Nodes, traces.Node{
 				Method: method, Parent: int32((i+1)/2 - 1), Calls: rng.Int64N(100), Recursions: int64(i % 2), Loops: rng.Int64N(1000),
@@ -89,7 +98,7 @@ func sampleGeneration(requests, nodes int) *Generation {
 			})
 		}
 		g.Sequences = append(g.Sequences, workload.Sequence{{Endpoint: 1, Values: []int64{math.MinInt64, math.MaxInt64}}})
-		g.Steps = append(g.Steps, []traces.Measurement{{Outcome: traces.TimedOut, Status: 200, Time: 1234567, Bytes: 1 << 40, Trace: trace}})
+		g.Steps = append(g.Steps, []traces.Measurement{{Outcome: traces.TimedOut, Status: 200, Time: 1234567, Bytes: 1 << 40, Evidence: seen}})
 	}
 	return g
 }
@@ -97,7 +106,7 @@ func sampleGeneration(requests, nodes int) *Generation {
 func TestRoundTrip(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, address string) {
 		s, run, first, second := opened(t, address), sampleRun("abc", 1), sampleGeneration(3, 9), sampleGeneration(2, 9)
-		second.Steps[1][0].Trace = nil
+		second.Steps[1][0].Evidence = traces.Evidence{}
 		setup := Setup{Path: "c.yaml", Source: "a: \x00", Only: []string{"/a"}, Picked: map[string][]any{"id": {json.Number("9007199254740993")}}, Time: time.Hour}
 		must(t, s.Save(t.Context(), run, setup, first))
 		run.Generations, run.Status, run.Findings[0].ID = 2, result.Done, "f2"
@@ -160,9 +169,9 @@ func TestGenerationStoredTwiceChangesNothing(t *testing.T) {
 
 func TestWhatIsSavedCanBeRead(t *testing.T) {
 	s, g := opened(t, storetest.SQLite(t)), sampleGeneration(2, 2)
-	g.Steps[0][0].Trace.Nodes[1].Time, g.Steps[1][0].Trace = -time.Second, &traces.Trace{}
+	g.Steps[0][0].Trace.Nodes[1].Time, g.Steps[1][0].Evidence = -time.Second, traces.Evidence{Trace: &traces.Trace{}}
 	must(t, s.Save(t.Context(), sampleRun("a", 1), Setup{}, g))
-	g.Steps[0][0].Trace.Nodes[1].Time, g.Steps[1][0].Trace = 0, nil
+	g.Steps[0][0].Trace.Nodes[1].Time, g.Steps[1][0].Evidence = 0, traces.Evidence{}
 	equal(t, "generations", generationsOf(t, s, "a"), []*Generation{g})
 	g.Steps = nil
 	failsWith(t, s.Save(t.Context(), sampleRun("b", 1), Setup{}, g), "lacks a measurement")
@@ -197,7 +206,7 @@ func TestTraceThatIsNoTreeIsRefused(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"its own parent": {0, 1, 0, 0, 1, 0, 0, 0, 0}, "unknown method": {0, 1, 1, 1, 1, 0, 0, 0, 0}, "cut off": {0, 1, 0, 1, 1},
 	} {
-		if trace, err := readTrace(data, []*traces.Method{{}}, nil); err == nil {
+		if trace, err := unpackEvidence(packedStep{Trace: data}, []*traces.Method{{}}, nil); err == nil {
 			t.Errorf("%s: read as %+v", name, trace)
 		}
 	}

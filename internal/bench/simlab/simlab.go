@@ -110,10 +110,10 @@ func (l *Lab) judge(m traces.Measurement, outcome traces.Outcome) traces.Measure
 	l.spent.Requests++
 	l.spent.Time += m.Time
 	if l.campaign.Traces.Kind == "" {
-		m.Trace = nil
+		m.Evidence = traces.Evidence{}
 	}
 	if m.Time > l.campaign.Timeout {
-		return traces.Measurement{Outcome: traces.TimedOut, Time: l.campaign.Timeout, Trace: m.Trace}
+		return traces.Measurement{Outcome: traces.TimedOut, Time: l.campaign.Timeout, Evidence: m.Evidence}
 	}
 	if m.Outcome = outcome; outcome == traces.Useful {
 		l.spent.Useful++

@@ -68,7 +68,7 @@ func (s *Sim) Serve(req *http.Request) (status int, header http.Header, body []b
 	s.settleTimes(trace.Nodes)
 
 	network := time.Duration(float64(networkTime) * s.machine.wobble())
-	m = traces.Measurement{Outcome: traces.Useful, Status: reply.Status, Time: trace.Nodes[0].Time + network, Bytes: int64(len(reply.Body)), Trace: trace}
+	m = traces.Measurement{Outcome: traces.Useful, Status: reply.Status, Time: trace.Nodes[0].Time + network, Bytes: int64(len(reply.Body)), Evidence: traces.Evidence{Trace: trace}}
 	if reply.Status != http.StatusOK {
 		m.Outcome = traces.Failed
 	}

@@ -87,7 +87,7 @@ func (a *simulated) Repeat(_ context.Context, seq workload.Sequence) (measure.Re
 		trace.Nodes = append(trace.Nodes, node, helper)
 		trace.Nodes[0].Time += node.Time
 	}
-	m := traces.Measurement{Outcome: traces.Useful, Status: 200, Time: trace.Nodes[0].Time, Trace: trace}
+	m := traces.Measurement{Outcome: traces.Useful, Status: 200, Time: trace.Nodes[0].Time, Evidence: traces.Evidence{Trace: trace}}
 	if m.Time > a.c.Timeout {
 		m.Outcome, a.timeouts = traces.TimedOut, a.timeouts+1
 	}

@@ -63,8 +63,12 @@ type place struct {
 	folder string
 }
 
-// Add adds the trace of one request to an endpoint.
-func (h *Hunter) Add(endpoint string, t *traces.Trace) {
+// Add adds the trace of one request to an endpoint: the exact one, or else the sampled one.
+func (h *Hunter) Add(endpoint string, e traces.Evidence) {
+	t := cmp.Or(e.Trace, e.Profile)
+	if t == nil {
+		return
+	}
 	if h.endpoints[endpoint] == nil {
 		h.endpoints[endpoint] = &traces.Method{Name: endpoint}
 	}
@@ -77,7 +81,10 @@ func (h *Hunter) Add(endpoint string, t *traces.Trace) {
 	}
 	// rest is a node's own time that is neither a statement nor a wait.
 	rest := slices.Clone(self)
-	for _, s := range t.SQL {
+	for _, s := range e.SQL {
+		if s.Node < 0 {
+			continue
+		}
 		rest[s.Node] -= h.leaf(key{result.QueryLandmark, s.Text}, nil, s.Calls, min(s.Time, rest[s.Node]))
 	}
 	for i, node := range t.Nodes {

@@ -18,16 +18,16 @@ var (
 )
 
 // trace takes 10 ms and the query's: 1 in the handler, 2 in format, 3 in Load, and 4 waiting in notify.
-func trace(query time.Duration) *traces.Trace {
+func trace(query time.Duration) traces.Evidence {
 	const ms = time.Millisecond
-	return &traces.Trace{
-		Nodes: []traces.Node{
+	return traces.Evidence{
+		Trace: &traces.Trace{Nodes: []traces.Node{
 			{Method: request, Parent: -1, Calls: 1, Time: 10*ms + query},
 			{Method: list, Calls: 1, Time: 10*ms + query},
 			{Method: format, Parent: 1, Calls: 9, Time: 2 * ms},
 			{Method: load, Parent: 1, Calls: 1, Time: 3*ms + query, Wait: query},
 			{Method: notify, Parent: 1, Calls: 1, Time: 4 * ms, Wait: 4 * ms},
-		},
+		}},
 		SQL: []traces.Statement{{Text: "SELECT ?", Node: 3, Calls: 5, Time: query}},
 	}
 }
@@ -97,8 +97,8 @@ func TestRunsAreSummedAndTheirFindingsCompared(t *testing.T) {
 
 func TestConcurrentPartsTakeNoLongerThanTheirRequest(t *testing.T) {
 	h := New(nil)
-	h.Add("GET /a", &traces.Trace{
-		Nodes: []traces.Node{{Method: request, Parent: -1, Time: time.Second}, {Method: list, Time: time.Second}, {Method: format, Time: time.Second}},
+	h.Add("GET /a", traces.Evidence{
+		Trace: &traces.Trace{Nodes: []traces.Node{{Method: request, Parent: -1, Time: time.Second}, {Method: list, Time: time.Second}, {Method: format, Time: time.Second}}},
 		SQL:   []traces.Statement{{Text: "COUNT", Node: 1, Calls: 1, Time: time.Second}, {Text: "SELECT", Node: 2, Calls: 1, Time: time.Second}},
 	})
 	const want = `query COUNT: 1 calls, 1000 in, 1000 own, 500 left

@@ -49,7 +49,7 @@ func growthOf(l *loop, sweeps []sweep) (steepest *result.Iterations) {
 	for _, s := range sweeps {
 		var points []result.IterationsAt
 		for i, run := range s.runs {
-			if !run.Trace.Running { // Its counts are only those so far.
+			if !run.Running { // Its counts are only those so far.
 				points = append(points, result.IterationsAt{Size: s.sizes[i], Iterations: run.Count(l.sheet.Method, l.site).Count})
 			}
 		}

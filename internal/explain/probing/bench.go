@@ -14,14 +14,13 @@ import (
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source/agent"
-	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
 
 // Run is one sending of a sequence. Its trace and counters are those of the last request.
 type Run struct {
-	Trace    *traces.Trace
+	traces.Evidence
 	Counters agent.Counters
 	hash     uint64
 	// work is the calls and iterations under the finding's method.
@@ -113,8 +112,8 @@ func (b *Bench) Send(ctx context.Context, seq workload.Sequence) (Run, error) {
 		return Run{}, err
 	}
 	trace := record.Last().Trace
-	run := Run{Trace: trace, Counters: b.Agent.Counters(trace), hash: b.Campaign.Workload.Hash(seq), work: mining.Work(trace, b.Finding.Method)}
-	b.costs[run.hash] = append(b.costs[run.hash], mining.Within(trace, b.Finding.Method))
+	run := Run{Evidence: record.Last().Evidence, Counters: b.Agent.Counters(trace), hash: b.Campaign.Workload.Hash(seq), work: record.Last().Work(b.Finding.Method)}
+	b.costs[run.hash] = append(b.costs[run.hash], trace.Within(b.Finding.Method))
 	b.Runs = append(b.Runs, run)
 	return run, nil
 }

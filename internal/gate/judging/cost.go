@@ -40,7 +40,7 @@ func Summarise(measurements []traces.Measurement, source *result.Source) Cost {
 			times = append(times, m.Time)
 			continue
 		}
-		wait, work, calls := tally(m.Trace)
+		wait, work, calls := tally(m.Evidence)
 		times, waits = append(times, m.Trace.Nodes[0].Time), append(waits, wait)
 		works, statements = append(works, work), append(statements, calls)
 	}
@@ -58,9 +58,10 @@ func Summarise(measurements []traces.Measurement, source *result.Source) Cost {
 }
 
 // tally sums a trace. Waiting for a database is not taken for a wait: that is work, done elsewhere.
-func tally(trace *traces.Trace) (wait time.Duration, work, statements int64) {
+func tally(e traces.Evidence) (wait time.Duration, work, statements int64) {
+	trace := e.Trace
 	self, _ := trace.Times()
-	for _, s := range trace.SQL {
+	for _, s := range e.SQL {
 		self[s.Node], statements = self[s.Node]-s.Time, statements+s.Calls
 	}
 	for i, node := range trace.Nodes {

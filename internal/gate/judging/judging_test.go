@@ -95,8 +95,8 @@ func TestSummarise(t *testing.T) {
 	const ms = time.Millisecond
 	var measurements []traces.Measurement
 	for _, stall := range []time.Duration{90 * ms, 0, 4 * ms} {
-		measurements = append(measurements, traces.Measurement{Time: 31*ms + stall, Trace: &traces.Trace{
-			Nodes: []traces.Node{{Parent: -1, Calls: 1, Time: 30*ms + stall}, {Calls: 2, Loops: 7, Time: 10 * ms, Wait: 10 * ms}, {Calls: 1, Time: 15 * ms, Wait: 14 * ms}},
+		measurements = append(measurements, traces.Measurement{Time: 31*ms + stall, Evidence: traces.Evidence{
+			Trace: &traces.Trace{Nodes: []traces.Node{{Parent: -1, Calls: 1, Time: 30*ms + stall}, {Calls: 2, Loops: 7, Time: 10 * ms, Wait: 10 * ms}, {Calls: 1, Time: 15 * ms, Wait: 14 * ms}}},
 			SQL:   []traces.Statement{{Node: 2, Calls: 4, Time: 15 * ms}},
 		}})
 	}

@@ -91,11 +91,11 @@ func (c *Client) Tag(id uint64) (header, value string) {
 	return wire.TraceHeader, strconv.FormatUint(id, 16)
 }
 
-// Collect returns the trace of each id, from whichever replica served it, or nil.
+// Collect returns the evidence of each id, from whichever replica served it, or nil.
 // Requests that carried the same id, as the steps of a redirect do, are summed.
 // Methods of the same name are the same pointer for the life of the client.
-func (c *Client) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, error) {
-	found := make([]*traces.Trace, 0, len(ids))
+func (c *Client) Collect(ctx context.Context, ids []uint64) ([]*traces.Evidence, error) {
+	found := make([]*traces.Evidence, 0, len(ids))
 	for batch := range slices.Chunk(ids, wire.MaxIDs) {
 		parts := make([][]record, len(c.replicas))
 		err := c.each(func(i int, r *replica) (err error) {
@@ -108,13 +108,13 @@ func (c *Client) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, er
 		for i := range batch {
 			var sum record
 			for _, part := range parts {
-				sum.trace = merge(sum.trace, part[i].trace)
+				sum.evidence = merge(sum.evidence, part[i].evidence)
 				for _, sheet := range part[i].counters {
 					sum.counters = sum.counters.with(sheet)
 				}
 			}
-			if found = append(found, sum.trace); sum.counters != nil && c.probing.Load() {
-				c.counters.Store(sum.trace, sum.counters)
+			if found = append(found, sum.evidence); sum.evidence != nil && sum.counters != nil && c.probing.Load() {
+				c.counters.Store(sum.evidence.Trace, sum.counters)
 			}
 		}
 	}

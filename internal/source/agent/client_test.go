@@ -50,14 +50,14 @@ func TestSheetsOfOneMethodAreSummed(t *testing.T) {
 func TestDecode(t *testing.T) {
 	got, table, err := decode(sampleReply, 2, methodTable{}, new(methodSet))
 	method := &traces.Method{Name: "main.f.func1", File: "f.go", Line: 12, Within: "main.f", Helper: true}
-	want := []record{{}, {trace: &traces.Trace{
-		Nodes: []traces.Node{
+	want := []record{{}, {evidence: &traces.Evidence{
+		Trace: &traces.Trace{Nodes: []traces.Node{
 			{Method: rootMethod, Parent: -1, Calls: 1, Time: 900},
 			{Method: method, Calls: 2, Recursions: 3, Loops: 4, Time: 500, Wait: 60},
-		},
+		}},
 		SQL:     []traces.Statement{{Text: "SELECT ?", Node: 1, Calls: 7, Time: 80}},
 		Running: true,
-		CPU:     700,
+		Counts:  traces.Counts{CPU: 700},
 	}}}
 	if err != nil || !reflect.DeepEqual(got, want) || len(table.methods) != 2 {
 		t.Errorf("got %+v, %v", got, err)
@@ -86,16 +86,16 @@ func FuzzDecode(f *testing.F) {
 					t.Errorf("the sheet is %+v", sheet)
 				}
 			}
-			trace := r.trace
-			if trace == nil {
+			if r.evidence == nil {
 				continue
 			}
+			trace := r.evidence.Trace
 			for i, n := range trace.Nodes {
 				if n.Method == nil || int(n.Parent) >= i || (n.Parent < 0) != (i == 0) || n.Method.Library != (i == 0) {
 					t.Errorf("node %d is %+v", i, n)
 				}
 			}
-			for _, s := range trace.SQL {
+			for _, s := range r.evidence.SQL {
 				if int(s.Node) >= len(trace.Nodes) {
 					t.Errorf("statement %+v has no node", s)
 				}

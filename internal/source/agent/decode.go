@@ -45,7 +45,7 @@ type methodTable struct {
 
 // record is what an agent has of one id.
 type record struct {
-	trace    *traces.Trace
+	evidence *traces.Evidence
 	counters Counters
 }
 
@@ -56,11 +56,11 @@ func decode(reply []byte, ids int, table methodTable, set *methodSet) ([]record,
 	found := make([]record, ids)
 	for range d.count(recordBytes) {
 		position := d.below(ids)
-		trace := d.trace(table.methods)
+		evidence := d.evidence(table.methods)
 		if d.failed {
 			break
 		}
-		found[position].trace = merge(found[position].trace, trace)
+		found[position].evidence = merge(found[position].evidence, evidence)
 	}
 	for len(d.rest) > 0 {
 		if position, sheet := d.below(ids), d.sheet(); !d.failed {
@@ -133,8 +133,9 @@ func (d *decoder) table(table methodTable, set *methodSet) methodTable {
 	return table
 }
 
-func (d *decoder) trace(methods []*traces.Method) *traces.Trace {
-	trace := &traces.Trace{Running: d.below(2) == 1, CPU: time.Duration(d.number())}
+func (d *decoder) evidence(methods []*traces.Method) *traces.Evidence {
+	trace := &traces.Trace{}
+	e := &traces.Evidence{Trace: trace, SQL: []traces.Statement{}, Running: d.below(2) == 1, Counts: traces.Counts{CPU: time.Duration(d.number())}}
 	trace.Nodes = make([]traces.Node, d.count(nodeBytes))
 	for i := range trace.Nodes {
 		method, distance := d.below(len(methods)), d.below(i+1)
@@ -152,9 +153,9 @@ func (d *decoder) trace(methods []*traces.Method) *traces.Trace {
 		d.fail()
 	}
 	for n := d.count(statementBytes); n > 0 && !d.failed; n-- {
-		trace.SQL = append(trace.SQL, traces.Statement{
+		e.SQL = append(e.SQL, traces.Statement{
 			Text: d.text(), Node: int32(d.below(len(trace.Nodes))), Calls: d.number(), Time: time.Duration(d.number()),
 		})
 	}
-	return trace
+	return e
 }

@@ -8,18 +8,18 @@ import (
 )
 
 // merge adds part to sum, path by path, and returns the result. Either may be nil.
-func merge(sum, part *traces.Trace) *traces.Trace {
+func merge(sum, part *traces.Evidence) *traces.Evidence {
 	if sum == nil || part == nil {
 		return cmp.Or(sum, part)
 	}
-	sum.Running, sum.CPU = sum.Running || part.Running, sum.CPU+part.CPU
-	place := part.Match(sum)
-	for i, node := range part.Nodes {
+	sum.Running, sum.Counts.CPU = sum.Running || part.Running, sum.Counts.CPU+part.Counts.CPU
+	place := part.Trace.Match(sum.Trace)
+	for i, node := range part.Trace.Nodes {
 		if place[i] < 0 {
-			place[i] = int32(len(sum.Nodes))
-			sum.Nodes = append(sum.Nodes, traces.Node{Method: node.Method, Parent: place[node.Parent]})
+			place[i] = int32(len(sum.Trace.Nodes))
+			sum.Trace.Nodes = append(sum.Trace.Nodes, traces.Node{Method: node.Method, Parent: place[node.Parent]})
 		}
-		into := &sum.Nodes[place[i]]
+		into := &sum.Trace.Nodes[place[i]]
 		into.Calls += node.Calls
 		into.Recursions += node.Recursions
 		into.Loops += node.Loops

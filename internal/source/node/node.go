@@ -86,7 +86,7 @@ func (s *sampler) End(_ context.Context, id uint64) error {
 	return nil
 }
 
-func (s *sampler) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, error) {
+func (s *sampler) Collect(ctx context.Context, ids []uint64) ([]*traces.Evidence, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.session.isGone() && len(s.open) == 0 {

@@ -66,7 +66,13 @@ func traced(t testing.TB, s source.Sampler, target string, paths ...string) []*t
 	if err != nil {
 		t.Fatal(err)
 	}
-	return found
+	profiles := make([]*traces.Trace, len(found))
+	for i, seen := range found {
+		if seen != nil {
+			profiles[i] = seen.Profile
+		}
+	}
+	return profiles
 }
 
 // dearest returns the app's frames on the path to its node of most own time, and says whether that time was awaited.

@@ -71,7 +71,7 @@ func (r *receiver) learn(q *request, s Span, now time.Time) {
 }
 
 // Collect waits for the spans of the requests. A trace is Running if it has spans, but none yet of a server.
-func (r *receiver) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, error) {
+func (r *receiver) Collect(ctx context.Context, ids []uint64) ([]*traces.Evidence, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	requests := make([]*request, len(ids))
@@ -85,7 +85,7 @@ func (r *receiver) Collect(ctx context.Context, ids []uint64) ([]*traces.Trace, 
 			return nil, err
 		}
 	}
-	found := make([]*traces.Trace, len(ids))
+	found := make([]*traces.Evidence, len(ids))
 	for i, q := range requests {
 		if q != nil {
 			found[i], r.primed = r.deliver(q), true
@@ -138,21 +138,22 @@ func (r *receiver) gaps(t Tree, spans []Span) (gaps []gap) {
 	return gaps
 }
 
-func (r *receiver) deliver(q *request) *traces.Trace {
+func (r *receiver) deliver(q *request) *traces.Evidence {
 	if len(q.spans) == 0 {
 		q.delivered = true
 		r.unheard++
 		return nil
 	}
 	tree := Link(q.spans)
-	trace, _ := tree.Trace()
-	if trace.Running = !r.isAnswered(tree); trace.Running {
-		trace.Nodes[0].Time = time.Since(q.tagged)
-		return trace
+	evidence, _ := tree.Evidence()
+	evidence.Running = !r.isAnswered(tree)
+	if evidence.Running {
+		evidence.Trace.Nodes[0].Time = time.Since(q.tagged)
+		return &evidence
 	}
 	for _, g := range r.gaps(tree, q.spans) {
 		r.excused[g] = true
 	}
 	q.delivered, q.spans = true, nil
-	return trace
+	return &evidence
 }

@@ -64,17 +64,18 @@ func batchOf(traceparent string, spans ...span) ptrace.Traces {
 }
 
 // outline writes a trace a node to a line, with the app's own marked by a star.
-func outline(trace *traces.Trace) string {
-	if trace == nil {
+func outline(seen *traces.Evidence) string {
+	if seen == nil {
 		return "none"
 	}
+	trace := seen.Trace
 	var text strings.Builder
 	depth := make([]int, len(trace.Nodes))
 	for i, n := range trace.Nodes[1:] {
 		depth[i+1] = depth[n.Parent] + 1
 		fmt.Fprintf(&text, "\n%s%s%s x%d %v waits %v", strings.Repeat(" ", depth[i+1]-1), map[bool]string{false: "*"}[n.Method.Library], n.Method.Name, n.Calls, n.Time, n.Wait)
 	}
-	for _, s := range trace.SQL {
+	for _, s := range seen.SQL {
 		fmt.Fprintf(&text, "\nnode %d: %d x %s %v", s.Node, s.Calls, s.Text, s.Time)
 	}
 	return text.String()
@@ -95,7 +96,7 @@ func newTestReceiver(t *testing.T) *testReceiver {
 }
 
 // collect tags a request, lets each group of spans arrive so late, and returns the trace and the time that it took.
-func (r *testReceiver) collect(arrivals map[time.Duration][]span) (*traces.Trace, time.Duration) {
+func (r *testReceiver) collect(arrivals map[time.Duration][]span) (*traces.Evidence, time.Duration) {
 	r.t.Helper()
 	r.lastID++
 	_, header := r.Tag(r.lastID)
@@ -199,7 +200,7 @@ func TestCollectWaitsOnlyForSpansThatWillCome(t *testing.T) {
 			{"a proxy without spans", map[time.Duration][]span{10 * ms: {behindProxy}}, 2, minPatience},
 			{"that proxy again", map[time.Duration][]span{10 * ms: {behindProxy}}, 2, 10*ms + linger},
 		} {
-			if trace, took := r.collect(c.arrivals); trace == nil || len(trace.Nodes) != c.nodes || trace.Running || took != c.took {
+			if trace, took := r.collect(c.arrivals); trace == nil || len(trace.Trace.Nodes) != c.nodes || trace.Running || took != c.took {
 				t.Errorf("%s: after %v, want %v, got%s", c.what, took, c.took, outline(trace))
 			}
 		}
@@ -230,7 +231,7 @@ func TestARequestIsRunningUntilItsServerSpanComes(t *testing.T) {
 			t.Errorf("got%s", outline(trace))
 		}
 		time.Sleep(2 * time.Second)
-		if found, _ := r.Collect(t.Context(), []uint64{1}); found[0].Running || len(found[0].Nodes) != 4 {
+		if found, _ := r.Collect(t.Context(), []uint64{1}); found[0].Running || len(found[0].Trace.Nodes) != 4 {
 			t.Errorf("got%s", outline(found[0]))
 		}
 		if found, _ := r.Collect(t.Context(), []uint64{1}); found[0] != nil {
@@ -303,7 +304,7 @@ func TestEveryProtocolIsReceived(t *testing.T) {
 			t.Errorf("export %d: got %q, want %q", i, c[0], c[1])
 		}
 	}
-	if found, err := s.Collect(t.Context(), []uint64{7}); err != nil || found[0] == nil || len(found[0].Nodes) != 4 || len(warnings) != 3 {
+	if found, err := s.Collect(t.Context(), []uint64{7}); err != nil || found[0] == nil || len(found[0].Trace.Nodes) != 4 || len(warnings) != 3 {
 		t.Errorf("got %v, %v, %q", found, err, warnings)
 	}
 }

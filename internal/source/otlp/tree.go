@@ -60,17 +60,18 @@ func (t Tree) Endpoint() string {
 // Failed reports whether the outermost span ended in an error.
 func (t Tree) Failed() bool { return len(t.tops) > 0 && t.tops[0].failed }
 
-// Trace returns the call tree, and how many spans it holds: all, unless some are their own ancestors.
+// Evidence returns the call tree with its statements, and how many spans it holds: all, unless some are their own ancestors.
 // Siblings of one name become one node, whose time is that in which any of them was running.
-func (t Tree) Trace() (trace *traces.Trace, spans int) {
-	b := builder{Tree: t, trace: &traces.Trace{Nodes: []traces.Node{{Method: root, Parent: -1, Calls: 1, Time: covered(t.tops)}}}}
+func (t Tree) Evidence() (evidence traces.Evidence, spans int) {
+	b := builder{Tree: t, sql: []traces.Statement{}, trace: &traces.Trace{Nodes: []traces.Node{{Method: root, Parent: -1, Calls: 1, Time: covered(t.tops)}}}}
 	b.add(0, t.tops, 1)
-	return b.trace, b.spans
+	return traces.Evidence{Trace: b.trace, SQL: b.sql}, b.spans
 }
 
 type builder struct {
 	Tree
 	trace *traces.Trace
+	sql   []traces.Statement
 	spans int
 }
 
@@ -106,7 +107,7 @@ func (b *builder) count(node int32, spans []Span) {
 	isQuery := func(s Span) bool { return s.statement != "" }
 	queries := slices.DeleteFunc(slices.Clone(spans), func(s Span) bool { return !isQuery(s) || slices.ContainsFunc(b.children[s.id], isQuery) })
 	for _, runs := range groupBy(queries, func(s Span) string { return s.statement }) {
-		b.trace.SQL = append(b.trace.SQL, traces.Statement{Text: runs[0].statement, Node: node, Calls: int64(len(runs)), Time: covered(runs)})
+		b.sql = append(b.sql, traces.Statement{Text: runs[0].statement, Node: node, Calls: int64(len(runs)), Time: covered(runs)})
 	}
 }
 

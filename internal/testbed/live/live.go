@@ -15,7 +15,6 @@ import (
 	"github.com/gaprof/gaprof/internal/process"
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/internal/stats"
-	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -80,7 +79,7 @@ func (a App) Watch(t testing.TB, s source.Sampler, path string) (*traces.Trace, 
 	if err != nil || found[0] == nil || found[1] != nil {
 		t.Fatalf("collected %v, %v", found, err)
 	}
-	return found[0], latency
+	return found[0].Profile, latency
 }
 
 // Expect watches a request, most of whose time must be in the named method, waiting or not. It returns that method.
@@ -94,7 +93,7 @@ func (a App) Expect(t testing.TB, s source.Sampler, path, name string, waits boo
 			method = node.Method
 		}
 	}
-	if whole := trace.Nodes[0].Time; method.Library || 3*mining.Within(trace, method) <= 2*whole || (2*waited > whole) != waits {
+	if whole := trace.Nodes[0].Time; method.Library || 3*trace.Within(method) <= 2*whole || (2*waited > whole) != waits {
 		t.Errorf("%s: want most of the time in %s, waiting %v; got\n%s", path, name, waits, Outline(trace))
 	}
 	return method
