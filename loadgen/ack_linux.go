@@ -6,7 +6,7 @@ import (
 )
 
 // promptAcks has a connection acknowledge at once what it receives. A server without TCP_NODELAY that writes its
-// head and its body apart, as the JDK's does, would otherwise wait 40 ms for that in every small answer.
+// head and its body apart, as the JDK's does, would otherwise wait 40 ms for that in every small response.
 func promptAcks(conn net.Conn) net.Conn {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		if raw, err := tcp.SyscallConn(); err == nil {

@@ -2,7 +2,6 @@ package loadgen
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -14,14 +13,14 @@ import (
 	"time"
 )
 
-// Limits on an answer: see Config.MaxBody.
+// Limits on a response: see Config.MaxBody.
 const (
 	defaultMaxBody = 8 << 20
 	leastRead      = 64 << 20
 )
 
-// errDropped says that a connection which had been kept alive ended without an answer.
-var errDropped = errors.New("the app closed the connection without an answer")
+// errDropped says that a connection which had been kept alive ended without a response.
+var errDropped = errors.New("the app closed the connection without a response")
 
 type exchangeKey struct{}
 
@@ -36,8 +35,8 @@ func refuseResend(request *http.Request) (*url.URL, error) {
 }
 
 // exchange is a visitor's RoundTripper. It adds what vegeta lacks, a context,
-// and notes what vegeta's Result omits: the error as such, the status of an
-// answer that broke off, and the true size. The visitor reads it between requests.
+// and notes what vegeta's Result omits: the error as such, the status of a
+// response that broke off, and the true size. The visitor reads it between requests.
 type exchange struct {
 	ctx       context.Context
 	transport http.RoundTripper
@@ -54,8 +53,8 @@ type exchange struct {
 
 	body    io.Closer
 	content io.Reader
-	// zipped is set until a body that the transport left compressed is first read.
-	zipped bool
+	// codings are those of a compressed body, until it is first read.
+	codings []string
 
 	// One context and its timer serve request after request, until one of them has to be cut off.
 	live   context.Context
@@ -64,13 +63,14 @@ type exchange struct {
 }
 
 func (g *Generator) newExchange(ctx context.Context) *exchange {
-	x := &exchange{transport: g.transport, timeout: g.config.Timeout, maxRead: max(leastRead, g.config.MaxBody+1)}
+	x := &exchange{timeout: g.config.Timeout, maxRead: max(leastRead, g.config.MaxBody+1)}
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { x.connected.Store(true) }}
 	x.ctx = httptrace.WithClientTrace(context.WithValue(ctx, exchangeKey{}, x), trace)
 	return x
 }
 
-func (x *exchange) begin() {
+func (x *exchange) begin(transport http.RoundTripper) {
+	x.transport = transport
 	x.connected.Store(false)
 	x.status, x.header, x.bytes, x.cut, x.err = 0, nil, 0, false, nil
 }
@@ -89,8 +89,7 @@ func (x *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	x.status, x.header, x.body, x.content = response.StatusCode, response.Header, response.Body, response.Body
-	// The transport unpacks only what it asked for, and it does not ask if the request has its own Accept-Encoding.
-	x.zipped = strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip")
+	x.codings = codingsOf(response)
 	// An event stream or an upgraded connection never ends, so its time is the time to open it.
 	x.cut = response.StatusCode == http.StatusSwitchingProtocols ||
 		strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
@@ -99,7 +98,8 @@ func (x *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (x *exchange) Read(p []byte) (int, error) {
-	if x.cut = x.cut || x.bytes >= x.maxRead; x.cut {
+	x.cut = x.cut || x.bytes >= x.maxRead
+	if x.cut {
 		return 0, io.EOF
 	}
 	n, err := x.readContent(p)
@@ -111,12 +111,12 @@ func (x *exchange) Read(p []byte) (int, error) {
 }
 
 func (x *exchange) readContent(p []byte) (int, error) {
-	if x.zipped {
-		unzipped, err := gzip.NewReader(x.content)
+	if x.codings != nil {
+		decoded, err := decode(x.content, x.codings)
 		if err != nil {
 			return 0, err
 		}
-		x.content, x.zipped = unzipped, false
+		x.content, x.codings = decoded, nil
 	}
 	return x.content.Read(p)
 }

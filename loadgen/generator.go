@@ -1,5 +1,5 @@
 // Package loadgen sends sequences through vegeta: in order, each with its own
-// cookies, to one origin and no other. A failed request is a measurement, not
+// cookies, and but for a login to one origin only. A failed request is a measurement, not
 // an error. What to send is ga's business, and what the app did inside is traces'.
 package loadgen
 
@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
@@ -17,11 +16,14 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/gaprof/gaprof/workload"
 )
 
 // Config describes the target and the limits on talking to it.
 type Config struct {
-	// Target is the only origin that is contacted. Its path is put before every request's.
+	// Target is the only origin that is contacted, unless an exempt visitor's endpoint names another.
+	// Its path is put before every request's.
 	Target *url.URL
 	// Timeout bounds each request. Zero means 10 seconds.
 	Timeout time.Duration
@@ -31,7 +33,7 @@ type Config struct {
 	TLS *tls.Config
 	// Host goes in the Host header of requests that have none of their own, and TLS asks for it too. Empty means the target's.
 	Host string
-	// MaxBody is how many bytes of an answer are kept. Zero means 8 MiB. Past 64 MiB,
+	// MaxBody is how many bytes of a response are kept. Zero means 8 MiB. Past 64 MiB,
 	// or MaxBody if that is more, the connection is dropped and the time so far stands.
 	MaxBody int64
 	// Forbid, if set, names requests that must not be sent, not even by a redirect. The path is relative to Target.
@@ -60,16 +62,31 @@ func New(config Config) (*Generator, error) {
 	if config.Rate > 0 {
 		g.limiter.SetLimit(rate.Limit(config.Rate))
 	}
-	g.transport = &http.Transport{
+	g.transport = g.newTransport(config.targetTLS())
+	return g, nil
+}
+
+func (g *Generator) newTransport(config *tls.Config) *http.Transport {
+	return &http.Transport{
 		Proxy:               refuseResend,
-		TLSHandshakeTimeout: config.Timeout,
+		TLSHandshakeTimeout: g.config.Timeout,
 		DialContext:         g.dial,
-		TLSClientConfig:     config.clientTLS(),
+		TLSClientConfig:     config,
 		ForceAttemptHTTP2:   true,
+		DisableCompression:  true, // ImpliedHeader asks for it, and the exchange undoes it
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     time.Minute,
 	}
-	return g, nil
+}
+
+// transportTo returns the target's transport, or one for a single request of a login on another origin.
+func (g *Generator) transportTo(address *url.URL) *http.Transport {
+	if g.config.isTarget(address) {
+		return g.transport
+	}
+	transport := g.newTransport(g.config.loginTLS(address.Hostname()))
+	transport.DisableKeepAlives = true
+	return transport
 }
 
 func (g *Generator) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -82,14 +99,7 @@ func (g *Generator) Close() { g.transport.CloseIdleConnections() }
 
 // isTarget reports whether an address is on the target's origin.
 func (c Config) isTarget(address *url.URL) bool {
-	return address.Scheme == c.Target.Scheme && strings.EqualFold(address.Hostname(), c.Target.Hostname()) && port(address) == port(c.Target)
-}
-
-func port(address *url.URL) string {
-	if address.Port() != "" {
-		return address.Port()
-	}
-	return map[string]string{"http": "80", "https": "443"}[address.Scheme]
+	return workload.Origin(address) == workload.Origin(c.Target)
 }
 
 // forbids asks about a path both escaped and not: some apps route before they unescape, and some after.
@@ -105,32 +115,4 @@ func relative(full, base string) string {
 		return cmp.Or(rest, "/")
 	}
 	return full
-}
-
-// clientTLS asks for the Host header's name, and accepts a certificate for that or for the target's own.
-func (c Config) clientTLS() *tls.Config {
-	config := &tls.Config{}
-	if c.TLS != nil {
-		config = c.TLS.Clone()
-	}
-	if c.Host == "" {
-		return config
-	}
-	config.ServerName = (&url.URL{Host: c.Host}).Hostname()
-	if !config.InsecureSkipVerify {
-		config.InsecureSkipVerify = true // VerifyConnection does the same work, for two names
-		config.VerifyConnection = func(state tls.ConnectionState) error {
-			leaf := state.PeerCertificates[0]
-			options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool(), DNSName: config.ServerName}
-			if leaf.VerifyHostname(config.ServerName) != nil {
-				options.DNSName = c.Target.Hostname()
-			}
-			for _, cert := range state.PeerCertificates[1:] {
-				options.Intermediates.AddCert(cert)
-			}
-			_, err := leaf.Verify(options)
-			return err
-		}
-	}
-	return config
 }

@@ -97,7 +97,7 @@ func TestEachVisitorHasItsOwnCookiesInOrder(t *testing.T) {
 	}
 }
 
-func oddAnswers(w http.ResponseWriter, r *http.Request) {
+func oddResponses(w http.ResponseWriter, r *http.Request) {
 	switch name := r.URL.Path[1:]; name {
 	case "200", "204", "304":
 		connection, _, _ := http.NewResponseController(w).Hijack()
@@ -123,7 +123,7 @@ func oddAnswers(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func TestOddAnswers(t *testing.T) {
+func TestOddResponses(t *testing.T) {
 	ownEncoding := get("/zip")
 	ownEncoding.Header = workload.Object{{Key: "Accept-Encoding", Value: workload.Const{Value: "gzip, br"}}}
 	for _, c := range []struct {
@@ -146,7 +146,7 @@ func TestOddAnswers(t *testing.T) {
 		if c.outcome == traces.TimedOut {
 			config.Timeout = 500 * time.Millisecond
 		}
-		got := one(t, serve(t, config, oddAnswers), c.step)
+		got := one(t, serve(t, config, oddResponses), c.step)
 		if got.Outcome != c.outcome || got.Status != c.status || string(got.Answer.Body) != c.body || got.Time <= config.Timeout*9/10 {
 			t.Errorf("%v: got %+v, %q, %v", c.step.Path, got.Measurement, got.Answer.Body, got.Err)
 		}

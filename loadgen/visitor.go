@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,13 +36,13 @@ type Reply struct {
 	Answer  workload.Answer
 	// Redirect is where the last redirect pointed, followed or not. It is nil if there was none.
 	Redirect *url.URL
-	// Err says why no whole answer arrived.
+	// Err says why no whole response arrived.
 	Err error
 }
 
 // Visitor sends one request at a time, with its own cookies. It is not safe for concurrent use.
 type Visitor struct {
-	// Exempt frees the visitor from Config.Forbid, as a login may need. It stays on the target's origin.
+	// Exempt frees the visitor from Config.Forbid, and lets it send an endpoint that has an Origin, as a login may need.
 	Exempt bool
 
 	generator *Generator
@@ -55,9 +56,9 @@ type Visitor struct {
 
 // Open returns a Visitor that starts with the given cookies. Cancelling ctx ends its request in flight.
 func (g *Generator) Open(ctx context.Context, cookies Cookies) *Visitor {
-	v := &Visitor{generator: g, jar: newJar(cookies), targets: make(chan vegeta.Target), exchange: g.newExchange(ctx)}
+	v := &Visitor{generator: g, jar: newJar(&g.config, cookies), targets: make(chan vegeta.Target), exchange: g.newExchange(ctx)}
 	client := &http.Client{
-		Transport: v.exchange, Jar: v.jar,
+		Transport:     v.exchange,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	// An Attacker works once, so each visitor has its own. Client must come first: it undoes earlier options.
@@ -79,7 +80,7 @@ func (v *Visitor) next(t *vegeta.Target) error {
 }
 
 // Cookies returns what the visitor has been given, for other visitors to start with.
-func (v *Visitor) Cookies() Cookies { return v.jar.received }
+func (v *Visitor) Cookies() Cookies { return v.jar.all }
 
 // Close ends the visitor's goroutines.
 func (v *Visitor) Close() {
@@ -89,34 +90,19 @@ func (v *Visitor) Close() {
 	v.exchange.release()
 }
 
-// Send sends step i of a visit, and gives the visit the answer. The outcome is
+// Send sends step i of a visit, and gives the visit the response. The outcome is
 // Skipped if the step cannot or must not be sent. The error is the gate's or the context's.
 func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
 	message, ok := visit.Message(i)
 	reply := Reply{Message: message}
-	full := v.generator.base + message.URL
-	address, err := url.Parse(full)
-	if !ok || err != nil || !v.permits(message.Method, address) {
-		return reply, nil //nolint:nilerr // what cannot be written as a URL is skipped
+	e := visit.Endpoint(i)
+	first, valid := v.firstHop(e, message)
+	if !ok || !valid || !v.permits(e, first) {
+		return reply, nil
 	}
-	target := vegeta.Target{Method: message.Method, URL: full, Header: maps.Clone(message.Header), Body: message.Body}
-	if host := v.generator.config.Host; host != "" && target.Header.Get("Host") == "" {
-		target.Header.Set("Host", host)
-	}
-	cookies := []string(nil)
-	for hop := 0; ; hop++ {
-		if err := v.hit(target, gate, &reply); err != nil {
-			return Reply{Message: message}, err
-		}
-		cookies = append(cookies, reply.Answer.Header["Set-Cookie"]...)
-		to := v.destination(target, reply.Answer)
-		if to == nil {
-			break
-		}
-		reply.Redirect, target = to, redirected(target, to, reply.Status)
-		if !visit.Endpoint(i).Follow || hop == maxRedirects || !v.permits(target.Method, to) {
-			break
-		}
+	cookies, err := v.follow(e, first, gate, &reply)
+	if err != nil {
+		return Reply{Message: message}, err
 	}
 	var timeout net.Error
 	switch {
@@ -133,23 +119,72 @@ func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
 	return reply, nil
 }
 
+// firstHop returns the request for a message, and false if its address is no URL.
+func (v *Visitor) firstHop(e *workload.Endpoint, message workload.Message) (hop, bool) {
+	full := message.URL
+	if e.Origin == "" {
+		full = v.generator.base + full
+	}
+	address, err := url.Parse(full)
+	return hop{message.Method, address, maps.Clone(message.Header), message.Body}, err == nil
+}
+
+// follow sends a request and the redirects that its endpoint follows, and returns all their Set-Cookie headers.
+func (v *Visitor) follow(e *workload.Endpoint, h hop, gate Gate, reply *Reply) (cookies []string, err error) {
+	config := &v.generator.config
+	for redirects := 0; ; redirects++ {
+		if config.Host != "" && h.header.Get("Host") == "" && config.isTarget(h.address) {
+			h.header.Set("Host", config.Host)
+		}
+		if err := v.hit(h, gate, reply); err != nil {
+			return nil, err
+		}
+		header := http.Header(reply.Answer.Header)
+		v.jar.receive(h.address, h.header.Get("Host"), header)
+		cookies = append(cookies, header["Set-Cookie"]...)
+		to := h.destination(reply.Status, header)
+		if to == nil {
+			return cookies, nil
+		}
+		reply.Redirect = to
+		next, isSafe := h.redirected(e, to, reply.Status)
+		if !e.Follow || !isSafe || redirects == maxRedirects || !v.permits(e, next) {
+			return cookies, nil
+		}
+		h = next
+	}
+}
+
+// target returns a request as it goes on the wire, with the visitor's cookies and the implied headers.
+func (v *Visitor) target(h hop) vegeta.Target {
+	header := maps.Clone(h.header)
+	if pairs := v.jar.pairs(h.address); pairs != nil {
+		header.Set("Cookie", strings.Join(slices.Concat(header["Cookie"], pairs), "; "))
+	}
+	maps.Copy(header, ImpliedHeader(h.method, h.address, header, header["Cookie"] != nil))
+	maps.DeleteFunc(header, func(name string, _ []string) bool { return IsSuppressed(name, header) })
+	return vegeta.Target{Method: h.method, URL: h.address.String(), Header: header, Body: h.body}
+}
+
 // hit makes one exchange, and adds it to the reply.
-func (v *Visitor) hit(target vegeta.Target, gate Gate, reply *Reply) error {
+func (v *Visitor) hit(h hop, gate Gate, reply *Reply) error {
+	target := v.target(h)
 	x := v.exchange
 	var result *vegeta.Result
 	for resends := 0; result == nil || (errors.Is(x.err, errDropped) && resends <= maxResends); resends++ {
 		if err := v.admit(gate, target.Header); err != nil {
 			return err
 		}
-		x.begin()
+		x.begin(v.generator.transportTo(h.address))
 		v.targets <- target
 		result = <-v.results
 	}
 	if x.err != nil && x.ctx.Err() != nil {
 		return context.Cause(x.ctx)
 	}
-	if reply.Err = x.err; x.err == nil && result.Code == 0 {
-		reply.Err = errors.New("the request or its answer is not valid HTTP")
+	reply.Err = x.err
+	if x.err == nil && result.Code == 0 {
+		reply.Err = errors.New("the request or its response is not valid HTTP")
 	}
 	reply.Status, reply.Time, reply.Bytes = x.status, reply.Time+result.End().Sub(v.started), reply.Bytes+x.bytes
 	reply.Answer = workload.Answer{Status: x.status, Header: x.header, Body: result.Body, Cut: x.cut || x.bytes > int64(len(result.Body))}
@@ -180,37 +215,10 @@ func (v *Visitor) awaitRate() error {
 	return context.Cause(ctx)
 }
 
-// destination returns where an answer redirects to, or nil.
-func (v *Visitor) destination(target vegeta.Target, answer workload.Answer) *url.URL {
-	switch answer.Status {
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-	default:
-		return nil
-	}
-	location := http.Header(answer.Header).Get("Location")
-	from, _ := url.Parse(target.URL) // it was written from a URL
-	to, err := from.Parse(location)
-	if location == "" || err != nil {
-		return nil
-	}
-	if host := target.Header.Get("Host"); host != "" && strings.EqualFold(to.Host, host) {
-		to.Scheme, to.Host = from.Scheme, from.Host // the app's own name for the target
-	}
-	to.User = nil
-	return to
-}
-
-// redirected returns the request that follows a redirect.
-func redirected(target vegeta.Target, to *url.URL, status int) vegeta.Target {
-	keepsMethod := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
-	if target.URL = to.String(); !keepsMethod && target.Method != http.MethodHead {
-		target.Method, target.Body = http.MethodGet, nil
-		target.Header.Del("Content-Type")
-	}
-	return target
-}
-
-func (v *Visitor) permits(method string, address *url.URL) bool {
+func (v *Visitor) permits(e *workload.Endpoint, h hop) bool {
 	config := &v.generator.config
-	return config.isTarget(address) && (v.Exempt || !config.forbids(method, address))
+	if !config.isTarget(h.address) {
+		return v.Exempt && workload.Origin(h.address) == e.Origin
+	}
+	return v.Exempt || !config.forbids(h.method, h.address)
 }

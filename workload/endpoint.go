@@ -26,6 +26,8 @@ type Definition struct {
 	// Name identifies the endpoint in reports.
 	Name   string
 	Method string
+	// Origin is set, as scheme://host[:port], for a step of a login whose Path is a whole URL on that origin.
+	Origin string
 	// Path is relative to the target. Its constants are sent as they are; every other part is escaped.
 	Path   Text
 	Query  Object

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ type Rule struct {
 	// CSS selects elements. Their attribute Attr is taken, or else their text.
 	CSS, Attr string
 	Regex     string
+	// Decode undoes the percent-escapes of what is found, as a script does before it sends a cookie back in a header.
+	Decode bool
 	// Status, if not zero, is the status that an answer must have.
 	Status int
 }
@@ -105,7 +108,15 @@ func (x *Extractor) extract(a *reading) []item {
 			items = append(items, item{value: groups[min(1, len(groups)-1)]})
 		}
 	}
-	return items[:min(len(items), maxPick+1)]
+	items = items[:min(len(items), maxPick+1)]
+	if x.rule.Decode {
+		for i, found := range items {
+			if decoded, err := url.PathUnescape(text(found.value)); err == nil {
+				items[i].value = decoded
+			}
+		}
+	}
+	return items
 }
 
 func (x *Extractor) locate(a *reading) []item {
@@ -125,10 +136,8 @@ func (x *Extractor) locate(a *reading) []item {
 			items = append(items, item{value: value})
 		}
 	case x.rule.Cookie != "":
-		for _, line := range a.Header["Set-Cookie"] {
-			if cookie, err := http.ParseSetCookie(line); err == nil && cookie.Name == x.rule.Cookie {
-				items = []item{{value: cookie.Value}}
-			}
+		if value, found := cookieValue(a.Header, x.rule.Cookie); found {
+			items = []item{{value: value}}
 		}
 	case x.css != nil:
 		items = x.selectElements(a)

@@ -93,8 +93,7 @@ func (e *Endpoint) refuses(a *reading) bool {
 		return true
 	}
 	if e.GraphQL && a.Status < 400 && !a.Cut {
-		document, _ := a.decoded().(map[string]any)
-		return document == nil || (document["errors"] != nil && !isHollow(document["errors"]))
+		return !isGraphQLResult(a.decoded())
 	}
 	return false
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -43,7 +45,11 @@ func (r *reader) auth(top section) workload.Object {
 		if s["login"] != step {
 			at.key = fmt.Sprintf("auth.login[%d]", i)
 		}
-		d, _ := r.early(step, at, duringLogin, common)
+		headers := common
+		if origin := r.stepOrigin(step); origin != "" && origin != workload.Origin(r.c.Target) {
+			headers = nil // they are the target's, and may hold its credentials
+		}
+		d, _ := r.early(step, at, duringLogin, headers)
 		for _, save := range d.Save {
 			saved[save.Name] = true
 		}
@@ -56,6 +62,35 @@ func (r *reader) auth(top section) workload.Object {
 		r.c.Canary = r.compile(n, "auth.canary", d)
 	}
 	return all
+}
+
+// wholeURL matches the origin of a URL whose host is written out: no slot may choose where credentials go.
+var wholeURL = regexp.MustCompile(`(?i)^(https?://[^/?#{}\\]+)($|[/?])`)
+
+// loginOrigin returns the origin of a login step's path if that is a whole URL, and else "".
+func (r *reader) loginOrigin(path *yaml.Node, key string) string {
+	match := wholeURL.FindStringSubmatch(strings.TrimSpace(r.text(path, key)))
+	if match == nil {
+		return ""
+	}
+	address, err := ParseAddress(match[1])
+	if err != nil {
+		r.fail(path, key, "%v", err)
+		return ""
+	}
+	if confine := r.c.env.confine; confine != nil && !confine.allows(address) {
+		r.fail(path, key, "%s is not among the addresses that this server may contact; its operator can add it with --allow-target", address.Host)
+	}
+	return workload.Origin(address)
+}
+
+// stepOrigin is loginOrigin for a whole step.
+func (r *reader) stepOrigin(step *yaml.Node) string {
+	_, path := route(step)
+	if path == nil || strings.HasPrefix(strings.TrimSpace(path.Value), "/") {
+		return ""
+	}
+	return r.loginOrigin(path, "auth.login")
 }
 
 // early reads a request that is sent before the search. It gets those of the headers whose values are known by then.

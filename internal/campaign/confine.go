@@ -61,6 +61,9 @@ func (r *reader) confine() {
 	if top["target"] != nil {
 		dials(top["target"], "target")
 	}
+	for _, step := range listOf(lookup(top["auth"], "login")) {
+		r.stepOrigin(step) // refuses one that is not allowed
+	}
 	for key, value := range pairs(top["traces"]) {
 		if kind := strings.ToLower(key.Value); kind == Agent || kind == Pprof {
 			for _, address := range listOf(value) {

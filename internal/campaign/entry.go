@@ -20,9 +20,6 @@ var (
 
 	identifier   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	unsafeInPath = regexp.MustCompile(`%[[:xdigit:]]{2}|[^\w/.~!$&'()*+,;=:@\[\]-]`)
-	// graphQLNoise is the strings and comments of a query, which may hold any word.
-	graphQLNoise    = regexp.MustCompile(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*`)
-	graphQLMutation = regexp.MustCompile(`(^|\})[\s,]*mutation\b`)
 )
 
 // entries returns all that a campaign lists under `requests` and `writes`.
@@ -66,6 +63,7 @@ func (r *reader) entry(n *yaml.Node, at place, headers workload.Object, extraKey
 	r.path(&d, path, at.in(strings.ToLower(method)))
 	r.query(&d, s, at)
 	r.body(&d, s, at)
+	d.GraphQL = d.GraphQL || holdsGraphQL(d.Body) || holdsGraphQL(d.Query)
 	if s["expect"] != nil {
 		d.Expect = r.extractor(s["expect"], at.in("expect").key, "status")
 	}
@@ -91,8 +89,11 @@ func (r *reader) relative(n *yaml.Node) string {
 // path reads the route, and any query that is written behind it.
 func (r *reader) path(d *workload.Definition, n *yaml.Node, at place) {
 	text := r.relative(n)
-	if !strings.HasPrefix(text, "/") {
-		r.fail(n, at.key, "%q must be a path that starts with /; only the target's origin is ever contacted", text)
+	if !strings.HasPrefix(text, "/") && at.steps != nil {
+		d.Origin = r.loginOrigin(n, at.key)
+	}
+	if !strings.HasPrefix(text, "/") && d.Origin == "" {
+		r.fail(n, at.key, "%q must be a path that starts with /; only a step of `auth.login` may be a whole URL on another origin", text)
 		return
 	}
 	text, _, _ = strings.Cut(text, "#")
@@ -208,31 +209,6 @@ func (r *reader) body(d *workload.Definition, s section, at place) {
 	}
 }
 
-func (r *reader) graphQL(d *workload.Definition, n *yaml.Node, at place) {
-	s := r.section(n, at.key, "query", "variables", "operationname")
-	if s["query"] == nil || s["query"].Kind != yaml.ScalarNode {
-		r.fail(n, at.key, "needs `query`, the GraphQL text in quotes")
-		return
-	}
-	query := s["query"].Value
-	if isLifted(s["query"]) {
-		query = r.text(s["query"], at.key)
-	}
-	document := workload.Object{{Key: "query", Value: r.constant(s["query"], at.key)}}
-	if s["operationname"] != nil {
-		document = append(document, workload.Field{Key: "operationName", Value: r.constant(s["operationname"], at.key)})
-	}
-	if at.inJSON = true; s["variables"] != nil {
-		document = append(document, workload.Field{Key: "variables", Value: r.object(s["variables"], at.in("variables"))})
-	}
-	d.GraphQL, d.Write = true, graphQLMutation.MatchString(graphQLNoise.ReplaceAllString(query, " "))
-	if d.Method == "GET" {
-		d.Query = append(d.Query, document...)
-	} else {
-		d.Body = document
-	}
-}
-
 func (r *reader) save(n *yaml.Node, key string, isLogin bool) (saves []workload.Save) {
 	if n != nil && n.Kind != yaml.MappingNode {
 		r.fail(n, key, "must map names to places, such as {post: $.id}")
@@ -258,11 +234,12 @@ func (r *reader) extractor(n *yaml.Node, key string, extraKeys ...string) *workl
 		}
 	} else {
 		before := len(r.problems)
-		s := r.section(n, key, append([]string{"header", "cookie", "css", "attr", "regex"}, extraKeys...)...)
+		s := r.section(n, key, append([]string{"header", "cookie", "css", "attr", "regex", "decode"}, extraKeys...)...)
 		r.atMostOne(s, key, []string{"header", "cookie", "css"}, "keep one")
 		for name, dest := range map[string]*string{"header": &rule.Header, "cookie": &rule.Cookie, "css": &rule.CSS, "attr": &rule.Attr, "regex": &rule.Regex} {
 			*dest = r.text(s[name], within(key, name))
 		}
+		rule.Decode = r.flag(s["decode"], within(key, "decode"))
 		r.integer(s["status"], within(key, "status"), 100, 599, &rule.Status)
 		if len(r.problems) == before && (len(s) == 0 || (rule.Attr != "" && rule.CSS == "")) {
 			r.fail(n, key, "needs one of header, cookie, css and regex; `attr` goes with `css`")

@@ -72,7 +72,7 @@ func (c *Check) diagnose(e *workload.Endpoint, a attempt) diagnosis {
 		return diagnosis{result.Broken, got, c.loginFix(), false}
 	case reply.Outcome == traces.Failed:
 		return c.refused(e, reply)
-	case reply.Redirect != nil && reply.Status >= 300 && (reply.Outcome == traces.Empty || (!e.Write && e.Expect == nil)):
+	case reply.Redirect != nil && reply.Status >= 300 && (reply.Outcome == traces.Empty || (e.Expect == nil && !isDoneWrite(e, reply.Status))):
 		return c.redirected(e, reply)
 	case reply.Outcome == traces.Empty && e.Expect != nil:
 		return diagnosis{result.Broken, got + ", but `expect` is not met", "Compare `expect` with the answer, and see that the app has data for these values.", true}
@@ -82,6 +82,12 @@ func (c *Check) diagnose(e *workload.Endpoint, a attempt) diagnosis {
 		return diagnosis{result.Doubtful, got + ", but empty", "Give the app data, or the request values that match some: empty answers earn nothing in the search.", false}
 	}
 	return diagnosis{verdict: result.Working}
+}
+
+// isDoneWrite reports whether a redirect says that a write was carried out, and not that it has to go elsewhere.
+// A 302 does so only after a POST: other methods are meant to be sent again.
+func isDoneWrite(e *workload.Endpoint, status int) bool {
+	return e.Write && (status == http.StatusSeeOther || status == http.StatusFound && e.Method == http.MethodPost)
 }
 
 func (c *Check) hasCredentials() bool {
@@ -137,6 +143,8 @@ func (c *Check) redirected(e *workload.Endpoint, reply loadgen.Reply) diagnosis 
 	case to.Scheme != target.Scheme || !strings.EqualFold(to.Host, target.Host):
 		d.problem += fmt.Sprintf(" at %s://%s", to.Scheme, shorten(to.Host))
 		d.fix = "gaprof never follows a redirect to another origin. If that is the app's address, make it the `target`."
+	case e.Write && reply.Status == http.StatusFound:
+		d.fix = "If the write belongs at that path, name it. If the app redirects once it is done, say so with `expect: {status: 302}`."
 	case e.Follow:
 		d.fix = "It was not followed further: the path is excluded, or the redirects go round in a circle."
 	default:

@@ -6,10 +6,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -20,8 +23,12 @@ type Target struct {
 	Flags []string
 }
 
-// maxArgument is well below the 128 KB that Linux allows one argument of a program.
-const maxArgument = 64 << 10
+const (
+	// maxArgument is well below the 128 KB that Linux allows one argument of a program.
+	maxArgument = 64 << 10
+	// expectFrom is the size of body past which some versions of curl first wait up to a second for a 100 Continue.
+	expectFrom = 1024
+)
 
 // Line returns the commands that send a transcript. With cookies, they share the file cookies.txt.
 func (t Target) Line(lines []workload.Line, cookies bool) string {
@@ -66,21 +73,63 @@ func (t Target) command(line workload.Line, cookies, isLast bool) string {
 	} else if !isLast {
 		words = append(words, "-so /dev/null")
 	}
-	for _, flag := range t.Flags {
-		words = append(words, literal(flag))
-	}
+	words = append(words, t.tlsFlags(line.Endpoint)...)
 	if cookies {
 		words = append(words, "-b cookies.txt -c cookies.txt")
 	}
-	address := append(word{{text: t.URL}}, parse(line.Script.URL, line.Variables)...)
+	address := parse(line.Script.URL, line.Variables)
+	if line.Endpoint.Origin == "" {
+		address = append(word{{text: t.URL}}, address...)
+	}
 	if address.has(func(r rune) bool { return strings.ContainsRune("[]{}", r) }) {
 		words = append(words, "-g")
 	}
 	if strings.Contains(line.Script.URL, "/.") {
 		words = append(words, "--path-as-is")
 	}
+	words = append(words, t.impliedFlags(line, cookies)...)
 	feed, flags := request(line)
 	return capture(feed+strings.Join(slices.Concat(words, flags, []string{address.quoted()}), " "), line.Captures)
+}
+
+// origin returns the scheme and the host that an endpoint is sent to.
+func (t Target) origin(e *workload.Endpoint) *url.URL {
+	scheme, rest, _ := strings.Cut(cmp.Or(e.Origin, t.URL), "://")
+	host, _, _ := strings.Cut(rest, "/")
+	return &url.URL{Scheme: scheme, Host: host}
+}
+
+// tlsFlags keeps the target's certificates from a login on another origin.
+func (t Target) tlsFlags(e *workload.Endpoint) (flags []string) {
+	isElsewhere := e.Origin != "" && e.Origin != workload.Origin(t.origin(&workload.Endpoint{}))
+	for _, flag := range t.Flags {
+		if !isElsewhere || flag == "--insecure" {
+			flags = append(flags, literal(flag))
+		}
+	}
+	return flags
+}
+
+// impliedFlags have curl send the headers that gaprof adds by itself, and none of curl's own that change the app's
+// work or the time: compressing a response can cost more than making it, and Accept can select another format.
+func (t Target) impliedFlags(line workload.Line, cookies bool) []string {
+	m := line.Script
+	header := http.Header(m.Header)
+	implied := loadgen.ImpliedHeader(m.Method, t.origin(line.Endpoint), header, cookies || header["Cookie"] != nil)
+	var flags []string
+	if implied["Accept-Encoding"] != nil || header["Accept-Encoding"] != nil {
+		flags = append(flags, "--compressed")
+	}
+	for _, name := range slices.Sorted(maps.Keys(implied)) {
+		flags = append(flags, "-H", parse(name+": "+implied.Get(name), line.Variables).quoted())
+	}
+	if header["Accept"] == nil {
+		flags = append(flags, "-H", "Accept:")
+	}
+	if header["Expect"] == nil && len(m.Body) > expectFrom {
+		flags = append(flags, "-H", "Expect:")
+	}
+	return flags
 }
 
 // request returns the flags for a line's method, headers and body, and the pipe that feeds the body if one must.
@@ -88,7 +137,8 @@ func request(line workload.Line) (feed string, flags []string) {
 	m := line.Script
 	// After a redirect curl repeats the method of -X, and would so delete or change whatever it is sent to.
 	if line.Endpoint.Follow && slices.Contains([]string{"GET", "HEAD", "POST"}, m.Method) {
-		if flags = append(flags, "-L"); m.Method == "POST" && m.Body == nil {
+		flags = append(flags, "-L")
+		if m.Method == "POST" && m.Body == nil {
 			m.Body = []byte{}
 		}
 	}
@@ -98,6 +148,9 @@ func request(line workload.Line) (feed string, flags []string) {
 		flags = append(flags, "-X", literal(m.Method))
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Header)) {
+		if loadgen.IsSuppressed(name, m.Header) {
+			continue
+		}
 		header := name + ": " + m.Header[name][0]
 		if strings.TrimSpace(m.Header[name][0]) == "" {
 			header = name + ";" // with a colon, curl would leave it out
@@ -117,17 +170,17 @@ func request(line workload.Line) (feed string, flags []string) {
 	return "", append(flags, "--data-raw", body.quoted())
 }
 
-// capture has a command set the variables that its answer holds.
+// capture has a command set the variables that its response holds.
 func capture(command string, captures []workload.Capture) string {
 	needsHeader := slices.ContainsFunc(captures, func(c workload.Capture) bool { return c.Rule.Header != "" || c.Rule.Cookie != "" })
 	if len(captures) == 1 && !needsHeader {
 		return fmt.Sprintf("%s=$(%s | %s)", captures[0].Variable, command, filter(captures[0]))
 	}
 	if len(captures) > 0 {
-		command += " -D headers.txt -o answer.txt"
+		command += " -D headers.txt -o body.txt"
 	}
 	for _, c := range captures {
-		file := "answer.txt"
+		file := "body.txt"
 		if c.Rule.Header != "" || c.Rule.Cookie != "" {
 			file = "headers.txt"
 		}
@@ -137,7 +190,7 @@ func capture(command string, captures []workload.Capture) string {
 }
 
 // filter returns the pipeline that finds a value: with jq, perl or, for HTML, htmlq.
-// Where redirects were followed, a header is the last answer's, and a cookie is the last of its name.
+// Where redirects were followed, a header is the last response's, and a cookie is the last of its name.
 func filter(c workload.Capture) string {
 	first := func(pattern string) string {
 		return "P=" + literal(pattern) + ` perl -0ne 'print $1 // $& if /$ENV{P}/'`
@@ -149,7 +202,7 @@ func filter(c workload.Capture) string {
 	case rule.Header != "":
 		stages = append(stages, first(`(?ims).*^HTTP/.*?^`+regexp.QuoteMeta(rule.Header)+`: *([^\r\n]*)`))
 	case rule.Cookie != "":
-		stages = append(stages, first(`(?ms).*^(?i:set-cookie): *`+regexp.QuoteMeta(rule.Cookie)+`="?([^";\r\n]*)`))
+		stages = append(stages, first(`(?ms).*^(?i:set-cookie): *`+regexp.QuoteMeta(rule.Cookie)+` *= *(?|"([^;\r\n]*)"(?= *[;\r\n])|([^;\r\n]*))`))
 	case rule.CSS != "" && rule.Attr != "":
 		stages = append(stages, "htmlq -a "+literal(rule.Attr)+" "+literal(rule.CSS), "head -n 1")
 	case rule.CSS != "":
@@ -157,6 +210,9 @@ func filter(c workload.Capture) string {
 	}
 	if c.Rule.Regex != "" {
 		stages = append(stages, first(c.Rule.Regex))
+	}
+	if c.Rule.Decode {
+		stages = append(stages, `perl -pe 's/%([[:xdigit:]]{2})/chr hex $1/ge'`)
 	}
 	return cmp.Or(strings.Join(stages, " | "), "cat")
 }

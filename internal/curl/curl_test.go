@@ -1,7 +1,7 @@
 package curl_test
 
 import (
-	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,6 +17,7 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/curl"
 	"github.com/gaprof/gaprof/internal/testbed/need"
+	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -33,14 +34,24 @@ func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	body, _ := io.ReadAll(r.Body)
-	entry := fmt.Sprintf("%s %s %q %q %q", r.Method, r.RequestURI, r.Header["Content-Type"], r.Header["X-Text"], body)
+	for _, name := range []string{"User-Agent", "X-Vegeta-Seq", "Content-Length"} {
+		r.Header.Del(name)
+	}
+	entry := fmt.Sprintf("%s %s %q %q", r.Method, r.RequestURI, r.Header, body)
 	// jq writes a space as %20, and leaves some punctuation as it is.
 	entry = strings.NewReplacer("%20", "+", "%28", "(", "%29", ")").Replace(entry)
 	a.seen = append(a.seen, strings.ReplaceAll(entry, fmt.Sprint("round", a.round), "ROUND"))
 	id := fmt.Sprintf("round%d-%d", a.round, len(a.seen))
 	w.Header().Set("Location", "/carts/"+id)
-	w.Header().Set("Set-Cookie", "sid="+id)
-	fmt.Fprintf(w, `{"id": %q, "n": 7, "csrf": "a+b/%s=", "items": [{"id": "x"}]}`, id, id)
+	w.Header()["Set-Cookie"] = []string{"sid=" + id + "; Path=/elsewhere", `x[t]="` + id + `%3D+"; Path=/elsewhere`}
+	var out io.Writer = w
+	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+		w.Header().Set("Content-Encoding", "gzip")
+		zipped := gzip.NewWriter(w)
+		defer zipped.Close()
+		out = zipped
+	}
+	fmt.Fprintf(out, `{"id": %q, "n": 7, "csrf": "a+b/%s=", "items": [{"id": "x"}]}`, id, id)
 }
 
 func (a *app) next() (seen []string) {
@@ -61,18 +72,17 @@ func send(t *testing.T, target, requests string, endpoints []int) []workload.Lin
 	for _, e := range endpoints {
 		seq = append(seq, workload.Request{Endpoint: e, Values: c.Workload[e].Least()})
 	}
-	visit := c.Workload.Visit(seq, nil)
+	generator, err := loadgen.New(loadgen.Config{Target: c.Target})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer generator.Close()
+	visit, visitor := c.Workload.Visit(seq, nil), generator.Open(t.Context(), loadgen.Cookies{})
+	defer visitor.Close()
 	for i := range seq {
-		m, _ := visit.Message(i)
-		r, _ := http.NewRequestWithContext(t.Context(), m.Method, target+m.URL, bytes.NewReader(m.Body))
-		r.Header = m.Header
-		answer, err := http.DefaultClient.Do(r)
-		if err != nil {
+		if _, err := visitor.Send(visit, i, nil); err != nil {
 			t.Fatal(err)
 		}
-		body, _ := io.ReadAll(answer.Body)
-		answer.Body.Close()
-		visit.Answer(i, workload.Answer{Status: answer.StatusCode, Header: answer.Header, Body: body})
 	}
 	return visit.Transcript()
 }
@@ -123,6 +133,8 @@ func TestShellSendsTheSameRequests(t *testing.T) {
 		"captured ids":      {`{post: /, save: {cart: $.id, n: $.n}}, {post: "/{cart}", json: {n: "{n}"}}, {get: "/{cart}"}`, []int{0, 1, 1, 1, 2}},
 		"captured outside JSON": {`{post: /, save: {cart: {header: location, regex: "carts/(.*)"}, sid: {cookie: sid}, path: {regex: "(round.-.)"}}},
 			{get: "/{cart}/{path}", headers: {X-Text: "{sid}"}}`, []int{0, 1}},
+		"decoded cookie":  {`{get: /, save: {xsrf: {cookie: "x[t]", decode: true}}}, {post: /, headers: {X-Text: "{xsrf}"}}`, []int{0, 1}},
+		"own headers":     {`{post: /, headers: {Accept-Encoding: "br, gzip", Accept: text/csv, Host: app.test, Origin: ""}, save: {id: $.id}}, {put: "/{id}"}`, []int{0, 1}},
 		"token in a form": {`{get: /, save: {csrf: $.csrf}}, {post: /, form: {csrf: "{csrf}"}}`, []int{0, 1}},
 		"an earlier cart": {`{post: /, save: {cart: $.id}}, {post: "/{cart}", save: {item: $.id}}, {get: "/{cart}"}, {get: "/{cart}/{item}"}`, []int{0, 1, 0, 2, 3}},
 	} {
@@ -156,7 +168,7 @@ requests: [{post: "/{user}", save: {n: $.n}}, {get: "/{user}/{n}"}]`, 0, 1)
 
 func TestReadThatOnlySuppliedAnIDIsLeftOut(t *testing.T) {
 	line, seen := replay(t, `requests: [{get: /list, save: {id: "$.items[*].id"}}, {get: "/{id}"}]`, 0, 1)
-	if !slices.Equal(seen[1], seen[0][1:]) || !regexp.MustCompile(`^curl http://[\d.:]+/base/x$`).MatchString(line) {
+	if !slices.Equal(seen[1], seen[0][1:]) || !regexp.MustCompile(`^curl [^;]* http://[\d.:]+/base/x$`).MatchString(line) {
 		t.Errorf("%s sent %v", line, seen)
 	}
 }

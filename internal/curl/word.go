@@ -69,7 +69,8 @@ func (w word) quoted() string {
 	expands := false
 	for _, p := range w {
 		all.WriteString(p.text + p.expansion)
-		if text.WriteString(p.text); p.expansion != "" {
+		text.WriteString(p.text)
+		if p.expansion != "" {
 			endText()
 			mixed.WriteString(`"` + p.expansion + `"`)
 			expands = true

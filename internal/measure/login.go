@@ -44,6 +44,9 @@ func (l *Lab) logInAll(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, mismatch := range l.users[0].cookies.Mismatches() {
+		l.warn(mismatch)
+	}
 	return nil
 }
 
@@ -108,7 +111,7 @@ func (u *user) adopt(e *workload.Endpoint, s *sent, reply loadgen.Reply) error {
 	for _, save := range e.Save {
 		values := s.visit.Saved(save.Name)
 		if len(values) == 0 {
-			return fmt.Errorf("the login failed: the answer to %s (%s) has nothing to save as %q; check the credentials, and its place under `save`",
+			return fmt.Errorf("the login failed: the response to %s (%s) has nothing to save as %q; check the credentials, and its place under `save`",
 				e.Name, Describe(reply), save.Name)
 		}
 		u.saved[save.Name] = values[0]

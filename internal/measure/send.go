@@ -127,7 +127,7 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 		if s.timedOut = reply.Outcome == traces.TimedOut; s.timedOut && how.measured {
 			l.hold()
 		}
-		if hint := Hint(reply.Err); hint != "" && !l.hasAnswered() {
+		if hint := Hint(reply.Err); hint != "" && !l.hasAnswered() && s.visit.Endpoint(i).Origin == "" {
 			return fmt.Errorf("cannot reach the target %s: %w%s", l.campaign.Target, reply.Err, hint)
 		}
 		if how.probe || !l.note(s, i, how) || !l.backOff(ctx, u, s, i) || attempt == maxAttempts {
