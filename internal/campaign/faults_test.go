@@ -68,7 +68,7 @@ func TestWrongRequests(t *testing.T) {
 		{"{name: a}", "", "needs a method and a path"},
 		{"{get: /a, post: /a}", "", "start a new entry"},
 		{"{post: /a, json: 1, form: {}}", "", "one body"},
-		{"{get: 'http://127.0.0.1:1/a'}", ".get", "only the target's origin"},
+		{"{get: 'http://127.0.0.1:1/a'}", ".get", "must be a path that starts with"},
 		{"{get: '/{wrod}', values: {word: a}}", ".get", `did you mean "word"?`},
 		{"{get: /, values: [a]}", ".values", "must map names"},
 		{"{get: /, query: {n: 1...9}}", ".query.n", "two dots"},
