@@ -1,0 +1,96 @@
+// Package secret decides what is secret, and masks it. Every other package asks here.
+//
+// How much is hidden depends on where a value came from:
+//
+//   - What the user typed is hidden if it is a credential: [Is] for a named value, [Find] within text.
+//   - A recording also holds tokens that the user never saw: [IsToken] and [FindTokens].
+//   - What the app answered also holds other people's addresses: [IsPrivate] and [Mask].
+//
+// Values that are known to be secret, such as those of variables, go into a [Known] and are then found wherever they
+// turn up. Ids, slugs and ordinary text are left alone, since a report without them cannot be read.
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Named reports whether a name alone says that its value is a credential. Where the value is at hand, Is judges better.
+func Named(name string) bool { return strengthOf(name) >= likely }
+
+// trivial matches the values that guard nothing under any name: flags, the smallest numbers, and the names of schemes.
+var trivial = regexp.MustCompile(`^(?i:|true|false|null|none|\d\d?|basic|bearer)$`)
+
+// Is reports whether a name and its value make a credential: any value under password, but under key only one that is
+// not an ordinary word or number. It does not look within the value, as Find does.
+func Is(name, value string) bool { return strengthOf(name).covers(value) }
+
+func (s strength) covers(value string) bool {
+	switch s {
+	case certain:
+		return !trivial.MatchString(value)
+	case likely, ambiguous:
+		return !isOrdinary(value)
+	case possible:
+		return Opaque(value)
+	}
+	return false
+}
+
+// minToken is the length from which random text is taken for a token although its name does not say so. Shorter ones
+// are mostly ids, such as a video's 11 characters or a record's 15.
+const minToken = 16
+
+// IsToken reports whether a value that the app made may open something: it is a credential, or it is random and
+// neither its name nor its form says that it is an id. The name may be empty.
+func IsToken(name, value string) bool {
+	switch {
+	case Is(name, value):
+		return true
+	case !Opaque(value) || isAddress(value):
+		return false
+	case grantsAccess(name):
+		return true
+	}
+	return len(value) >= minToken && !namesID(name) && !idForm.MatchString(value)
+}
+
+// isAddress reports whether a value is a URL or a path, whose segments are judged one by one.
+func isAddress(value string) bool {
+	return strings.Contains(value, "://") || (strings.HasPrefix(value, "/") && strings.Count(value, "/") > 1)
+}
+
+// IsPrivate reports whether a value from a response must be neither stored nor shown: it is, or holds, a credential,
+// a token, a card number or an e-mail address. The name is the value's key in the response, and may be empty.
+func IsPrivate(name, value string) bool {
+	if IsToken(name, value) || email.MatchString(value) {
+		return true
+	}
+	if namesID(name) && !isAddress(value) && (Opaque(value) || isDigits(value)) {
+		return looks.MatchString(value)
+	}
+	return len(FindTokens(value)) > 0
+}
+
+// Hidden stands in text for a secret that has no variable.
+const Hidden = "***"
+
+// Mask returns text from the app with Hidden in place of all that IsPrivate would refuse.
+func Mask(text string) string {
+	spans := FindTokens(text)
+	for _, m := range email.FindAllStringIndex(text, -1) {
+		spans = append(spans, Span{m[0], m[1], "email"})
+	}
+	return Replace(text, spans, func(Span) string { return Hidden })
+}
+
+// Replace returns text with something else in place of each span. The spans may overlap, and be in any order.
+func Replace(text string, spans []Span, with func(Span) string) string {
+	var out strings.Builder
+	done := 0
+	for _, s := range Merge(spans) {
+		out.WriteString(text[done:s.Start] + with(s))
+		done = s.End
+	}
+	return out.String() + text[done:]
+}
