@@ -30,7 +30,8 @@ func (c *cli) gateCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var night *result.Gate
 		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, options engine.Options) (err error) {
-			o.Options = options
+			c.gateID = engine.NewID()
+			o.Options, o.ID = options, c.gateID
 			night, err = gate.Run(command.Context(), loaded, o)
 			return err
 		})

@@ -62,11 +62,7 @@ func (c *cli) reportCommand() *cobra.Command {
 			return err
 		}
 		defer db.Close()
-		run, _, err := db.Run(command.Context(), strings.Join(args, ""))
-		if err != nil {
-			return err
-		}
-		gate, err := db.Gate(command.Context(), run.ID)
+		run, gate, err := c.storedReport(command.Context(), db, strings.Join(args, ""))
 		if err == nil && format == "html" {
 			err = db.AddExplanations(command.Context(), run)
 		}

@@ -35,6 +35,8 @@ type cli struct {
 	stdout, stderr io.Writer
 	database       string
 	json           bool
+	// gateID is the run of the gate command, once it has one.
+	gateID string
 }
 
 // root returns the command that holds all others.
@@ -77,6 +79,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err != nil && !started {
 		err = fault.Input("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), command.CommandPath())
 	}
+	if err != nil && command.Name() == "gate" {
+		c.noteFailedGate(ctx, err)
+	}
 	return c.exit(ctx, err)
 }
 
@@ -109,7 +114,11 @@ func version() string {
 
 // openStore opens the database. Commands that only read do not create its file.
 func (c *cli) openStore(ctx context.Context, create bool) (*store.Store, error) {
-	return store.Open(ctx, cmp.Or(c.database, os.Getenv("GAPROF_DB"), store.DefaultPath), create)
+	return store.Open(ctx, c.storeAddress(), create)
+}
+
+func (c *cli) storeAddress() string {
+	return cmp.Or(c.database, os.Getenv("GAPROF_DB"), store.DefaultPath)
 }
 
 // print writes a result: as JSON if that was asked for, and else through text.

@@ -29,11 +29,14 @@ type Options struct {
 // Run measures the cases of a campaign's baseline again, searches for new findings, and stores its verdict.
 // If the night ends early, it returns the verdict so far with the error, unless it was interrupted or the fault is the user's.
 func Run(ctx context.Context, c *campaign.Campaign, o Options) (*result.Gate, error) {
+	o.ID = cmp.Or(o.ID, engine.NewID())
+	if err := o.Store.BeginGate(ctx, o.ID, c.Name, ""); err != nil {
+		return nil, err
+	}
 	base, err := loadBaseline(ctx, c.Name, o)
 	if err != nil {
 		return nil, err
 	}
-	o.ID = cmp.Or(o.ID, engine.NewID())
 	g := &result.Gate{
 		Format: result.Format, Run: o.ID, Campaign: c.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
 		Baseline: base.Run, Pinned: o.Pin, Cases: []result.Case{}, Warnings: []string{},

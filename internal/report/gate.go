@@ -61,6 +61,9 @@ func gateHeadline(g *result.Gate) string {
 }
 
 func gateOrigin(g *result.Gate) string {
+	if g.Baseline == "" {
+		return "Started " + g.Started.Format("2006-01-02 15:04 UTC")
+	}
 	if g.Pinned {
 		return fmt.Sprintf("Run %s, %s", g.Run, phrase.Count(g.Requests, "request"))
 	}

@@ -43,6 +43,20 @@ type Gate struct {
 	Warnings []string `json:"warnings"`
 }
 
+// Unfinished returns the verdict of a gate that ended before it had one.
+func Unfinished(reason string) *Gate {
+	return &Gate{Format: Format, Verdict: Inconclusive, Reason: reason, Cases: []Case{}, Warnings: []string{}}
+}
+
+// StandIn returns an empty, inconclusive run for a gate that ended before it had one.
+func (g *Gate) StandIn() *Run {
+	return &Run{
+		Format: Format, Summary: Summary{ID: g.Run, Campaign: g.Campaign, Status: Inconclusive, Started: g.Started}, Reason: g.Reason,
+		Ranking: []Ranked{}, Findings: []Finding{}, Unconfirmed: []Note{}, Notes: []Note{},
+		Coverage: []Coverage{}, Off: []Off{}, Warnings: []string{},
+	}
+}
+
 // Case is the verdict on one finding, or on one endpoint.
 type Case struct {
 	// Finding is the finding's id. An endpoint has one too, by which it can be accepted.

@@ -34,6 +34,9 @@ func (s *Store) SaveGate(ctx context.Context, g *result.Gate) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM gates WHERE run = $1`, g.Run); err != nil {
 			return err
 		}
+		if _, err := tx.ExecContext(ctx, `DELETE FROM unfinished_gates WHERE run = $1`, g.Run); err != nil {
+			return err
+		}
 		if _, err := tx.ExecContext(ctx, `INSERT INTO gates (run, campaign, started, verdict, result) VALUES ($1, $2, $3, $4, $5)`,
 			g.Run, column(g.Campaign), g.Started.UnixMilli(), g.Verdict, string(document)); err != nil {
 			return err
