@@ -240,3 +240,17 @@ func (w Workload) Depths() []int {
 	}
 	return depths
 }
+
+// Last returns the last request of a sequence that is not empty. It is the one whose time counts.
+func (s Sequence) Last() Request { return s[len(s)-1] }
+
+// Earlier returns the requests before the last.
+func (s Sequence) Earlier() Sequence { return s[:len(s)-1] }
+
+// WithLast returns a copy of the sequence that ends in another request.
+func (s Sequence) WithLast(r Request) Sequence { return append(slices.Clone(s.Earlier()), r) }
+
+// Writes reports whether any request of a sequence may change the app's data.
+func (w Workload) Writes(seq Sequence) bool {
+	return slices.ContainsFunc(seq, func(r Request) bool { return w[r.Endpoint].Write })
+}

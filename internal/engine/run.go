@@ -64,7 +64,7 @@ func NewRun(c *campaign.Campaign, strategy ga.Strategy, seed int64) *result.Run 
 		},
 		Target: c.Target.String(), Traced: c.Traces.Kind != "", Threshold: result.Threshold{MS: result.MS(c.Threshold.Gap), Ratio: c.Threshold.Ratio},
 		Ranking: []result.Ranked{}, Findings: []result.Finding{}, Unconfirmed: []result.Note{}, Notes: []result.Note{},
-		Off: []result.Off{}, Warnings: []string{},
+		Slowest: []result.Slowest{}, Off: []result.Off{}, Warnings: []string{},
 	}
 	for _, off := range c.Off {
 		run.Off = append(run.Off, result.Off(off))
@@ -188,7 +188,7 @@ const (
 	replayTime     = 15 * time.Minute
 )
 
-// Finding returns a stored finding, from the given run or else from the latest that has it.
+// Finding returns a stored finding, or a note or slowest request in its stead, from the given run or else from the latest that has it.
 func Finding(ctx context.Context, db *store.Store, runID, id string) (result.Finding, *result.Run, store.Setup, error) {
 	var err error
 	if runID == "" {
@@ -200,11 +200,11 @@ func Finding(ctx context.Context, db *store.Store, runID, id string) (result.Fin
 	if err != nil {
 		return result.Finding{}, nil, setup, err
 	}
-	i := slices.IndexFunc(run.Findings, func(f result.Finding) bool { return f.ID == id })
-	if i < 0 {
+	f, ok := run.Lookup(id)
+	if !ok {
 		return result.Finding{}, nil, setup, fault.Input("run %s has no finding %q; `gaprof report %[1]s` lists them", run.ID, id)
 	}
-	return run.Findings[i], run, setup, nil
+	return f, run, setup, nil
 }
 
 // Replay measures a stored finding again. It needs no agent, so it works on a plain build too.

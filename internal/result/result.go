@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/traces"
-	"github.com/gaprof/gaprof/workload"
 )
 
 // Format is the version of the JSON.
@@ -78,7 +77,9 @@ type Run struct {
 	Findings    []Finding    `json:"findings"`
 	Unconfirmed []Note       `json:"unconfirmed"`
 	Notes       []Note       `json:"notes"`
-	Coverage    []Coverage   `json:"coverage"`
+	// Slowest has the slowest request of each of the slowest endpoints that was slow again when resent, slowest first.
+	Slowest  []Slowest  `json:"slowest"`
+	Coverage []Coverage `json:"coverage"`
 	// Off lists the campaign's endpoints that were not to be sent.
 	Off      []Off    `json:"off"`
 	Warnings []string `json:"warnings"`
@@ -101,141 +102,6 @@ type Ranked struct {
 	Method *traces.Method `json:"method"`
 	// Group is shared by the methods of one independent component.
 	Group int `json:"group,omitempty"`
-}
-
-// The kinds of finding.
-const (
-	Cliff          = "cliff"
-	Superlinear    = "superlinear"
-	RepeatedCalls  = "repeated-calls"
-	HiddenWork     = "hidden-work"
-	Amplified      = "amplified"
-	StateDependent = "state-dependent"
-	ColdCache      = "cold-cache"
-	Wait           = "wait"
-	Contention     = "contention"
-	Timeout        = "timeout"
-	Regression     = "regression"
-)
-
-// Finding is one confirmed cause.
-type Finding struct {
-	ID       string `json:"id"`
-	Rank     int    `json:"rank"`
-	Kind     string `json:"kind"`
-	Endpoint string `json:"endpoint"`
-	// Method is nil for a black box.
-	Method     *traces.Method   `json:"method,omitempty"`
-	Path       []*traces.Method `json:"path"`
-	Parameters []string         `json:"parameters"`
-	Slow       Side             `json:"slow"`
-	Fast       Side             `json:"fast"`
-	// Difference says how the twin differs, such as "with limit=9".
-	Difference string `json:"difference"`
-	// P is the one-sided Mann-Whitney p of the samples.
-	P      float64     `json:"p"`
-	SQL    []Statement `json:"sql"`
-	Growth *Growth     `json:"growth,omitempty"`
-	// Tree is the call tree of a typical slow request beside its twin's. A black box has none.
-	Tree []Frame `json:"tree,omitempty"`
-	// Curl is a shell line that sends the slow sequence.
-	Curl string `json:"curl"`
-	// FoundAt is how many requests the run had sent when the finding was proved.
-	FoundAt int `json:"found_at"`
-	// Recipe is stored, but is not part of the JSON.
-	Recipe Recipe `json:"-"`
-}
-
-// Recipe is what it takes to measure a finding again, given its run's campaign.
-type Recipe struct {
-	Slow workload.Sequence `json:"slow"`
-	Fast workload.Sequence `json:"fast"`
-	// Reset says that the app is reset before each measurement.
-	Reset bool `json:"reset,omitempty"`
-	// Useful says that the slow request got a useful answer.
-	Useful bool `json:"useful,omitempty"`
-	// Key is the parameter that the twin changes, and Choice its slow value if it is a plain choice.
-	Key    string `json:"key,omitempty"`
-	Choice string `json:"choice,omitempty"`
-	// InSQL says that the time went to the finding's statements.
-	InSQL bool `json:"in_sql,omitempty"`
-	// Against is the address of the earlier build, in a regression.
-	Against string `json:"against,omitempty"`
-	// Beside has the sequences that other users send at the same time as Slow, in a finding of contention.
-	Beside []workload.Sequence `json:"beside,omitempty"`
-}
-
-// Side is the slow sequence of a finding, or its twin. Times are those of the last request.
-type Side struct {
-	Requests []Request `json:"requests"`
-	MedianMS float64   `json:"median_ms"`
-	N        int       `json:"n"`
-	// SamplesMS are the latencies, in the order measured.
-	SamplesMS []float64 `json:"samples_ms"`
-	// MethodMS is the median time in the finding's method and its callees.
-	MethodMS float64 `json:"method_ms,omitempty"`
-	// Work is the calls and loop iterations of the method and its callees, where they are counted.
-	Work   int64 `json:"work,omitempty"`
-	Status int   `json:"status"`
-	Bytes  int64 `json:"bytes"`
-}
-
-// Request is a request as it was sent, with each secret as ${NAME}.
-type Request struct {
-	Method string `json:"method"`
-	// URL is the path and query, relative to the target.
-	URL     string            `json:"url"`
-	Headers map[string]string `json:"headers,omitempty"`
-	Body    string            `json:"body,omitempty"`
-}
-
-// Statement is SQL without its values, as one slow request ran it.
-type Statement struct {
-	Statement string  `json:"statement"`
-	Calls     int64   `json:"calls"`
-	MS        float64 `json:"ms"`
-}
-
-// Growth is how a finding's time follows a size.
-type Growth struct {
-	// Parameter is the size, or "repeats of" a write.
-	Parameter string `json:"parameter"`
-	// Law is "cliff", or one of stats.Growth.
-	Law string `json:"law"`
-	// Exponent and its 95% Interval are those of a power law.
-	Exponent float64   `json:"exponent,omitempty"`
-	Interval []float64 `json:"interval,omitempty"`
-	// Threshold is a cliff's first slow value.
-	Threshold string  `json:"threshold,omitempty"`
-	Points    []Point `json:"points"`
-}
-
-// Point is the method's time at one size.
-type Point struct {
-	Size float64 `json:"size"`
-	MS   float64 `json:"ms"`
-}
-
-// The kinds of note.
-const (
-	AlwaysSlow   = "always-slow"
-	Proportional = "proportional"
-	Uncontrolled = "uncontrolled"
-	Drift        = "drift"
-	NoTwin       = "no-twin"
-	// Unproved is the kind of every unconfirmed candidate.
-	Unproved = "unproved"
-)
-
-// Note is something slow that is no finding, or not yet.
-type Note struct {
-	Kind     string         `json:"kind"`
-	Endpoint string         `json:"endpoint"`
-	Method   *traces.Method `json:"method,omitempty"`
-	MS       float64        `json:"ms"`
-	Text     string         `json:"text"`
-	// Values are those of an unconfirmed candidate's request.
-	Values []string `json:"values,omitempty"`
 }
 
 // Coverage is what one endpoint was sent.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -71,8 +72,27 @@ func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generati
 		if err != nil {
 			return err
 		}
+		if err := saveNotes(ctx, tx, run); err != nil {
+			return err
+		}
 		return saveFindings(ctx, tx, run)
 	})
+}
+
+func saveNotes(ctx context.Context, tx *sql.Tx, run *result.Run) error {
+	if _, err := tx.ExecContext(ctx, `DELETE FROM notes WHERE run = $1`, run.ID); err != nil {
+		return err
+	}
+	for id, recipe := range run.NoteRecipes() {
+		document, err := json.Marshal(recipe)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `INSERT INTO notes (run, id, recipe) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, run.ID, id, string(document)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func saveFindings(ctx context.Context, tx *sql.Tx, run *result.Run) error {
@@ -151,7 +171,7 @@ func (s *Store) Run(ctx context.Context, prefix string) (*result.Run, Setup, err
 	}
 	err := s.each(ctx, func(rows *sql.Rows) error {
 		var started, document string
-		run := &result.Run{}
+		run := &result.Run{Slowest: []result.Slowest{}} // runs of the first release lack the list
 		if err := rows.Scan(&started, &document); err != nil {
 			return err
 		}
@@ -182,22 +202,24 @@ func decode(document string, into any) error {
 }
 
 func (s *Store) addRecipes(ctx context.Context, run *result.Run) error {
+	recipes := maps.Collect(run.NoteRecipes())
+	for i, f := range run.Findings {
+		recipes[f.ID] = &run.Findings[i].Recipe
+	}
 	return s.each(ctx, func(rows *sql.Rows) error {
 		var id, recipe string
-		err := rows.Scan(&id, &recipe)
-		for i := range run.Findings {
-			if err == nil && run.Findings[i].ID == id {
-				err = decode(recipe, &run.Findings[i].Recipe)
-			}
+		if err := rows.Scan(&id, &recipe); err != nil || recipes[id] == nil {
+			return err
 		}
-		return err
-	}, `SELECT id, recipe FROM findings WHERE run = $1`, run.ID)
+		return decode(recipe, recipes[id])
+	}, `SELECT id, recipe FROM findings WHERE run = $1 UNION ALL SELECT id, recipe FROM notes WHERE run = $1`, run.ID)
 }
 
-// RunOfFinding returns the id of the latest run that has a finding.
+// RunOfFinding returns the id of the latest run that has a finding, a note or a slowest request with this id.
 func (s *Store) RunOfFinding(ctx context.Context, finding string) (run string, err error) {
-	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&run) },
-		`SELECT run FROM findings JOIN runs ON runs.id = run WHERE findings.id = $1 ORDER BY started DESC LIMIT 1`, column(finding))
+	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&run) }, `
+		SELECT id FROM runs WHERE id IN (SELECT run FROM findings WHERE id = $1 UNION SELECT run FROM notes WHERE id = $1)
+		ORDER BY started DESC LIMIT 1`, column(finding))
 	if err == nil && run == "" {
 		err = Refuse(ErrNotFound, "%s has no finding %q; `gaprof report` shows each one's id", s.name, finding)
 	}
