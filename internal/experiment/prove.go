@@ -1,0 +1,93 @@
+package experiment
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gaprof/gaprof/traces"
+)
+
+// plan is how many samples each side of a proof gets.
+type plan struct{ slow, fast int }
+
+// Samples that do not overlap give a p of 0.001 under fullPlan, which leaves room for a stall, and just under 0.005 under each of the frugalPlans.
+var (
+	fullPlan    = plan{6, 6}
+	frugalPlans = []plan{{5, 5}, {3, 9}, {2, 19}}
+	// countedPlan is enough where counts differ.
+	countedPlan = plan{2, 2}
+)
+
+// Pair is a slow arm and its twin, with what is expected of them.
+type Pair struct {
+	Slow, Fast Arm
+	// SlowTime and FastTime are about what one sending takes. They decide how the samples are shared out.
+	SlowTime, FastTime time.Duration
+	// Method is where the times are taken, or nil for whole requests.
+	Method *traces.Method
+	// Fresh has earlier samples of the slow arm that played no part in choosing it. They count if it is expensive.
+	Fresh Samples
+}
+
+// Prove measures a pair afresh, with as few sendings as the evidence needs, and after a near miss once more.
+func (r *Runner) Prove(pair Pair) Comparison {
+	p, c, wanted := r.Policy, Comparison{}, r.plan(pair)
+	isExpensive := pair.SlowTime >= p.Expensive
+	if isExpensive {
+		c.Slow = pair.Fresh
+	}
+	if pair.SlowTime >= p.CountsFrom && wanted.slow > countedPlan.slow {
+		c = r.topUp(c, pair, countedPlan)
+	}
+	if c.Verdict != Slower {
+		c = r.topUp(c, pair, wanted)
+	}
+	isNearMiss := (c.Verdict == Overlapping || c.Verdict == TooClose) && c.P <= p.NearMissP && c.Gap(Within(c.Method)) >= p.Gap*3/4
+	if isNearMiss && !isExpensive {
+		c = r.topUp(c, pair, plan{2 * wanted.slow, 2 * wanted.fast})
+	}
+	return c
+}
+
+// plan returns the full one, or for an expensive request or a long sequence the one that takes least of the budget.
+func (r *Runner) plan(pair Pair) plan {
+	slow, fast := len(pair.Slow.Sequence), len(pair.Fast.Sequence)
+	switch {
+	case pair.SlowTime >= r.Policy.Expensive:
+		slow, fast = int(pair.SlowTime), int(pair.FastTime)
+	case slow < r.Policy.LongSequence:
+		return fullPlan
+	}
+	price := func(p plan) int { return p.slow*slow + p.fast*fast }
+	return slices.MinFunc(frugalPlans, func(a, b plan) int { return cmp.Compare(price(a), price(b)) })
+}
+
+// topUp adds the samples that a plan still lacks, and judges them all.
+func (r *Runner) topUp(c Comparison, pair Pair, wanted plan) Comparison {
+	rounds := max(1, wanted.slow-len(c.Slow))
+	pair.Fast.PerRound = (wanted.fast - len(c.Fast) + rounds - 1) / rounds
+	more := r.Interleave(rounds, pair.Slow, pair.Fast)
+	return Compare(slices.Concat(c.Slow, more[0]), slices.Concat(c.Fast, more[1]), pair.Method, r.Policy)
+}
+
+// IsRandomDelay reports whether an arm's time is a delay of random length, such as a throttle's. An input
+// may lead to that, but does not control it. Samples that are not plainly steady get more beside them.
+func (r *Runner) IsRandomDelay(arm Arm, samples Samples, method *traces.Method) bool {
+	// So many samples tell a spread of 0.5 from one of 1.6 without fail. They may take a quarter of the budget.
+	const enough, share = 24, 0.25
+	p, meter := r.Policy, Within(method)
+	exceeds := func(spread float64) bool {
+		times := samples.Times(meter)
+		// A black box cannot say whether it waited. But work has a floor, however busy the machine, and a random delay has none.
+		hasNoFloor := 2*times.Least() < times.Median()
+		return times.Spread() > spread && (method != nil || hasNoFloor)
+	}
+	if samples.Times(meter).Spread() <= p.SteadySpread {
+		return false
+	}
+	for sent := len(samples); sent < enough && !exceeds(2*p.RandomSpread) && r.Affords(1, samples[0], share/enough); sent++ {
+		samples = samples.With(r.Send(arm))
+	}
+	return exceeds(p.RandomSpread)
+}
