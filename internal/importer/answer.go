@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"net/http"
 	"path"
 	"slices"
 	"strconv"
@@ -11,34 +12,44 @@ import (
 	"github.com/gaprof/gaprof/internal/importer/tree"
 )
 
-// What bounds the memory and the time spent on recorded answers.
+// What bounds the memory and the time spent on recorded responses.
 const (
 	maxAnswerBytes = 4 << 20
 	maxIndexed     = 200_000
 	maxOrigins     = 16
 )
 
-// origin is the place in an answer that gave a value.
+// origin is the place in a response that gave a value.
 type origin struct {
 	sample *sample
 	from   draft.Extractor
 	// key is the value's own name, and owner the kind of record that it identifies.
 	key, owner string
+	// isTokenOnly marks a place, such as a cookie, that is saved for a login and for no other request.
+	isTokenOnly bool
 }
 
-// answers remembers what the recorded answers gave, for the requests that come after them.
+// answers remembers what the recorded responses gave, for the requests that come after them.
 type answers struct {
 	origins map[string][]*origin
 	// offers are the requests that the recorded pages offer, as links and forms.
 	offers  []offer
 	offered map[string]bool
+	// scripted has the place from which a script last saved each of its variables.
+	scripted map[string]*origin
+	// ofLogin are the long credentials that the login's response gave.
+	ofLogin []string
+	// entrance is the request that most likely set the cookies for a login: one for a CSRF token, or else the last page.
+	entrance *sample
+	// persisted has the text of each persisted GraphQL query that was recorded with it, by its hash.
+	persisted map[string]string
 }
 
 func newAnswers() *answers {
-	return &answers{origins: map[string][]*origin{}, offered: map[string]bool{}}
+	return &answers{origins: map[string][]*origin{}, offered: map[string]bool{}, scripted: map[string]*origin{}, persisted: map[string]string{}}
 }
 
-// add notes where a value was given. Of the answers to one request, the latest stands for all.
+// add notes where a value was given. Of the responses to one request, the latest stands for all.
 func (a *answers) add(value string, o *origin) {
 	const maxLength = 4096 // a long JWT
 	if value == "" || len(value) > maxLength || len(a.origins) >= maxIndexed {
@@ -50,10 +61,13 @@ func (a *answers) add(value string, o *origin) {
 	a.origins[value] = append(others[max(len(others)-maxOrigins+1, 0):], o)
 }
 
-// observe ties a request to the answers before it, notes its credentials, and reads its own answer.
+// observe ties a request to the responses before it, notes its credentials, and reads its own response.
 func (r *recording) observe(request *draft.Request, s *sample) {
+	r.recogniseGraphQL(s)
 	s.classify()
-	s.answered = request.Answer.Status >= 200 && request.Answer.Status < 300
+	s.readHost(request)
+	s.status = request.Answer.Status
+	s.answered = s.status >= 200 && s.status < 300
 	if len(r.answers.origins) > 0 {
 		r.answers.trace(s)
 	}
@@ -61,16 +75,47 @@ func (r *recording) observe(request *draft.Request, s *sample) {
 		if isCredential(h) {
 			r.secrets.rememberHeader(h)
 			r.credential(h.Name, schemeOf(h.Value))
-			r.noteToken(h)
 		}
 	}
-	if request.Answer.Status >= 400 {
-		return
+	r.noteLogin(request, s)
+	if len(r.answers.origins)+len(r.answers.scripted) > 0 || r.login != nil {
+		r.findTokens(request, s)
 	}
+	if r.login != nil {
+		r.login.noteUse(request, s)
+	}
+	if s.status < 400 || s.status == http.StatusUnauthorized && !s.changes {
+		r.indexHeaders(request.Answer, s)
+	}
+	if s.status < 400 {
+		r.readResponse(request, s)
+	}
+}
+
+// readHost keeps a Host header that differs from the URL's host, and so picks one of several sites at that address.
+func (s *sample) readHost(request *draft.Request) {
+	host, address := strings.TrimSpace(request.Header("Host")), splitURL(request.URL).host
+	if host != "" && address != "" && hostOf(host) != address && s.field(spot{inHeader, "Host"}) == nil {
+		s.addField(spot{inHeader, "Host"}, printable(host), nil)
+	}
+}
+
+var forgeryWords = draft.NewVocabulary("csrf xsrf")
+
+// readResponse notes what a successful response gives to later requests.
+func (r *recording) readResponse(request *draft.Request, s *sample) {
 	for _, save := range s.saves {
 		r.saved[save.Name] = true
+		if s.canBeStep() {
+			r.answers.scripted[save.Name] = &origin{sample: s, key: save.Name, from: save.From}
+		}
 	}
-	r.noteLogin(s)
+	if old := r.answers.entrance; r.login == nil && !s.changes && s.status != 0 {
+		isPage := strings.Contains(request.Answer.Type, "html") && s.answered
+		if old == nil || forgeryWords.In(s.route()) || isPage && !forgeryWords.In(old.route()) {
+			r.answers.entrance = s
+		}
+	}
 	if location := splitURL(request.Answer.Location).path; s.method == "POST" && isIdentifier(path.Base(location)) {
 		r.answers.add(path.Base(location), &origin{
 			sample: s, from: draft.Extractor{Header: "Location", Regex: `([^/?]+)/?(?:\?|$)`}, key: "id", owner: draft.Noun(path.Base(path.Dir(location))),
@@ -79,11 +124,13 @@ func (r *recording) observe(request *draft.Request, s *sample) {
 	body := strings.TrimSpace(request.Answer.Body)
 	switch {
 	case body == "" || len(body) > maxAnswerBytes:
-	case body[0] == '{' || body[0] == '[':
-		doc, _ := tree.JSON([]byte(body)) // an answer that is no JSON gives nothing
+	case body[0] == '{' || body[0] == '[' || body[0] == '"':
+		doc, _ := tree.JSON([]byte(body)) // a response that is no JSON gives nothing
 		r.index(doc, origin{sample: s, from: draft.Extractor{JSONPath: "$"}, owner: s.subject()})
 	case strings.Contains(request.Answer.Type, "html"):
 		r.readPage(request, s)
+	case isOpaque(body) && !strings.ContainsAny(body, "<\n"):
+		r.answers.add(body, &origin{sample: s, from: draft.Extractor{Regex: `\S+`}, isTokenOnly: true})
 	}
 }
 
@@ -99,7 +146,7 @@ func (s *sample) subject() string {
 
 var handleWords = draft.NewVocabulary("name username login handle code key number ref cursor")
 
-// index adds the ids and the credentials in a JSON answer.
+// index adds the ids and the credentials in a JSON response.
 func (r *recording) index(n *tree.Node, at origin) {
 	switch {
 	case n.Is(tree.List):
@@ -110,7 +157,7 @@ func (r *recording) index(n *tree.Node, at origin) {
 	case n.Is(tree.Map):
 		for key, item := range n.Pairs() {
 			if member, ok := draft.Member(at.from.JSONPath, key); ok {
-				r.index(item, origin{at.sample, draft.Extractor{JSONPath: member}, key, cmp.Or(draft.Owner(at.owner, at.key), at.owner)})
+				r.index(item, origin{sample: at.sample, from: draft.Extractor{JSONPath: member}, key: key, owner: cmp.Or(draft.Owner(at.owner, at.key), at.owner)})
 			}
 		}
 	case !n.Is(tree.String) && !n.Is(tree.Number):
@@ -122,10 +169,14 @@ func (r *recording) index(n *tree.Node, at origin) {
 			r.secrets.remember(at.key, n.Text)
 		}
 		r.answers.add(n.Text, &at)
+		if r.login.is(at.sample) && at.isSecret(n.Text) && len(n.Text) >= minEmbedded && len(r.answers.ofLogin) < maxOrigins {
+			r.answers.ofLogin = append(r.answers.ofLogin, n.Text)
+			r.login.returns = append(r.login.returns, draft.Save{Name: at.key, From: at.from})
+		}
 	}
 }
 
-// trace finds the earlier answers that gave the values of a request.
+// trace finds the earlier responses that gave the values of a request.
 func (a *answers) trace(s *sample) {
 	try := func(at spot, name, value string) {
 		if o := a.best(s, at, name, value); o != nil {
@@ -148,14 +199,14 @@ func (a *answers) trace(s *sample) {
 	eachScalar(s.json, "", "", func(trail, key string, n *tree.Node) { try(spot{inJSON, trail}, key, n.Text) })
 }
 
-// best returns the likeliest origin of a value. A short one such as 1 is in many answers by chance, so its origin must
+// best returns the likeliest origin of a value. A short one such as 1 is in many responses by chance, so its origin must
 // be a record of the kind that the request names. A write prefers what the recording created, and a read what it listed.
 func (a *answers) best(s *sample, at spot, name, value string) (best *origin) {
 	bestScore := 0
 	for _, o := range a.origins[value] {
 		noun := cmp.Or(draft.Noun(name), s.subject())
 		related := o.owner == noun && (at.in == inPath || draft.IsID(o.key)) || o.key == name && (draft.Secret(name) || o.from.CSS != "")
-		if !related && !isOpaque(value) {
+		if o.isTokenOnly || !related && !isOpaque(value) {
 			continue
 		}
 		score := 1

@@ -104,7 +104,7 @@ func (im *importing) finish() *Result {
 		r.endpoints = r.endpoints[:draft.MaxEndpoints]
 	}
 	if r.login == nil {
-		r.login = describedLogin(im.described)
+		r.login = describedLogin(im.described, im.credentials)
 	}
 	im.resolveVariables(r)
 	im.hoistGuesses(r)

@@ -45,11 +45,7 @@ func (r *recording) readPage(request *draft.Request, s *sample) {
 			}
 		}
 	}
-	for _, input := range page.Find(`input[type=hidden][name]`).EachIter() {
-		if name, value := input.AttrOr("name", ""), input.AttrOr("value", ""); selectable.MatchString(name) && (draft.Secret(name) || isOpaque(value)) {
-			r.answers.add(value, &origin{sample: s, key: name, from: draft.Extractor{CSS: fmt.Sprintf("input[name='%s']", name), Attr: "value"}})
-		}
-	}
+	r.indexPage(page, request.Answer.Body, s)
 	for _, form := range page.Find("form").EachIter() {
 		r.readForm(base, form, s)
 	}

@@ -183,6 +183,8 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 		return nil, "a static asset"
 	case method == "OPTIONS" && request.Header("Access-Control-Request-Method") != "":
 		return nil, "a CORS preflight"
+	case isPersistedMiss(request.Answer):
+		return nil, "the app did not know this persisted query yet"
 	case status == 404 || status == 405:
 		return nil, fmt.Sprintf("the app answered %d", status)
 	}

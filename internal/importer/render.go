@@ -70,6 +70,9 @@ func entryNode(e *draft.Endpoint) *yaml.Node {
 	if e.Body != nil {
 		put(n, string(e.Encoding), w.body(e))
 	}
+	if e.Status != 0 {
+		put(n, "expect", mapping(str("status"), &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(e.Status)}))
+	}
 	put(n, "save", savesNode(e.Saves))
 	locals := mapping()
 	for i := 0; i < len(w.locals); i++ {
@@ -84,9 +87,7 @@ func entryNode(e *draft.Endpoint) *yaml.Node {
 func (w *renderer) body(e *draft.Endpoint) *yaml.Node {
 	switch e.Encoding {
 	case draft.GraphQL:
-		n := mapping(str("query"), str(e.Document))
-		put(n, "variables", w.fields(e.Body.Fields, true))
-		return n
+		return w.graphQL(e)
 	case draft.Form, draft.Multipart:
 		w.files = e.Encoding == draft.Multipart
 		defer func() { w.files = false }()
@@ -108,6 +109,9 @@ func savesNode(saves []draft.Save) *yaml.Node {
 		put(from, "attr", optional(s.From.Attr))
 		if s.From.Regex != "" {
 			put(from, "regex", &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s.From.Regex, Style: yaml.SingleQuotedStyle})
+		}
+		if s.From.Decode {
+			put(from, "decode", &yaml.Node{Kind: yaml.ScalarNode, Value: "true"})
 		}
 		if s.From.JSONPath != "" {
 			from = str(s.From.JSONPath)

@@ -59,15 +59,20 @@ type sample struct {
 	segments, spelt []string
 	fields          []field
 	encoding        draft.Encoding
-	// body is the text of a raw body, or the document of a GraphQL request, whose variables are in json.
-	body string
-	json *tree.Node
+	// body is the text of a raw body. For GraphQL it tells the operations from others, and their variables are in json.
+	body       string
+	json       *tree.Node
+	operations []draft.Operation
 	// operation tells apart the requests to one path that do different things.
 	operation string
 	changes   bool
 	saves     []draft.Save
 	// given holds the earlier answers that gave values of this request.
 	given map[spot]*origin
+	// tokens are those among them that a login could supply.
+	tokens []token
+	// status is that of the recorded response, or 0.
+	status int
 	// order is the request's position in the recordings, and size about the bytes that it takes.
 	order, size int
 	// answered is set when the recording shows a success, and signed when the request had a credential.
@@ -172,8 +177,8 @@ func (s *sample) readBody(request *draft.Request, vars *draft.Vars) (reason stri
 		return s.readMultipart(request.Body, parameters["boundary"])
 	case len(body) > maxBodyBytes:
 		return fmt.Sprintf("its body is larger than the limit of %d MB", maxBodyBytes>>20)
-	case mediaType == "application/graphql" && s.readGraphQL(body, "", nil, vars):
-	case s.readJSON(vars.QuoteBare(body), vars):
+	case mediaType == "application/graphql" && s.readGraphQL(body, vars):
+	case s.readJSON(vars.QuoteBare(body)):
 		if depth(s.json) > maxBodyDepth {
 			return fmt.Sprintf("its body is nested deeper than the limit of %d levels", maxBodyDepth)
 		}
@@ -217,14 +222,12 @@ func eachScalar(n *tree.Node, trail, key string, visit func(trail, key string, n
 	}
 }
 
-func (s *sample) readJSON(body string, vars *draft.Vars) bool {
+func (s *sample) readJSON(body string) bool {
 	doc, err := tree.JSON([]byte(body))
 	if err != nil || doc.Scalar() {
 		return false
 	}
-	if !s.readGraphQL(doc.Str("query"), doc.Str("operationName"), doc.Get("variables"), vars) {
-		s.encoding, s.json = draft.JSON, doc
-	}
+	s.encoding, s.json = draft.JSON, doc
 	return true
 }
 

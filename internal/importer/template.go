@@ -98,7 +98,7 @@ func (t *templater) build() {
 	case draft.JSON:
 		e.Body = t.json(bodies, "", "body", 0)
 	case draft.GraphQL:
-		e.Name, e.Document, e.Body = t.vars.Show(first.operation), t.secrets.redact(first.body), t.json(bodies, "", "", 0)
+		t.graphQL(bodies)
 	}
 	if first.operation != "" && e.Name == "" {
 		e.Name = e.Method + " " + e.Route() + " " + t.secrets.redact(first.operation)
@@ -300,6 +300,9 @@ func (t *templater) link(at spot, name string) (slot *draft.Value, always bool) 
 		}
 	}
 	for _, o := range origins {
+		if saved := t.login.parameter(o); saved != "" {
+			return draft.Slot(saved), true
+		}
 		key, _ := t.sampler.shapes.key(o.sample)
 		giver := t.endpoints[key]
 		if giver == nil || !t.e.Write && o.sample.changes && (!always || draft.Secret(name)) || t.login != nil && o.sample == t.login.sample {

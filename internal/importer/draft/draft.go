@@ -89,11 +89,15 @@ type Answer struct {
 	Type     string
 	Body     string
 	Location string
+	// Headers has a Set-Cookie of its own for each cookie.
+	Headers []Pair
 }
 
 // Extractor takes a value from an answer, as a campaign's `save` does.
 type Extractor struct {
 	JSONPath, Header, Cookie, CSS, Attr, Regex string
+	// Decode undoes percent-escapes.
+	Decode bool
 }
 
 // Save gives a name to what an extractor takes.
@@ -124,9 +128,13 @@ type Endpoint struct {
 	Required []string
 	Headers  []Field
 	Encoding Encoding
-	// Body holds the variables when the encoding is GraphQL, and Document the query.
-	Body     *Value
-	Document string
+	// Body holds the variables when the encoding is GraphQL. For a batch, it is a list with those of each operation.
+	Body       *Value
+	Operations []Operation
+	// Status, if not 0, is the one that a useful response has.
+	Status int
+	// Returns are the named parts of a described POST's response, if it may be a login.
+	Returns []Save
 	// Values are the names local to this entry.
 	Values []Field
 	Saves  []Save

@@ -121,6 +121,7 @@ func (d *description) operation(key, path string, item, node *tree.Node) (*opera
 		op.Headers = draft.Set(op.Headers, "Cookie", draft.Template(op.cookie...))
 	}
 	d.security(op)
+	d.noteReturns(op)
 	return op, nil
 }
 

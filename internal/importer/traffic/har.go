@@ -64,7 +64,14 @@ func readPostData(data *tree.Node, request *draft.Request) {
 func harResponse(response *tree.Node) draft.Answer {
 	a := draft.Answer{Type: strings.ToLower(response.Str("content", "mimeType")), Body: harText(response.Get("content"))}
 	a.Status, _ = strconv.Atoi(response.Str("status")) // 0 stands for unknown
+	for _, c := range response.Each("cookies") {
+		a.Headers = append(a.Headers, draft.Pair{Name: "Set-Cookie", Value: c.Str("name") + "=" + c.Str("value")})
+	}
 	for _, h := range response.Each("headers") {
+		// Firefox writes the headers of one name as the lines of one value.
+		for value := range strings.SplitSeq(h.Str("value"), "\n") {
+			a.Headers = append(a.Headers, draft.Pair{Name: h.Str("name"), Value: value})
+		}
 		switch name := strings.ToLower(h.Str("name")); {
 		case name == "location":
 			a.Location = h.Str("value")
