@@ -110,10 +110,35 @@ func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra 
 	}
 }
 
-// costsOf sums a trace by method. For a black box, the kind and size of the answer stand in for the code that ran.
+// allocationsEach make one count, so that the few of a small request set no record.
+const allocationsEach = 1000
+
+// costsOutside is for a request without a tree. The kind and size of its response stand in for the code that ran,
+// and so does each line that ran statements on a table. Their whole texts would make every mix of filters look like new code.
+func costsOutside(m traces.Measurement, extra time.Duration) []cost {
+	costs := []cost{{"", m.Bytes / 64, extra}, {method: fmt.Sprint(m.Status, bits.Len64(uint64(m.Bytes))/2)}}
+	if m.Counts.Allocations > 0 {
+		costs = append(costs, cost{method: "allocations", count: m.Counts.Allocations / allocationsEach})
+	}
+	slots := map[string]int{}
+	for _, s := range slices.Concat(m.SQL, m.Calls) {
+		site := s.Table()
+		if len(s.Callers) > 0 {
+			site = fmt.Sprint(s.Callers[0].Method.Name, ":", s.Callers[0].Line, " ", site)
+		}
+		if slots[site] == 0 {
+			slots[site], costs = len(costs), append(costs, cost{method: site})
+		}
+		costs[slots[site]].count += s.Calls + s.Cached
+		costs[slots[site]].time += s.Time
+	}
+	return costs
+}
+
+// costsOf sums a request's work by method.
 func (a *archive) costsOf(m traces.Measurement, extra time.Duration) []cost {
 	if m.Trace == nil {
-		return []cost{{"", m.Bytes / 64, extra}, {method: fmt.Sprint(m.Status, bits.Len64(uint64(m.Bytes))/2)}}
+		return costsOutside(m, extra)
 	}
 	clear(a.slots)
 	a.costs = a.costs[:0]

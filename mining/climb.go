@@ -10,8 +10,8 @@ const (
 	repeatFactor = 3
 	// utilityCallers make a function a utility, wherever it is called from.
 	utilityCallers = 5
-	// dearCall is the time of a call that is a cause by itself, however often it is made.
-	dearCall = 8 * time.Millisecond
+	// slowCall is the time of a call that is a cause by itself, however often it is made.
+	slowCall = 8 * time.Millisecond
 )
 
 // frame is one step of the path to a hot spot, in a slow request and in a fast one.
@@ -90,9 +90,9 @@ func (g *graph) repeated(path []frame, handler int) int {
 		if slow.calls < repeatFactor*max(1, fast.calls) {
 			continue
 		}
-		switch dearer := fast.time > 0 && slow.perCall >= repeatFactor*fast.perCall; {
-		case dearer && (i-1 == handler || slow.perCall >= dearCall):
-			// Each call has become dearer too, so the cause lies further down.
+		switch slower := fast.time > 0 && slow.perCall >= repeatFactor*fast.perCall; {
+		case slower && (i-1 == handler || slow.perCall >= slowCall):
+			// Each call has become slower too, so the cause lies further down.
 		case fast.time == 0 && i-1 == handler && !slow.sql && !g.methodOf(path[i]).Helper && g.callers(g.methodOf(path[i])) < 2:
 			// The handler's loop is not new. What it calls is.
 		default:

@@ -16,6 +16,9 @@ type Suspect struct {
 	Endpoint int
 	// Method is nil for a black box, and where no method of the app explains the time.
 	Method *traces.Method
+	// Site is not empty if the suspect is one line that runs statements, which is so where requests have no exact tree.
+	// It tells the suspects of one method apart. Where the statements have no frame of the app, it is their table.
+	Site string
 	// Baseline is the method's time in the endpoint's fast requests.
 	Baseline time.Duration
 	// Cases are the requests that were slow when first sent, oldest first.
@@ -33,6 +36,8 @@ type Case struct {
 	Cost time.Duration
 	// Counted says that the time is no stall of the machine: the method was blocked, or did more work than ever when it was quick.
 	Counted bool
+	// SQL is a call site's most expensive statement. For any other suspect it is the row's.
+	SQL string
 }
 
 // column is one method's time in the rows of one endpoint. Rows without an entry spent none.
@@ -49,6 +54,9 @@ type entry struct {
 	// first is the time when first sent, and least the lesser of that and the repeat's.
 	first, least float64
 	counted      bool
+	// For a call site, trips is what its executions count for, and heaviest its most expensive cell.
+	trips    float64
+	heaviest cell
 	// shadowed says that a caller's excess in the same request is at least twice this.
 	shadowed bool
 }
@@ -78,7 +86,7 @@ func (t *Table) columns(endpoint int) []*column {
 		for _, c := range first {
 			e := at(i, c)
 			e.first = min(e.first+float64(c.ms), served)
-			e.counted = e.counted || (c.ms > leastExcess && float64(c.work) >= 2*t.graph.contexts[c.context].quickWork)
+			e.note(c, &t.graph.contexts[c.context])
 		}
 		for _, c := range row.cells {
 			e := at(i, c)
@@ -99,6 +107,18 @@ func (t *Table) columns(endpoint int) []*column {
 	return columns
 }
 
+// note learns from a cell of the first measurement whether the entry's time is borne out by counts.
+func (e *entry) note(c cell, of *context) {
+	if of.statement == nil {
+		e.counted = e.counted || (c.ms > leastExcess && float64(c.work) >= 2*of.quickWork)
+		return
+	}
+	e.trips += float64(c.work)
+	if c.ms >= e.heaviest.ms {
+		e.heaviest = c
+	}
+}
+
 // shade marks the requests in which a column is only a by-product of its caller's
 // cause. A method that always costs the same is none.
 func (col *column) shade(caller *column) {
@@ -111,7 +131,7 @@ func (col *column) shade(caller *column) {
 }
 
 // reference says which rows of an endpoint show its ordinary cost, and how many
-// there are: the useful ones, if any. An error or an empty answer is quick for no merit.
+// there are: the useful ones, if any. An error or an empty response is quick for no merit.
 func (t *Table) reference(endpoint int) (counts func(*Row) bool, rows int) {
 	for _, counts = range []func(*Row) bool{
 		func(r *Row) bool { return r.Outcome == traces.Useful }, (*Row).answered, func(*Row) bool { return true },
@@ -190,13 +210,16 @@ func (t *Table) excess(col *column, ratio float64) []entry {
 
 // suspect returns the column as a suspect, or nil if nothing in it reaches the threshold.
 func (t *Table) suspect(col *column) *Suspect {
-	s := &Suspect{Endpoint: col.endpoint, Baseline: duration(col.baseline), owner: col.method}
-	if col.method != t.graph.none {
+	s := &Suspect{Endpoint: col.endpoint, Baseline: duration(col.baseline), Site: col.method.site, owner: col.method}
+	if col.method.Method != t.graph.none.Method {
 		s.Method = col.method.Method
 	}
 	var typical []Case
 	for _, e := range col.entries {
-		c := Case{t.rows[col.endpoint][e.row], duration(e.first), e.counted}
+		c := t.caseOf(col, e)
+		if s.Site != "" && !c.Counted && siteShare*c.Cost < c.Served {
+			continue
+		}
 		if e.shadowed || (c.Outcome == traces.TimedOut && 3*c.Cost < c.Served) {
 			continue // another method is the cause here
 		}
@@ -213,6 +236,15 @@ func (t *Table) suspect(col *column) *Suspect {
 		return nil
 	}
 	return s
+}
+
+func (t *Table) caseOf(col *column, e entry) Case {
+	row := t.rows[col.endpoint][e.row]
+	if col.method.site == "" {
+		return Case{row, duration(e.first), e.counted, row.SQL}
+	}
+	isCounted := t.threshold.Separates(duration(e.trips), duration(col.baseline))
+	return Case{row, duration(e.first), isCounted, t.graph.contexts[e.heaviest.context].statement.Text}
 }
 
 // peak is the mean of the three largest values, or of fewer if there are no more.

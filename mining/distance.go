@@ -17,6 +17,9 @@ const paperComponents = 10
 // it, and a baseline for Analyse. Requests above the mean time are slow. ICA runs
 // on each cluster, and a method's score is the distance between its weights in the two.
 func (t *Table) RankByDistance() []Ranked {
+	if t.sampled != nil && !t.exact {
+		return t.sampled.RankByDistance()
+	}
 	rows := slices.Concat(t.rows...)
 	totals, mean := map[*method]float64{}, 0.0
 	for _, row := range rows {

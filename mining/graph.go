@@ -10,8 +10,6 @@ import (
 
 // graph merges the call trees of all requests, one tree for each endpoint.
 type graph struct {
-	// own counts the methods that are no library's.
-	own      int
 	contexts []context
 	edges    map[edge]int32
 	methods  map[string]*method
@@ -22,6 +20,7 @@ type graph struct {
 	none *method
 	// keepShared stops the climb at a function that has several callers.
 	keepShared bool
+	sites      sites
 }
 
 // edge leads from a context to a callee. Endpoint e's tree hangs from -1-e.
@@ -32,6 +31,9 @@ type edge struct {
 
 type method struct {
 	*traces.Method
+	// site is not empty if this stands for one call site within holder.
+	site     string
+	holder   *method
 	contexts []int32
 	// endpoints is how many the first counted contexts belong to.
 	endpoints, counted int
@@ -47,7 +49,7 @@ type method struct {
 // function names the method, or for a closure the function around it.
 func (m *method) function() string { return cmp.Or(m.Within, m.Name) }
 
-// isSteady reports whether the method is dear, and equally so in every request
+// isSteady reports whether the method is expensive, and equally so in every request
 // that reaches it, however often it is called. Its callers then do not decide its cost.
 func (m *method) isSteady() bool {
 	return m.requests >= 2 && m.leastTime >= 2*time.Millisecond && m.totalTime <= m.leastTime*time.Duration(m.requests)*3/2 &&
@@ -63,9 +65,11 @@ type context struct {
 	traces, useful int
 	// quickWork is the most calls and loops that it has done within a millisecond.
 	quickWork float64
-	// dear and cheap are the path in the traces where it took most and least.
-	dear, cheap visit
-	owner       *method // cached
+	// slowest and fastest are the path in the traces where it took most and least.
+	slowest, fastest visit
+	owner            *method // cached
+	// statement is not nil if the context is a call site's, which has no path.
+	statement *traces.Statement
 }
 
 // visit is a context in one trace.
@@ -81,7 +85,7 @@ type visit struct {
 func newGraph(endpoints int) *graph {
 	return &graph{
 		edges: map[edge]int32{}, methods: map[string]*method{}, traces: make([]int, endpoints),
-		none: &method{Method: &traces.Method{Library: true}},
+		none: &method{Method: &traces.Method{Library: true}}, sites: newSites(),
 	}
 }
 
@@ -103,18 +107,21 @@ func (g *graph) locate(endpoint int, trace *traces.Trace, buffer []int32) []int3
 	return contexts
 }
 
+// intern returns the graph's one method of a name. Traces from the store and from the app name it through different pointers.
+func (g *graph) intern(of *traces.Method) *method {
+	m := g.methods[of.Name]
+	if m == nil {
+		m = &method{Method: of, leastTime: math.MaxInt64, leastCalls: math.MaxInt64}
+		g.methods[of.Name] = m
+	}
+	return m
+}
+
 func (g *graph) child(endpoint int, parent int32, callee *traces.Method) int32 {
 	if id, ok := g.edges[edge{parent, callee}]; ok {
 		return id
 	}
-	// Traces from the store and from the app name one method through different pointers.
-	m := g.methods[callee.Name]
-	if m == nil {
-		m = &method{Method: callee, leastTime: math.MaxInt64, leastCalls: math.MaxInt64}
-		if g.methods[callee.Name] = m; !m.Library {
-			g.own++
-		}
-	}
+	m := g.intern(callee)
 	id, ok := g.edges[edge{parent, m.Method}]
 	if !ok {
 		id = int32(len(g.contexts))
@@ -133,13 +140,14 @@ func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self
 	g.touched = g.touched[:0]
 	for i, node := range m.Trace.Nodes {
 		c := &g.contexts[contexts[i]]
-		if total[i] > c.dear.time || c.traces == 0 {
-			c.dear = visitOf(m.Trace, i, total, sql)
+		if total[i] > c.slowest.time || c.traces == 0 {
+			c.slowest = visitOf(m.Trace, i, total, sql)
 		}
-		if total[i] < c.cheap.time || c.traces == 0 {
-			c.cheap = visitOf(m.Trace, i, total, sql)
+		if total[i] < c.fastest.time || c.traces == 0 {
+			c.fastest = visitOf(m.Trace, i, total, sql)
 		}
-		if c.traces++; m.Outcome == traces.Useful {
+		c.traces++
+		if m.Outcome == traces.Useful {
 			c.useful++
 		}
 		if self[i] < time.Millisecond {
@@ -214,11 +222,13 @@ func (g *graph) path(id int32) []int32 {
 // owner returns the method that a context's own time is charged to in the ranking.
 // It stays the same until forget is called.
 func (g *graph) owner(id int32) *method {
-	if c := &g.contexts[id]; c.owner == nil {
+	if c := &g.contexts[id]; c.owner == nil && c.statement != nil {
+		c.owner = g.siteOwner(*c.statement)
+	} else if c.owner == nil {
 		var frames []frame
 		for _, at := range g.path(id) {
-			f := frame{context: at, slow: g.contexts[at].dear, fast: g.contexts[at].cheap}
-			// A path that only dear requests take has no cheap visit to compare with.
+			f := frame{context: at, slow: g.contexts[at].slowest, fast: g.contexts[at].fastest}
+			// A path that only slow requests take has no fast visit to compare with.
 			if g.isOptional(at) && f.fast.time*2 > f.slow.time {
 				f.fast = visit{}
 			}
@@ -233,6 +243,7 @@ func (g *graph) owner(id int32) *method {
 }
 
 func (g *graph) forget() {
+	clear(g.sites.wrappers)
 	for i := range g.contexts {
 		g.contexts[i].owner = nil
 	}

@@ -27,13 +27,13 @@ type Ranked struct {
 	Score float64
 	// Group numbers the independent component that the method shares with others. It is 0 if it stands alone.
 	Group int
-	// Dearest is the request with the method's largest excess. RankByDistance leaves it nil.
-	Dearest *Row
+	// Slowest is the request with the method's largest excess. It is nil for a method of the profiles, and in RankByDistance.
+	Slowest *Row
 }
 
 // Analysis is what a table says.
 type Analysis struct {
-	// Ranking has the methods by input-sensitive cost, dearest first.
+	// Ranking has the methods by input-sensitive cost, the most expensive first.
 	Ranking []Ranked
 	// Suspects are in the order of the ranking.
 	Suspects []*Suspect
@@ -41,7 +41,7 @@ type Analysis struct {
 	Slow, Fast int
 	// Clusters has the same for each endpoint, with the requests' latencies.
 	Clusters []Split
-	// Components are those that some method has joined, dearest first.
+	// Components are those that some method has joined, the most expensive first.
 	Components []Component
 }
 
@@ -54,7 +54,7 @@ type Split struct {
 type Component struct {
 	// Contrast is its peak activation above that of the fast cluster.
 	Contrast float64
-	// Members are dearest first. Their scores are those within the component.
+	// Members are the most expensive first. Their scores are those within the component.
 	Members []Ranked
 }
 
@@ -65,8 +65,8 @@ type signal struct {
 	rows   []int
 	excess []float64
 	peak   float64
-	// dearest is the row of the largest excess, most.
-	dearest *Row
+	// slowest is the row of the largest excess, most.
+	slowest *Row
 	most    float64
 }
 
@@ -76,6 +76,33 @@ type signal struct {
 // have arbitrary sign, order and scale. Here one ICA runs on both, and each
 // component's activation is contrasted between them.
 func (t *Table) Analyse() Analysis {
+	a := t.analyseRows()
+	if t.sampled != nil {
+		a.merge(t.sampled.analyseRows())
+	}
+	return a
+}
+
+// merge adds the ranking of the profiles, apart from the methods that exact evidence has ranked.
+func (a *Analysis) merge(sampled Analysis) {
+	ranked, groups := map[string]bool{}, 0
+	for _, r := range a.Ranking {
+		ranked[r.Method.Name], groups = true, max(groups, r.Group)
+	}
+	for _, r := range sampled.Ranking {
+		if r.Group > 0 {
+			r.Group += groups
+		}
+		if !ranked[r.Method.Name] {
+			r.Slowest = nil
+			a.Ranking = append(a.Ranking, r)
+		}
+	}
+	slices.SortStableFunc(a.Ranking, highestFirst)
+	a.Components = append(a.Components, sampled.Components...)
+}
+
+func (t *Table) analyseRows() Analysis {
 	t.graph.forget()
 	var a Analysis
 	var signals []*signal
@@ -93,7 +120,7 @@ func (t *Table) Analyse() Analysis {
 				if _, ok := slow[e.row]; !ok {
 					slow[e.row] = a.Slow + len(slow)
 				}
-				m := cmp.Or(t.blamed[col.pair], col.method)
+				m := cmp.Or(t.blamed[col.pair], col.method.holder, col.method)
 				s := byMethod[m]
 				if s == nil {
 					s = &signal{method: m}
@@ -101,7 +128,7 @@ func (t *Table) Analyse() Analysis {
 				}
 				s.rows, s.excess = append(s.rows, slow[e.row]), append(s.excess, e.least)
 				if e.least > s.most {
-					s.dearest, s.most = rows[e.row], e.least
+					s.slowest, s.most = rows[e.row], e.least
 				}
 			}
 		}
@@ -129,19 +156,19 @@ func split(rows []*Row, slow map[int]int) (s Split) {
 	return s
 }
 
-// Reorder takes another ranking, and puts the suspects in its order. Those that it lacks come last, dearest first.
+// Reorder takes another ranking, and puts the suspects in its order. Those that it lacks come last, the most expensive first.
 func (a *Analysis) Reorder(ranking []Ranked) {
 	a.Ranking = ranking
 	place := map[*traces.Method]int{}
 	for i, r := range ranking {
 		place[r.Method] = i - len(ranking)
 	}
-	dearest := map[*Suspect]Case{}
+	slowest := map[*Suspect]Case{}
 	for _, s := range a.Suspects {
-		dearest[s] = slices.MaxFunc(s.Cases, func(a, b Case) int { return cmp.Compare(a.Cost, b.Cost) })
+		slowest[s] = slices.MaxFunc(s.Cases, func(a, b Case) int { return cmp.Compare(a.Cost, b.Cost) })
 	}
 	slices.SortStableFunc(a.Suspects, func(x, y *Suspect) int {
-		return cmp.Or(cmp.Compare(place[x.Method], place[y.Method]), cmp.Compare(dearest[y].Cost, dearest[x].Cost))
+		return cmp.Or(cmp.Compare(place[x.Method], place[y.Method]), cmp.Compare(slowest[y].Cost, slowest[x].Cost))
 	})
 }
 
@@ -149,18 +176,18 @@ func (a *Analysis) Reorder(ranking []Ranked) {
 func (a *Analysis) rank(signals []*signal) {
 	ranking := make([]Ranked, len(signals))
 	for j, s := range signals {
-		ranking[j] = Ranked{Method: s.method.Method, Score: s.peak, Dearest: s.dearest}
+		ranking[j] = Ranked{Method: s.method.Method, Score: s.peak, Slowest: s.slowest}
 	}
 	if model := fit(signals, a.Slow, a.Fast); model != nil {
 		members := componentScores(signals, model, a.Slow)
 		a.Components = components(signals, members)
 		group(signals, ranking, members)
 	}
-	slices.SortStableFunc(ranking, dearestFirst)
+	slices.SortStableFunc(ranking, highestFirst)
 	a.Reorder(ranking)
 }
 
-func dearestFirst(a, b Ranked) int { return cmp.Compare(b.Score, a.Score) }
+func highestFirst(a, b Ranked) int { return cmp.Compare(b.Score, a.Score) }
 
 func components(signals []*signal, members []membership) (all []Component) {
 	places := map[int]int{}
@@ -175,9 +202,9 @@ func components(signals []*signal, members []membership) (all []Component) {
 		c.Members = append(c.Members, Ranked{Method: signals[j].method.Method, Score: m.score})
 	}
 	for _, c := range all {
-		slices.SortStableFunc(c.Members, dearestFirst)
+		slices.SortStableFunc(c.Members, highestFirst)
 	}
-	slices.SortStableFunc(all, func(a, b Component) int { return dearestFirst(a.Members[0], b.Members[0]) })
+	slices.SortStableFunc(all, func(a, b Component) int { return highestFirst(a.Members[0], b.Members[0]) })
 	return all
 }
 

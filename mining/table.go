@@ -5,6 +5,7 @@
 package mining
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -38,8 +39,12 @@ type Table struct {
 	blamed map[pair]*method
 	// jitter has the absolute log ratios between repeats of one cell.
 	jitter []float64
-	traced bool
-	buffer []int32
+	// traced says that a row has had an exact tree, and exact that one has had any exact part.
+	traced, exact bool
+	// sampled ranks the methods of profiles, and is nil until there is one. Samples are too rough to make suspects.
+	sampled *Table
+	callers sampledCallers
+	buffer  []int32
 }
 
 // pair is a method as reached from one endpoint.
@@ -60,6 +65,8 @@ type Row struct {
 	SQL string
 
 	cells []cell
+	// repeated has the statements that it ran many times.
+	repeated []traces.Statement
 	// first is the cells of the first measurement, once there has been another.
 	first []cell
 }
@@ -69,6 +76,7 @@ type cell struct {
 	context int32
 	ms      float32
 	// work is the context's calls and loops, or infinite if it spent its time blocked.
+	// For a call site it is the milliseconds that its executions count for.
 	work float32
 }
 
@@ -79,43 +87,60 @@ func (r *Row) answered() bool { return r.Outcome == traces.Useful || r.Outcome =
 
 // NewTable returns an empty table for so many endpoints.
 func NewTable(endpoints int, threshold Threshold) *Table {
-	return &Table{threshold: threshold, graph: newGraph(endpoints), rows: make([][]*Row, endpoints), dismissed: map[pair]bool{}, blamed: map[pair]*method{}}
+	return &Table{
+		threshold: threshold, graph: newGraph(endpoints), rows: make([][]*Row, endpoints), dismissed: map[pair]bool{}, blamed: map[pair]*method{},
+		callers: sampledCallers{},
+	}
 }
 
 // KeepShared leaves the time of a shared function with it, rather than with its callers.
 // That suits recorded traces, where no experiment can tell which caller is the cause.
 func (t *Table) KeepShared() { t.graph.keepShared = true }
 
-// Add adds a row for each request of a sequence that was sent. It keeps seq, but not the traces.
+// Add adds a row for each request of a sequence that was sent. It keeps seq, but not the evidence.
 func (t *Table) Add(seq workload.Sequence, steps []traces.Measurement) {
 	for i, m := range steps {
-		t.traced = t.traced || m.Trace != nil
-		if m.Outcome == traces.Skipped || (m.Trace == nil && t.traced && m.Outcome != traces.TimedOut) {
-			continue
-		}
-		endpoint := seq[i].Endpoint
-		row := &Row{Prefix: seq[: i+1 : i+1], Outcome: m.Outcome, Time: m.Time, Served: m.Time, Bytes: m.Bytes, cells: t.cells(endpoint, m, true)}
-		if m.Trace != nil {
-			row.Served = m.Trace.Nodes[0].Time
-			if dearest, ok := dearestStatement(m.SQL); ok && 2*dearest.Time >= row.Served {
-				row.SQL = dearest.Text
-			}
-		}
-		t.rows[endpoint] = append(t.rows[endpoint], row)
+		t.addRow(seq[:i+1], m)
 	}
+	t.addProfiles(seq, steps)
 }
 
-func dearestStatement(statements []traces.Statement) (traces.Statement, bool) {
-	if len(statements) == 0 {
-		return traces.Statement{}, false
+func (t *Table) addRow(prefix workload.Sequence, m traces.Measurement) {
+	t.traced, t.exact = t.traced || m.Trace != nil, t.exact || m.IsExact()
+	if m.Outcome == traces.Skipped || (t.hasLost(m) && m.Outcome != traces.TimedOut) {
+		return
 	}
-	return slices.MaxFunc(statements, func(a, b traces.Statement) int { return int(a.Time - b.Time) }), true
+	t.graph.learnSites(m.Evidence)
+	endpoint := prefix[len(prefix)-1].Endpoint
+	row := &Row{
+		Prefix: slices.Clip(prefix), Outcome: m.Outcome, Time: m.Time, Served: served(m), Bytes: m.Bytes,
+		cells: t.cells(endpoint, m, true), repeated: repeatedIn(m.Evidence),
+	}
+	for _, s := range m.SQL {
+		if 2*s.Time >= row.Served {
+			row.SQL = s.Text
+			break
+		}
+	}
+	t.rows[endpoint] = append(t.rows[endpoint], row)
+}
+
+// hasLost reports whether a measurement lacks the exact evidence that the table's rows have. It cannot be compared with them.
+func (t *Table) hasLost(m traces.Measurement) bool {
+	return (t.traced && m.Trace == nil) || (t.exact && !m.IsExact())
+}
+
+func served(m traces.Measurement) time.Duration {
+	if m.Trace != nil {
+		return m.Trace.Nodes[0].Time
+	}
+	return m.Time
 }
 
 // cells spreads a measurement over the endpoint's contexts. With learn, it also adds it to their statistics.
 func (t *Table) cells(endpoint int, m traces.Measurement, learn bool) []cell {
 	if m.Trace == nil {
-		return []cell{{context: t.graph.outside(endpoint), ms: float32(milliseconds(m.Time))}}
+		return t.siteCells(endpoint, m)
 	}
 	t.buffer = t.graph.locate(endpoint, m.Trace, t.buffer)
 	self, total := m.Trace.Times()
@@ -137,7 +162,7 @@ func (t *Table) cells(endpoint int, m traces.Measurement, learn bool) []cell {
 // only adds time, so the row keeps the lesser of its first and this in each cell.
 // A later repeat replaces this one: it may have had the earlier requests that this one lacked.
 func (t *Table) Repeat(row *Row, m traces.Measurement) {
-	if m.Outcome == traces.Skipped || (m.Trace == nil && t.traced) {
+	if m.Outcome == traces.Skipped || t.hasLost(m) {
 		return
 	}
 	if row.first == nil {
@@ -157,9 +182,10 @@ func (t *Table) Repeat(row *Row, m traces.Measurement) {
 }
 
 // Cost returns the time that a fresh measurement spent in a suspect's method,
-// with the helpers that are charged to it.
+// with the helpers that are charged to it. For a call site it is the time of its statements, each execution
+// counting for a round trip at least. For a suspect that is neither, it is the time outside all statements.
 func (t *Table) Cost(s *Suspect, m traces.Measurement) time.Duration {
-	if m.Trace == nil {
+	if !m.IsExact() {
 		return m.Time
 	}
 	ms := 0.0
@@ -168,7 +194,7 @@ func (t *Table) Cost(s *Suspect, m traces.Measurement) time.Duration {
 			ms += float64(c.ms)
 		}
 	}
-	return min(duration(ms), m.Trace.Nodes[0].Time)
+	return min(duration(ms), served(m))
 }
 
 // Dismiss takes a suspect out of the ranking, or with false puts it back:
@@ -182,14 +208,29 @@ func (t *Table) Credit(s *Suspect, cause *traces.Method) {
 	t.blamed[pair{s.Endpoint, s.owner}] = t.graph.methods[cause.Name]
 }
 
-// Traced reports whether the table has had a trace. It then takes no more rows without one.
+// Traced reports whether the table has had an exact tree. It then takes no more rows without one.
 func (t *Table) Traced() bool { return t.traced }
+
+// Exact reports whether the table has had a tree or statements. It then takes no more rows without them.
+func (t *Table) Exact() bool { return t.exact }
 
 // Rows returns the rows of an endpoint, oldest first. Do not change them.
 func (t *Table) Rows(endpoint int) []*Row { return t.rows[endpoint] }
 
-// Methods returns how many of the app's methods the traces have reached.
-func (t *Table) Methods() int { return t.graph.own }
+// Methods returns how many of the app's methods the evidence has reached.
+func (t *Table) Methods() (count int) {
+	methods := t.graph.methods
+	if t.sampled != nil {
+		methods = maps.Clone(methods)
+		maps.Copy(methods, t.sampled.graph.methods)
+	}
+	for _, m := range methods {
+		if !m.Library {
+			count++
+		}
+	}
+	return count
+}
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 

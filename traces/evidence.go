@@ -24,36 +24,6 @@ type Counts struct {
 	Allocations int64
 }
 
-// Statement is one SQL statement or outgoing call, without its values, summed over its executions from one place.
-type Statement struct {
-	Text string
-	// Node is the index in Evidence.Trace of the node that ran it, or -1.
-	Node int32
-	// Calls counts the executions that reached the database, and Cached those that a cache in the app answered.
-	Calls, Cached int64
-	// Rows counts the rows that it returned or changed.
-	Rows int64
-	// Time includes reading the rows. It is part of the node's time.
-	Time time.Duration
-	// Callers are the app's frames that ran it, innermost first. It may be empty.
-	Callers []Frame
-	// Example is given only on request. It is never stored or shown.
-	Example *Example
-}
-
-// Frame is a place in the app's code. A template is a Method too.
-type Frame struct {
-	Method *Method
-	// Line is that of the call.
-	Line int
-}
-
-// Example is one execution of a statement, with its values.
-type Example struct {
-	Text string
-	Args []any
-}
-
 // IsExact reports whether the request has a part that was counted, rather than sampled.
 func (e Evidence) IsExact() bool { return e.Trace != nil || e.SQL != nil || e.Calls != nil }
 
@@ -102,14 +72,4 @@ func (e Evidence) Under(m *Method) (found []Statement) {
 		}
 	}
 	return found
-}
-
-// HasCaller reports whether a method is among the statement's Callers.
-func (s Statement) HasCaller(m *Method) bool {
-	for _, frame := range s.Callers {
-		if frame.Method.Name == m.Name {
-			return true
-		}
-	}
-	return false
 }

@@ -29,6 +29,8 @@ type Node struct {
 	Method *Method
 	// Parent is the index of the calling node, and -1 at the root.
 	Parent int32
+	// Line is where the parent calls it, or 0 if that is not known. It is not stored.
+	Line int
 	// Calls counts entries from the parent.
 	Calls int64
 	// Recursions counts entries made while the method was already on the stack.

@@ -201,7 +201,7 @@ func (p *Prover) hasFinding(f *file) bool {
 // no suspect, so that one stall of the machine does not put it there.
 func (p *Prover) checkRanking(ctx context.Context, a mining.Analysis) error {
 	for _, ranked := range a.Ranking[:min(len(a.Ranking), checkedRanks)] {
-		if row := ranked.Dearest; row != nil && !p.replayed[row] && !slices.ContainsFunc(a.Suspects, func(s *mining.Suspect) bool { return s.Method == ranked.Method }) {
+		if row := ranked.Slowest; row != nil && !p.replayed[row] && !slices.ContainsFunc(a.Suspects, func(s *mining.Suspect) bool { return s.Method == ranked.Method }) {
 			record, err := p.Lab.Repeat(ctx, p.Workload.Chain(row.Prefix))
 			if err != nil {
 				return err

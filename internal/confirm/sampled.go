@@ -7,7 +7,6 @@ import (
 
 	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -29,10 +28,7 @@ type Sampling struct {
 	Profile func(ctx context.Context, seq workload.Sequence, from int) (*traces.Trace, error)
 	// Window is the least time that it must watch.
 	Window time.Duration
-	// Table makes the ranking. It is given the profiles of findings and their twins.
-	Table   *mining.Table
-	Callers profile.Callers
-	// surveyed says that Callers has seen each endpoint.
+	// surveyed says that the table has seen each endpoint.
 	surveyed bool
 }
 
@@ -61,7 +57,7 @@ func (t *trial) watchFrom(seq workload.Sequence, from int) (trace *traces.Trace)
 		trace, t.err = t.Sampling.Profile(t.ctx, seq, from)
 	}
 	if trace != nil {
-		t.Sampling.Callers.Learn(trace)
+		t.table.Survey(trace)
 	}
 	return trace
 }
@@ -106,7 +102,7 @@ func (t *trial) sight(twin sample) sighting {
 func (t *trial) sightAlone() {
 	if t.Sampling != nil {
 		t.survey()
-		t.seen = t.compare(t.watch(t.slow.seq, t.repeats(t.slow.Time)), new(source.Stacks).Trace(), t.slow.Time)
+		t.seen = t.compare(t.watch(t.slow.seq, t.repeats(t.slow.Time)), new(traces.Stacks).Trace(), t.slow.Time)
 	}
 }
 
@@ -116,7 +112,7 @@ func (t *trial) compare(slow, fast *traces.Trace, gap time.Duration) sighting {
 	if slow == nil || fast == nil {
 		return sighting{}
 	}
-	return sighting{t.Sampling.Callers.Blame(slow, fast, gap/8), slow, fast}
+	return sighting{t.table.Blame(t.file.Suspect, traces.Evidence{Profile: slow}, traces.Evidence{Profile: fast}).Covering(gap), slow, fast}
 }
 
 // rank gives the ranking the profiles of a proved finding.
@@ -124,13 +120,8 @@ func (t *trial) rank(seen sighting, f result.Finding) {
 	if seen.Method == nil {
 		return
 	}
-	add := func(seq workload.Sequence, trace *traces.Trace) {
-		steps := make([]traces.Measurement, len(seq))
-		steps[len(seq)-1] = traces.Measurement{Outcome: traces.Useful, Time: trace.Nodes[0].Time, Evidence: traces.Evidence{Trace: t.Sampling.Callers.Flat(trace, seen.Method)}}
-		t.Sampling.Table.Add(seq, steps)
-	}
-	add(f.Recipe.Slow, seen.slow)
-	add(f.Recipe.Fast, seen.fast)
+	t.table.CreditProfile(f.Recipe.Slow, seen.slow, seen.Method)
+	t.table.CreditProfile(f.Recipe.Fast, seen.fast, seen.Method)
 }
 
 // warm repeats the slow sequence until a round of it is no quicker than the last, and goes on from what it then costs.
@@ -171,7 +162,7 @@ func (p *Prover) Dearest(ctx context.Context) (*result.Profile, error) {
 	}
 	return &result.Profile{
 		Endpoint: p.Workload[dearest.seq[len(dearest.seq)-1].Endpoint].Name, Requests: requests(dearest),
-		MS: result.MS(dearest.Time), Tree: profile.Tree(trace, nil), Methods: profile.Dearest(trace),
+		MS: result.MS(dearest.Time), Tree: profile.Tree(trace, nil), Methods: profile.Methods(trace),
 	}, nil
 }
 

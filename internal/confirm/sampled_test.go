@@ -36,7 +36,7 @@ func (s sampler) Profile(ctx context.Context, seq workload.Sequence, from int) (
 	if err != nil {
 		return nil, err
 	}
-	var sum source.Stacks
+	var sum traces.Stacks
 	for _, step := range record.Steps[from:] {
 		self, _ := step.Trace.Times()
 		stacks := make([][]*traces.Method, len(self))

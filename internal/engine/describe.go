@@ -52,7 +52,7 @@ func (s *Search) record(g *store.Generation) {
 		}
 	}
 	entry := result.Generation{Number: s.run.Generations, Requests: s.spent().Requests, MS: result.BoxOf(times)}
-	if float64(entry.Requests) >= rankingGrowth*float64(s.rankedAt) && s.ranked.Traced() {
+	if float64(entry.Requests) >= rankingGrowth*float64(s.rankedAt) && s.ranked.Methods() > 0 {
 		s.rankedAt = entry.Requests
 		ranking := s.analyse(s.ranked).Ranking
 		for _, r := range ranking[:min(len(ranking), historyRanks)] {

@@ -72,10 +72,8 @@ type Search struct {
 	hooks    Hooks
 	lab      *countingLab
 	ga       *ga.Search
-	// table has the suspects. ranked is the same table, unless that has no traces and the run has.
+	// table has the suspects. ranked is the same table, unless the source has died: it then has what was seen until then.
 	table, ranked *mining.Table
-	// sampling is nil unless the source takes samples.
-	sampling *confirm.Sampling
 	// pair is nil unless the run looks for regressions.
 	pair   *pairLab
 	prover *confirm.Prover
@@ -110,9 +108,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users, Crowd: s.lab.crowd(),
 		Target: curl.Target{URL: c.Target.String(), Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved,
 	}
-	if sampled, ok := lab.(sampledLab); ok && sampled.About().Sampled {
-		s.useSamples(sampled, &config)
-	}
+	useSamples(lab, &config)
 	if s.pair, _ = lab.(*pairLab); s.pair != nil {
 		config.Builds = &confirm.Builds{Later: s.pair.later, Earlier: s.pair.earlier, Address: run.Against}
 	}
@@ -123,15 +119,14 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 
 // Restore gives a resumed run one of its stored generations.
 func (s *Search) Restore(g *store.Generation) error {
-	steering := make([][]traces.Measurement, len(g.Steps))
 	for i, seq := range g.Sequences {
 		if !s.campaign.Workload.Holds(seq) {
 			return errors.New("its requests no longer fit its campaign; set the environment as it was for the run")
 		}
-		steering[i] = s.learn(seq, g.Steps[i])
+		s.learn(seq, g.Steps[i])
 		s.lab.noteTried(seq, g.Steps[i])
 	}
-	s.ga.Restore(g.Sequences, steering)
+	s.ga.Restore(g.Sequences, g.Steps)
 	return nil
 }
 
@@ -232,7 +227,9 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 				skipped := make([]traces.Measurement, len(seqs[i])-len(sent[i]))
 				steps := slices.Concat(record.Steps, skipped)
 				s.pending.Sequences, s.pending.Steps = append(s.pending.Sequences, seqs[i]), append(s.pending.Steps, steps)
-				if measured[i] = s.learn(seqs[i], steps); s.pair != nil {
+				s.learn(seqs[i], steps)
+				measured[i] = steps
+				if s.pair != nil {
 					measured[i] = slices.Concat(s.pair.latest[i].Steps, skipped)
 				}
 			}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/confirm"
-	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/internal/store"
@@ -28,17 +27,23 @@ type sampledLab interface {
 	Profile(ctx context.Context, seq workload.Sequence, from int) (*traces.Trace, error)
 }
 
-// useSamples has the search steer and prove by latency, and keep samples for the ranking and for naming methods.
-func (s *Search) useSamples(lab sampledLab, config *confirm.Config) {
-	s.ranked = s.newTable()
-	s.sampling = &confirm.Sampling{Profile: lab.Profile, Window: lab.About().Window, Table: s.ranked, Callers: profile.Callers{}}
-	config.Sampling, config.JIT = s.sampling, lab.About().JIT
+// useSamples has findings named by samples, if the lab takes any.
+func useSamples(lab Lab, config *confirm.Config) {
+	sampled, ok := lab.(sampledLab)
+	if !ok {
+		return
+	}
+	about := sampled.About()
+	config.JIT = about.JIT
+	if about.Sampled {
+		config.Sampling = &confirm.Sampling{Profile: sampled.Profile, Window: about.Window}
+	}
 }
 
 // Recall gives a run of samples the findings of the campaign's earlier runs, so that their ids can stay.
 func (s *Search) Recall(ctx context.Context, db *store.Store) error {
 	const maxRuns = 20
-	if s.sampling == nil {
+	if s.prover.Sampling == nil {
 		return nil
 	}
 	tracked, _, err := db.Findings(ctx, store.Filter{Campaign: s.campaign.Name})
@@ -61,31 +66,14 @@ func (s *Search) newTable() *mining.Table {
 	return mining.NewTable(len(s.campaign.Workload), s.campaign.Threshold)
 }
 
-// learn adds a measured sequence to the tables, and returns what the search may steer by.
-func (s *Search) learn(seq workload.Sequence, steps []traces.Measurement) []traces.Measurement {
+// learn adds a measured sequence to the table and to the landmarks.
+func (s *Search) learn(seq workload.Sequence, steps []traces.Measurement) {
 	for i, m := range steps {
 		if s.pair == nil {
 			s.lag.Add(s.campaign.Workload[seq[i].Endpoint].Name, m.Evidence)
 		}
 	}
-	if s.sampling == nil {
-		s.table.Add(seq, steps)
-		return steps
-	}
-	outside, inside := slices.Clone(steps), make([]traces.Measurement, len(steps))
-	for _, m := range steps {
-		if m.Profile != nil {
-			s.sampling.Callers.Learn(m.Profile)
-		}
-	}
-	for i, m := range steps {
-		if outside[i].Profile = nil; m.Profile != nil {
-			inside[i], inside[i].Trace = m, s.sampling.Callers.Flat(m.Profile, nil)
-		}
-	}
-	s.table.Add(seq, outside)
-	s.ranked.Add(seq, inside)
-	return outside
+	s.table.Add(seq, steps)
 }
 
 // goBlind carries on as a black box. The findings and the ranking so far stay.
@@ -93,7 +81,8 @@ func (s *Search) goBlind(cause error) {
 	if s.hooks.Warn != nil {
 		s.hooks.Warn(s.campaign.Redact(cause.Error()) + "; the run went on as a black box, so later findings name no method")
 	}
-	if s.prover.Sampling = nil; s.table.Traced() {
+	s.prover.Sampling = nil
+	if s.table.Exact() {
 		s.table = s.newTable()
 		findings := s.prover.Findings
 		s.prover = confirm.New(s.table, s.prover.Config)

@@ -6,77 +6,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
 )
 
-// sampled makes a trace of stacks and their milliseconds. Methods in upper case are a library's, and a.1 is a closure in a, and loop repeats find.
+// sampled makes a trace of stacks and their milliseconds.
 func sampled(stacks map[string]int) *traces.Trace {
-	var sum source.Stacks
+	var sum traces.Stacks
 	for stack, ms := range stacks {
 		var methods []*traces.Method
 		for name := range strings.FieldsSeq(stack) {
-			m := &traces.Method{Name: name, Library: name == strings.ToUpper(name)}
-			if dot := strings.LastIndex(name, "."); dot >= 0 {
-				m.Within = name[:dot]
-			}
-			if name == "loop" {
-				m.Looped = "find"
-			}
-			methods = append(methods, m)
+			methods = append(methods, &traces.Method{Name: name})
 		}
-		sum.Add(methods, time.Duration(ms)*time.Millisecond, strings.HasSuffix(stack, "SLEEP"))
+		sum.Add(methods, time.Duration(ms)*time.Millisecond, false)
 	}
 	return sum.Trace()
 }
 
-func TestBlame(t *testing.T) {
-	for name, c := range map[string]struct {
-		slow, twin map[string]int
-		want       string
-	}{
-		"not the allocator":              {map[string]int{"R h work MALLOC": 80, "R h work": 5}, nil, "work"},
-		"one method by two library ways": {map[string]int{"R h A work": 30, "R h B work": 30, "R h other": 35}, nil, "work"},
-		"what the twin has too":          {map[string]int{"R h steady": 90, "R h work": 40}, map[string]int{"R h steady": 88}, "work"},
-		"a closure":                      {map[string]int{"R h work SORT work.1": 80}, nil, "work"},
-		"a closure in a closure":         {map[string]int{"R h work work.1 work.1.2": 80}, nil, "work"},
-		"an inlined closure":             {map[string]int{"R h work SORT h.work.1": 80}, nil, "work"},
-		"a wrapper of a closure":         {map[string]int{"R h work retry work.1 SLEEP": 80}, nil, "work waits"},
-		"a wait in a loop":               {map[string]int{"R h loop find query SLEEP": 80}, nil, "loop waits"},
-		"a wait beside a loop":           {map[string]int{"R h loop fetch SLEEP": 80}, nil, "fetch waits"},
-		"work in a loop":                 {map[string]int{"R h loop find": 80}, nil, "find"},
-		"a shared helper":                {map[string]int{"R h work pause SLEEP": 80, "R h other pause SLEEP": 2}, nil, "work waits"},
-		"work that two handlers share":   {map[string]int{"R m A list embed": 80, "R m A show embed": 2}, nil, "embed"},
-		"spread over callees":            {map[string]int{"R h work a": 30, "R h work b": 30, "R h work c": 30}, nil, "work"},
-		"outside the app":                {map[string]int{"GC": 80, "R h work": 3}, nil, "none"},
-	} {
-		callers, slow := Callers{}, sampled(c.slow)
-		callers.Learn(slow)
-		got := "none"
-		if cause := callers.Blame(slow, sampled(c.twin), 10*time.Millisecond); cause.Waiting {
-			got = cause.Method.Name + " waits"
-		} else if cause.Method != nil {
-			got = cause.Method.Name
-		}
-		if got != c.want {
-			t.Errorf("%s: got %s, want %s", name, got, c.want)
-		}
-	}
-}
-
-func TestFlatChargesNoHelper(t *testing.T) {
-	callers, trace := Callers{}, sampled(map[string]int{"R h work pause SLEEP": 80, "R h loop find pause SLEEP": 40})
-	callers.Learn(trace)
-	got := map[string]time.Duration{}
-	for _, node := range callers.Flat(trace, nil).Nodes[1:] {
-		got[node.Method.Name] = node.Time
-	}
-	if len(got) != 2 || got["work"] != 80*time.Millisecond || got["loop"] != 40*time.Millisecond {
-		t.Errorf("got %v", got)
-	}
-}
-
-func TestTreeIsBoundedAndKeepsItsDearPaths(t *testing.T) {
+func TestTreeIsBoundedAndKeepsItsSlowPaths(t *testing.T) {
 	stacks := map[string]int{"h work": 400}
 	for i := range 2 * maxFrames {
 		stacks[fmt.Sprint("h f", i, " g")] = 10 + i%7

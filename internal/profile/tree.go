@@ -1,5 +1,4 @@
-// Package profile works on whole call trees: it sets a slow one beside its twin for
-// display, and lays blame where a source gives only samples, and so no counts for mining to go by.
+// Package profile prepares call trees for display: a slow one beside its twin, or the methods of one profile.
 package profile
 
 import (
@@ -7,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -47,4 +47,15 @@ func Tree(slow, twin *traces.Trace) []result.Frame {
 		places[i], frames = len(frames), append(frames, frame)
 	}
 	return frames
+}
+
+// Methods lists the app's methods that hold some of a profile's time, the slowest first.
+func Methods(t *traces.Trace) []result.Member {
+	members := []result.Member{}
+	for _, r := range mining.Flatten(t) {
+		if r.Score >= leastShare*result.MS(t.Nodes[0].Time) {
+			members = append(members, result.Member{Method: r.Method, Score: result.Round(r.Score)})
+		}
+	}
+	return members
 }

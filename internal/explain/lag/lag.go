@@ -11,7 +11,6 @@ import (
 
 	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -46,7 +45,7 @@ type Hunter struct {
 	landmarks map[key]*landmark
 	reached   []*landmark
 	endpoints map[string]*traces.Method
-	tree      source.Stacks
+	tree      traces.Stacks
 	requests  int
 }
 

@@ -52,7 +52,7 @@ func (t *thread) isIdle() bool {
 
 // window sums what threads did between a begin and an end.
 type window struct {
-	stacks source.Stacks
+	stacks traces.Stacks
 	// busy has the threads that have run without a break since before the window, and what
 	// they did in it. Those that are still at it in the end were doing something else.
 	busy map[*thread]map[*pose]time.Duration

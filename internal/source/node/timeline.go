@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -45,7 +44,7 @@ type wait struct {
 
 // trace sums the samples of one window.
 func (t *timeline) trace(begin, end micros) *traces.Trace {
-	var sum source.Stacks
+	var sum traces.Stacks
 	first, _ := slices.BinarySearchFunc(t.samples, begin, func(s sample, at micros) int { return cmp.Compare(s.at, at) })
 	// What was pending before the request is not the request's. The clocks agree to about a sample.
 	next, _ := slices.BinarySearchFunc(t.waits, begin-micros(sampleEvery.Microseconds()), func(w wait, at micros) int { return cmp.Compare(w.start, at) })

@@ -96,7 +96,7 @@ func (c *code) isApps(stack []*profile.Function) bool {
 func (c *code) sum(samples []sample) *traces.Trace {
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return has(s.stack, "net/http/pprof.") || has(s.stack, "runtime/pprof.") })
 	c.adoptFramework(samples)
-	var sum source.Stacks
+	var sum traces.Stacks
 	for _, s := range c.joinHandoffs(samples) {
 		if s.waiting && !c.isApps(s.stack) {
 			continue

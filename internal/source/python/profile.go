@@ -74,7 +74,7 @@ var handOff = regexp.MustCompile(`^threading\..*(wait|join)`)
 
 // sum makes a trace of the samples of all threads. Active has those in which a thread was running.
 func sum(all, active []thread, rests [][]*traces.Method) *traces.Trace {
-	var stacks source.Stacks
+	var stacks traces.Stacks
 	// Samples are counted by the app's innermost function.
 	seen, running := map[*traces.Method]int{}, map[*traces.Method]int{}
 	for _, stack := range slices.Concat(active...) {

@@ -1,21 +1,19 @@
-package source
+package traces
 
 import (
 	"slices"
 	"time"
-
-	"github.com/gaprof/gaprof/traces"
 )
 
 // root stands above the stacks of all threads.
-var root = &traces.Method{Name: "request", Library: true}
+var root = &Method{Name: "request", Library: true}
 
 // maxNodes bounds a tree of samples. Beyond it, the time of a new path stays with its caller.
 const maxNodes = 1 << 16
 
 // Stacks sums samples into a trace. The zero value is empty.
 type Stacks struct {
-	nodes    []traces.Node
+	nodes    []Node
 	children map[edge]int32
 	path     []int32
 }
@@ -27,9 +25,9 @@ type edge struct {
 
 // Add adds a stack, outermost frame first, that stands for so much time. Recursion, indirect
 // too, is folded into the outermost frame of the method, so that the tree does not grow with the input.
-func (s *Stacks) Add(stack []*traces.Method, d time.Duration, waiting bool) {
+func (s *Stacks) Add(stack []*Method, d time.Duration, waiting bool) {
 	if s.nodes == nil {
-		s.nodes, s.children = []traces.Node{{Method: root, Parent: -1}}, map[edge]int32{}
+		s.nodes, s.children = []Node{{Method: root, Parent: -1}}, map[edge]int32{}
 	}
 	s.path = append(s.path[:0], 0)
 	for _, m := range stack {
@@ -51,17 +49,17 @@ func (s *Stacks) Add(stack []*traces.Method, d time.Duration, waiting bool) {
 
 func (s *Stacks) isApp(at int32) bool { return !s.nodes[at].Method.Library }
 
-func (s *Stacks) child(parent int32, m *traces.Method) (int32, bool) {
+func (s *Stacks) child(parent int32, m *Method) (int32, bool) {
 	at, ok := s.children[edge{parent, m.Name}]
 	if !ok && len(s.nodes) < maxNodes {
 		at, ok = int32(len(s.nodes)), true
-		s.nodes, s.children[edge{parent, m.Name}] = append(s.nodes, traces.Node{Method: m, Parent: parent}), at
+		s.nodes, s.children[edge{parent, m.Name}] = append(s.nodes, Node{Method: m, Parent: parent}), at
 	}
 	return at, ok
 }
 
 // Trace returns the sum. With no samples, it is a root that took no time.
-func (s *Stacks) Trace() *traces.Trace {
+func (s *Stacks) Trace() *Trace {
 	s.Add(nil, 0, false)
-	return &traces.Trace{Nodes: s.nodes}
+	return &Trace{Nodes: s.nodes}
 }

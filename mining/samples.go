@@ -1,4 +1,4 @@
-package profile
+package mining
 
 import (
 	"cmp"
@@ -7,15 +7,51 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/source"
-	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
 )
+
+// Samples have no counts, and show too few of a method's callers for the rules of climb. They have rules of their own.
+const (
+	// loopLayers is how far above a wait its loop may be: a repository, a query helper and a driver's wrapper.
+	loopLayers = 3
+	// deepestShare: blame goes no deeper than a frame with a third of the handler's extra time. Below that, few samples decide.
+	deepestShare = 3
+)
+
+// Survey tells the table of a profile that belongs to no row, so that it knows which functions are shared.
+func (t *Table) Survey(profile *traces.Trace) { t.callers.learn(profile) }
+
+// addProfiles gives the ranking the sampled requests of a sequence.
+func (t *Table) addProfiles(seq workload.Sequence, steps []traces.Measurement) {
+	for _, m := range steps {
+		if m.Profile != nil {
+			t.callers.learn(m.Profile)
+		}
+	}
+	for i, m := range steps {
+		if m.Profile != nil {
+			t.addProfile(seq[:i+1], m, nil)
+		}
+	}
+}
+
+// CreditProfile gives the ranking the profile of a finding's slow request or of its twin, with all the time under the cause charged to that.
+func (t *Table) CreditProfile(seq workload.Sequence, profile *traces.Trace, cause *traces.Method) {
+	t.addProfile(seq, traces.Measurement{Outcome: traces.Useful, Time: profile.Nodes[0].Time, Evidence: traces.Evidence{Profile: profile}}, cause)
+}
+
+func (t *Table) addProfile(prefix workload.Sequence, m traces.Measurement, cause *traces.Method) {
+	if t.sampled == nil {
+		t.sampled = NewTable(len(t.rows), t.threshold)
+	}
+	m.Evidence = traces.Evidence{Trace: t.callers.flat(m.Profile, cause)}
+	t.sampled.addRow(prefix, m)
+}
 
 // restack sums a trace's samples again, each under the stack that edit makes of its app frames.
 func restack(t *traces.Trace, edit func(stack []*traces.Method, waits bool) []*traces.Method) *traces.Trace {
-	var sum source.Stacks
+	var sum traces.Stacks
 	self, _ := t.Times()
 	stacks := make([][]*traces.Method, len(t.Nodes))
 	for i, node := range t.Nodes {
@@ -61,9 +97,9 @@ func own(t *traces.Trace) *traces.Trace {
 	return restack(t, func(stack []*traces.Method, _ bool) []*traces.Method { return stack })
 }
 
-// Flat charges each sample to the frame that would be blamed for it, or to cause, which may be nil, if it lies under that.
+// flat charges each sample to the frame that would be blamed for it, or to cause, which may be nil, if it lies under that.
 // Samples show too few of a method's callers for a ranking to go by their paths.
-func (c Callers) Flat(t *traces.Trace, cause *traces.Method) *traces.Trace {
+func (c sampledCallers) flat(t *traces.Trace, cause *traces.Method) *traces.Trace {
 	return restack(t, func(stack []*traces.Method, waits bool) []*traces.Method {
 		if cause != nil && slices.ContainsFunc(stack, func(m *traces.Method) bool { return m.Name == cause.Name }) {
 			return []*traces.Method{cause}
@@ -79,26 +115,20 @@ func (c Callers) Flat(t *traces.Trace, cause *traces.Method) *traces.Trace {
 	})
 }
 
-// Dearest lists the methods of a flat profile that hold some of its time, dearest first.
-func Dearest(t *traces.Trace) []result.Member {
-	members := []result.Member{}
-	for _, node := range Callers(nil).Flat(t, nil).Nodes[1:] {
-		if float64(node.Time) >= leastShare*float64(t.Nodes[0].Time) {
-			members = append(members, result.Member{Method: node.Method, Score: result.MS(node.Time)})
-		}
+// Flatten lists the app's methods in one profile, each with the milliseconds that it would be blamed for, the slowest first.
+func Flatten(profile *traces.Trace) (methods []Ranked) {
+	for _, node := range sampledCallers(nil).flat(profile, nil).Nodes[1:] {
+		methods = append(methods, Ranked{Method: node.Method, Score: milliseconds(node.Time)})
 	}
-	slices.SortStableFunc(members, func(a, b result.Member) int { return cmp.Compare(b.Score, a.Score) })
-	return members
+	slices.SortStableFunc(methods, highestFirst)
+	return methods
 }
 
-// manyCallers make a function a helper even if they are all handlers.
-const manyCallers = 5
+// sampledCallers has the functions of the app that have been seen to call each method, and for each whether it is a handler: one that a library calls.
+type sampledCallers map[string]map[string]bool
 
-// Callers has the functions of the app that have been seen to call each method, and for each whether it is a handler: one that a library calls.
-type Callers map[string]map[string]bool
-
-// Learn adds the calls of a trace.
-func (c Callers) Learn(t *traces.Trace) {
+// learn adds the calls of a trace.
+func (c sampledCallers) learn(t *traces.Trace) {
 	isHandler := map[string]bool{}
 	for _, node := range t.Nodes[1:] {
 		if t.Nodes[node.Parent].Method.Library {
@@ -118,14 +148,15 @@ func (c Callers) Learn(t *traces.Trace) {
 	}
 }
 
-// Blame returns the deepest frame of the app that holds most of what a slow profile has over its
+// blameSamples returns the deepest frame of the app that holds most of what a slow profile has over its
 // twin's, which may be nil, short of a helper that several functions call. A wait that is called in a loop is the loop's.
-// It names none for less than least.
-func (c Callers) Blame(slow, twin *traces.Trace, least time.Duration) mining.Cause {
-	slow = own(slow)
+func (t *Table) blameSamples(slowProfile, twinProfile *traces.Trace) Cause {
+	t.callers.learn(slowProfile)
+	slow := own(slowProfile)
 	_, extra := slow.Times()
-	if twin != nil {
-		twin = own(twin)
+	if twinProfile != nil {
+		t.callers.learn(twinProfile)
+		twin := own(twinProfile)
 		_, total := twin.Times()
 		for i, j := range slow.Match(twin) {
 			if j >= 0 {
@@ -133,25 +164,30 @@ func (c Callers) Blame(slow, twin *traces.Trace, least time.Duration) mining.Cau
 			}
 		}
 	}
-	path := descend(slow, extra, least)
+	path := descend(slow, extra, max(t.threshold.Gap, extra[0])/sampledShare)
+	if len(path) == 0 && extra[0] < t.threshold.Gap {
+		return Cause{Unnamed: NotInSamples}
+	}
 	if len(path) == 0 {
-		return mining.Cause{}
+		spot, _ := hotspot(slowProfile, twinProfile, nil)
+		return Cause{Unnamed: OutsideApp, Hotspot: spot}
 	}
 	var methods []*traces.Method
 	for _, i := range path {
 		methods = append(methods, slow.Nodes[i].Method)
 	}
-	at := c.aboveHelpers(methods)
-	cause := mining.Cause{Waiting: 2*waited(slow, path[at]) >= extra[path[at]]}
+	at := t.callers.aboveHelpers(methods)
+	cause := Cause{Sampled: true, Waiting: 2*waited(slow, path[at]) >= extra[path[at]], sampledExtra: extra[path[0]]}
 	if loop := looper(methods, at); cause.Waiting && loop >= 0 {
 		at, cause.RoundTrips = min(at, loop), true
 	}
 	cause.Method, cause.Path = methods[at], methods[:at+1]
+	cause.Hotspot, cause.Line = hotspot(slowProfile, twinProfile, cause.Method)
 	return cause
 }
 
 // aboveHelpers returns the last frame of a path that is no helper, or else its first.
-func (c Callers) aboveHelpers(path []*traces.Method) int {
+func (c sampledCallers) aboveHelpers(path []*traces.Method) int {
 	at := len(path) - 1
 	for at > 0 && c.isHelper(path[at]) {
 		at--
@@ -159,10 +195,9 @@ func (c Callers) aboveHelpers(path []*traces.Method) int {
 	return at
 }
 
-// looper returns the deepest frame that calls the next one within a loop, or -1. It looks at most so many layers above the one at.
+// looper returns the deepest frame that calls the next one within a loop, or -1. It looks at most loopLayers above the one at.
 func looper(path []*traces.Method, at int) int {
-	const layers = 3
-	for i := len(path) - 2; i >= max(0, at-layers); i-- {
+	for i := len(path) - 2; i >= max(0, at-loopLayers); i-- {
 		if slices.Contains(strings.Fields(path[i].Looped), bare(path[i+1])) {
 			return i
 		}
@@ -171,12 +206,12 @@ func looper(path []*traces.Method, at int) int {
 }
 
 // isHelper leaves the blame with a function that only a few handlers share: it is their common work, and the place to fix.
-func (c Callers) isHelper(m *traces.Method) bool {
+func (c sampledCallers) isHelper(m *traces.Method) bool {
 	callers := slices.Collect(maps.Values(c[m.Name]))
-	return m.Helper || len(callers) >= manyCallers || (len(callers) > 1 && slices.Contains(callers, false))
+	return m.Helper || len(callers) >= utilityCallers || (len(callers) > 1 && slices.Contains(callers, false))
 }
 
-// descend starts at the dearest of the threads' outermost frames. It goes down while
+// descend starts at the slowest of the threads' outermost frames. It goes down while
 // one callee holds half of its caller's extra time, and a third of the first frame's.
 func descend(t *traces.Trace, extra []time.Duration, least time.Duration) (path []int) {
 	for at := 0; ; {
@@ -186,7 +221,7 @@ func descend(t *traces.Trace, extra []time.Duration, least time.Duration) (path 
 				next = i
 			}
 		}
-		if next < 0 || extra[next] < least || (at > 0 && (2*extra[next] <= extra[at] || 3*extra[next] <= extra[path[0]])) {
+		if next < 0 || extra[next] < least || (at > 0 && (2*extra[next] <= extra[at] || deepestShare*extra[next] <= extra[path[0]])) {
 			return path
 		}
 		at, path = next, append(path, next)
