@@ -52,10 +52,11 @@ func hook(tool string, args []string) error {
 	// A variant of a package is described as "path [main package]".
 	importPath, _, _ := strings.Cut(os.Getenv("TOOLEXEC_IMPORTPATH"), " ")
 	c := newCompilation(tool, args)
-	if i := slices.IndexFunc(rewrite.Hosts, func(h rewrite.Host) bool { return h.Path == importPath }); i >= 0 {
-		return c.compileHost(rewrite.Hosts[i])
+	planned, isSelected := p.Packages[importPath]
+	if host, ok := rewrite.HostOf(importPath); ok {
+		return c.compileHost(host, planned, isSelected)
 	}
-	if planned, ok := p.Packages[importPath]; ok {
+	if isSelected {
 		return c.compileSelected(importPath, planned)
 	}
 	return runTool(tool, args)
@@ -101,22 +102,41 @@ func flagValue(args []string, name string) string {
 	return ""
 }
 
-func (c compilation) compileHost(host rewrite.Host) error {
-	err := c.compile(func(files []rewrite.File) (rewrite.Result, error) { return graft(host, files) })
+// compileHost goes on without a library that the agent does not fit. Go shows the warning on cached builds too.
+func (c compilation) compileHost(host rewrite.Host, planned plannedPackage, isSelected bool) error {
+	err := c.compile(func(files []rewrite.File) (rewrite.Result, error) {
+		grafted, err := graft(host, files)
+		if err != nil || !isSelected {
+			return grafted, err
+		}
+		return grafted.Then(files, c.instrumenter(planned))
+	})
 	if err == nil {
 		return nil
 	}
-	if plainErr := c.compilePlain(); plainErr != nil {
-		return plainErr
+	if host.Untraced == "" {
+		if plainErr := c.compilePlain(); plainErr != nil {
+			return plainErr
+		}
+		return fmt.Errorf("the agent does not fit this release of Go; use %s\n%w", knownGo, err)
 	}
-	return fmt.Errorf("the agent does not fit this release of Go; use %s\n%w", knownGo, err)
+	reason, _, _ := strings.Cut(err.Error(), "\n")
+	fmt.Printf("gaprof: warning: the agent does not fit this version of %s, so it will not see %s (%s)\n", host.Path, host.Untraced, reason)
+	if isSelected {
+		return c.compileSelected(host.Path, planned)
+	}
+	return c.compilePlain()
+}
+
+func (c compilation) instrumenter(planned plannedPackage) func([]rewrite.File) (rewrite.Result, error) {
+	return func(files []rewrite.File) (rewrite.Result, error) {
+		return rewrite.Instrument(rewrite.Package{Path: c.flag("-p"), Dir: planned.Dir, Label: planned.Label, Files: files, Lang: c.lang()})
+	}
 }
 
 // compileSelected falls back on the untouched files, so that the app's own errors have their true columns.
 func (c compilation) compileSelected(importPath string, planned plannedPackage) error {
-	err := c.compile(func(files []rewrite.File) (rewrite.Result, error) {
-		return rewrite.Instrument(rewrite.Package{Path: c.flag("-p"), Dir: planned.Dir, Label: planned.Label, Files: files, Lang: c.lang()})
-	})
+	err := c.compile(c.instrumenter(planned))
 	if err == nil {
 		return nil
 	}

@@ -159,8 +159,9 @@ func TestStatements(t *testing.T) {
 	want := []string{
 		"main.lookup: 2000 SELECT n FROM t WHERE id = ? AND key = ?",
 		"main.queries: 1 DELETE FROM log",
+		"main.queries: 1 INSERT INTO log VALUES (?, ?)",
+		"main.queries: 1 INSERT INTO log VALUES (?, ?)",
 		"main.queries: 1 SELECT slowly",
-		"main.queries: 2 INSERT INTO log VALUES (?, ?)",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)

@@ -2,16 +2,17 @@
 // tagged request, keeps the traces, and serves them on the side port.
 //
 // It is compiled into the app as part of net/http, so it imports only what that
-// package imports. Package wire defines the protocol.
+// package imports. Package wire defines the protocol. SidePort, Records and
+// ReadCollection know nothing of Go apps, and serve gaprof exec too.
 package port
 
 import (
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,13 +22,21 @@ import (
 
 // Agent is the state of the agent in one process.
 type Agent struct {
-	token string
 	// instance tells this process from an earlier one, whose method ids differ.
 	instance string
-	traces   store
+	traces   Records[tracedRequest]
+	// encoding serialises the tracer's encoder, without holding up requests.
+	encoding sync.Mutex
+	window   sampleWindow
 	mode     atomic.Pointer[string]
 	delays   atomic.Pointer[delaySet]
 	probed   atomic.Pointer[probeSet]
+}
+
+// tracedRequest has in cpu what the whole process used while the handler ran.
+type tracedRequest struct {
+	trace *tracer.Trace
+	cpu   time.Duration
 }
 
 // delaySet is never changed once it is stored.
@@ -47,41 +56,30 @@ func FromEnvironment() *Agent {
 	if addr == "" {
 		return nil
 	}
-	listener, err := listen(addr, token)
+	a := newAgent()
+	side := SidePort{Token: token, Dispatch: a.dispatch}
+	listener, err := side.Open(addr)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "gaprof agent: not started: GAPROF_AGENT=%s: %v\n", addr, err)
 		return nil
 	}
 	fmt.Fprintf(os.Stderr, "gaprof agent: listening on http://%s\n", listener.Addr())
-	a := newAgent(token)
-	server := &http.Server{Handler: a, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: keepFor}
-	go func() { fmt.Fprintf(os.Stderr, "gaprof agent: stopped: %v\n", server.Serve(listener)) }()
+	go func() { fmt.Fprintf(os.Stderr, "gaprof agent: stopped: %v\n", side.Serve(listener)) }()
 	go func() {
 		for now := range time.Tick(keepFor / 5) {
-			a.traces.expire(now)
+			a.traces.Expire(now)
 		}
 	}()
 	return a
 }
 
-func newAgent(token string) *Agent {
+func newAgent() *Agent {
 	instance := fmt.Sprintf("%x-%x", time.Now().UnixNano(), os.Getpid())
-	a := &Agent{token: token, instance: instance, traces: store{byID: map[uint64][]*record{}}}
+	a := &Agent{instance: instance}
 	mode := wire.ModeTimes
 	a.mode.Store(&mode)
 	a.delays.Store(&delaySet{})
 	return a
-}
-
-func listen(addr, token string) (net.Listener, error) {
-	resolved, err := net.ResolveTCPAddr("tcp", addr)
-	if err != nil {
-		return nil, fmt.Errorf("%w; give a host and a port, such as 127.0.0.1:7171", err)
-	}
-	if token == "" && !resolved.IP.IsLoopback() {
-		return nil, errors.New("any address but loopback needs GAPROF_AGENT_TOKEN; set it, or use 127.0.0.1")
-	}
-	return net.Listen("tcp", resolved.String())
 }
 
 // Observe traces the calling goroutine if req is tagged. It then returns a
@@ -93,7 +91,15 @@ func (a *Agent) Observe(req *http.Request) (finish func()) {
 		return nil
 	}
 	delete(req.Header, wire.TraceHeader)
-	id, err := strconv.ParseUint(tags[0], 16, 64)
+	return a.observeTag(tags[0])
+}
+
+func (a *Agent) observeTag(tag string) (finish func()) {
+	if tag == "" {
+		return nil
+	}
+	tag, wantsExamples := strings.CutSuffix(tag, wire.ExampleSuffix)
+	id, err := strconv.ParseUint(tag, 16, 64)
 	mode := *a.mode.Load()
 	if err != nil || mode == wire.ModeOff {
 		return nil
@@ -103,14 +109,16 @@ func (a *Agent) Observe(req *http.Request) (finish func()) {
 		delays.methods = nil
 	}
 	before := processTime()
-	r := a.traces.open(id, func() *tracer.Trace {
-		return tracer.Begin(mode == wire.ModeTimes, delays.methods, int64(delays.each), a.probed.Load().current())
+	var trace *tracer.Trace
+	r := a.traces.Open(id, func() tracedRequest {
+		trace = tracer.Begin(mode == wire.ModeTimes, wantsExamples, delays.methods, int64(delays.each), a.probed.Load().current())
+		return tracedRequest{trace: trace}
 	})
 	if r == nil {
 		return nil
 	}
 	return func() {
-		tracer.End(r.trace)
-		a.traces.finish(r, time.Now(), processTime()-before)
+		tracer.End(trace)
+		a.traces.Finish(r, tracedRequest{trace, processTime() - before}, tracer.Footprint(trace))
 	}
 }

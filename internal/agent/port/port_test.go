@@ -30,8 +30,8 @@ func TestRefusals(t *testing.T) {
 		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		req.Header.Set(wire.VersionHeader, wire.Version)
 		c.change(req)
-		a, reply := newAgent(""), httptest.NewRecorder()
-		a.ServeHTTP(reply, req)
+		a, reply := newAgent(), httptest.NewRecorder()
+		SidePort{Dispatch: a.dispatch}.ServeHTTP(reply, req)
 		if obeyed := *a.mode.Load() == wire.ModeOff; reply.Code != c.want || obeyed != (c.want == http.StatusOK) {
 			t.Errorf("%s got status %d, obeyed %t", name, reply.Code, obeyed)
 		}
@@ -43,32 +43,32 @@ func observe(a *Agent, id uint64) (finish func()) {
 }
 
 func kept(a *Agent, id uint64) bool {
-	records, _ := a.traces.take(id)
+	records, _ := a.traces.Take(id)
 	return len(records) > 0
 }
 
 func TestTagIsHiddenFromTheApp(t *testing.T) {
 	req := &http.Request{Header: http.Header{wire.TraceHeader: {"not a number"}}}
-	if finish := newAgent("").Observe(req); finish != nil || len(req.Header) != 0 {
+	if finish := newAgent().Observe(req); finish != nil || len(req.Header) != 0 {
 		t.Errorf("traced %t, header %v", finish != nil, req.Header)
 	}
 }
 
 func TestOnlyFinishedTracesExpire(t *testing.T) {
-	a := newAgent("")
+	a := newAgent()
 	observe(a, 1)()
 	observe(a, 2)()
 	defer observe(a, 3)()
-	if a.traces.expire(time.Now()); !kept(a, 2) {
+	if a.traces.Expire(time.Now()); !kept(a, 2) {
 		t.Error("a fresh trace expired")
 	}
-	if a.traces.expire(time.Now().Add(2 * keepFor)); kept(a, 1) || !kept(a, 3) || a.traces.size != 0 {
+	if a.traces.Expire(time.Now().Add(2 * keepFor)); kept(a, 1) || !kept(a, 3) || a.traces.size != 0 {
 		t.Errorf("after expiry the store holds %v in %d bytes", a.traces.byID, a.traces.size)
 	}
 }
 
 func TestOldestTracesMakeRoom(t *testing.T) {
-	a := newAgent("")
+	a := newAgent()
 	const last = keepBytes / recordBytes
 	for id := range uint64(last) {
 		observe(a, id+1)()
@@ -79,7 +79,7 @@ func TestOldestTracesMakeRoom(t *testing.T) {
 }
 
 func TestRunningTracesAreBounded(t *testing.T) {
-	a := newAgent("")
+	a := newAgent()
 	for range maxRunning {
 		defer observe(a, 1)()
 	}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -103,7 +104,8 @@ func (l *runtimeLease) renew() {
 
 // finish puts the runtime back, and returns the execution trace.
 func (l *runtimeLease) finish() ([]byte, error) {
-	if leased.current = nil; l.sampling {
+	leased.current = nil
+	if l.sampling {
 		runtime.MemProfileRate = l.foundRate
 	}
 	if l.execution == nil {
@@ -121,7 +123,8 @@ func (l *runtimeLease) finish() ([]byte, error) {
 func readExecution() (data []byte) {
 	total := 0
 	for chunk := runtime.ReadTrace(); chunk != nil; chunk = runtime.ReadTrace() {
-		if total += len(chunk); total > wire.MaxExecutionBytes {
+		total += len(chunk)
+		if total > wire.MaxExecutionBytes {
 			data = nil
 		} else {
 			data = append(data, chunk...)
@@ -143,7 +146,14 @@ func MarkHandler(req *http.Request) (end func()) {
 	if !leased.marking.Load() {
 		return nil
 	}
-	tracer.Mark(wire.MarkBegin, req.Header.Get(wire.TraceHeader))
+	return markTag(req.Header.Get(wire.TraceHeader))
+}
+
+func markTag(tag string) (end func()) {
+	if !leased.marking.Load() {
+		return nil
+	}
+	tracer.Mark(wire.MarkBegin, strings.TrimSuffix(tag, wire.ExampleSuffix))
 	return func() { tracer.Mark(wire.MarkEnd, "") }
 }
 
@@ -158,7 +168,8 @@ func encodeHeap(withSites bool) (reply []byte) {
 			reply = tracer.AppendNumber(reply, n)
 		}
 	}
-	if put(int64(totals.HeapAlloc), int64(totals.TotalAlloc), int64(totals.Mallocs)); !withSites {
+	put(int64(totals.HeapAlloc), int64(totals.TotalAlloc), int64(totals.Mallocs))
+	if !withSites {
 		return reply
 	}
 	indexes := map[uintptr]int64{}

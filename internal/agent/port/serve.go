@@ -3,8 +3,6 @@ package port
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -14,64 +12,13 @@ import (
 	"github.com/gaprof/gaprof/internal/agent/wire"
 )
 
-const maxCallBytes = 1 << 20
-
-// ServeHTTP answers a call of the side port.
-func (a *Agent) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	w.Header().Set(wire.VersionHeader, wire.Version)
-	if status, reason := a.refusal(req); status != 0 {
-		http.Error(w, reason, status)
-		return
-	}
-	req.Body = http.MaxBytesReader(w, req.Body, maxCallBytes)
-	var reply []byte
-	err := req.ParseForm()
-	if err == nil {
-		reply, err = a.dispatch(req.URL.Path, req.PostForm)
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
-	_, _ = w.Write(reply) // A caller that has gone away needs no answer.
-}
-
-// refusal returns the status and reason with which to turn req away, or 0.
-func (a *Agent) refusal(req *http.Request) (status int, reason string) {
-	switch {
-	case req.Header.Get("Origin") != "":
-		return http.StatusForbidden, "web pages may not call the gaprof agent"
-	case req.Method != http.MethodPost || req.Header.Get(wire.VersionHeader) != wire.Version:
-		return http.StatusBadRequest, "this is the side port of a gaprof agent, protocol " + wire.Version + "; name it in the campaign under traces.agent"
-	case a.token == "" && !namesLoopback(req.Host):
-		// A page whose DNS name has been pointed at loopback still sends that name.
-		return http.StatusForbidden, "without GAPROF_AGENT_TOKEN the agent answers only to localhost or a loopback address"
-	case a.token != "" && !sameSecret(req.Header.Get("Authorization"), "Bearer "+a.token):
-		return http.StatusUnauthorized, "wrong or missing token"
-	}
-	return 0, ""
-}
-
-func namesLoopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
-
-// sameSecret compares in constant time. net/http does not import crypto/subtle.
-func sameSecret(given, want string) bool {
-	difference := len(given) ^ len(want)
-	for i := range len(given) {
-		difference |= int(given[i] ^ want[i%len(want)])
-	}
-	return difference == 0
-}
+// frameworkModules has the name in wire.StatusFramework of each ORM that gaprof has advice for.
+var frameworkModules = map[string]string{"gorm.io/gorm": "gorm", "entgo.io/ent": "ent", "github.com/uptrace/bun": "bun"}
 
 func (a *Agent) dispatch(call string, form url.Values) ([]byte, error) {
 	switch call {
 	case wire.PathStatus:
-		return []byte(*a.mode.Load()), nil
+		return a.describe(), nil
 	case wire.PathMode:
 		return nil, a.setMode(form.Get("mode"))
 	case wire.PathDelay:
@@ -84,10 +31,28 @@ func (a *Agent) dispatch(call string, form url.Values) ([]byte, error) {
 	switch group, _, _ := strings.Cut(strings.TrimPrefix(call, "/"), "/"); group {
 	case "runtime":
 		return a.diagnose(call, form)
+	case "sample":
+		return a.window.serve(call, form.Get("window"))
 	case "source":
 		return a.source(call, form)
 	}
 	return nil, fmt.Errorf("no call %q", call)
+}
+
+func (a *Agent) describe() []byte {
+	about := url.Values{
+		wire.StatusMode:    {*a.mode.Load()},
+		wire.StatusRuntime: {"go"},
+		wire.StatusTree:    {"1"},
+		wire.StatusSampler: {"pprof"},
+		wire.StatusWindow:  {leastWindow.String()},
+	}
+	for module, name := range frameworkModules {
+		if _, ok := moduleVersions()[module]; ok {
+			about.Add(wire.StatusFramework, name)
+		}
+	}
+	return []byte(about.Encode())
 }
 
 func (a *Agent) setMode(mode string) error {
@@ -112,21 +77,52 @@ func (a *Agent) setDelays(form url.Values) error {
 	return nil
 }
 
-func (a *Agent) deliver(form url.Values) ([]byte, error) {
+// ReadCollection reads the form of a call to wire.PathCollect. known is
+// the number of methods that the caller has from this instance of the agent.
+func ReadCollection(form url.Values, instance string) (ids []uint64, known int, err error) {
 	fields := strings.Split(form.Get("ids"), ".")
 	if len(fields) > wire.MaxIDs {
-		return nil, fmt.Errorf("at most %d traces can be collected at once", wire.MaxIDs)
+		return nil, 0, fmt.Errorf("at most %d traces can be collected at once", wire.MaxIDs)
 	}
-	ids := make([]uint64, len(fields))
+	ids = make([]uint64, len(fields))
 	for i, field := range fields {
-		var err error
 		if ids[i], err = strconv.ParseUint(field, 16, 64); err != nil {
-			return nil, fmt.Errorf("bad id: %w", err)
+			return nil, 0, fmt.Errorf("bad id: %w", err)
 		}
 	}
-	known, err := strconv.Atoi(form.Get("known"))
-	if err != nil || form.Get("instance") != a.instance {
+	known, err = strconv.Atoi(form.Get("known"))
+	if err != nil || form.Get("instance") != instance {
 		known = 0
 	}
-	return a.traces.collect(tracer.AppendText(nil, a.instance), known, ids), nil
+	return ids, known, nil
+}
+
+func (a *Agent) deliver(form url.Values) ([]byte, error) {
+	ids, known, err := ReadCollection(form, a.instance)
+	if err != nil {
+		return nil, err
+	}
+	a.traces.Await(ids)
+	a.encoding.Lock()
+	defer a.encoding.Unlock()
+	body, frames := make([]byte, 0, 4096), frameNumbers{}
+	var counters []byte
+	var count int64
+	for position, id := range ids {
+		requests, running := a.traces.Take(id)
+		for _, r := range requests {
+			const allocations = 0 // The runtime counts them only for the whole process.
+			body = tracer.AppendNumber(body, int64(position))
+			if running {
+				body = append(body, 1, 0, allocations)
+			} else {
+				body = append(tracer.AppendNumber(append(body, 0), int64(r.cpu)), allocations)
+			}
+			body = tracer.Encode(body, r.trace, frames.appendCallers)
+			counters = tracer.EncodeCounters(counters, r.trace, int64(position))
+			count++
+		}
+	}
+	head := tracer.EncodeMethods(tracer.AppendText(nil, a.instance), known)
+	return append(append(tracer.AppendNumber(head, count), body...), counters...), nil
 }

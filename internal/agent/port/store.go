@@ -4,8 +4,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/gaprof/gaprof/internal/agent/tracer"
 )
 
 const (
@@ -16,57 +14,58 @@ const (
 	recordBytes = 1024
 	// maxRunning bounds the requests that are traced at once. Further ones are served untraced.
 	maxRunning = 1024
-	// grace is how long a collection waits for handlers, whose answer can reach the client before they return.
+	// grace is how long a collection waits for handlers, whose response can reach the client before they return.
 	grace = 50 * time.Millisecond
 )
 
-// record is one traced request.
-type record struct {
-	id    uint64
-	trace *tracer.Trace
+// Record is the place of one traced request among the Records.
+type Record[T any] struct {
+	id      uint64
+	payload T
 	// done is closed when the handler has returned.
 	done chan struct{}
 
 	// The rest is set when the handler has returned.
 	finished     time.Time
-	cpu          time.Duration
 	size         int
-	older, newer *record
+	older, newer *Record[T]
 }
 
-// store keeps traces until they are collected.
-type store struct {
+// Records keeps what is known of tagged requests until they are collected.
+// The zero value is empty. It is safe for concurrent use, but does not guard the insides of a T.
+type Records[T any] struct {
 	mu sync.Mutex
 	// byID has several records for an id if a client repeats its header, as on a redirect.
-	byID map[uint64][]*record
+	byID map[uint64][]*Record[T]
 	// oldest and newest are the ends of the list of finished records.
-	oldest, newest *record
+	oldest, newest *Record[T]
 	size, running  int
-
-	// encoding serialises the tracer's encoder, without holding up requests.
-	encoding sync.Mutex
 }
 
-// open adds a record and starts its trace. It returns nil if too many are running.
-func (s *store) open(id uint64, start func() *tracer.Trace) *record {
+// Open adds a running request, for which it calls start. It returns nil if too many are running.
+func (s *Records[T]) Open(id uint64, start func() T) *Record[T] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.running >= maxRunning {
 		return nil
 	}
+	if s.byID == nil {
+		s.byID = map[uint64][]*Record[T]{}
+	}
 	s.running++
-	r := &record{id: id, done: make(chan struct{})}
+	r := &Record[T]{id: id, payload: start(), done: make(chan struct{})}
 	s.byID[id] = append(s.byID[id], r)
-	r.trace = start()
 	return r
 }
 
-func (s *store) finish(r *record, now time.Time, cpu time.Duration) {
+// Finish must be called once for each record. final takes the place of what start returned, and holds about size bytes.
+func (s *Records[T]) Finish(r *Record[T], final T, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running--
-	r.finished, r.cpu, r.size = now, cpu, recordBytes+tracer.Footprint(r.trace)
-	if r.older = s.newest; r.older != nil {
+	r.payload, r.finished, r.size = final, time.Now(), recordBytes+size
+	r.older = s.newest
+	if r.older != nil {
 		r.older.newer = r
 	} else {
 		s.oldest = r
@@ -79,7 +78,8 @@ func (s *store) finish(r *record, now time.Time, cpu time.Duration) {
 	}
 }
 
-func (s *store) expire(now time.Time) {
+// Expire forgets the records that nobody has collected in time. Call it about once a minute.
+func (s *Records[T]) Expire(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.oldest != nil && now.Sub(s.oldest.finished) > keepFor {
@@ -88,7 +88,7 @@ func (s *store) expire(now time.Time) {
 }
 
 // drop forgets a finished record. The caller holds mu.
-func (s *store) drop(r *record) {
+func (s *Records[T]) drop(r *Record[T]) {
 	if r.older != nil {
 		r.older.newer = r.newer
 	} else {
@@ -101,16 +101,16 @@ func (s *store) drop(r *record) {
 	}
 	r.older, r.newer = nil, nil
 	s.size -= r.size
-	if rest := slices.DeleteFunc(s.byID[r.id], func(other *record) bool { return other == r }); len(rest) > 0 {
+	if rest := slices.DeleteFunc(s.byID[r.id], func(other *Record[T]) bool { return other == r }); len(rest) > 0 {
 		s.byID[r.id] = rest
 	} else {
 		delete(s.byID, r.id)
 	}
 }
 
-// await returns when the requests with these ids have finished, or after grace.
-func (s *store) await(ids []uint64) {
-	var pending []*record
+// Await returns when the requests with these ids have finished, or after grace.
+func (s *Records[T]) Await(ids []uint64) {
+	var pending []*Record[T]
 	s.mu.Lock()
 	for _, id := range ids {
 		for _, r := range s.byID[id] {
@@ -134,40 +134,17 @@ func (s *store) await(ids []uint64) {
 	}
 }
 
-// take returns the records of id, and forgets them unless one is still running.
-func (s *store) take(id uint64) (records []*record, running bool) {
+// Take returns the requests that carried id, and forgets them unless one is still running.
+func (s *Records[T]) Take(id uint64) (requests []T, running bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	records = slices.Clone(s.byID[id])
-	if slices.ContainsFunc(records, func(r *record) bool { return r.finished.IsZero() }) {
-		return records, true
-	}
-	for _, r := range records {
-		s.drop(r)
-	}
-	return records, false
-}
-
-// collect appends to head the methods after the known ones, and the traces of ids.
-func (s *store) collect(head []byte, known int, ids []uint64) []byte {
-	s.await(ids)
-	s.encoding.Lock()
-	defer s.encoding.Unlock()
-	body := make([]byte, 0, 4096)
-	var counters []byte
-	var count int64
-	for position, id := range ids {
-		records, running := s.take(id)
-		for _, r := range records {
-			if body = tracer.AppendNumber(body, int64(position)); running {
-				body = append(body, 1, 0)
-			} else {
-				body = tracer.AppendNumber(append(body, 0), int64(r.cpu))
-			}
-			body = tracer.Encode(body, r.trace)
-			counters = tracer.EncodeCounters(counters, r.trace, int64(position))
-			count++
+	kept := slices.Clone(s.byID[id])
+	running = slices.ContainsFunc(kept, func(r *Record[T]) bool { return r.finished.IsZero() })
+	for _, r := range kept {
+		requests = append(requests, r.payload)
+		if !running {
+			s.drop(r)
 		}
 	}
-	return append(append(tracer.AppendNumber(tracer.EncodeMethods(head, known), count), body...), counters...)
+	return requests, running
 }

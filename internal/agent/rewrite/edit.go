@@ -1,6 +1,6 @@
 // Package rewrite changes Go source on its way to the compiler. Instrument adds
 // probes to a package of the app, and a Host takes the agent into a package of the
-// standard library.
+// standard library, or into a library that bypasses one.
 //
 // Every change is spliced into an existing line, or put under a line directive, so
 // that panics, profiles and log lines keep their positions. The package reads and writes no files.
@@ -13,6 +13,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"maps"
 	"slices"
 )
 
@@ -29,6 +30,19 @@ type Result struct {
 	Changed map[string][]byte
 	// Added files must be compiled before the others, or they would change the order in which variables are initialised.
 	Added []File
+}
+
+// Then makes a further change to the files that r was made from, and returns the sum of the two.
+func (r Result) Then(files []File, change func([]File) (Result, error)) (Result, error) {
+	files = slices.Clone(files)
+	for i, file := range files {
+		if text, ok := r.Changed[file.Path]; ok {
+			_, files[i].Text, _ = bytes.Cut(text, []byte("\n")) // The first line is the directive that edited adds.
+		}
+	}
+	next, err := change(files)
+	maps.Copy(r.Changed, next.Changed)
+	return Result{Changed: r.Changed, Added: slices.Concat(r.Added, next.Added)}, err
 }
 
 // source is a parsed file with the edits to make in it.

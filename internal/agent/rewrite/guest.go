@@ -65,7 +65,7 @@ func topLevelNames(sources []*source) map[string]bool {
 }
 
 // mergeImports removes the imports of the host and of the agent's packages. It
-// returns what takes the place of each removed qualifier.
+// returns what takes the place of each qualifier.
 func (h Host) mergeImports(s *source, agent map[string][]File) map[string]string {
 	qualifiers := map[string]string{}
 	for _, spec := range s.syntax.Imports {
@@ -79,6 +79,7 @@ func (h Host) mergeImports(s *source, agent map[string][]File) map[string]string
 		case imported == "sync/atomic" && h.Path == "runtime":
 			replacement = `"internal/runtime/atomic"`
 		default:
+			qualifiers[name] = name + "."
 			continue
 		}
 		s.replace(spec.Pos(), spec.End(), replacement)
@@ -90,7 +91,7 @@ func (h Host) mergeImports(s *source, agent map[string][]File) map[string]string
 // names. That includes fields and locals, which is harmless as long as no guest
 // names something at the top level like a member of a foreign type that it uses.
 func (h Host) rename(s *source, own map[string]bool, qualifiers map[string]string) {
-	s.replace(s.syntax.Name.Pos(), s.syntax.Name.End(), path.Base(h.Path))
+	s.replace(s.syntax.Name.Pos(), s.syntax.Name.End(), h.name)
 	for _, decl := range s.syntax.Decls {
 		ast.Inspect(decl, func(node ast.Node) bool {
 			switch node := node.(type) {
@@ -113,9 +114,12 @@ var exportedName = regexp.MustCompile(`\b[A-Z]\w*`)
 
 // links returns the file that ties a host to the tracer's exported names. In
 // package runtime it lets the linker hand them out. Elsewhere it declares the
-// functions, from their own signatures, and the types as opaque.
+// functions, from their own signatures, and the types as opaque. It also has the host's offers and support.
 func (h Host) links(tracer []*source) []byte {
-	out := fmt.Appendf(nil, "package %s\n\nimport _ \"unsafe\"\n\n", path.Base(h.Path))
+	out := fmt.Appendf(nil, "package %s\n\nimport _ \"unsafe\"\n\n", h.name)
+	for _, name := range h.offers {
+		out = fmt.Appendf(out, "//go:linkname %s%s\n", guestPrefix, name)
+	}
 	home := slices.Contains(h.guests, tracerGuest)
 	for _, s := range tracer {
 		ast.Inspect(s.syntax, func(node ast.Node) bool {
@@ -143,5 +147,5 @@ func (h Host) links(tracer []*source) []byte {
 			return false
 		})
 	}
-	return out
+	return append(out, h.support...)
 }

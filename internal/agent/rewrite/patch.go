@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"go/types"
 	"slices"
 	"strings"
 )
@@ -45,12 +46,18 @@ func (h Host) patch(files []File) ([]*source, error) {
 
 // mayApply saves parsing most files of the host.
 func (p patch) mayApply(text []byte) bool {
+	if p.place == atCall {
+		return bytes.Contains(text, []byte(p.target+"("))
+	}
 	name := p.target[strings.LastIndexByte(p.target, '.')+1:]
 	return bytes.Contains(text, []byte(" "+name+"(")) || bytes.Contains(text, []byte("type "+name+" struct"))
 }
 
-// apply reports whether s declares the target.
+// apply reports whether s has the target.
 func (p patch) apply(s *source) bool {
+	if p.place == atCall {
+		return p.replaceCalls(s)
+	}
 	for _, decl := range s.syntax.Decls {
 		if at := p.position(decl); at.IsValid() {
 			s.insert(at, p.code)
@@ -58,6 +65,16 @@ func (p patch) apply(s *source) bool {
 		}
 	}
 	return false
+}
+
+func (p patch) replaceCalls(s *source) (found bool) {
+	for node := range ast.Preorder(s.syntax) {
+		if call, ok := node.(*ast.CallExpr); ok && types.ExprString(call.Fun) == p.target {
+			s.replace(call.Pos(), call.Lparen+1, p.code)
+			found = true
+		}
+	}
+	return found
 }
 
 func (p patch) position(decl ast.Decl) token.Pos {

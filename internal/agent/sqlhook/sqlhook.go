@@ -1,5 +1,5 @@
 // Package sqlhook reports the SQL statements of a traced request to package
-// tracer, without their values.
+// tracer. Their values are left out, unless the request asks for examples.
 //
 // It is compiled into the app as part of database/sql, so it imports only what
 // that package imports.
@@ -17,16 +17,23 @@ type Work struct {
 	start     int64
 }
 
-// StartQuery counts a run of query through the given driver, and starts to time it.
-// The same goroutine must call StopQuery.
-func StartQuery(sqlDriver any, query string) Work {
-	return StartRows(tracer.OpenStatement(Normalize(query, isMySQL(sqlDriver))))
+// StartQuery counts a run of query through the given driver, and starts to time it. The same goroutine must
+// call StopQuery. What a driver runs meanwhile is part of that statement, and is not counted again.
+func StartQuery(sqlDriver any, query string, args []any) Work {
+	if tracer.CurrentStatement() != nil {
+		return Work{}
+	}
+	statement := tracer.OpenStatement(Normalize(query, isMySQL(sqlDriver)))
+	if statement != nil && tracer.NeedsExample(statement) {
+		tracer.SetExample(statement, encodeExample(query, args))
+	}
+	return StartRows(statement)
 }
 
 // StopQuery ends what StartQuery began.
-func (w Work) StopQuery() {
+func StopQuery(w Work) {
 	if w.statement != nil {
-		w.StopRows()
+		StopRows(w)
 		tracer.CloseStatement(w.statement)
 	}
 }
@@ -40,7 +47,7 @@ func StartRows(statement *tracer.Statement) Work {
 }
 
 // StopRows ends what StartRows began.
-func (w Work) StopRows() {
+func StopRows(w Work) {
 	if w.statement != nil {
 		tracer.StopWork(w.statement, w.start)
 	}

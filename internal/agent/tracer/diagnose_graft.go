@@ -17,3 +17,18 @@ func HeapSites(visit func(stack []uintptr, size, allocs, frees int64)) {
 		visit(b.stk(), int64(b.size), int64(allocs), int64(frees))
 	}
 }
+
+// WalkStack can tell the line of an inlined function, which the runtime's exported names cannot.
+func WalkStack(stack []uintptr, visit func(name, file string, line, start int) bool) {
+	calls := CallersFrames(stack)
+	for more := len(stack) > 0; more; {
+		var call Frame
+		call, more = calls.Next()
+		if !visit(call.Function, call.File, call.Line, call.startLine) {
+			return
+		}
+	}
+}
+
+// BuildInfo spares the app an import of runtime/debug.
+func BuildInfo() string { return modinfo }

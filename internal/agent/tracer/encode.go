@@ -13,11 +13,11 @@ type path struct {
 	query int32
 }
 
-// query sums the statements of one path that have the same text.
+// query sums the statements of one path that have the same text and stack.
 type query struct {
-	text           string
-	path, previous int32
-	calls, total   int64
+	first              *Statement
+	path, previous     int32
+	calls, rows, total int64
 }
 
 // share is what one node adds to its path.
@@ -38,10 +38,12 @@ var merged merger
 
 // Encode appends the nodes and statements of t to buf, in the format of package
 // wire. If t still runs, its open calls have their time so far.
-// Calls of Encode and EncodeMethods must not overlap.
-func Encode(buf []byte, t *Trace) []byte {
+// appendFrames writes the count and frames of a stack. Calls of Encode and EncodeMethods must not overlap.
+func Encode(buf []byte, t *Trace, appendFrames func(buf []byte, stack []uintptr) []byte) []byte {
 	merged.addTrace(t)
-	buf = merged.encode(buf)
+	buf = merged.encodePaths(buf)
+	buf = merged.encodeQueries(buf, false, appendFrames)
+	buf = merged.encodeQueries(buf, true, appendFrames)
 	merged.reset()
 	return buf
 }
@@ -61,6 +63,7 @@ func EncodeMethods(buf []byte, known int) []byte {
 			helper = 1
 		}
 		buf = AppendNumber(AppendNumber(AppendNumber(buf, int64(m.line)), int64(m.within)), helper)
+		buf = append(buf, 0, 0, 0) // A traced method has no package, version or looped names.
 	}
 	return buf
 }
@@ -179,17 +182,18 @@ func (m *merger) addStatement(at int32, s *Statement, now int64) {
 	}
 	p := &m.paths[at]
 	for i := p.query; i != 0; i = m.queries[i-1].previous {
-		if q := &m.queries[i-1]; q.text == s.text {
+		if q := &m.queries[i-1]; q.first.isLike(s) {
 			q.calls += s.calls
+			q.rows += s.rows.Load()
 			q.total += total
 			return
 		}
 	}
-	m.queries = append(m.queries, query{text: s.text, path: at, previous: p.query, calls: s.calls, total: total})
+	m.queries = append(m.queries, query{first: s, path: at, previous: p.query, calls: s.calls, rows: s.rows.Load(), total: total})
 	p.query = int32(len(m.queries))
 }
 
-func (m *merger) encode(buf []byte) []byte {
+func (m *merger) encodePaths(buf []byte) []byte {
 	buf = AppendNumber(buf, int64(len(m.paths)))
 	for i := range m.paths {
 		p := &m.paths[i]
@@ -202,10 +206,32 @@ func (m *merger) encode(buf []byte) []byte {
 			buf = AppendNumber(buf, n)
 		}
 	}
-	buf = AppendNumber(buf, int64(len(m.queries)))
+	return buf
+}
+
+func (m *merger) encodeQueries(buf []byte, outgoing bool, appendFrames func([]byte, []uintptr) []byte) []byte {
+	var count int64
 	for _, q := range m.queries {
-		buf = AppendNumber(AppendText(buf, q.text), int64(q.path))
-		buf = AppendNumber(AppendNumber(buf, q.calls), q.total)
+		if q.first.outgoing == outgoing {
+			count++
+		}
+	}
+	buf = AppendNumber(buf, count)
+	for _, q := range m.queries {
+		if q.first.outgoing != outgoing {
+			continue
+		}
+		const cached = 0
+		buf = AppendText(buf, q.first.text)
+		for _, n := range [...]int64{int64(q.path), q.calls, cached, q.rows, q.total} {
+			buf = AppendNumber(buf, n)
+		}
+		buf = appendFrames(buf, q.first.stack)
+		var data []byte
+		if example := q.first.example.Load(); example != nil {
+			data = example.data
+		}
+		buf = append(AppendNumber(buf, int64(len(data))), data...)
 	}
 	return buf
 }

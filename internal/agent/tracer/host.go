@@ -13,6 +13,7 @@ import (
 var (
 	simulatedNow       int64 = 1
 	simulatedGoroutine       = new(binding)
+	simulatedStack     []uintptr
 )
 
 type hostLock struct{ m sync.Mutex }
@@ -20,8 +21,9 @@ type hostLock struct{ m sync.Mutex }
 func (l *hostLock) acquire() { l.m.Lock() }
 func (l *hostLock) release() { l.m.Unlock() }
 
-func hostBinding() *binding { return simulatedGoroutine }
-func hostNow() int64        { return simulatedNow }
+func hostBinding() *binding           { return simulatedGoroutine }
+func hostNow() int64                  { return simulatedNow }
+func hostCallers(stack []uintptr) int { return copy(stack, simulatedStack) }
 
 func hostFingerprint(value any, _ bool) uint64 {
 	return crc64.Checksum(fmt.Append(nil, value), crc64.MakeTable(crc64.ISO))

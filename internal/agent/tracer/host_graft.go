@@ -13,6 +13,8 @@ func hostBinding() *binding { return &getg().gaprof }
 func hostNow() int64        { return nanotime() }
 func hostSleep(ns int64)    { timeSleep(ns) }
 
+func hostCallers(stack []uintptr) int { return callers(1, stack) }
+
 // The functions below are called from the runtime's own: see the patches in package rewrite.
 
 func onGo(child, parent *g) {

@@ -9,7 +9,7 @@ var rootMethod = Method{name: "request"}
 
 // Trace is the record of one request.
 type Trace struct {
-	timed bool
+	timed, wantsExamples bool
 	// ended is the time at which the handler returned, and 0 until then.
 	ended atomic.Int64
 
@@ -68,8 +68,8 @@ type binding struct {
 
 // Begin traces the calling goroutine, and those it starts, until End. Unless
 // timed, calls are only counted. Each delayed method sleeps once, for delay nanoseconds. probes may be nil.
-func Begin(timed bool, delayed []string, delay int64, probes *Probes) *Trace {
-	t := &Trace{timed: timed, delayed: delayed, delay: delay, slept: make([]atomic.Int32, len(delayed)), probes: probes}
+func Begin(timed, wantsExamples bool, delayed []string, delay int64, probes *Probes) *Trace {
+	t := &Trace{timed: timed, wantsExamples: wantsExamples, delayed: delayed, delay: delay, slept: make([]atomic.Int32, len(delayed)), probes: probes}
 	th := t.newThread(nil)
 	th.base.calls = 1
 	th.restart()

@@ -28,7 +28,7 @@ func spawn() func(body func()) {
 }
 
 func record(delayed []string, handler func()) *Trace {
-	t := Begin(true, delayed, 1e6, nil)
+	t := Begin(true, false, delayed, 1e6, nil)
 	handler()
 	End(t)
 	return t
@@ -213,7 +213,26 @@ func TestStatementsAreBounded(t *testing.T) {
 	})
 	var m merger
 	m.addTrace(trace)
-	if rest := m.queries[0]; len(m.queries) != maxStatements+1 || rest.text != otherStatements || rest.calls != 10 {
+	if rest := m.queries[0]; len(m.queries) != maxStatements+1 || rest.first.text != otherStatements || rest.calls != 10 {
 		t.Errorf("got %d statements, first %+v", len(m.queries), rest)
+	}
+}
+
+func TestStacksOfAStatementAreBounded(t *testing.T) {
+	defer func() { simulatedStack = nil }()
+	trace := record(nil, func() {
+		for depth := range 3 * maxStacks {
+			simulatedStack = append(simulatedStack, uintptr(depth+1))
+			CloseStatement(OpenStatement("SELECT ?"))
+		}
+	})
+	var m merger
+	m.addTrace(trace)
+	var calls int64
+	for _, q := range m.queries {
+		calls += q.calls
+	}
+	if len(m.queries) != maxStacks || calls != 3*maxStacks {
+		t.Errorf("got %d calls from %d stacks", calls, len(m.queries))
 	}
 }

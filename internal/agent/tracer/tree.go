@@ -38,6 +38,11 @@ type Method struct {
 	sites string
 }
 
+// Describe returns what a profile shows of m.
+func Describe(m *Method) (name, file string, line, within int) {
+	return m.name, m.file, int(m.line), int(m.within)
+}
+
 // Node is one goroutine's share of a call path.
 type Node struct {
 	// loops and activation come first: instrumented code reaches them through the node's address.

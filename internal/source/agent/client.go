@@ -1,5 +1,5 @@
-// Package agent fetches traces from the Go agent that gaprof build compiles into
-// an app, and controls that agent. internal/agent/wire defines the protocol.
+// Package agent fetches evidence from the side port of an app that was built by gaprof build or
+// started by gaprof exec, and controls its agent. internal/agent/wire defines the protocol.
 package agent
 
 import (
@@ -46,14 +46,16 @@ type Client struct {
 	methods  methodSet
 	// delayed, probing and switched say what Close has to undo.
 	delayed, probing, switched atomic.Bool
+	wantsExamples              atomic.Bool
 	// counters has the Counters of each *traces.Trace that was collected since the last Probe.
 	counters sync.Map
 }
 
 // About describes the agent.
 func (c *Client) About() source.About {
+	hasTree := c.replicas[0].app.HasTree
 	return source.About{
-		Source: result.Source{Name: "agent", Counts: true, Waits: true, Lines: true, SQL: true},
+		Source: result.Source{Name: "agent", Counts: hasTree, Waits: hasTree, Lines: true, SQL: true},
 		Hint:   "check that `traces.agent` belongs to the app under test, and that no proxy drops the header " + wire.TraceHeader,
 	}
 }
@@ -88,7 +90,11 @@ func Dial(ctx context.Context, urls []string, token string) (*Client, error) {
 
 // Tag returns the header that makes the app trace a request under id.
 func (c *Client) Tag(id uint64) (header, value string) {
-	return wire.TraceHeader, strconv.FormatUint(id, 16)
+	value = strconv.FormatUint(id, 16)
+	if c.wantsExamples.Load() {
+		value += wire.ExampleSuffix
+	}
+	return wire.TraceHeader, value
 }
 
 // Collect returns the evidence of each id, from whichever replica served it, or nil.
@@ -113,7 +119,8 @@ func (c *Client) Collect(ctx context.Context, ids []uint64) ([]*traces.Evidence,
 					sum.counters = sum.counters.with(sheet)
 				}
 			}
-			if found = append(found, sum.evidence); sum.evidence != nil && sum.counters != nil && c.probing.Load() {
+			found = append(found, sum.evidence)
+			if sum.evidence != nil && sum.counters != nil && c.probing.Load() {
 				c.counters.Store(sum.evidence.Trace, sum.counters)
 			}
 		}

@@ -27,12 +27,13 @@ func encode(fields ...any) (out []byte) {
 }
 
 var sampleReply = encode("instance", 0, 2,
-	"request", "", 0, 0, 0,
-	"main.f.func1", "f.go", 12, 6, 1,
-	1, 1, 1, 700, 2,
+	"request", "", 0, 0, 0, "", "", "",
+	"main.f.func1", "f.go", 12, 6, 1, "", "", "",
+	1, 1, 1, 700, 33, 2,
 	0, 0, 1, 0, 0, 900, 0,
 	1, 1, 2, 3, 4, 500, 60,
-	1, "SELECT ?", 1, 7, 80)
+	1, "SELECT ?", 1, 7, 2, 40, 80, 1, 0, "main.f", "f.go", 10, 0, 0, "", "", "", 11, string(encode("SELECT $1", "", wire.ArgInteger, "5")),
+	0)
 
 var sampleSheet = encode(1, "main.f", "f.go", "l\t13\t-1\t0\t1\tfor range x\n", 9, 2, 4, 3, 70, 0, 0, 0, 0, 0, 0, 0, 0, 0, 5, 1, 6, 0)
 
@@ -55,9 +56,14 @@ func TestDecode(t *testing.T) {
 			{Method: rootMethod, Parent: -1, Calls: 1, Time: 900},
 			{Method: method, Calls: 2, Recursions: 3, Loops: 4, Time: 500, Wait: 60},
 		}},
-		SQL:     []traces.Statement{{Text: "SELECT ?", Node: 1, Calls: 7, Time: 80}},
+		SQL: []traces.Statement{{
+			Text: "SELECT ?", Node: 1, Calls: 7, Cached: 2, Rows: 40, Time: 80,
+			Callers: []traces.Frame{{Method: &traces.Method{Name: "main.f", File: "f.go", Line: 10}, Line: 11}},
+			Example: &traces.Example{Text: "SELECT $1", Args: []any{int64(5)}},
+		}},
+		Calls:   []traces.Statement{},
 		Running: true,
-		Counts:  traces.Counts{CPU: 700},
+		Counts:  traces.Counts{CPU: 700, Allocations: 33},
 	}}}
 	if err != nil || !reflect.DeepEqual(got, want) || len(table.methods) != 2 {
 		t.Errorf("got %+v, %v", got, err)
@@ -86,12 +92,12 @@ func FuzzDecode(f *testing.F) {
 					t.Errorf("the sheet is %+v", sheet)
 				}
 			}
-			if r.evidence == nil {
+			if r.evidence == nil || r.evidence.Trace == nil {
 				continue
 			}
 			trace := r.evidence.Trace
 			for i, n := range trace.Nodes {
-				if n.Method == nil || int(n.Parent) >= i || (n.Parent < 0) != (i == 0) || n.Method.Library != (i == 0) {
+				if n.Method == nil || int(n.Parent) >= i || (n.Parent < 0) != (i == 0) || (n.Method == rootMethod) != (i == 0) {
 					t.Errorf("node %d is %+v", i, n)
 				}
 			}
@@ -113,20 +119,20 @@ func serve(t *testing.T, version string, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-func greeting(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(wire.ModeTimes)) }
+func greeting(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("mode=times")) }
 
 func TestDialSaysWhatToTry(t *testing.T) {
 	good := serve(t, wire.Version, greeting)
 	gone := httptest.NewServer(nil)
 	defer gone.Close()
 	for want, address := range map[string]string{
-		"must be a URL":      "127.0.0.1:7171",
-		"with no password":   "http://ann:secret@127.0.0.1:7171",
-		"not a gaprof agent": serve(t, "", greeting),
-		"speaks protocol":    serve(t, "0", greeting),
-		"garbled":            serve(t, wire.Version, func(http.ResponseWriter, *http.Request) {}),
-		"status 307":         serve(t, "", http.RedirectHandler(good, http.StatusTemporaryRedirect).ServeHTTP),
-		"GAPROF_AGENT set":   gone.URL,
+		"must be a URL":       "127.0.0.1:7171",
+		"with no password":    "http://ann:secret@127.0.0.1:7171",
+		"not a gaprof agent":  serve(t, "", greeting),
+		"build the app again": serve(t, "2", greeting),
+		"garbled":             serve(t, wire.Version, func(http.ResponseWriter, *http.Request) {}),
+		"status 307":          serve(t, "", http.RedirectHandler(good, http.StatusTemporaryRedirect).ServeHTTP),
+		"GAPROF_AGENT set":    gone.URL,
 	} {
 		if address == gone.URL {
 			gone.Close()

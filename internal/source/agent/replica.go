@@ -22,7 +22,8 @@ const maxReplyBytes = 128 << 20
 type replica struct {
 	base, token string
 	http        *http.Client
-	// foundIn is the mode that the agent had when it was dialled.
+	// app and foundIn are what the agent said, and the mode that it had, when it was dialled.
+	app     App
 	foundIn Mode
 
 	mu    sync.Mutex
@@ -38,15 +39,9 @@ func newReplica(address, token string, client *http.Client) (*replica, error) {
 	return &replica{base: strings.TrimRight(u.String(), "/"), token: token, http: client}, nil
 }
 
-func (r *replica) greet(ctx context.Context) error {
-	reply, err := r.call(ctx, wire.PathStatus, nil)
-	if err != nil {
-		return err
-	}
-	if r.foundIn = Mode(reply); !r.foundIn.valid() {
-		return fmt.Errorf("the agent at %s: %w", r.base, errGarbled)
-	}
-	return nil
+func (r *replica) greet(ctx context.Context) (err error) {
+	r.app, r.foundIn, err = r.status(ctx)
+	return err
 }
 
 func (r *replica) setMode(ctx context.Context, mode Mode) error {
@@ -123,7 +118,8 @@ func (r *replica) unreachable(ctx context.Context, err error) error {
 	if wrapper := new(url.Error); errors.As(err, &wrapper) {
 		err = wrapper.Err
 	}
-	return fmt.Errorf("cannot reach the agent at %s: %w; build the app with gaprof build, and start it with GAPROF_AGENT set to that host and port", r.base, err)
+	return fmt.Errorf("cannot reach the agent at %s: %w; start the app with GAPROF_AGENT set to that host and port, "+
+		"under gaprof exec or, if it is in Go, after gaprof build", r.base, err)
 }
 
 // check returns an error unless resp is an agent's consent.
@@ -132,7 +128,8 @@ func (r *replica) check(resp *http.Response) error {
 	case version == "":
 		return fmt.Errorf("%s is not a gaprof agent (it answered with status %d); give the address that the app has in GAPROF_AGENT, not the app's own", r.base, resp.StatusCode)
 	case version != wire.Version:
-		return fmt.Errorf("the agent at %s speaks protocol %.16q, and this gaprof %q; build the app again with this gaprof", r.base, version, wire.Version)
+		return fmt.Errorf("the agent at %s comes from another release of gaprof (it speaks protocol %.16q, and this one %q); "+
+			"build the app again with this release's gaprof build, or start it again with its gaprof exec", r.base, version, wire.Version)
 	case resp.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("the agent at %s needs the right token; set traces.token to the app's GAPROF_AGENT_TOKEN", r.base)
 	case resp.StatusCode != http.StatusOK:

@@ -22,6 +22,8 @@ var routes = map[string]func(w http.ResponseWriter, n int){
 	"/names":      names,
 	"/needle":     needle,
 	"/sql":        queries,
+	"/outgoing":   outgoing,
+	"/library":    library,
 	"/stuck":      stuck,
 	"/release":    release,
 	"/spin":       spin,
@@ -44,6 +46,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	address = listener.Addr().String()
 	fmt.Fprintf(os.Stderr, "app: listening on http://%s\n", listener.Addr())
 	go http.Serve(listener, router{})
 	io.Copy(io.Discard, os.Stdin)
