@@ -29,7 +29,9 @@ type Campaign struct {
 	Source []byte
 
 	Target *url.URL
-	Traces Traces
+	// Address is the Target as it may be shown and stored: a variable that reaches into its path stays ${NAME}.
+	Address string
+	Traces  Traces
 	// TLS is nil for the system's defaults.
 	TLS *tls.Config
 	// CurlFlags give curl the same settings.
@@ -250,9 +252,6 @@ func (c *Campaign) Bind(picked map[string][]any) error {
 func (c *Campaign) Excludes(method, path string) bool {
 	return matchAny(c.exclude, "", method, path)
 }
-
-// Redact replaces the secrets that the campaign has read by their names.
-func (c *Campaign) Redact(text string) string { return c.env.redact(text) }
 
 // Environ returns the environment for the campaign's commands.
 func (c *Campaign) Environ() []string {

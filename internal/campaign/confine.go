@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -107,9 +106,11 @@ func (r *reader) refuseSecrets(data []byte) {
 		}
 	}
 	walk(lifted)
-	maps.Copy(r.c.env.secrets, typed.secrets)
+	for name, value := range typed.overlay {
+		r.c.env.hide(name, value)
+	}
 	for i, line := range strings.Split(string(data), "\n") {
-		if text := comment.FindString(line); findSecrets(variablePattern.ReplaceAllString(text, "$$"), true) != nil {
+		if text := comment.FindString(line); findSecrets(text) != nil {
 			r.fail(&yaml.Node{Line: i + 1}, "comment", "seems to hold a secret, and the server stores none; remove it")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -109,7 +110,7 @@ func (r *reader) lookups(values *yaml.Node) {
 			continue
 		}
 		d.Save = []workload.Save{{Name: name.Value, From: r.extractor(s["pick"], at.in("pick").key)}}
-		r.c.Lookups = append(r.c.Lookups, Lookup{name.Value, r.compile(n, at.key, d), secretName.MatchString(name.Value)})
+		r.c.Lookups = append(r.c.Lookups, Lookup{name.Value, r.compile(n, at.key, d), secret.Named(name.Value)})
 	}
 }
 

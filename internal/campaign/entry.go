@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -189,8 +190,8 @@ func isUnset(v workload.Value) bool {
 	if parts, ok := v.(workload.Text); ok {
 		return slices.ContainsFunc(parts, isUnset)
 	}
-	secret, ok := v.(workload.Secret)
-	return ok && secret.Value == ""
+	variable, ok := v.(workload.Secret)
+	return ok && variable.Value == ""
 }
 
 func (r *reader) body(d *workload.Definition, s section, at place) {
@@ -219,7 +220,7 @@ func (r *reader) save(n *yaml.Node, key string, isLogin bool) (saves []workload.
 		}
 		saves = append(saves, workload.Save{
 			Name: name.Value, From: r.extractor(rule, within(key, name.Value)),
-			Secret: isLogin || secretName.MatchString(name.Value) || lookup(rule, "cookie") != nil,
+			Secret: isLogin || secret.Named(name.Value) || lookup(rule, "cookie") != nil,
 		})
 	}
 	return saves

@@ -1,12 +1,15 @@
 package campaign
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // These tags mark a ${NAME} that stands for a whole value. It is read even
@@ -18,13 +21,7 @@ const (
 
 var (
 	notIdentifier = regexp.MustCompile(`\W+`)
-	urlPassword   = regexp.MustCompile(`://[^\s/:@]*:([^\s/$][^\s/]*)@`)
-	// assignment is a name that a value follows: name=, "name": or --name.
-	assignment = regexp.MustCompile(`([\w.-]+)\\?["']?\s*([=:])\s*|--([\w-]+)\s+`)
-	assigned   = regexp.MustCompile(`^(?:"([^"$][^"]*)"|'([^']+)'|(?i:bearer +|basic +)?([^\s"'&;$][^\s"'&;]*))`)
-	// shellLogin is the password of `curl -u NAME:PASSWORD` or `mysql -pPASSWORD`.
-	shellLogin = regexp.MustCompile(`\s(?:(?:-u|--user)[\s=]*["']?[^\s:]+:|-p["']?)([^\s"'$][^\s"']*)`)
-	scheme     = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
+	scheme        = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
 	// label is text beside a slot that only introduces it, or is too short to be a credential.
 	label          = regexp.MustCompile(`^(?s:.{0,7}|[\s;,]*([A-Za-z]+ +|[\w.-]+=))$`)
 	unescapeBraces = strings.NewReplacer(`\{`, "{", `\}`, "}")
@@ -47,11 +44,19 @@ type lifter struct {
 type position struct {
 	// key is the nearest that is no operator, and outer the one above it. Both are in lower case.
 	key, outer string
-	secret     bool
+	// name is key as it was typed, whose capitals tell its words apart.
+	name string
+	// isCredential is set where every value is one, whatever its key.
+	isCredential bool
 	// inData is set where the keys are the app's, not gaprof's.
 	inData bool
 	// verbatim is set where nothing is expanded.
 	verbatim bool
+}
+
+// holds reports whether a value in this position is a credential. Under tls, key names a file.
+func (at position) holds(value string) bool {
+	return at.isCredential || (secret.Is(at.name, value) && (at.inData || at.outer != "tls"))
 }
 
 func (e *environment) lift(root *yaml.Node) {
@@ -91,8 +96,8 @@ func (l *lifter) walk(n *yaml.Node, at position) {
 		case name == "$const" || name == "$any" || name == "$of":
 			inner.verbatim = at.verbatim || name == "$const"
 		default:
-			inner.key, inner.outer = name, at.key
-			inner.secret = secretName.MatchString(name) || (at.key == "headers" && at.outer == "auth")
+			inner.key, inner.outer, inner.name = name, at.key, key.Value
+			inner.isCredential = at.key == "headers" && at.outer == "auth"
 			inner.verbatim = at.verbatim || (!at.inData && at.key == "graphql" && name != "variables")
 			inner.inData = at.inData || slices.Contains([]string{"json", "form", "multipart", "body", "query", "headers", "variables", "values"}, name)
 		}
@@ -107,15 +112,17 @@ func (l *lifter) scalar(n *yaml.Node, at position) {
 	}
 	isShell := (at.key == "reset" || at.key == "start") && at.outer == ""
 	switch {
-	case at.secret && (tag == "!!int" || tag == "!!float"):
-		l.whole(n, at.key, liftedNumber)
+	case tag == "!!int" || tag == "!!float":
+		if at.holds(n.Value) || secret.Find(n.Value) != nil {
+			l.whole(n, at.key, liftedNumber)
+		}
 	case at.verbatim || isShell:
 		// A shell expands nothing within single quotes, so a command is lifted whole too.
-		found := findSecrets(n.Value, isShell)
+		found := findSecrets(n.Value)
 		for _, s := range found {
-			l.env.hide(variableFor(s.key), n.Value[s.start:s.end])
+			l.env.hide(variableFor(s.Name), n.Value[s.Start:s.End])
 		}
-		if at.secret || len(found) > 0 {
+		if at.holds(n.Value) || len(found) > 0 {
 			l.whole(n, at.key, liftedText)
 		}
 	default:
@@ -141,43 +148,44 @@ func (l *lifter) template(text string, at position) string {
 	for _, span := range templatePattern.FindAllStringIndex(text, -1) {
 		if token := text[span[0]:span[1]]; token[0] != '\\' {
 			plain := text[end:span[0]]
-			out.WriteString(l.plain(plain, at.key, at.secret && !label.MatchString(plain), isRoute))
-			out.WriteString(l.fallback(token, at.secret))
+			out.WriteString(l.plain(plain, at.key, at.holds(plain) && !label.MatchString(plain), isRoute))
+			out.WriteString(l.fallback(token, at))
 			end = span[1]
 		}
 	}
-	out.WriteString(l.plain(text[end:], at.key, at.secret && (end == 0 || !label.MatchString(text[end:])), isRoute))
+	out.WriteString(l.plain(text[end:], at.key, at.holds(text[end:]) && (end == 0 || !label.MatchString(text[end:])), isRoute))
 	return out.String()
 }
 
-func (l *lifter) plain(text, key string, secret, isRoute bool) string {
-	if prefix := scheme.FindString(text); secret && prefix != text {
+func (l *lifter) plain(text, key string, isSecret, isRoute bool) string {
+	if prefix := scheme.FindString(text); isSecret && prefix != text {
 		return prefix + l.move(key, unescapeBraces.Replace(text[len(prefix):]))
 	}
 	var out strings.Builder
 	end := 0
-	for _, s := range findSecrets(text, false) {
-		value := unescapeBraces.Replace(text[s.start:s.end])
+	for _, s := range findSecrets(text) {
+		value := unescapeBraces.Replace(text[s.Start:s.End])
 		if isRoute {
 			value, _, _ = strings.Cut(value, "#")
 			value = unescape(value)
 		}
-		out.WriteString(text[end:s.start] + l.move(s.key, value))
-		end = s.end
+		out.WriteString(text[end:s.Start] + l.move(s.Name, value))
+		end = s.End
 	}
 	return out.String() + text[end:]
 }
 
 // fallback lifts the default of ${NAME:-default}.
-func (l *lifter) fallback(token string, secret bool) string {
+func (l *lifter) fallback(token string, at position) string {
 	name, fallback, _ := strings.Cut(strings.TrimPrefix(token[:len(token)-1], "${"), ":-")
-	if fallback == "" || isVariable(fallback) || (!secret && !secretName.MatchString(name) && findSecrets(fallback, false) == nil) {
+	if fallback == "" || isVariable(fallback) || (!at.holds(fallback) && findSecrets(token) == nil) {
 		return token
 	}
 	return "${" + name + ":-" + l.move(name, fallback) + "}"
 }
 
 func variableFor(key string) string {
+	key = cmp.Or(key, "token")
 	return "GAPROF_" + strings.ToUpper(notIdentifier.ReplaceAllString(key, "_"))
 }
 
@@ -196,50 +204,16 @@ func (l *lifter) move(key, value string) string {
 	return "${" + l.names[value] + "}"
 }
 
-// embedded is a secret within longer text.
-type embedded struct {
-	key        string
-	start, end int
-}
-
-// findSecrets returns, in order, the passwords of URLs and the values of secret-looking names.
-func findSecrets(text string, isShell bool) []embedded {
-	if !strings.ContainsAny(text, "=:-") {
-		return nil
-	}
-	var found []embedded
-	passwords := urlPassword.FindAllStringSubmatchIndex(text, -1)
-	if isShell {
-		passwords = append(passwords, shellLogin.FindAllStringSubmatchIndex(text, -1)...)
-	}
-	for _, span := range passwords {
-		found = append(found, embedded{"password", span[2], span[3]})
-	}
-	end := 0
-	for _, span := range assignment.FindAllStringSubmatchIndex(text, -1) {
-		key := text[max(span[2], span[6]):max(span[3], span[7])]
-		if span[0] < end || !secretName.MatchString(key) {
-			continue
-		}
-		value := assigned.FindStringSubmatchIndex(text[span[1]:])
-		if value == nil {
-			continue
-		}
-		s := embedded{key, span[1] + max(value[2], value[4], value[6]), span[1] + max(value[3], value[5], value[7])}
-		if word := text[s.start:s.end]; word[0] == '-' && strings.HasSuffix(word, "}") {
-			s.start, s.end = s.start+1, s.end-1 // the default of ${NAME:-default}
-		}
-		// After a colon, a bare word is prose or a GraphQL type, but for a header in a command.
-		isProse := span[4] >= 0 && text[span[4]] == ':' && value[6] >= 0 && !isShell
-		if word := text[s.start:s.end]; !isProse && !rangePattern.MatchString(word) && word != "" && !strings.EqualFold(word, "bearer") {
-			found, end = append(found, s), s.end
+// findSecrets returns, in order, the credentials in text, those among the defaults of its variables included.
+func findSecrets(text string) []secret.Span {
+	// A variable's name and default are not a name and its value, and a range of numbers is no secret.
+	blanked := variablePattern.ReplaceAllStringFunc(text, func(reference string) string { return "${" + strings.Repeat("_", len(reference)-3) + "}" })
+	found := slices.DeleteFunc(secret.Find(blanked), func(s secret.Span) bool { return rangePattern.MatchString(text[s.Start:s.End]) })
+	for _, span := range variablePattern.FindAllStringIndex(text, -1) {
+		name, fallback, _ := strings.Cut(text[span[0]+2:span[1]-1], ":-")
+		if !isVariable(fallback) && (secret.Is(name, fallback) || secret.Find(fallback) != nil) {
+			found = append(found, secret.Span{Start: span[1] - 1 - len(fallback), End: span[1] - 1, Name: name})
 		}
 	}
-	slices.SortFunc(found, func(a, b embedded) int { return a.start - b.start })
-	end = 0
-	return slices.DeleteFunc(found, func(s embedded) bool {
-		overlaps := s.start < end
-		end = max(end, s.end)
-		return overlaps
-	})
+	return secret.Merge(found)
 }

@@ -34,6 +34,7 @@ func (r *reader) settings() {
 	}
 	if top["target"] != nil {
 		c.Target = r.url(top["target"], "target")
+		c.Address = r.address(top["target"], c.Target)
 	} else if len(r.problems) == 0 {
 		r.fail(c.root, "target", "is missing; add the app's address, such as `target: http://127.0.0.1:8080`")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -92,7 +93,7 @@ func isLookup(n *yaml.Node) bool {
 func (r *reader) pickedChoice(name string) workload.Value {
 	var choice workload.Choice
 	for _, value := range r.picked[name] {
-		if secretName.MatchString(name) {
+		if secret.Named(name) {
 			choice = append(choice, workload.Secret{Name: strings.ToUpper(name), Value: value})
 		} else {
 			choice = append(choice, workload.Const{Value: value})

@@ -41,10 +41,11 @@ func optionVariable(i int) string { return "GAPROF_OPTION_" + strconv.Itoa(i+1) 
 // command reads a shell command, and checks that its variables are set. The shell expands them, so that a value stays text.
 func (r *reader) command(n *yaml.Node, key string) string {
 	text := r.text(n, key)
-	switch {
-	case strings.TrimSpace(text) == "":
+	if strings.TrimSpace(text) == "" {
 		return ""
-	case isLifted(n):
+	}
+	r.c.env.hideInherited()
+	if isLifted(n) {
 		r.text(&yaml.Node{Kind: yaml.ScalarNode, Value: text, Line: n.Line}, key)
 		return text
 	}

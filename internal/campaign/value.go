@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -215,7 +216,9 @@ func (r *reader) scalarValue(n *yaml.Node, at place) workload.Value {
 }
 
 // isSecret reports whether a ${NAME} here is a credential, and so text whatever it looks like.
-func (p place) isSecret() bool { return p.inAuth || secretName.MatchString(p.key) }
+func (p place) isSecret() bool {
+	return p.inAuth || secret.Named(p.key[strings.LastIndex(p.key, ".")+1:])
+}
 
 // environmental reads one ${NAME}. With isTyped, it may be a number or a bool.
 func (r *reader) environmental(n *yaml.Node, reference string, at place, isTyped bool) workload.Value {

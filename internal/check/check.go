@@ -57,7 +57,7 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*result.Check, error
 	w := c.Campaign.Workload
 	c.lab, c.latest = lab, make([]attempt, len(w))
 	r := &result.Check{
-		Format: result.Format, Campaign: c.Campaign.Name, Target: c.Campaign.Target.String(), Traced: c.Campaign.Traces.Kind != "",
+		Format: result.Format, Campaign: c.Campaign.Name, Target: c.Campaign.Address, Traced: c.Campaign.Traces.Kind != "",
 		Endpoints: make([]result.Checked, len(w)), Off: []result.Off{},
 	}
 	if r.Traced {

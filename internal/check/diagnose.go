@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -29,11 +31,13 @@ func (c *Check) judge(i int) result.Checked {
 		return line
 	}
 	reply, d := a.reply(), c.diagnose(e, a)
-	redact := func(text string) string { return c.lab.Redact(text, a.record.Visit, a.replies) }
+	sent := a.record.Visit.Transcript()
+	address := sent[len(sent)-1].Shown.URL
+	redact := func(text string) string { return c.lab.Redact(text, address, a.record.Visit, a.replies) }
 	line.Status, line.MS, line.TimedOut = reply.Status, result.MS(reply.Time), reply.Outcome == traces.TimedOut
-	line.Verdict, line.Problem, line.Fix, line.Trace = d.verdict, redact(d.problem), d.fix, a.record.Last().IsExact() || a.record.Last().Profile != nil
+	line.Verdict, line.Problem, line.Fix, line.Trace = d.verdict, phrase.Clip(redact(d.problem), 2*shownRunes), c.Campaign.Redact(d.fix), a.record.Last().IsExact() || a.record.Last().Profile != nil
 	if d.quote {
-		line.URL, line.Excerpt = shorten(mask(redact(reply.Message.URL))), excerpt(reply.Answer, redact)
+		line.URL, line.Excerpt = shorten(address), excerpt(reply.Answer, redact)
 	}
 	return line
 }
@@ -67,7 +71,7 @@ func (c *Check) diagnose(e *workload.Endpoint, a attempt) diagnosis {
 		return diagnosis{result.Broken, got, "See the app's log" + measure.Hint(reply.Err) + ".", false}
 	case measure.IsTurnedAway(e, reply):
 		if reply.Redirect != nil {
-			got = "redirected to the login at " + mask(reply.Redirect.Path)
+			got = "redirected to the login at " + reply.Redirect.Path
 		}
 		return diagnosis{result.Broken, got, c.loginFix(), false}
 	case reply.Outcome == traces.Failed:
@@ -91,7 +95,7 @@ func isDoneWrite(e *workload.Endpoint, status int) bool {
 }
 
 func (c *Check) hasCredentials() bool {
-	return len(c.Campaign.Login) > 0 || slices.ContainsFunc(c.Campaign.Header, func(f workload.Field) bool { return secretWord.MatchString(f.Key) })
+	return len(c.Campaign.Login) > 0 || slices.ContainsFunc(c.Campaign.Header, func(f workload.Field) bool { return secret.Named(f.Key) })
 }
 
 func (c *Check) loginFix() string {
@@ -135,7 +139,7 @@ func (c *Check) refused(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
 
 func (c *Check) redirected(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
 	to, target := reply.Redirect, c.Campaign.Target
-	d := diagnosis{verdict: result.Doubtful, problem: fmt.Sprintf("%s, to %s", measure.Describe(reply), shorten(mask(to.Path)))}
+	d := diagnosis{verdict: result.Doubtful, problem: fmt.Sprintf("%s, to %s", measure.Describe(reply), to.Path)}
 	if reply.Outcome == traces.Empty {
 		d.verdict = result.Broken
 	}

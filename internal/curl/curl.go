@@ -18,6 +18,7 @@ import (
 
 // Target is where the requests go.
 type Target struct {
+	// URL may hold variables, as ${NAME}.
 	URL string
 	// Flags are curl's for the campaign's TLS settings.
 	Flags []string
@@ -79,7 +80,7 @@ func (t Target) command(line workload.Line, cookies, isLast bool) string {
 	}
 	address := parse(line.Script.URL, line.Variables)
 	if line.Endpoint.Origin == "" {
-		address = append(word{{text: t.URL}}, address...)
+		address = append(expand(t.URL), address...)
 	}
 	if address.has(func(r rune) bool { return strings.ContainsRune("[]{}", r) }) {
 		words = append(words, "-g")

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	reference = regexp.MustCompile(`\$\{(\$|\w+)((?:\|json|\|uri)*)\}`)
+	reference = regexp.MustCompile(`\$\{(\$|\w+(?:#[*/]+)?)((?:\|json|\|uri)*)\}`)
 	plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
 	// escapers are the jq filters for the escapes of a reference.
 	escapers = strings.NewReplacer("|json", "|tojson[1:-1]", "|uri", "|@uri")
@@ -23,10 +23,15 @@ type word []piece
 type piece struct{ text, expansion string }
 
 // parse reads a part of a workload.Line's Script.
-func parse(script string, variables []string) (w word) {
+func parse(script string, variables []string) word {
 	if len(variables) == 0 {
 		return word{{text: script}}
 	}
+	return expand(script)
+}
+
+// expand reads text in which every ${NAME} is a variable.
+func expand(script string) (w word) {
 	end := 0
 	for _, span := range reference.FindAllStringSubmatchIndex(script, -1) {
 		w, end = append(w, piece{text: script[end:span[0]]}), span[1]

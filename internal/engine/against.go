@@ -12,6 +12,7 @@ import (
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -39,6 +40,7 @@ func (a Against) campaigns(c *campaign.Campaign) (later, earlier *campaign.Campa
 	}
 	later, earlier = new(*c), new(*c)
 	later.Requests, earlier.Requests = c.Requests-c.Requests/2, c.Requests/2
+	earlier.Address = secret.Mask(c.Redact(target.String()))
 	earlier.Target, earlier.Start, earlier.Traces.Addresses = target, campaign.Start{}, []string{a.Agent}
 	if a.Agent == "" {
 		later.Traces, earlier.Traces = campaign.Traces{}, campaign.Traces{}

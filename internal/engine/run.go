@@ -62,7 +62,7 @@ func NewRun(c *campaign.Campaign, strategy ga.Strategy, seed int64) *result.Run 
 			ID: NewID(), Campaign: c.Name, Strategy: string(cmp.Or(strategy, ga.GA)), Seed: seed,
 			Status: result.Running, Started: time.Now().UTC().Truncate(time.Millisecond),
 		},
-		Target: c.Target.String(), Traced: c.Traces.Kind != "", Threshold: result.Threshold{MS: result.MS(c.Threshold.Gap), Ratio: c.Threshold.Ratio},
+		Target: c.Address, Traced: c.Traces.Kind != "", Threshold: result.Threshold{MS: result.MS(c.Threshold.Gap), Ratio: c.Threshold.Ratio},
 		Ranking: []result.Ranked{}, Findings: []result.Finding{}, Unconfirmed: []result.Note{}, Notes: []result.Note{},
 		Slowest: []result.Slowest{}, Off: []result.Off{}, Warnings: []string{},
 	}
@@ -163,7 +163,7 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 			return nil, err
 		}
 		defer other.Close()
-		lab, run.Against = &pairLab{later: app, earlier: other}, o.earlier.Target.String()
+		lab, run.Against = &pairLab{later: app, earlier: other}, o.earlier.Address
 	}
 	o.Hooks.Warn = app.Warn
 	search, err := NewSearch(run, c, lab, o.Hooks)

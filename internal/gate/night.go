@@ -137,7 +137,7 @@ func (n *night) measureAgain(b *bench) (findings []result.Finding) {
 		}
 		due = slices.DeleteFunc(slices.Clone(probes), func(p *probe) bool { return !slices.Contains(due, p) })
 	}
-	target := curl.Target{URL: b.campaign.Target.String(), Flags: b.campaign.CurlFlags}
+	target := curl.Target{URL: b.campaign.Address, Flags: b.campaign.CurlFlags}
 	findings = []result.Finding{}
 	for _, c := range cases {
 		if c.doubt == unmeasured && b.fault() != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/words"
 )
 
 var (
@@ -77,7 +78,7 @@ var (
 func likeliestToken(parts []draft.Save) draft.Extractor {
 	for _, pattern := range tokenNames {
 		for _, part := range parts {
-			if pattern.MatchString(strings.Join(draft.Words(part.Name), "")) && !otherTokens.In(part.From.JSONPath+" "+part.Name) {
+			if pattern.MatchString(strings.Join(words.Split(part.Name), "")) && !otherTokens.In(part.From.JSONPath+" "+part.Name) {
 				return part.From
 			}
 		}

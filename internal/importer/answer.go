@@ -10,6 +10,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // What bounds the memory and the time spent on recorded responses.
@@ -129,7 +130,7 @@ func (r *recording) readResponse(request *draft.Request, s *sample) {
 		r.index(doc, origin{sample: s, from: draft.Extractor{JSONPath: "$"}, owner: s.subject()})
 	case strings.Contains(request.Answer.Type, "html"):
 		r.readPage(request, s)
-	case isOpaque(body) && !strings.ContainsAny(body, "<\n"):
+	case secret.Opaque(body) && !strings.ContainsAny(body, "<\n"):
 		r.answers.add(body, &origin{sample: s, from: draft.Extractor{Regex: `\S+`}, isTokenOnly: true})
 	}
 }
@@ -161,11 +162,11 @@ func (r *recording) index(n *tree.Node, at origin) {
 			}
 		}
 	case !n.Is(tree.String) && !n.Is(tree.Number):
-	case draft.IsID(at.key) || handleWords.Ends(at.key) || draft.Secret(at.key) || isOpaque(n.Text) || strings.HasSuffix(at.from.JSONPath, "]"):
+	case draft.IsID(at.key) || handleWords.Ends(at.key) || secret.Named(at.key) || isDistinct(n.Text) || strings.HasSuffix(at.from.JSONPath, "]"):
 		if draft.IsID(at.key) {
 			at.owner = cmp.Or(draft.Noun(at.key), at.owner)
 		}
-		if isSecret(at.key, n.Text) && draft.Secret(at.key) {
+		if secret.Is(at.key, n.Text) && secret.Named(at.key) {
 			r.secrets.remember(at.key, n.Text)
 		}
 		r.answers.add(n.Text, &at)
@@ -175,6 +176,10 @@ func (r *recording) index(n *tree.Node, at origin) {
 		}
 	}
 }
+
+// isDistinct reports whether a value is not in two places by chance. One that is private then needs no place in the
+// campaign, which says where to get it.
+func isDistinct(value string) bool { return secret.Opaque(value) || secret.HasEmail(value) }
 
 // trace finds the earlier responses that gave the values of a request.
 func (a *answers) trace(s *sample) {
@@ -205,8 +210,8 @@ func (a *answers) best(s *sample, at spot, name, value string) (best *origin) {
 	bestScore := 0
 	for _, o := range a.origins[value] {
 		noun := cmp.Or(draft.Noun(name), s.subject())
-		related := o.owner == noun && (at.in == inPath || draft.IsID(o.key)) || o.key == name && (draft.Secret(name) || o.from.CSS != "")
-		if o.isTokenOnly || !related && !isOpaque(value) {
+		related := o.owner == noun && (at.in == inPath || draft.IsID(o.key)) || o.key == name && (secret.Named(name) || o.from.CSS != "")
+		if o.isTokenOnly || !related && !isDistinct(value) {
 			continue
 		}
 		score := 1

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // json returns one value for all that was recorded at a place in JSON bodies. The first that is not null sets its kind.
@@ -25,7 +26,7 @@ func (t *templater) json(nodes []*tree.Node, trail, name string, arrays int) *dr
 	case kind == tree.Bool && !t.exact && t.values < maxFields:
 		t.values++
 		return draft.Booleans()
-	case kind != tree.String && (t.exact || t.values >= maxFields) && !isSecret(name, nodes[0].Text):
+	case kind != tree.String && (t.exact || t.values >= maxFields) && secret.TokensIn(name, nodes[0].Text) == nil:
 		return draft.Literal(nodes[0])
 	}
 	seen := make([]string, len(nodes))
@@ -61,7 +62,7 @@ func (t *templater) object(nodes []*tree.Node, trail, name string, arrays int) *
 			continue
 		}
 		meaning := shown
-		if draft.Secret(name) && (key == "value" || key == "new" || key == "old") {
+		if secret.Named(name) && (key == "value" || key == "new" || key == "old") {
 			meaning = name
 		}
 		object.Fields = append(object.Fields, draft.Field{Name: shown, Value: t.json(members[key], trail+"."+key, meaning, arrays)})

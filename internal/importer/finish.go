@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/secret"
+	"github.com/gaprof/gaprof/internal/words"
 )
 
 var slotName = regexp.MustCompile(`\{\w+\}`)
@@ -60,8 +62,8 @@ func merge(described, recorded []*draft.Endpoint) []*draft.Endpoint {
 			case known == nil && !slices.ContainsFunc(f.Value.Alternatives(), func(v *draft.Value) bool { return v.Parts != nil }):
 				into.Query = append(into.Query, f)
 			case slices.ContainsFunc(known.Alternatives(), func(v *draft.Value) bool { return v.Kind == draft.KindString }):
-				words := slices.DeleteFunc(slices.Clone(f.Value.Alternatives()), func(v *draft.Value) bool { return v.Kind != draft.KindText })
-				draft.Set(into.Query, f.Name, draft.Choice(append(words, known)...))
+				texts := slices.DeleteFunc(slices.Clone(f.Value.Alternatives()), func(v *draft.Value) bool { return v.Kind != draft.KindText })
+				draft.Set(into.Query, f.Name, draft.Choice(append(texts, known)...))
 			}
 		}
 	}
@@ -89,13 +91,13 @@ func (im *importing) resolveVariables(r *Result) {
 func (im *importing) resolve(r *Result, e *draft.Endpoint, p *draft.Part, savers []*draft.Endpoint) {
 	name, defined := p.Slot, im.vars.Value(p.Slot)
 	if defined != nil && defined.Kind == draft.KindText {
-		defined = im.secrets.text(defined.Text)
+		defined = im.secrets.recorded(name, defined.Text)
 	}
 	others := slices.DeleteFunc(slices.Clone(savers), func(saver *draft.Endpoint) bool { return saver == e || !im.links.Depend(saver, e) })
 	byRead := slices.ContainsFunc(others, func(saver *draft.Endpoint) bool { return !saver.Write })
 	switch {
-	case byRead || len(others) > 0 && (e.Write || defined == nil && !draft.Secret(name)):
-	case draft.Secret(name):
+	case byRead || len(others) > 0 && (e.Write || defined == nil && !secret.Named(name)):
+	case secret.Named(name):
 		*p = draft.Part{Env: draft.EnvName(name)}
 	case len(savers) > 0: // a name cannot be both saved and among the campaign's values
 		e.Values = append(e.Values, draft.Field{Name: name, Value: cmp.Or(defined, guess(name))})
@@ -110,11 +112,11 @@ func (im *importing) resolve(r *Result, e *draft.Endpoint, p *draft.Part, savers
 var numberWords = draft.NewVocabulary("count counter limit size page offset number num n index year quantity")
 
 func guess(name string) *draft.Value {
-	switch words := draft.Words(name); {
+	switch parts := words.Split(name); {
 	case draft.IsID(name) || numberWords.Ends(name):
 		return draft.Integers(draft.Guess(name))
-	case len(words) > 0 && draft.Formatted(words[len(words)-1]) != nil:
-		return draft.Formatted(words[len(words)-1])
+	case len(parts) > 0 && draft.Formatted(parts[len(parts)-1]) != nil:
+		return draft.Formatted(parts[len(parts)-1])
 	}
 	return draft.String(1, 20)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // maxGraphQLTokens bounds the parser's recursion.
@@ -218,7 +219,7 @@ func parseOperation(text, name string, variables *tree.Node, vars *draft.Vars) (
 		l.add(key, value)
 	}
 	for _, definition := range op.VariableDefinitions {
-		if draft.Secret(definition.Variable) {
+		if secret.Named(definition.Variable) {
 			definition.DefaultValue = nil
 		}
 	}
@@ -289,7 +290,7 @@ func (l *lifter) value(name string, v *ast.Value) {
 		typeName = "ID"
 	case v.Kind == ast.EnumValue && l.vars.Marked(v.Raw):
 		typeName = "Int"
-	case !isText || !l.vars.Marked(v.Raw) && !draft.Secret(name) && !tokenLike.MatchString(v.Raw):
+	case !isText || !l.vars.Marked(v.Raw) && secret.TokensIn(name, v.Raw) == nil:
 		return
 	}
 	name = draft.Unused(name, func(n string) bool {

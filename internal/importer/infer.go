@@ -11,6 +11,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // maxChoice is the length of the longest recorded text that is written out. Longer text becomes its length.
@@ -66,7 +67,7 @@ func byLength(a, b string) int { return len(a) - len(b) }
 
 // isFormatted reports whether text has a form that made-up text would not have.
 func isFormatted(text string) bool {
-	return isDigits(text) || isOpaque(text) || strings.Contains(text, "://") || strings.Contains(text, "@") && !strings.Contains(text, " ")
+	return isDigits(text) || secret.Opaque(text) || strings.Contains(text, "://") || strings.Contains(text, "@") && !strings.Contains(text, " ")
 }
 
 func widenNumbers(name string, seen []string) *draft.Value {

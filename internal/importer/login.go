@@ -7,6 +7,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 var (
@@ -84,7 +85,7 @@ func (l *recordedLogin) noteUse(request *draft.Request, s *sample) {
 	}
 	for _, t := range s.tokens {
 		if t.at.in != inHeader {
-			if l.is(t.source.sample) && draft.Secret(t.source.key) {
+			if l.is(t.source.sample) && secret.Named(t.source.key) {
 				l.parameters[t.source.from], s.signed = "", true
 			}
 			continue
@@ -104,7 +105,7 @@ func (l *recordedLogin) precedes(o *origin) bool { return o.sample.order < l.sam
 // savesData reports whether a script takes more than credentials from the login's response.
 func (l *recordedLogin) savesData() bool {
 	return slices.ContainsFunc(l.saves, func(s draft.Save) bool {
-		return !draft.Secret(s.Name) && !slices.ContainsFunc(l.carried, func(t token) bool { return t.source.from == s.From })
+		return !secret.Named(s.Name) && !slices.ContainsFunc(l.carried, func(t token) bool { return t.source.from == s.From })
 	})
 }
 
@@ -199,7 +200,7 @@ func (w *loginWriter) value(t token) *draft.Value {
 	switch {
 	case name == "authorization" || name == "cookie":
 		name = tokenName
-	case !draft.Secret(name):
+	case !secret.Named(name):
 		name = "login_" + name
 	}
 	name = w.save(t.source, draft.Identifier(name))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // Limits on one recorded request.
@@ -137,7 +138,7 @@ var plumbing = regexp.MustCompile(`^(Sec-|If-|Proxy-|X-Forwarded-|X-B3-|X-Datado
 
 // isCredential reports whether a header belongs to the visitor, not to the request.
 func isCredential(h draft.Pair) bool {
-	return h.Secret || !plumbing.MatchString(http.CanonicalHeaderKey(h.Name)) && (draft.Secret(h.Name) || keyWords.Ends(h.Name))
+	return h.Secret || !plumbing.MatchString(http.CanonicalHeaderKey(h.Name)) && (secret.Named(h.Name) || secret.Is(h.Name, h.Value))
 }
 
 func (s *sample) readHeaders(request *draft.Request) {

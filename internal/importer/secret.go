@@ -10,29 +10,16 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
-const (
-	maxSecrets = 1000
-	// A shorter credential is hidden where its name gives it away, but would match innocent text elsewhere.
-	minSecretLength = 6
-)
+// A shorter credential is hidden where its name gives it away, but would match innocent text elsewhere.
+const minSecretLength = 6
+
+// maxSecrets bounds the memory that a recording with a new token in every request can take.
+const maxSecrets = 10_000
 
 var (
-	// tokenLike matches credentials that their look gives away: JWTs, the keys of well-known services, and PEM keys.
-	tokenLike = regexp.MustCompile(`eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*|\b(?:[sr]k_(?:live|test)_|sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza)[\w-]{12,}|` +
-		`(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*)|\b(?:Bearer|Basic) [\w.~+/=-]{12,}`)
-	// labelled matches a name and its value inside other text: a URL's user and query, XML, or JSON that is not sound.
-	labelled = []*regexp.Regexp{
-		regexp.MustCompile(`()://([^/\s@]+)@`),
-		regexp.MustCompile(`([\w.-]+)\\?["']?\s*[:=]\s*\\?"([^"]*?)\\?"`),
-		regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*'([^']*)'`),
-		regexp.MustCompile(`<([\w:.-]+)[^<>]*>(<!\[CDATA\[.*?\]\]>|[^<]+)`),
-		regexp.MustCompile(`(?i)(?:^|[^\w.-]|%3F|%26)((?:[\w.-]*?))(?:=|%3D|: )([^&\s"'<>;,?=]+=*)(?:$|[&\s"'<>;,])`),
-	}
-	// Names under which only a value that looks random is a credential.
-	keyWords     = draft.NewVocabulary("key code nonce state ticket")
-	secretRoutes = draft.NewVocabulary("reset verify confirm invite invitation activate magic unsubscribe hook hooks webhook webhooks")
 	scheme       = regexp.MustCompile(`^([A-Za-z]{2,12}) `)
 	knownSchemes = draft.NewVocabulary("bearer basic token jwt bot apikey key oauth")
 )
@@ -40,21 +27,28 @@ var (
 // secrets knows the credentials of the recordings, so that each is hidden wherever else it turns up.
 type secrets struct {
 	vars *draft.Vars
-	// names holds the name under which each value was first seen.
-	names map[string]string
+	// known holds each value under the name that it was first seen with.
+	known secret.Known
+	count int
 }
 
-func newSecrets(vars *draft.Vars) *secrets { return &secrets{vars: vars, names: map[string]string{}} }
+func newSecrets(vars *draft.Vars) *secrets { return &secrets{vars: vars} }
 
 func (x *secrets) remember(name, value string) {
-	if len(value) >= minSecretLength && len(x.names) < maxSecrets && x.names[value] == "" && !x.vars.Marked(value) {
-		x.names[strings.Clone(value)] = x.vars.Show(name)
+	_, isKnown := x.known.Name(value)
+	if !isKnown && len(value) >= minSecretLength && x.count < maxSecrets && !x.vars.Marked(value) {
+		x.known.Add(x.vars.Show(name), value)
+		x.count++
 	}
 }
 
-// isSecret reports whether a parameter holds a credential, by its name and the look of its value.
-func isSecret(name, value string) bool {
-	return value != "" && value != "true" && value != "false" && (draft.Secret(name) || keyWords.Ends(name) && isOpaque(value))
+// isSecret reports whether a parameter's value must not be written. The look of one that holds a variable of its
+// source says nothing, since the variable is marked with random text.
+func (x *secrets) isSecret(name, value string) bool {
+	if x.vars.Marked(value) {
+		return secret.Named(name)
+	}
+	return secret.IsToken(name, value)
 }
 
 // rememberHeader notes the credentials in a header.
@@ -70,7 +64,7 @@ func (x *secrets) rememberHeader(h draft.Pair) {
 		return
 	}
 	for cookie := range strings.SplitSeq(h.Value, ";") {
-		if name, value, _ := strings.Cut(strings.TrimSpace(cookie), "="); draft.Secret(name) || isOpaque(value) {
+		if name, value, _ := strings.Cut(strings.TrimSpace(cookie), "="); secret.Named(name) || secret.Opaque(value) {
 			x.remember(name, draft.Unescape(value))
 		}
 	}
@@ -80,79 +74,54 @@ func (x *secrets) rememberHeader(h draft.Pair) {
 func (x *secrets) rememberFields(s *sample) {
 	for _, f := range s.fields {
 		for _, value := range f.values {
-			if isSecret(f.name, value) {
+			if x.isSecret(f.name, value) {
 				x.remember(f.name, value)
 			}
 		}
 	}
 	eachScalar(s.json, "", "", func(_, key string, n *tree.Node) {
-		if isSecret(key, n.Text) {
+		if x.isSecret(key, n.Text) {
 			x.remember(key, n.Text)
 		}
 	})
 }
 
-// span is a credential within other text.
-type span struct {
-	from, to int
-	name     string
-}
-
 // isWord reports whether a credential is an ordinary word, as a test account's "password" is. Such a one is also
 // found in routes and keys, so it is hidden only where it is a whole value.
 func isWord(value string) bool {
-	return len(value) < 12 && !strings.ContainsFunc(value, func(r rune) bool { return r < 'a' || r > 'z' })
+	return secret.IsWord(value) && value == strings.ToLower(value) && !isDigits(value)
 }
 
-// find returns the credentials in text that are known, that look like one, or that one of the labels marks.
-func (x *secrets) find(text string, labels []*regexp.Regexp) (spans []span) {
-	for value, name := range x.names {
-		for done := 0; !isWord(value); {
-			i := strings.Index(text[done:], value)
-			if i < 0 {
-				break
-			}
-			spans, done = append(spans, span{done + i, done + i + len(value), name}), done+i+len(value)
-		}
-	}
-	for _, m := range tokenLike.FindAllStringIndex(text, -1) {
-		spans = append(spans, span{m[0], m[1], "token"})
-	}
-	for _, pattern := range labels {
-		for done := 0; done < len(text); {
-			m := pattern.FindStringSubmatchIndex(text[done:])
-			if m == nil {
-				break
-			}
-			name, value := cmp.Or(text[done+m[2]:done+m[3]], "credentials"), text[done+m[4]:done+m[5]]
-			if isSecret(name, strings.TrimSpace(value)) {
-				spans = append(spans, span{done + m[4], done + m[5], x.vars.Show(name)})
-			}
-			done += max(m[5], 1) // what ends this value may start the next name
-		}
-	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.from-b.from, b.to-a.to, strings.Compare(a.name, b.name)) })
-	return spans
-}
-
-// parts cuts recorded text into what may be written, the source's variables, and variables for the credentials in it.
-func (x *secrets) parts(text string, labels []*regexp.Regexp) (parts []draft.Part) {
+// parts cuts recorded text into what may be written, the source's variables, and variables for the secrets in it:
+// those that are known, and those that were found.
+func (x *secrets) parts(text string, found []secret.Span) (parts []draft.Part) {
+	known := slices.DeleteFunc(x.known.Find(text), func(s secret.Span) bool { return isWord(text[s.Start:s.End]) })
+	found = slices.DeleteFunc(found, func(s secret.Span) bool {
+		// A variable's mark looks random. It gives way only to a name within the text.
+		isLabelled := s.Start > 0 && secret.Named(s.Name)
+		return x.vars.Marked(text[s.Start:s.End]) && !isLabelled
+	})
 	done := 0
-	for _, s := range x.find(text, labels) {
-		if s.from >= done {
-			parts = append(append(parts, x.vars.Split(text[done:s.from])...), draft.Part{Env: draft.EnvName(s.name)})
-		}
-		done = max(done, s.to)
+	for _, s := range secret.Merge(append(known, found...)) {
+		name := draft.EnvName(cmp.Or(x.vars.Show(s.Name), "token"))
+		parts, done = append(append(parts, x.vars.Split(text[done:s.Start])...), draft.Part{Env: name}), s.End
 	}
 	return append(parts, x.vars.Split(text[done:])...)
 }
 
-// text returns recorded text as a value: itself, or a template if it holds variables or credentials.
-func (x *secrets) text(text string) *draft.Value {
-	if name := x.names[text]; name != "" {
+// recorded returns a named value of a recording: itself, or a template if it holds variables, credentials or tokens.
+func (x *secrets) recorded(name, text string) *draft.Value {
+	return x.value(text, secret.TokensIn(name, text))
+}
+
+// example returns a value that someone wrote to be read. What merely looks random there is made up, and stays.
+func (x *secrets) example(text string) *draft.Value { return x.value(text, secret.Find(text)) }
+
+func (x *secrets) value(text string, found []secret.Span) *draft.Value {
+	if name, _ := x.known.Name(text); name != "" {
 		return draft.Env(name)
 	}
-	if parts := x.parts(text, labelled); len(parts) > 1 || len(parts) == 1 && parts[0].Text == "" {
+	if parts := x.parts(text, found); len(parts) > 1 || len(parts) == 1 && parts[0].Text == "" {
 		return draft.Template(parts...)
 	}
 	return draft.Text(text)
@@ -161,7 +130,7 @@ func (x *secrets) text(text string) *draft.Value {
 // redact returns text that is never expanded, such as a key or a GraphQL document, with a word in place of each credential.
 func (x *secrets) redact(text string) string {
 	var b strings.Builder
-	for _, p := range x.parts(text, nil) {
+	for _, p := range x.parts(text, secret.FindByLook(text)) {
 		if b.WriteString(p.Text + p.Slot); p.Env != "" {
 			b.WriteString("REDACTED")
 		}
@@ -174,7 +143,7 @@ func (x *secrets) scrub(e *draft.Endpoint) {
 	e.Comment = x.redact(e.Comment)
 	e.Walk(func(v *draft.Value) {
 		if v.Kind == draft.KindText {
-			*v = *x.text(v.Text)
+			*v = *x.example(v.Text)
 		}
 	})
 }

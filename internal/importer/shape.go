@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // When the words at one place in a path are taken for the values of a parameter.
@@ -54,21 +55,7 @@ func stem(segment string) (name, suffix string) {
 
 // isIdentifier reports whether a segment is a value on the face of it. A version such as v2 is not.
 func isIdentifier(segment string) bool {
-	return isDigits(segment) || strings.ContainsAny(segment, "0123456789@") && (identifier.MatchString(segment) || isOpaque(segment))
-}
-
-// isOpaque reports whether text looks drawn at random: long, unbroken, and switching often between kinds of character.
-func isOpaque(text string) bool {
-	if len(text) < 12 || strings.ContainsAny(text, " ,") {
-		return false
-	}
-	switches := 0
-	for i := 1; i < len(text); i++ {
-		if isDigits(text[i:i+1]) != isDigits(text[i-1:i]) || text[i] >= 'A' && text[i] <= 'Z' && text[i-1] >= 'a' {
-			switches++
-		}
-	}
-	return switches >= max(4, len(text)/6) && strings.ContainsAny(text, "0123456789")
+	return isDigits(segment) || strings.ContainsAny(segment, "0123456789@") && (identifier.MatchString(segment) || secret.Opaque(segment))
 }
 
 func isSlug(segment string) bool {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // templater makes the endpoint of one group of samples.
@@ -86,7 +87,7 @@ func (t *templater) build() {
 	var texts []*draft.Value
 	for _, s := range t.samples {
 		if bodies = append(bodies, s.json); s.encoding == draft.Raw && len(texts) < 3 {
-			texts = append(texts, t.secrets.text(s.body))
+			texts = append(texts, t.secrets.recorded("", s.body))
 		}
 		addSaves(e, s.saves)
 	}
@@ -110,7 +111,7 @@ func (t *templater) build() {
 func (t *templater) required(f draft.Field) bool {
 	always := !slices.ContainsFunc(t.samples, func(s *sample) bool { return s.field(spot{inQuery, f.Name}) == nil })
 	linked := len(f.Value.Parts) == 1 && !t.vars.Has(f.Value.Parts[0].Slot)
-	return draft.Action(f.Name) && t.samples[0].operation != "" || always && (draft.IsID(f.Name) || draft.Secret(f.Name) || linked)
+	return draft.Action(f.Name) && t.samples[0].operation != "" || always && (draft.IsID(f.Name) || secret.Named(f.Name) || linked)
 }
 
 func (t *templater) path() {
@@ -127,7 +128,7 @@ func (t *templater) path() {
 		literal("/")
 		name, suffix := stem(segment)
 		if varying&(1<<i) == 0 {
-			if parts := t.secrets.parts(segment, labelled); len(parts) == 1 && parts[0].Text == segment {
+			if parts := t.secrets.parts(segment, secret.TokensIn(t.segmentName(i), segment)); len(parts) == 1 && parts[0].Text == segment {
 				// To a router, ; and %3B are not the same.
 				literal(strings.ReplaceAll((&url.URL{Path: segment, RawPath: first.spelt[i]}).EscapedPath(), "/", "%2F"))
 			} else {
@@ -156,9 +157,8 @@ func (t *templater) segment(i int, varying uint64) (string, *draft.Value) {
 		name, _ := stem(s.segments[i])
 		seen = append(seen, name)
 	}
-	if slices.ContainsFunc(seen, isOpaque) && slices.ContainsFunc(t.samples[0].segments[:i], func(s string) bool { return secretRoutes.In(s) || draft.Secret(s) }) ||
-		draft.Secret(before) && draft.Noun(before) == strings.ToLower(before) {
-		return "token", draft.Env(before + "_token")
+	if v := t.tokenSegment(i, before, seen); v != nil {
+		return "token", v
 	}
 	name, meaning := "id", "id"
 	switch noun := draft.Noun(before); {
@@ -170,6 +170,36 @@ func (t *templater) segment(i int, varying uint64) (string, *draft.Value) {
 		name = noun + "_id"
 	}
 	return name, t.value(spot{inPath, strconv.Itoa(i)}, meaning, seen, false)
+}
+
+// segmentName returns the name that a segment's value is judged under: that of the nearest word before it.
+func (t *templater) segmentName(i int) string {
+	segments := t.samples[0].segments
+	for j, before := range slices.Backward(segments[:i]) {
+		switch {
+		case isIdentifier(before):
+		case j == i-1:
+			return secret.InPath(before)
+		default:
+			return before
+		}
+	}
+	return ""
+}
+
+// tokenSegment returns what stands for a segment that holds a token, or nil if it holds none.
+func (t *templater) tokenSegment(i int, before string, seen []string) *draft.Value {
+	name := t.segmentName(i)
+	isNamed := secret.Named(before) && draft.Noun(before) == strings.ToLower(before)
+	if !isNamed && !slices.ContainsFunc(seen, func(value string) bool { return t.secrets.isSecret(name, value) && secret.Opaque(value) }) {
+		return nil
+	}
+	if !isNamed {
+		if linked, _ := t.link(spot{inPath, strconv.Itoa(i)}, "token"); linked != nil {
+			return linked
+		}
+	}
+	return draft.Env(before + "_token")
 }
 
 // sizeRoutes are the segments after which a number is a quantity, not an id.
@@ -185,7 +215,7 @@ func (t *templater) fields(in location) (fields []draft.Field) {
 			name := t.vars.Show(f.name)
 			isNew := i < len(t.samples) || f.offered != nil && in == inQuery
 			if f.in != in || !isNew || !draft.Usable(name) || draft.Find(fields, name) != nil || len(fields) == maxSpots ||
-				t.secrets.redact(name) != name || isOpaque(name) && f.values[0] == "" {
+				t.secrets.redact(name) != name || secret.Opaque(name) && f.values[0] == "" {
 				continue
 			}
 			if v := t.field(f.spot, all); v != nil {
@@ -213,7 +243,7 @@ func (t *templater) field(at spot, all []*sample) *draft.Value {
 		seen = []string{""}
 	}
 	v := t.value(at, t.vars.Show(at.name), seen, false)
-	if offered != nil && !draft.Secret(at.name) && v.Kind != draft.KindTemplate {
+	if offered != nil && !secret.Named(at.name) && v.Kind != draft.KindTemplate {
 		v = t.withOffer(at.name, v, offered)
 	}
 	if v != nil && (longest > 1 || strings.HasSuffix(at.name, "[]")) && !t.exact {
@@ -230,7 +260,7 @@ func (t *templater) withOffer(name string, inferred, offered *draft.Value) *draf
 	}
 	for _, v := range offered.Alternatives() {
 		if v.Kind == draft.KindText {
-			v = t.secrets.text(v.Text)
+			v = t.secrets.recorded(name, v.Text)
 		}
 		if t.e.Write || !draft.ChangingParameter(name, v.Text) {
 			values = append(values, v)
@@ -252,9 +282,11 @@ func (t *templater) value(at spot, name string, seen []string, typed bool) *draf
 		if slices.Index(seen[:min(i, 100)], text) >= 0 {
 			continue
 		}
-		v := t.secrets.text(text)
+		v := t.secrets.recorded(name, text)
 		switch {
-		case isSecret(name, text) && !t.isSavedVariable(v):
+		case t.secrets.isSecret(name, text) && linked != nil && !secret.Named(name):
+			return linked
+		case t.secrets.isSecret(name, text) && !t.isSavedVariable(v):
 			return draft.Env(name)
 		case v.Kind == draft.KindText:
 			plain = append(plain, text)
@@ -305,7 +337,7 @@ func (t *templater) link(at spot, name string) (slot *draft.Value, always bool) 
 		}
 		key, _ := t.sampler.shapes.key(o.sample)
 		giver := t.endpoints[key]
-		if giver == nil || !t.e.Write && o.sample.changes && (!always || draft.Secret(name)) || t.login != nil && o.sample == t.login.sample {
+		if giver == nil || !t.e.Write && o.sample.changes && (!always || secret.Named(name)) || t.login != nil && o.sample == t.login.sample {
 			continue
 		}
 		saved := cmp.Or(o.owner, o.key, name)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // A token is a value that a response gives and a later request sends back to prove who it is, or that it is no forgery.
@@ -81,7 +82,7 @@ func splitCookie(pair string) (name, value, decoded string) {
 func (r *recording) indexPage(page *goquery.Document, text string, s *sample) {
 	r.indexLabelled(text, s, draft.Extractor{})
 	add := func(name, value, selector, attribute string) {
-		if selectable.MatchString(name) && (draft.Secret(name) || isOpaque(value)) {
+		if selectable.MatchString(name) && (secret.Named(name) || secret.Opaque(value)) {
 			r.answers.add(value, &origin{sample: s, key: name, from: draft.Extractor{CSS: selector, Attr: attribute}})
 		}
 	}
@@ -115,7 +116,7 @@ const tokenText = `[\w.~+/=%:-]`
 func (r *recording) indexLabelled(text string, s *sample, from draft.Extractor) {
 	const maxLabelled = 1000 // a page's tokens are few, and stand among its first long values
 	for _, m := range labelledToken.FindAllStringSubmatch(text, maxLabelled) {
-		if name, value := m[1], m[3]; draft.Secret(name) {
+		if name, value := m[1], m[3]; secret.Named(name) {
 			from.Regex = regexp.QuoteMeta(name+m[2]) + "(" + tokenText + "+)"
 			if from.Decode {
 				value = draft.Unescape(value)
@@ -147,7 +148,7 @@ func (r *recording) findTokens(request *draft.Request, s *sample) {
 		}
 	}
 	parameter := func(at spot, name, value string) {
-		if !passwordWords.Ends(name) && (draft.Secret(name) || isOpaque(value)) {
+		if !passwordWords.Ends(name) && (secret.Named(name) || secret.Opaque(value)) {
 			if o := r.giver(value, nil); o != nil {
 				s.tokens = append(s.tokens, token{at: at, source: o})
 			}
@@ -188,7 +189,7 @@ func (r *recording) headerToken(request *draft.Request, s *sample, name, value s
 		return t
 	}
 	for _, known := range r.answers.ofLogin {
-		if before, after, found := strings.Cut(value, known); found && len(before+after) < len(known) && !isOpaque(before+after) {
+		if before, after, found := strings.Cut(value, known); found && len(before+after) < len(known) && !secret.Opaque(before+after) {
 			t.before, t.after, t.source = t.before+before, after, r.giver(known, nil)
 			return t
 		}
@@ -249,5 +250,5 @@ func (r *recording) giver(value string, accept func(*origin) bool) (best *origin
 
 // isSecret reports whether the value that an origin gave is a credential, and not the id of a record.
 func (o *origin) isSecret(value string) bool {
-	return draft.Secret(o.key) || !draft.IsID(o.key) && isOpaque(value)
+	return secret.Named(o.key) || !draft.IsID(o.key) && secret.Opaque(value)
 }

@@ -65,7 +65,7 @@ func (s *Service) offerFiles() error {
 			return fault.Input("%s and %s are both named %q; give one another `name`", other, path, c.Name)
 		}
 		s.files[c.Name] = path
-		s.offered = append(s.offered, result.Campaign{Name: c.Name, Target: c.Target.String(), Offered: true})
+		s.offered = append(s.offered, result.Campaign{Name: c.Name, Target: c.Address, Offered: true})
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func (s *Service) Campaign(ctx context.Context, name string) (result.Campaign, e
 	if err != nil {
 		return result.Campaign{}, err
 	}
-	return result.Campaign{Name: name, Target: c.Target.String(), Source: string(c.Source), Offered: true}, nil
+	return result.Campaign{Name: name, Target: c.Address, Source: string(c.Source), Offered: true}, nil
 }
 
 // AddCampaign checks a campaign and stores it. It sends nothing. An empty name means the campaign's own.
@@ -143,5 +143,5 @@ func (s *Service) check(name, source string) (result.Campaign, error) {
 	case !validName.MatchString(c.Name):
 		return none, fault.Input(badName, c.Name)
 	}
-	return result.Campaign{Name: c.Name, Target: c.Target.String(), Source: source, Updated: time.Now().UTC().Truncate(time.Millisecond)}, s.changeable(c.Name)
+	return result.Campaign{Name: c.Name, Target: c.Address, Source: source, Updated: time.Now().UTC().Truncate(time.Millisecond)}, s.changeable(c.Name)
 }

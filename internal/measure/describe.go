@@ -1,17 +1,16 @@
 package measure
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -65,35 +64,29 @@ func outline(e *workload.Endpoint, values []int64) string {
 	return strings.Join(words, " ")
 }
 
-// Redact takes the secrets out of a text from the app: the campaign's, the
-// login's, and those that an inspected visit sent or was given.
-func (l *Lab) Redact(text string, visit *workload.Visit, replies []loadgen.Reply) string {
+// Redact takes the secrets out of a text from the app: the campaign's, the login's, those that an inspected visit
+// sent or was given, and those that their name or look gives away. What shown, the text beside it, has anyway is kept.
+func (l *Lab) Redact(text, shown string, visit *workload.Visit, replies []loadgen.Reply) string {
+	var known secret.Known
 	u := l.users[0]
-	var secrets []string
 	for _, value := range u.saved {
-		secrets = append(secrets, fmt.Sprint(value))
+		known.Add("", fmt.Sprint(value))
 	}
-	for i, reply := range replies {
+	for i := range replies {
 		for _, save := range visit.Endpoint(i).Save {
 			if save.Secret {
 				for _, value := range visit.Saved(save.Name) {
-					secrets = append(secrets, fmt.Sprint(value))
+					known.Add("", fmt.Sprint(value))
 				}
 			}
 		}
-		secrets = append(secrets, credentialsIn(reply)...)
 	}
-	for _, reply := range u.replies {
-		secrets = append(secrets, credentialsIn(reply)...)
+	for _, reply := range slices.Concat(replies, u.replies) {
+		for _, value := range credentialsIn(reply) {
+			known.Add("", value)
+		}
 	}
-	// Very short values would garble the text, and guard nothing.
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < 4 })
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var replacements []string
-	for _, secret := range secrets {
-		replacements = append(replacements, secret, "***", url.QueryEscape(secret), "***")
-	}
-	return strings.NewReplacer(replacements...).Replace(l.campaign.Redact(text))
+	return l.campaign.RedactOutput(known.Replace(l.campaign.Redact(text)), shown)
 }
 
 func credentialsIn(reply loadgen.Reply) (values []string) {

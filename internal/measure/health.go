@@ -198,5 +198,5 @@ func (l *Lab) unhealthy(d time.Duration) error {
 		fmt.Fprintf(&lines, "\n  %s: %s", outline(r.endpoint, r.values), r.ending)
 	}
 	return fmt.Errorf("the app at %s has been failing for %v, so gaprof stopped; see its log, and when it is well a run can go on with --resume. The last requests sent:%s",
-		l.campaign.Target, d.Round(time.Second), l.campaign.Redact(lines.String()))
+		l.campaign.Address, d.Round(time.Second), l.campaign.Redact(lines.String()))
 }

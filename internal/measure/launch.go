@@ -59,7 +59,7 @@ func (l *Lab) launch(ctx context.Context, setting []int) (err error) {
 	l.stop()
 	for until := time.Now().Add(patience); l.reach(ctx) == nil; {
 		if clock.Sleep(ctx, launchPoll) != nil || time.Now().After(until) {
-			return fmt.Errorf("something answers at %s before gaprof has started the app; stop it, or take `start` out of the campaign", c.Target)
+			return fmt.Errorf("something answers at %s before gaprof has started the app; stop it, or take `start` out of the campaign", c.Address)
 		}
 	}
 	if ctx.Err() != nil {
@@ -98,7 +98,7 @@ func (l *Lab) awaitPort(ctx context.Context) error {
 			until = soon
 		}
 		if err = clock.Sleep(ctx, launchPoll); errors.Is(err, ErrSpent) || time.Now().After(until) {
-			return fmt.Errorf("nothing listens at %s after %v", l.campaign.Target, time.Since(started).Round(time.Second))
+			return fmt.Errorf("nothing listens at %s after %v", l.campaign.Address, time.Since(started).Round(time.Second))
 		} else if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (l *Lab) awaitPort(ctx context.Context) error {
 
 func (l *Lab) lastOutput() string {
 	if output := l.app.process.Output(); output != "" {
-		return ". Its last output:\n" + l.campaign.Redact(output)
+		return ". Its last output:\n" + l.campaign.RedactOutput(output, "")
 	}
 	return ". It wrote nothing"
 }

@@ -128,7 +128,7 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 			l.hold()
 		}
 		if hint := Hint(reply.Err); hint != "" && !l.hasAnswered() && s.visit.Endpoint(i).Origin == "" {
-			return fmt.Errorf("cannot reach the target %s: %w%s", l.campaign.Target, reply.Err, hint)
+			return fmt.Errorf("cannot reach the target %s: %w%s", l.campaign.Address, reply.Err, hint)
 		}
 		if how.probe || !l.note(s, i, how) || !l.backOff(ctx, u, s, i) || attempt == maxAttempts {
 			return nil

@@ -50,7 +50,7 @@ func (l *Lab) reach(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot reach the target %s: %w; start the app, or correct `target`", target, err)
+		return fmt.Errorf("cannot reach the target %s: %w; start the app, or correct `target`", l.campaign.Address, err)
 	}
 	return connection.Close()
 }
@@ -112,7 +112,7 @@ func runReset(ctx context.Context, c *campaign.Campaign) error {
 		return context.Cause(ctx)
 	}
 	said, _ := os.ReadFile(output.Name())
-	tail := c.Redact(strings.TrimSpace(string(said)))
+	tail := c.RedactOutput(strings.TrimSpace(string(said)), "")
 	return fmt.Errorf("the reset command failed (%w); try it by hand in %s\n%s", err, command.Dir, tail[max(0, len(tail)-500):])
 }
 

@@ -10,7 +10,7 @@ import (
 // Span is a secret within longer text, from byte Start to before End.
 type Span struct {
 	Start, End int
-	// Name is what the text calls the secret, or else its kind, such as "token".
+	// Name is what the text calls the secret, or its kind, such as "password". It is empty for a bare token.
 	Name string
 }
 
@@ -45,17 +45,16 @@ func FindByLook(text string) (spans []Span) {
 		return nil
 	}
 	for _, m := range looks.FindAllStringIndex(text, -1) {
-		spans = append(spans, Span{m[0], m[1], "token"})
+		spans = append(spans, Span{m[0], m[1], ""})
 	}
 	for _, m := range introduced.FindAllStringSubmatchIndex(text, -1) {
-		if start, end := group(m); !isOrdinary(text[start:end]) {
-			spans = append(spans, Span{start, end, "token"})
+		if start, end := group(m); !IsOrdinary(text[start:end]) {
+			spans = append(spans, Span{start, end, ""})
 		}
 	}
 	for _, m := range card.FindAllStringIndex(text, -1) {
-		// Digits after a point are a fraction or the end of a range, and those after an id's name are that id.
-		isOther := strings.HasSuffix(text[:m[0]], ".") || namesID(nameBefore(text, m[0]))
-		if !isOther && passesLuhn(text[m[0]:m[1]]) {
+		// Digits after a point are a fraction, or the end of a range.
+		if !strings.HasSuffix(text[:m[0]], ".") && passesLuhn(text[m[0]:m[1]]) {
 			spans = append(spans, Span{m[0], m[1], "card_number"})
 		}
 	}
@@ -94,7 +93,7 @@ func findPasswords(text string) (spans []Span) {
 	}
 	for _, m := range loneUser.FindAllStringSubmatchIndex(text, -1) {
 		if Opaque(text[m[2]:m[3]]) {
-			spans = append(spans, Span{m[2], m[3], "token"})
+			spans = append(spans, Span{m[2], m[3], ""})
 		}
 	}
 	return spans
@@ -158,11 +157,11 @@ func valueIn(text string, pattern *regexp.Regexp) (start, end int) {
 // and "$token: String!". In a header or in YAML, the name and the word have a line or a pair of quotes to themselves.
 func isProse(text string, name int, value Span) bool {
 	between := strings.TrimSpace(text[name+len(value.Name) : value.Start])
-	if between != ":" || !isOrdinary(strings.TrimRight(text[value.Start:value.End], "!)")) {
+	if between != ":" || !IsOrdinary(strings.TrimRight(text[value.Start:value.End], "!)")) {
 		return false
 	}
 	before, after := strings.TrimRight(text[:name], " \t"), text[value.End:]
-	startsLine := before == "" || strings.ContainsAny(before[len(before)-1:], "\n'\"")
+	startsLine := before == "" || strings.ContainsAny(before[len(before)-1:], "\n'\"#->")
 	endsLine := after == "" || strings.ContainsAny(after[:1], "\r\n'\"")
 	return !startsLine || !endsLine
 }
@@ -201,12 +200,13 @@ func InPath(before string) string {
 func findRandom(text string, all bool) (spans []Span) {
 	for _, m := range longWord.FindAllStringSubmatchIndex(text, -1) {
 		word, inPath := text[m[2]:m[3]], strings.HasSuffix(text[:m[2]], "/")
-		if (!all && !inPath) || !Opaque(word) {
+		isHost := strings.HasSuffix(text[:m[2]], "://")
+		if isHost || (!all && !inPath) || !Opaque(word) {
 			continue
 		}
 		name := nameBefore(text, m[2])
 		if grantsAccess(name) || Named(name) || (all && IsToken(name, word)) {
-			spans = append(spans, Span{m[2], m[3], "token"})
+			spans = append(spans, Span{m[2], m[3], ""})
 		}
 	}
 	return spans

@@ -33,7 +33,7 @@ func (k *Known) Add(name, value string) {
 		return
 	}
 	k.addForms(name, value)
-	for _, s := range Find(value) {
+	for _, s := range FindTokens(value) {
 		k.addForms("", value[s.Start:s.End])
 		if plain, err := url.PathUnescape(value[s.Start:s.End]); err == nil {
 			k.addForms("", plain)

@@ -50,7 +50,7 @@ const (
 
 // Opaque reports whether text looks drawn at random, as tokens and many ids do, and unlike words, slugs, dates and numbers.
 func Opaque(text string) bool {
-	if len(text) < minOpaque || !tokenAlphabet.MatchString(text) {
+	if len(text) < minOpaque || !tokenAlphabet.MatchString(text) || isFiller(text) {
 		return false
 	}
 	if isJumbled(text) {
@@ -68,6 +68,21 @@ func Opaque(text string) bool {
 		}
 	}
 	return random >= minOpaque && 2*random >= len(text)
+}
+
+// isFiller reports whether text has too few different characters to be random, as xxxx-xxxx and 00000000 have.
+func isFiller(text string) bool {
+	const leastVariety = 6
+	var seen []rune
+	for _, c := range text {
+		if !slices.Contains(seen, c) {
+			seen = append(seen, c)
+		}
+		if len(seen) == leastVariety {
+			return false
+		}
+	}
+	return true
 }
 
 // syllables cuts text into numbers and what may be words: getHTTP2 into get, http and 2.
@@ -138,8 +153,8 @@ var (
 	secretWord  = regexp.MustCompile(`(?i)secret|passw(or)?d`)
 )
 
-// isOrdinary reports whether a value is what a sort key, a label or a small id looks like: created_at, PROJ-123, 42.
-func isOrdinary(value string) bool {
+// IsOrdinary reports whether a value is what a sort key, a label or a small id looks like: created_at, PROJ-123, 42.
+func IsOrdinary(value string) bool {
 	if !ordinaryText.MatchString(value) || gluedDigits.MatchString(value) || secretWord.MatchString(value) || Opaque(value) {
 		return false
 	}

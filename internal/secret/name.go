@@ -50,7 +50,7 @@ var (
 	// paging names mark a place in a list. Their values are random, and open nothing.
 	paging = regexp.MustCompile(` ((page|next|prev|previous|continuation|pagination|sync) ?token|cursor) | (after|before|marker|next|continue) $`)
 
-	idWords = ending(`[a-z]*ids?|pk|sku|slug|name|handle|ref|sha|commit|rev|revision|etag|checksum|digest|md|version|` +
+	idWords = ending(`[a-z]*ids?|pk|sku|slug|name|handle|ref|sha|(sha\d+|query) hash|commit|blob|tree|avatar|rev|revision|etag|checksum|digest|md|version|` +
 		`by|author|owner|parent|user|(sort|partition|primary|foreign|cache|idempotency) key`)
 	accessWords = regexp.MustCompile(` (s|shares?|shared|sharing|invites?|invitations?|reset|verify|verification|confirm|confirmation|` +
 		`activate|activation|magic|unsubscribe|unlock|(web)?hooks?|signed|tokens|secrets|sessions) `)

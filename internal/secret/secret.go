@@ -3,7 +3,7 @@
 // How much is hidden depends on where a value came from:
 //
 //   - What the user typed is hidden if it is a credential: [Is] for a named value, [Find] within text.
-//   - A recording also holds tokens that the user never saw: [IsToken] and [FindTokens].
+//   - A recording also holds tokens that the user never saw: [IsToken], [TokensIn] and [FindTokens].
 //   - What the app answered also holds other people's addresses: [IsPrivate] and [Mask].
 //
 // Values that are known to be secret, such as those of variables, go into a [Known] and are then found wherever they
@@ -12,6 +12,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -30,7 +31,7 @@ func (s strength) covers(value string) bool {
 	case certain:
 		return !trivial.MatchString(value)
 	case likely, ambiguous:
-		return !isOrdinary(value)
+		return !IsOrdinary(value)
 	case possible:
 		return Opaque(value)
 	}
@@ -60,28 +61,39 @@ func isAddress(value string) bool {
 	return strings.Contains(value, "://") || (strings.HasPrefix(value, "/") && strings.Count(value, "/") > 1)
 }
 
+// TokensIn returns, in order, the credentials and tokens in a named value that the app made. The name may be empty.
+func TokensIn(name, value string) []Span {
+	switch {
+	case IsToken(name, value):
+		return []Span{{0, len(value), name}}
+	case namesID(name) && !isAddress(value):
+		return Find(value)
+	}
+	return FindTokens(value)
+}
+
 // IsPrivate reports whether a value from a response must be neither stored nor shown: it is, or holds, a credential,
 // a token, a card number or an e-mail address. The name is the value's key in the response, and may be empty.
-func IsPrivate(name, value string) bool {
-	if IsToken(name, value) || email.MatchString(value) {
-		return true
-	}
-	if namesID(name) && !isAddress(value) && (Opaque(value) || isDigits(value)) {
-		return looks.MatchString(value)
-	}
-	return len(FindTokens(value)) > 0
-}
+func IsPrivate(name, value string) bool { return HasEmail(value) || len(TokensIn(name, value)) > 0 }
+
+// HasEmail reports whether text holds an e-mail address.
+func HasEmail(text string) bool { return email.MatchString(text) }
 
 // Hidden stands in text for a secret that has no variable.
 const Hidden = "***"
 
 // Mask returns text from the app with Hidden in place of all that IsPrivate would refuse.
-func Mask(text string) string {
-	spans := FindTokens(text)
+func Mask(text string) string { return MaskBeside(text, "") }
+
+// MaskBeside is Mask for text that is shown beside other text, such as a response beside its request. What the other
+// text shows anyway is kept, unless this one names it as a credential.
+func MaskBeside(text, shown string) string {
+	spans := findRandom(text, true)
 	for _, m := range email.FindAllStringIndex(text, -1) {
 		spans = append(spans, Span{m[0], m[1], "email"})
 	}
-	return Replace(text, spans, func(Span) string { return Hidden })
+	spans = slices.DeleteFunc(spans, func(s Span) bool { return strings.Contains(shown, text[s.Start:s.End]) })
+	return Replace(text, append(spans, Find(text)...), func(Span) string { return Hidden })
 }
 
 // Replace returns text with something else in place of each span. The spans may overlap, and be in any order.

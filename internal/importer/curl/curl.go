@@ -15,6 +15,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 var (
@@ -137,7 +138,7 @@ func tooDeep(file *syntax.File) (found bool) {
 }
 
 func (s *script) assign(a *syntax.Assign) {
-	if a.Name != nil && a.Value != nil && !draft.Secret(a.Name.Value) {
+	if a.Name != nil && a.Value != nil && !secret.Named(a.Name.Value) {
 		if value := s.word(a.Value.Parts, false); s.room.Fault() == "" && !computed(a.Value) {
 			s.vars[a.Name.Value] = value
 		} else {
@@ -219,7 +220,7 @@ func (s *script) variable(p *syntax.ParamExp) string {
 	if value, ok := s.vars[name]; ok {
 		return value
 	}
-	if e := p.Exp; e != nil && e.Word != nil && !draft.Secret(name) &&
+	if e := p.Exp; e != nil && e.Word != nil && !secret.Named(name) &&
 		(e.Op == syntax.DefaultUnset || e.Op == syntax.DefaultUnsetOrNull) {
 		return s.word(e.Word.Parts, true)
 	}

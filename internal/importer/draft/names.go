@@ -7,31 +7,10 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/gaprof/gaprof/internal/words"
 )
 
-// Words splits a name in any style (pageSize, page_size, X-Page-Size) into lower-case ASCII words.
-func Words(name string) []string {
-	var words []string
-	start := 0
-	for i := 0; i <= len(name); i++ {
-		letter := i < len(name) && (isLower(name[i]) || isUpper(name[i]) || isDigit(name[i]))
-		hump := letter && i > start && isUpper(name[i]) &&
-			(!isUpper(name[i-1]) || i+1 < len(name) && isLower(name[i+1]) && name[i+1:] != "s")
-		if letter && !hump {
-			continue
-		}
-		if i > start {
-			words = append(words, strings.ToLower(name[start:i]))
-		}
-		if start = i; !letter {
-			start++
-		}
-	}
-	return words
-}
-
-func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
-func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // Vocabulary is a set of lower-case words.
@@ -48,9 +27,9 @@ func NewVocabulary(list string) Vocabulary {
 
 // In reports whether a word of the name, or two neighbours written as one, is in the vocabulary.
 func (v Vocabulary) In(name string) bool {
-	words := Words(name)
-	for i, word := range words {
-		if v[word] || i > 0 && v[words[i-1]+word] {
+	parts := words.Split(name)
+	for i, word := range parts {
+		if v[word] || i > 0 && v[parts[i-1]+word] {
 			return true
 		}
 	}
@@ -59,19 +38,11 @@ func (v Vocabulary) In(name string) bool {
 
 // Ends reports whether the last word of the name is in the vocabulary.
 func (v Vocabulary) Ends(name string) bool {
-	words := Words(name)
-	return len(words) > 0 && v[words[len(words)-1]]
+	parts := words.Split(name)
+	return len(parts) > 0 && v[parts[len(parts)-1]]
 }
 
 var (
-	secretWords = NewVocabulary(`pass pw pwd passcode passphrase auth authorization authentication credential
-		credentials session sessid sid jsessionid phpsessid sessionid csrf xsrf signature sig hmac jwt otp totp cookie
-		bearer apikey appkey accesskey privatekey secretkey subscriptionkey licensekey authkey authcode codeverifier
-		assertion samlresponse pin cvv cvc ccn creditcard cardnumber ssn`)
-	secretEnding = regexp.MustCompile(`(?i)passw(or)?d|secret($|[^a])|token($|[^is])`)
-	// A page token marks a place in a list, and a token type names a scheme. Neither opens anything.
-	notSecret = NewVocabulary("pagetoken nexttoken continuationtoken paginationtoken tokentype authtype")
-
 	idWords = NewVocabulary("id ids uuid guid pk sku slug")
 	// Verbs that mean a change wherever they stand, and those that do so as the value of an action parameter.
 	changeVerbs = NewVocabulary(`logout logoff signout signoff delete del remove destroy purge wipe truncate flush clear
@@ -81,30 +52,25 @@ var (
 	actionNames = NewVocabulary("action act op operation cmd command do task method")
 )
 
-// Secret reports whether a parameter of that name holds a credential.
-func Secret(name string) bool {
-	return (secretWords.In(name) || secretEnding.MatchString(name)) && !notSecret.In(name)
-}
-
 // EnvName returns the environment variable for a credential. The fixed prefix keeps an imported file from choosing
 // a variable that is already set for something else.
 func EnvName(name string) string {
-	words := Words(name)
-	if len(words) > 1 && words[0] == "x" {
-		words = words[1:]
+	parts := words.Split(name)
+	if len(parts) > 1 && parts[0] == "x" {
+		parts = parts[1:]
 	}
-	if len(words) == 0 {
-		words = []string{"secret"}
+	if len(parts) == 0 {
+		parts = []string{"secret"}
 	}
-	name = "TARGET_" + strings.ToUpper(strings.Join(words, "_"))
-	if !plainlySecret.MatchString(name) {
+	name = "TARGET_" + strings.ToUpper(strings.Join(parts, "_"))
+	if !hiddenByCI.MatchString(name) {
 		name += "_SECRET"
 	}
 	return name
 }
 
-// plainlySecret matches the names of variables whose values a run, or a CI system, knows to hide.
-var plainlySecret = regexp.MustCompile(`PASSW(OR)?D$|TOKEN$|SECRET|API_?KEY|COOKIE|CREDENTIAL|AUTHORIZATION|CSRF|XSRF`)
+// hiddenByCI matches the names of variables that a CI system knows to hide. Users export these names, so it must not change.
+var hiddenByCI = regexp.MustCompile(`PASSW(OR)?D$|TOKEN$|SECRET|API_?KEY|COOKIE|CREDENTIAL|AUTHORIZATION|CSRF|XSRF`)
 
 var closedWords = NewVocabulary(`sort sortby order orderby dir direction format type kind mode status state lang language
 	locale currency country unit units view group groupby version action include expand fields callback cursor phone
@@ -124,11 +90,11 @@ func IsID(name string) bool { return idWords.Ends(name) }
 
 // Noun returns the kind of record that a name speaks of: "order" for orders, order_id and orderIds, "" for id.
 func Noun(name string) string {
-	words := Words(name)
+	parts := words.Split(name)
 	if IsID(name) {
-		words = words[:len(words)-1]
+		parts = parts[:len(parts)-1]
 	}
-	noun := strings.Join(words, "_")
+	noun := strings.Join(parts, "_")
 	for _, rule := range [][2]string{{"ies", "y"}, {"sses", "ss"}, {"ches", "ch"}, {"xes", "x"}, {"ss", "ss"}, {"us", "us"}, {"s", ""}} {
 		if stem, ok := strings.CutSuffix(noun, rule[0]); ok && stem != "" {
 			return stem + rule[1]
@@ -139,10 +105,12 @@ func Noun(name string) string {
 
 // ChangingSegment reports whether a segment of a path plainly names a change, as logout and delete-user do.
 // More than three words are a title, not a command.
-func ChangingSegment(segment string) bool { return len(Words(segment)) <= 3 && changeVerbs.In(segment) }
+func ChangingSegment(segment string) bool {
+	return len(words.Split(segment)) <= 3 && changeVerbs.In(segment)
+}
 
 // Action reports whether a parameter of that name picks what the request does.
-func Action(name string) bool { return actionNames[strings.Join(Words(name), "")] }
+func Action(name string) bool { return actionNames[strings.Join(words.Split(name), "")] }
 
 // ChangingParameter reports whether a parameter asks for a change, as action=delete and logout=1 do.
 func ChangingParameter(name, value string) bool {
@@ -150,8 +118,8 @@ func ChangingParameter(name, value string) bool {
 		method, ok := Method(value)
 		return changeVerbs.In(value) || actionVerbs.In(value) || ok && !Safe(method)
 	}
-	words := Words(name)
-	return len(words) > 0 && changeVerbs[words[0]] && (len(words) == 1 || IsID(name))
+	parts := words.Split(name)
+	return len(parts) > 0 && changeVerbs[parts[0]] && (len(parts) == 1 || IsID(name))
 }
 
 var notIdentifier = regexp.MustCompile(`[^A-Za-z0-9_]+`)

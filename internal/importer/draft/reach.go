@@ -1,6 +1,10 @@
 package draft
 
-import "math"
+import (
+	"math"
+
+	"github.com/gaprof/gaprof/internal/words"
+)
 
 var (
 	offsetWords = NewVocabulary("offset skip start from")
@@ -18,8 +22,8 @@ var (
 func Reach(name string, lo, hi int64) (int64, int64) {
 	const year = 365 * 24 * 60 * 60
 	last := ""
-	if words := Words(name); len(words) > 0 {
-		last = words[len(words)-1]
+	if parts := words.Split(name); len(parts) > 0 {
+		last = parts[len(parts)-1]
 	}
 	natural, isNatural := naturalRanges[last]
 	switch {
@@ -55,10 +59,10 @@ func roundUp(n int64) int64 {
 
 // Guess returns a range for an integer of which only the name is known.
 func Guess(name string) (lo, hi int64) {
-	switch words := Words(name); {
+	switch parts := words.Split(name); {
 	case IsID(name):
 		return 1, 100
-	case len(words) > 0 && words[len(words)-1] == "year":
+	case len(parts) > 0 && parts[len(parts)-1] == "year":
 		return 2000, 2030
 	}
 	return Reach(name, 1, 1)

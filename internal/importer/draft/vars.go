@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // Limits on variables that are defined through other variables.
@@ -74,7 +76,7 @@ func (v *Vars) Mark(name string) string {
 
 // Define gives a variable its values, unless it is a credential, and returns its mark.
 func (v *Vars) Define(name string, value *Value) string {
-	if !Secret(name) {
+	if !secret.Named(name) {
 		v.values[Identifier(v.Show(name))] = value
 	}
 	return v.Mark(name)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // maxRows is how many rows of a CSV data set become choices.
@@ -140,7 +141,7 @@ func (p *plan) reference(name string, within []string) string {
 		return p.function(function, strings.Split(p.expand(arguments, append(within, "")...)+",,", ","), within)
 	}
 	value, defined := p.vars[name]
-	if !defined || p.dynamic[name] || draft.Secret(name) || slices.Contains(within, name) {
+	if !defined || p.dynamic[name] || secret.Named(name) || slices.Contains(within, name) {
 		return p.sink.Vars.Mark(name)
 	}
 	return p.expand(value, append(within, name)...)
@@ -155,7 +156,7 @@ func (p *plan) function(name string, args, within []string) string {
 		if name == "property" {
 			fallback = args[2]
 		}
-		if fallback == "" || draft.Secret(args[0]) {
+		if fallback == "" || secret.Named(args[0]) {
 			return vars.Mark(args[0])
 		}
 		return fallback

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/words"
 )
 
 // want is a parameter that takes the id of a record.
@@ -155,7 +156,7 @@ func (d *description) offered(op *operation, w *want, noun string) string {
 }
 
 // squeeze spells petTypeId, pet_type_id and pettypeid the same.
-func squeeze(name string) string { return strings.Join(draft.Words(name), "") }
+func squeeze(name string) string { return strings.Join(words.Split(name), "") }
 
 func (d *description) readAnswer(op *operation, response *tree.Node) {
 	response, err := d.resolve(response)

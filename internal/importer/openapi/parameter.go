@@ -10,6 +10,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // examples returns those of a parameter or a media type.
@@ -186,9 +187,9 @@ func (b *builder) parameter(p *tree.Node) {
 		if required || b.op.Write || !draft.ChangingParameter(name, "") {
 			b.queryParameter(p, name, required)
 		}
-	case draft.Secret(name) && in == "header":
+	case secret.Named(name) && in == "header":
 		b.sink.Credential(name, "")
-	case draft.Secret(name):
+	case secret.Named(name):
 		b.sink.Credential("Cookie", "")
 	case in == "header":
 		b.header(p, http.CanonicalHeaderKey(name), required)

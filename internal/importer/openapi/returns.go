@@ -6,6 +6,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // maxTokenDepth is how deep a token lies in a response at most, as in $.data.user.tokens.access.
@@ -16,7 +17,7 @@ const maxTokenDepth = 4
 func (d *description) noteReturns(op *operation) {
 	takesCredential := false
 	op.Body.Walk(func(v *draft.Value) {
-		takesCredential = takesCredential || slices.ContainsFunc(v.Fields, func(f draft.Field) bool { return draft.Secret(f.Name) })
+		takesCredential = takesCredential || slices.ContainsFunc(v.Fields, func(f draft.Field) bool { return secret.Named(f.Name) })
 	})
 	if op.Method != "POST" || !takesCredential {
 		return

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // What keeps an entry short enough to edit. Past fewValues or fewLevels, optional properties that are nested are left
@@ -64,7 +65,10 @@ func (b *builder) value(s schema, at site) *draft.Value {
 	}
 	at.examples = slices.Concat(at.examples, single(s.get("default")), single(s.get("example")), s.get("examples").Each())
 	kind := cmp.Or(s.kind(), kindOfExample(at.examples))
-	if s.get("format").Str() == "password" || draft.Secret(at.name) && kind == "string" && s.get("enum") == nil {
+	isSecret := secret.Named(at.name) || slices.ContainsFunc(at.examples, func(n *tree.Node) bool {
+		return n.Is(tree.String) && secret.Opaque(n.Text) && secret.Is(at.name, n.Text)
+	})
+	if s.get("format").Str() == "password" || isSecret && kind == "string" && s.get("enum") == nil {
 		return draft.Env(at.name)
 	}
 	if example := s.get("example"); kind == "object" && example.Scalar() || kind == "integer" && example.Is(tree.Map) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // Is reports whether a document is a collection, bare or as Postman's API wraps it.
@@ -134,7 +135,7 @@ func (c *collection) url(n *tree.Node, s *scope) string {
 	base, query, _ := strings.Cut(strings.TrimSpace(raw), "?")
 	base = pathVariable.ReplaceAllStringFunc(c.expand(base, s), func(match string) string {
 		for _, v := range n.Each("variable") {
-			if cmp.Or(v.Str("key"), v.Str("id")) == match[2:] && v.Str("value") != "" && !draft.Secret(match) {
+			if cmp.Or(v.Str("key"), v.Str("id")) == match[2:] && v.Str("value") != "" && !secret.Named(match) {
 				return "/" + c.pathValue(match[2:], c.expand(v.Str("value"), s))
 			}
 		}

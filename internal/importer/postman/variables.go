@@ -8,6 +8,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 var reference = regexp.MustCompile(`\{\{[^{}]+\}\}`)
@@ -23,7 +24,7 @@ func (c *collection) expand(text string, s *scope, within ...string) string {
 		switch {
 		case strings.HasPrefix(name, "$"):
 			return c.sink.Vars.Define(name, dynamic(name))
-		case !defined || draft.Secret(name) || slices.Contains(within, name) || len(within) >= draft.MaxVarDepth:
+		case !defined || secret.Named(name) || slices.Contains(within, name) || len(within) >= draft.MaxVarDepth:
 			return c.sink.Vars.Mark(name)
 		case c.saved[name] && !reference.MatchString(value):
 			return c.sink.Vars.Define(name, draft.Observed(value))

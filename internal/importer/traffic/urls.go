@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 var (
@@ -37,7 +38,7 @@ func (l *urlList) line(at draft.Place, line string) {
 		return
 	}
 	if m := assignment.FindStringSubmatch(line); m != nil && len(l.vars) < maxVariables {
-		if !draft.Secret(m[1]) {
+		if !secret.Named(m[1]) {
 			l.vars[m[1]] = l.expand(m[2])
 		}
 		return
