@@ -30,7 +30,7 @@ func TestWrongSettings(t *testing.T) {
 		{"traces: {python: x}", "traces.python", "is no process id"},
 		{"traces: {jvm: -1}", "traces.jvm", "is no process id"},
 		{"traces: {otlp: localhost}", "traces.otlp", "is no address to listen on"},
-		{"traces: {jvm: 7, python: 8}", "traces.python", "keep one source"},
+		{"traces: {jvm: 7, python: 8}", "traces.python", "keep one sampler"},
 		{"traces: {agent: '127.0.0.1:7171'}", "traces.agent", "write it like http://"},
 		{"tls: {ca: missing.pem}", "tls.ca", "campaign's folder"},
 		{"name: ${GAPROF_TEST_NOT_SET}", "name", "export it first"},

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,21 +31,19 @@ type Traces struct {
 	App, Library []string
 	// Landmarks are methods whose latency is reported beside that of handlers and queries.
 	Landmarks []string
+	// Sampler is nil unless the campaign names one beside an agent or OTLP.
+	Sampler *Traces
 }
 
 func (r *reader) traces(n *yaml.Node) {
-	kinds := []string{Agent, Pprof, OTLP, JVM, Node, Python}
-	s, t := r.section(n, "traces", append(kinds, "token", "app", "library", "landmarks")...), &r.c.Traces
-	for _, kind := range kinds {
-		if len(listOf(s[kind])) == 0 {
-			continue
-		}
-		if t.Kind != "" {
-			r.fail(s[kind], "traces."+kind, "stands beside `%s`; keep one source", t.Kind)
-			break
-		}
-		t.Kind = kind
-		r.source(s[kind], t)
+	exact, samplers := []string{Agent, OTLP}, []string{Pprof, JVM, Node, Python}
+	s, t := r.section(n, "traces", slices.Concat(exact, samplers, []string{"token", "app", "library", "landmarks"})...), &r.c.Traces
+	*t = r.oneOf(s, exact, "keep one of them, with a sampler if you like")
+	sampler := r.oneOf(s, samplers, "keep one sampler")
+	if t.Kind == "" {
+		*t = sampler
+	} else if sampler.Kind != "" {
+		t.Sampler = &sampler
 	}
 	t.Token = r.text(s["token"], "traces.token")
 	r.c.env.hide("AGENT_TOKEN", t.Token)
@@ -55,9 +54,26 @@ func (r *reader) traces(n *yaml.Node) {
 			}
 		}
 	}
-	if t.Kind != Agent && t.Kind != OTLP && t.Kind != "" && r.c.Users > 1 {
-		r.fail(s[t.Kind], "traces."+t.Kind, "takes samples of the whole process, which belong to a request only if it is alone; set `users: 1`")
+	sampler.App, sampler.Library = t.App, t.Library
+	if sampler.Kind != "" && r.c.Users > 1 {
+		r.fail(s[sampler.Kind], "traces."+sampler.Kind, "takes samples of the whole process, which belong to a request only if it is alone; set `users: 1`")
 	}
+}
+
+// oneOf reads the source that a section names of some kinds. It is the zero value if there is none.
+func (r *reader) oneOf(s map[string]*yaml.Node, kinds []string, remedy string) (t Traces) {
+	for _, kind := range kinds {
+		if len(listOf(s[kind])) == 0 {
+			continue
+		}
+		if t.Kind != "" {
+			r.fail(s[kind], "traces."+kind, "stands beside `%s`; %s", t.Kind, remedy)
+			break
+		}
+		t.Kind = kind
+		r.source(s[kind], &t)
+	}
+	return t
 }
 
 // source reads the value of the key that names the source.
@@ -75,7 +91,8 @@ func (r *reader) source(n *yaml.Node, t *Traces) {
 	switch {
 	case len(r.problems) > before:
 	case t.Kind == Python || (t.Kind == JVM && !strings.Contains(text, ":")):
-		if t.PID = pid; err != nil || pid < 1 {
+		t.PID = pid
+		if err != nil || pid < 1 {
 			r.fail(n, key, "%q is no process id; write it like `%s: 4242`", text, t.Kind)
 		}
 	case t.Kind == OTLP:

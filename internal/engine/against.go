@@ -42,6 +42,7 @@ func (a Against) campaigns(c *campaign.Campaign) (later, earlier *campaign.Campa
 	later.Requests, earlier.Requests = c.Requests-c.Requests/2, c.Requests/2
 	earlier.Address = secret.Mask(c.Redact(target.String()))
 	earlier.Target, earlier.Start, earlier.Traces.Addresses = target, campaign.Start{}, []string{a.Agent}
+	later.Traces.Sampler, earlier.Traces.Sampler = nil, nil
 	if a.Agent == "" {
 		later.Traces, earlier.Traces = campaign.Traces{}, campaign.Traces{}
 	}

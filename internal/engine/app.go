@@ -18,11 +18,12 @@ import (
 // App is a campaign's app, reached and logged in.
 type App struct {
 	*measure.Lab
-	// Source is nil for a black box.
+	// Source is the one that the campaign names first. It is nil for a black box.
 	Source source.Source
 	// Picked has the values that were read from the app.
 	Picked map[string][]any
 
+	sources  []source.Source
 	mu       sync.Mutex
 	warnings []string
 	warn     func(string)
@@ -83,10 +84,12 @@ func (app *App) start(ctx context.Context, c *campaign.Campaign, reset bool) (er
 		return err
 	}
 	if c.Traces.Kind != "" {
-		if app.Source, err = openSource(ctx, c.Traces, app.Warn); err != nil {
+		app.sources, err = openSources(ctx, c.Traces, app.Warn)
+		if err != nil {
 			return err
 		}
-		app.Trace(app.Source)
+		app.Source = app.sources[0]
+		app.Trace(app.sources...)
 	}
 	return app.Look(ctx, app.Picked)
 }
@@ -111,8 +114,8 @@ func (app *App) Warnings() []string {
 
 // Close leaves the app as it was found.
 func (app *App) Close() {
-	if app.Source != nil {
-		_ = app.Source.Close() // an app that is gone needs no cleaning up
+	for _, s := range slices.Backward(app.sources) {
+		_ = s.Close() // an app that is gone needs no cleaning up
 	}
 	app.Lab.Close()
 }

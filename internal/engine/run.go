@@ -149,7 +149,7 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 		return err
 	}
 	if app.Source != nil {
-		run.Source = new(app.Source.About().Source)
+		run.Source = new(app.About().Source)
 	}
 	if o.Started != nil {
 		if err := o.Started(run, app); err != nil {

@@ -13,7 +13,28 @@ import (
 	"github.com/gaprof/gaprof/internal/source/python"
 )
 
-// openSource reaches the source that a campaign names.
+// openSources reaches the sources that a campaign names. With an error, it returns those that are open.
+func openSources(ctx context.Context, t campaign.Traces, warn func(string)) ([]source.Source, error) {
+	first, err := openSource(ctx, t, warn)
+	if err != nil {
+		return nil, err
+	}
+	if t.Sampler != nil {
+		sampler, err := openSource(ctx, *t.Sampler, warn)
+		if err != nil {
+			return []source.Source{first}, err
+		}
+		return []source.Source{first, sampler}, nil
+	}
+	// An agent may have a sampler of its own.
+	if agent, ok := first.(interface{ Sampler() source.Sampler }); ok {
+		if sampler := agent.Sampler(); sampler != nil {
+			return []source.Source{first, sampler}, nil
+		}
+	}
+	return []source.Source{first}, nil
+}
+
 func openSource(ctx context.Context, t campaign.Traces, warn func(string)) (source.Source, error) {
 	config := source.Config{PID: t.PID, Token: t.Token, Frames: source.Frames{App: t.App, Library: t.Library}, Warn: warn}
 	if t.PID == 0 {

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,9 +35,13 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 			}
 		}
 	}
+	if err != nil {
+		return l.explainSource(ctx, u, err)
+	}
+	err = l.collectProfiles(ctx, u, s, steps)
 	switch {
 	case err != nil:
-		return l.explainSource(ctx, u, err)
+		return err
 	case s.timedOut && !l.isExact():
 		return l.awaitQuiet(ctx, u)
 	case s.timedOut && running:
@@ -55,16 +58,8 @@ func (l *Lab) fetch(ctx context.Context, ids [][]uint64, steps []traces.Measurem
 	if len(all) == 0 {
 		return false, nil
 	}
-	if errors.Is(context.Cause(ctx), ErrSpent) {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(context.WithoutCancel(ctx), collectGrace, ErrSpent)
-		defer cancel()
-	}
-	found, err := l.source.Collect(ctx, all)
+	found, err := fetchFrom(ctx, l.source, all)
 	if err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
 		return false, err
 	}
 	for i := range ids {
@@ -82,10 +77,28 @@ func (l *Lab) fetch(ctx context.Context, ids [][]uint64, steps []traces.Measurem
 	return running, nil
 }
 
+func fetchFrom(ctx context.Context, source traces.Source, ids []uint64) ([]*traces.Evidence, error) {
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
+	found, err := source.Collect(ctx, ids)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return found, err
+}
+
+// withGrace extends a context that the budget has ended.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	if errors.Is(context.Cause(ctx), ErrSpent) {
+		return context.WithTimeoutCause(context.WithoutCancel(ctx), collectGrace, ErrSpent)
+	}
+	return ctx, func() {}
+}
+
 // timeInside returns as much of a request's time as its evidence shows.
 func timeInside(e traces.Evidence) time.Duration {
-	if tree := cmp.Or(e.Trace, e.Profile); tree != nil {
-		return tree.Nodes[0].Time
+	if e.Trace != nil {
+		return e.Trace.Nodes[0].Time
 	}
 	total := e.Counts.CPU
 	for _, s := range slices.Concat(e.SQL, e.Calls) {
@@ -94,16 +107,19 @@ func timeInside(e traces.Evidence) time.Duration {
 	return total
 }
 
-// explainSource tells an app that has died from an agent that alone is out of reach.
-func (l *Lab) explainSource(ctx context.Context, u *user, err error) error {
+// explainLoss returns the error that accounts for a source's failure, if the budget has ended or the app has died.
+func (l *Lab) explainLoss(ctx context.Context, u *user, err error) error {
 	if errors.Is(err, ErrSpent) || ctx.Err() != nil {
 		return err
 	}
-	if _, err := l.awaitHealth(ctx, u); err != nil {
+	_, err = l.awaitHealth(ctx, u)
+	return err
+}
+
+// explainSource tells an app that has died from an agent that alone is out of reach.
+func (l *Lab) explainSource(ctx context.Context, u *user, err error) error {
+	if err := l.explainLoss(ctx, u, err); err != nil {
 		return err
-	}
-	if l.sampler != nil {
-		return l.samplerFailed(ctx, err)
 	}
 	if _, again := l.source.Collect(ctx, []uint64{1}); again == nil {
 		l.warnf("the traces of one sequence were lost: %v", err)

@@ -46,8 +46,8 @@ func (r Record) Last() traces.Measurement { return r.Steps[len(r.Steps)-1] }
 type Lab struct {
 	campaign  *campaign.Campaign
 	generator *loadgen.Generator
-	source    source.Source // nil for a black box
-	// sampler is the source, if that is one. It is used with one user only.
+	// source follows tagged requests, and sampler watches the process while one request is in flight. Either may be nil.
+	source        source.Source
 	sampler       source.Sampler
 	samplerFaults int
 	warn          func(string)
@@ -91,33 +91,7 @@ func New(c *campaign.Campaign, warn func(string)) (*Lab, error) {
 	return l, nil
 }
 
-// Trace has the lab take traces from a source.
-// Those of a sampler come only from Measure, and then only if it needs no window, and from Profile.
-func (l *Lab) Trace(s source.Source) {
-	l.source = s
-	l.sampler, _ = s.(source.Sampler)
-}
-
-// About describes the source of traces. It is the zero value for a black box.
-func (l *Lab) About() source.About {
-	if l.source == nil {
-		return source.About{}
-	}
-	return l.source.About()
-}
-
-// isExact reports whether every measured request should have a trace.
-func (l *Lab) isExact() bool { return l.source != nil && l.sampler == nil }
-
-// dropSource makes the lab a black box if an error says that its source has died. No request may be in flight.
-func (l *Lab) dropSource(err error) error {
-	if errors.Is(err, ErrUntraced) {
-		l.Trace(nil)
-	}
-	return err
-}
-
-// Close releases the lab's connections, but not its source.
+// Close releases the lab's connections, but not its sources.
 func (l *Lab) Close() {
 	l.generator.Close()
 	l.leave()
@@ -161,7 +135,7 @@ func (l *Lab) Measure(ctx context.Context, seqs []workload.Sequence) ([]Record, 
 	records := make([]Record, len(seqs))
 	errs := make([]error, len(l.users))
 	how := sending{patience: searchPatience}
-	if l.sampler != nil && l.sampler.About().Window == 0 {
+	if window, ok := l.Sampling(); ok && window == 0 && len(l.users) == 1 {
 		how.watch = watchEach
 	}
 	var taken atomic.Int64

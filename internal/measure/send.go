@@ -46,7 +46,9 @@ type sent struct {
 	// window is the id that a sampler is watching, since windowStep, or else 0.
 	window     uint64
 	windowStep int
-	cookies    loadgen.Cookies
+	// windows has the ids of those that have ended, by their first steps.
+	windows map[int]uint64
+	cookies loadgen.Cookies
 	// started is when the latest request went out.
 	started time.Time
 	// spoilt says that the app was unwell, or the login lost, before the visit's end.

@@ -12,8 +12,10 @@ import (
 type Source struct {
 	// Name is its key under `traces`.
 	Name string `json:"name"`
-	// Sampled says that times of methods are estimates, and include whatever else the process did.
+	// Sampled says that there are profiles. Their times are estimates, and include whatever else the process did.
 	Sampled bool `json:"sampled"`
+	// Sampler names the source of those, if it is not the one that Name does.
+	Sampler string `json:"sampler,omitempty"`
 	// Counts are those of calls.
 	Counts bool `json:"counts"`
 	Waits  bool `json:"waits"`
@@ -27,7 +29,9 @@ func (s *Source) Caveat() string {
 		return ""
 	}
 	var sentences, lacks []string
-	if s.Sampled {
+	if s.Sampler != "" {
+		sentences = append(sentences, "Times outside "+s.Name+"'s traces and statements are estimates from "+s.Sampler+"'s samples, which include other users' traffic.")
+	} else if s.Sampled {
 		sentences = append(sentences, "Latencies are measured; times of methods are estimates from "+s.Name+"'s samples, which include other users' traffic.")
 	}
 	for i, has := range []bool{s.Counts, s.Waits, s.Lines, s.SQL} {
