@@ -66,6 +66,8 @@ type Campaign struct {
 	Workload workload.Workload
 	// Off says, for each endpoint that is listed but not in the Workload, why.
 	Off []Off
+	// allowed has the endpoints that `allow` names.
+	allowed map[*workload.Endpoint]bool
 	// Warnings are doubts that do not stop a run.
 	Warnings []string
 
@@ -91,6 +93,9 @@ type Lookup struct {
 	Endpoint *workload.Endpoint
 	Secret   bool
 }
+
+// Allows reports whether `allow` names an endpoint, which may then write.
+func (c *Campaign) Allows(e *workload.Endpoint) bool { return c.allowed[e] }
 
 // Off is an endpoint that will not be sent.
 type Off struct {

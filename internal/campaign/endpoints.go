@@ -55,6 +55,10 @@ func (r *reader) endpoints() {
 	}
 	if len(r.problems) == 0 {
 		r.checkAllowed(top["allow"], allow, all)
+		r.c.allowed = map[*workload.Endpoint]bool{}
+		for _, l := range all {
+			r.c.allowed[l.Endpoint] = l.matches(allow)
+		}
 		r.selectEndpoints(all)
 	}
 }

@@ -74,7 +74,7 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*result.Check, error
 		r.Endpoints[i] = c.judge(i)
 		r.Endpoints[i].Tries, c.latest[i].replies, c.latest[i].record.Visit = tries, nil, nil
 	}
-	for _, off := range c.Campaign.Off {
+	for _, off := range slices.Concat(lab.Off(), c.Campaign.Off) {
 		r.Off = append(r.Off, result.Off(off))
 	}
 	r.OK = !slices.ContainsFunc(r.Endpoints, func(e result.Checked) bool { return e.Verdict == result.Broken || e.Verdict == result.Blocked })
@@ -88,9 +88,11 @@ func (c *Check) Run(ctx context.Context, lab *measure.Lab) (*result.Check, error
 
 // trySampler has a source that takes samples watch one request. It sees all endpoints or none.
 func (c *Check) trySampler(ctx context.Context, r *result.Check) error {
-	i := slices.IndexFunc(c.latest, func(a attempt) bool { return a.isUseful() && !c.Campaign.Workload[a.seq[len(a.seq)-1].Endpoint].Write })
+	endpointOf := func(a attempt) *workload.Endpoint { return c.Campaign.Workload[a.seq[len(a.seq)-1].Endpoint] }
+	canSend := func(a attempt) bool { return a.isUseful() && !c.lab.IsOff(endpointOf(a)) }
+	i := slices.IndexFunc(c.latest, func(a attempt) bool { return canSend(a) && !endpointOf(a).Write })
 	if i < 0 {
-		i = slices.IndexFunc(c.latest, attempt.isUseful)
+		i = slices.IndexFunc(c.latest, canSend)
 	}
 	if r.Source == nil || !r.Source.Sampled || i < 0 {
 		return nil
@@ -98,7 +100,8 @@ func (c *Check) trySampler(ctx context.Context, r *result.Check) error {
 	// A sampler is given up, with its reason, only at its second failure.
 	for range 2 {
 		trace, err := c.lab.Profile(ctx, c.latest[i].seq, len(c.latest[i].seq)-1)
-		for j := range r.Endpoints {
+		// Beside an exact source, the column says what that one gave. A sampler that fails is then a warning.
+		for j := 0; j < len(r.Endpoints) && !r.Source.SQL; j++ {
 			r.Endpoints[j].Trace = trace != nil && r.Endpoints[j].Status != 0
 		}
 		if trace != nil || err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/internal/store"
 )
@@ -92,6 +93,15 @@ func (app *App) start(ctx context.Context, c *campaign.Campaign, reset bool) (er
 		app.Trace(app.sources...)
 	}
 	return app.Look(ctx, app.Picked)
+}
+
+// off lists the endpoints that are not sent: first the reads that were seen to write, then those that the campaign leaves out.
+func (app *App) off(c *campaign.Campaign) []result.Off {
+	all := []result.Off{}
+	for _, off := range slices.Concat(app.Off(), c.Off) {
+		all = append(all, result.Off(off))
+	}
+	return all
 }
 
 // Warn notes a warning, once.

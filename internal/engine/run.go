@@ -131,7 +131,11 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 	}
 	earlier, strain := run.Warnings, measure.WatchStrain()
 	o.Hooks.Save = func(run *result.Run, generation *store.Generation) error {
+		run.Off = app.off(c)
 		if run.Status != result.Running {
+			for _, off := range app.Off() {
+				app.Warn(off.Endpoint + " is " + off.Reason)
+			}
 			if warning := strain.Warning(c.Threshold.Gap); warning != "" {
 				app.Warn(warning)
 			}
@@ -168,7 +172,7 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 	o.Hooks.Warn = app.Warn
 	search, err := NewSearch(run, c, lab, o.Hooks)
 	if err == nil && run.Generations > 0 {
-		err = o.Store.Generations(ctx, run.ID, search.Restore)
+		err = o.Store.Generations(ctx, run.ID, func(g *store.Generation) error { return restore(search, app, g) })
 	}
 	if err == nil && o.Store != nil {
 		err = search.Recall(ctx, o.Store)
@@ -180,6 +184,17 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 		return nil, err
 	}
 	return run, search.Run(ctx)
+}
+
+// restore gives a stored generation to a resumed search, and keeps off the reads that wrote in it.
+func restore(search *Search, app *App, g *store.Generation) error {
+	if err := search.Restore(g); err != nil {
+		return err
+	}
+	for i, seq := range g.Sequences {
+		app.NoteWrites(seq, g.Steps[i])
+	}
+	return nil
 }
 
 // replayRequests and replayTime bound a replay. They leave room for long sequences and time-outs.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // collect gives the steps their traces. If a request is still being served, it
 // holds all others back and waits, for at most the campaign's settle time.
 func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Measurement) error {
-	running, err := l.fetch(ctx, s.ids, steps)
+	running, err := l.fetch(ctx, s.seq, s.ids, steps)
 	if err == nil && running {
 		l.hold()
 		defer l.release()
@@ -31,7 +32,7 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 		}
 		for wait := time.Millisecond; running && err == nil && time.Now().Before(until); wait = min(2*wait, 100*time.Millisecond) {
 			if err = clock.Sleep(ctx, wait); err == nil {
-				running, err = l.fetch(ctx, s.ids, steps)
+				running, err = l.fetch(ctx, s.seq, s.ids, steps)
 			}
 		}
 	}
@@ -53,7 +54,7 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 }
 
 // fetch collects the traces of ids, and leaves in it those that are still running.
-func (l *Lab) fetch(ctx context.Context, ids [][]uint64, steps []traces.Measurement) (running bool, err error) {
+func (l *Lab) fetch(ctx context.Context, seq workload.Sequence, ids [][]uint64, steps []traces.Measurement) (running bool, err error) {
 	all := slices.Concat(ids...)
 	if len(all) == 0 {
 		return false, nil
@@ -66,6 +67,9 @@ func (l *Lab) fetch(ctx context.Context, ids [][]uint64, steps []traces.Measurem
 		ids[i] = slices.DeleteFunc(ids[i], func(uint64) bool {
 			seen := found[0]
 			found = found[1:]
+			if seen != nil {
+				l.NoteWrites(seq[i:i+1], []traces.Measurement{{Outcome: steps[i].Outcome, Evidence: *seen}})
+			}
 			// Of a request and its redirects, the slowest stands for the step.
 			if seen != nil && timeInside(*seen) >= timeInside(steps[i].Evidence) {
 				steps[i].Evidence = *seen

@@ -60,6 +60,7 @@ type Lab struct {
 	budget           budget
 	pace             pace
 	health           health
+	hiddenWrites     hiddenWrites
 	traced, untraced int
 	// verified has the time of each sequence whose empty or refused answers came while the login held.
 	verified map[uint64]time.Duration

@@ -78,12 +78,16 @@ func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq worklo
 	visitor.Exempt = how.exempt
 	var slow time.Duration
 	for i := range seq {
+		if !how.exempt && l.IsOff(s.visit.Endpoint(i)) {
+			continue
+		}
 		s.err = l.sendStep(ctx, u, visitor, s, i, how)
 		if s.window != 0 {
 			if _, closes := how.watch(i); closes {
 				s.err = cmp.Or(s.err, l.endWindow(ctx, s))
 			}
 		}
+		l.vet(ctx, s, i)
 		s.cookies = visitor.Cookies()
 		reply := &s.replies[i]
 		if !how.keep {

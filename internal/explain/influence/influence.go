@@ -101,7 +101,7 @@ func newStudy(ctx context.Context, sub *subject.Subject, l lab) *study {
 		rng: rand.New(rand.NewPCG(1, 2)), banned: map[choice]bool{},
 	}
 	s.bench = bench{
-		space: newSpace(sub.Campaign, f), ctx: ctx, lab: l, resets: f.Recipe.Reset, traced: sub.Source != nil && !sub.Source.Sampled,
+		space: newSpace(sub.Campaign, f), ctx: ctx, lab: l, resets: f.Recipe.Reset, traced: sub.Source != nil && sub.Source.Counts,
 		dearMS: dearShare * result.MS(share), patience: time.Duration(patienceShare * float64(share)), index: map[string]*observation{},
 		isComparable: func(m traces.Measurement) bool {
 			return m.Outcome == traces.Useful || (!f.Recipe.Useful && (m.Outcome == traces.Empty || (m.Outcome == traces.Failed && m.Status == f.Slow.Status)))

@@ -133,7 +133,7 @@ func (a simulated) explain(t *testing.T, check func(*testing.T, *simulated, *res
 			f.Slow.MedianMS, f.Fast.MedianMS = a.slowMS, a.twinMS
 			sub := &subject.Subject{Finding: f, Campaign: c, Until: time.Now().Add(time.Minute), Warn: func(warning string) { t.Error(warning) }}
 			if !a.blackBox {
-				sub.Source = &result.Source{}
+				sub.Source = &result.Source{Counts: true}
 			}
 			e := &result.Explanation{}
 			if err := explain(t.Context(), sub, &a, e); err != nil {

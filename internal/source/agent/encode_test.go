@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -37,7 +36,7 @@ func TestRecordsWithoutTreesAreSummed(t *testing.T) {
 }
 
 func TestProfileSurvivesTheWire(t *testing.T) {
-	var sent, got source.Stacks
+	var sent, got traces.Stacks
 	sent.Add([]*traces.Method{viewMethod}, 10, false)
 	sent.Add([]*traces.Method{viewMethod, parserMethod}, 30, false)
 	sent.Add([]*traces.Method{viewMethod, parserMethod}, 5, true)

@@ -49,7 +49,7 @@ func (s *sampler) End(ctx context.Context, id uint64) error {
 	if err != nil {
 		return err
 	}
-	var sum source.Stacks
+	var sum traces.Stacks
 	for i, reply := range replies {
 		if !addSamples(&sum, reply, &s.client.methods) {
 			return fmt.Errorf("the agent at %s: %w", s.client.replicas[i].base, errGarbled)
@@ -65,7 +65,7 @@ func (s *sampler) Close() error { return nil }
 func windowForm(id uint64) url.Values { return url.Values{"window": {strconv.FormatUint(id, 16)}} }
 
 // addSamples adds a reply to wire.PathSampleEnd, and reports whether it could be read.
-func addSamples(sum *source.Stacks, reply []byte, methods *methodSet) bool {
+func addSamples(sum *traces.Stacks, reply []byte, methods *methodSet) bool {
 	d := &decoder{rest: reply, methods: methods}
 	for len(d.rest) > 0 {
 		spent, waiting := time.Duration(d.number()), d.below(2) == 1
