@@ -128,7 +128,7 @@ func (t *templater) path() {
 		literal("/")
 		name, suffix := stem(segment)
 		if varying&(1<<i) == 0 {
-			if parts := t.secrets.parts(segment, secret.TokensIn(t.segmentName(i), segment)); len(parts) == 1 && parts[0].Text == segment {
+			if parts := t.secrets.parts(segment, t.tokensInWord(i)); len(parts) == 1 && parts[0].Text == segment {
 				// To a router, ; and %3B are not the same.
 				literal(strings.ReplaceAll((&url.URL{Path: segment, RawPath: first.spelt[i]}).EscapedPath(), "/", "%2F"))
 			} else {
@@ -185,6 +185,15 @@ func (t *templater) segmentName(i int) string {
 		}
 	}
 	return ""
+}
+
+// tokensInWord returns the secrets in a segment that does not vary. A word after /auth or /password is a route.
+func (t *templater) tokensInWord(i int) []secret.Span {
+	segment := t.samples[0].segments[i]
+	if secret.Opaque(segment) {
+		return secret.TokensIn(t.segmentName(i), segment)
+	}
+	return secret.FindTokens(segment)
 }
 
 // tokenSegment returns what stands for a segment that holds a token, or nil if it holds none.

@@ -9,9 +9,8 @@ type lexeme struct {
 
 // lexer splits a statement under one reading of its quotes.
 type lexer struct {
-	src string
-	// mysql makes double quotes delimit strings, and # start a comment.
-	mysql bool
+	src     string
+	dialect Dialect
 	// backslashes makes a backslash escape the next character of any string.
 	backslashes bool
 
@@ -53,7 +52,7 @@ func (l *lexer) skipBlank(i int) int {
 	switch c := l.src[i]; {
 	case c <= ' ':
 		return i + 1
-	case c == '-' && l.at(i+1) == '-' && (!l.mysql || l.at(i+2) <= ' '), c == '#' && l.mysql:
+	case c == '-' && l.at(i+1) == '-' && (l.dialect != MySQL || l.at(i+2) <= ' '), c == '#' && l.startsComment(i):
 		if end := find(l.src, i, "\n"); end >= 0 {
 			return end
 		}
@@ -64,10 +63,24 @@ func (l *lexer) skipBlank(i int) int {
 	return i
 }
 
-// skipComment lets comments nest, as Postgres does. Where they do not, it hides too much rather than too little.
+// startsComment reports whether the # at i does. In an unknown dialect it may also start one of Postgres's operators
+// for JSON, which a value follows, or the name of one of SQL Server's temporary tables.
+func (l *lexer) startsComment(i int) bool {
+	if l.dialect != Unknown {
+		return l.dialect != Postgres
+	}
+	end := l.scanWhile(i+1, func(c byte) bool { return c == '>' || c == '-' })
+	operand := l.at(l.scanWhile(end, func(c byte) bool { return c == ' ' }))
+	isOperator := end > i+1 && (operand == '\'' || operand == '$' || operand == '?')
+	isTable := isWordByte(l.at(i+1)) && isAny(textAt(l.out, len(l.out)-1), "from", "join", "into", "update", "table")
+	return !isOperator && !isTable
+}
+
+// skipComment lets comments nest where they may, as in Postgres. That hides too much rather than too little.
 func (l *lexer) skipComment(i int) int {
 	for depth := 0; i < len(l.src); i++ {
-		if l.src[i] == '/' && l.at(i+1) == '*' {
+		nests := depth == 0 || l.dialect == Postgres || l.dialect == Unknown
+		if nests && l.src[i] == '/' && l.at(i+1) == '*' {
 			depth++
 			i++
 		} else if l.src[i] == '*' && l.at(i+1) == '/' {
@@ -84,8 +97,12 @@ func (l *lexer) skipComment(i int) int {
 func (l *lexer) scan(i int) (end int, value bool) {
 	c, next := l.src[i], l.at(i+1)
 	switch {
-	case c == '\'' || c == '"' && l.mysql:
+	case c == '\'' || c == '"' && l.dialect == MySQL:
 		return l.scanString(i, l.backslashes), true
+	case c == '"' && l.dialect != Postgres:
+		// It may be a string or a name, which hideQuotedStrings decides. One without an end is no name.
+		end = l.scanString(i, l.backslashes)
+		return end, l.broken && end == len(l.src)
 	case c == '"' || c == '`':
 		if end = find(l.src, i+1, l.src[i:i+1]); end < 0 {
 			l.broken = true

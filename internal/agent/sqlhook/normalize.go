@@ -11,11 +11,40 @@ const (
 	ellipsis = "..."
 )
 
+// Dialect says how a database reads quotes and comments.
+type Dialect uint8
+
+// The dialects. Unknown hides what any of the others would.
+const (
+	Unknown Dialect = iota
+	Postgres
+	MySQL
+	SQLite
+)
+
+// DialectOf recognises a database by its name in lower case, such as "postgresql", or by the type of its driver, such as "*pq.Driver".
+func DialectOf(name string) Dialect {
+	has := func(part string) bool { return find(name, 0, part) >= 0 }
+	switch {
+	case has("mysql"), has("mariadb"):
+		return MySQL
+	case has("sqlite"):
+		return SQLite
+	case has("postgres"), has("cockroach"), has("*pq."), has("*stdlib."), has("pgx"), has("pgdriver"):
+		return Postgres
+	}
+	return Unknown
+}
+
 // Normalize returns the text of a statement without its values, so that one query
 // always has one text: literals and numbered placeholders become ?, comments
 // go, and IN lists, arrays and the rows of VALUES shrink to their first element.
-func Normalize(query string, mysql bool) string {
-	lexemes := collapse(split(query, mysql))
+func Normalize(query string, dialect Dialect) string {
+	lexemes := split(query, dialect)
+	if dialect == SQLite || dialect == Unknown {
+		hideQuotedStrings(lexemes)
+	}
+	lexemes = collapse(lexemes)
 	text := make([]byte, 0, min(len(query), maxText))
 	for i, l := range lexemes {
 		if l.spaced && i > 0 {
@@ -32,17 +61,17 @@ func Normalize(query string, mysql bool) string {
 	return string(text)
 }
 
-// split lexes a statement whose dialect is not certain. Whether \' ends a string
+// split lexes a statement. Except in SQLite, whether \' ends a string
 // depends on the database and its settings, and the wrong guess would show the
 // inside of strings. So both readings are tried, and unless they agree or exactly one
 // is valid, the text ends at the string in doubt.
-func split(query string, mysql bool) []lexeme {
-	standard := lexer{src: query, mysql: mysql}
+func split(query string, dialect Dialect) []lexeme {
+	standard := lexer{src: query, dialect: dialect}
 	standard.run()
-	if standard.doubt == 0 {
+	if standard.doubt == 0 || dialect == SQLite {
 		return standard.out
 	}
-	escaped := lexer{src: query, mysql: mysql, backslashes: true}
+	escaped := lexer{src: query, dialect: dialect, backslashes: true}
 	escaped.run()
 	switch {
 	case !standard.broken && (escaped.broken || slices.Equal(standard.out, escaped.out)):

@@ -1,6 +1,7 @@
 package sqlhook
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -29,23 +30,63 @@ var examples = map[string]string{
 
 func TestNormalize(t *testing.T) {
 	for query, want := range examples {
-		if got := Normalize(query, false); got != want {
+		if got := Normalize(query, Postgres); got != want {
 			t.Errorf("%s\n got %s\nwant %s", query, got, want)
 		}
 	}
 }
 
 func TestNormalizeMySQL(t *testing.T) {
-	if got, want := Normalize("SELECT `a` WHERE b = \"se\\\"cret\" # secret\nAND c = 1--1", true), "SELECT `a` WHERE b = ? AND c = ?-?"; got != want {
+	if got, want := Normalize("SELECT `a` WHERE b = \"se\\\"cret\" # secret\nAND c = 1--1", MySQL), "SELECT `a` WHERE b = ? AND c = ?-?"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
+func TestQuotedNamesStayAndQuotedStringsGo(t *testing.T) {
+	for _, query := range []string{
+		`SELECT "users"."id", "name" AS "a b", COUNT("posts"."id") FROM "users" LEFT JOIN "posts" ON "posts"."user_id" = "users"."id"`,
+		`SELECT "id", "name" FROM "users" WHERE "email" = ? AND "age" BETWEEN ? AND ? AND "active" ORDER BY "name" DESC, "id"`,
+		`SELECT MAX("total") FROM "orders" "o" WHERE lower("state") IN (?) AND ("paid" IS NOT NULL OR "due" < ?) GROUP BY "day"`,
+		`INSERT INTO "users" ("name", "e mail") VALUES (?, ?) ON CONFLICT ("name") DO UPDATE SET "n" = "n" + ? RETURNING "id"`,
+		`UPDATE "users" SET "name" = ?, "seen" = CURRENT_TIMESTAMP WHERE "id" = :id`,
+		`WITH "recent" AS (SELECT "a" FROM "t") SELECT * FROM "recent" WHERE "a" IN (SELECT "b" FROM "u")`,
+		`SELECT "order", id FROM t WHERE "group" = ? ORDER BY "index"`,
+		`SELECT id FROM users WHERE a = «ann@example.org» AND b LIKE «Ann» AND c <> «it""s» AND d IS «Ann» AND «Ann» = e`,
+		`SELECT "id" FROM "users" WHERE "name" = «Ann» OR lower("name") = lower(«Ann») OR "name" BETWEEN «Ann» AND «Bob» OR "x" IN («Ann»)`,
+		`SELECT "id", COALESCE("nick", «Ann»), CASE "kind" WHEN «Ann» THEN «Bob» ELSE «Cy» END, «a b» FROM "t" WHERE "a" NOT LIKE «Ann» || «Bob»`,
+		`INSERT INTO "t" ("a", "b") VALUES («Ann», upper(«Bob»))`, `INSERT INTO t SELECT «Ann», id FROM u`,
+		`UPDATE "t" SET "a" = «Ann», "b" = («Bob») WHERE "c" IS DISTINCT FROM «Cy» AND TRIM(? FROM «Di») = ?`,
+		`SELECT «Ann» AS who, instr(a, «Bob»), length(«Cy») FROM t WHERE «Di» IN (a, b)`, `PRAGMA key = «Ann»`, `CALL p(«Ann»)`,
+	} {
+		want := regexp.MustCompile(`«.*?»`).ReplaceAllString(query, "?")
+		query = strings.NewReplacer("«", `"`, "»", `"`).Replace(query)
+		for _, dialect := range []Dialect{SQLite, Unknown} {
+			if got := Normalize(query, dialect); got != want {
+				t.Errorf("got  %s\nwant %s", got, want)
+			}
+		}
+	}
+}
+
+func TestDialects(t *testing.T) {
+	for _, c := range []struct{ name, query, want string }{
+		{"*otelsql.otDriver", "a = \"x\\\" secret\" # secret\nAND b #> '{c}' = ? #> secret", "a = ? AND b #> ? = ?"},
+		{"*otelsql.otDriver", `SELECT a FROM #t WHERE b IN ("x", "y") AND c = "unfinished`, "SELECT a FROM #t WHERE b IN (?) AND c = ?"},
+		{"*sqlite3.SQLiteDriver", `a = 'x\' /* /* */ AND b = 'y */ secret' # secret`, "a = ? AND b = ?"},
+		{"mariadb", "a /* /* */ = 'y */ secret'", "a = ?"},
+		{"*stdlib.Driver", `a # b = "c d"`, `a # b = "c d"`},
+	} {
+		if got := Normalize(c.query, DialectOf(c.name)); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
 func TestLongStatements(t *testing.T) {
-	if got, want := Normalize("a IN (1"+strings.Repeat(", 1", 10*maxText)+") LIMIT 1", false), "a IN (?) LIMIT ?"; got != want {
+	if got, want := Normalize("a IN (1"+strings.Repeat(", 1", 10*maxText)+") LIMIT 1", Unknown), "a IN (?) LIMIT ?"; got != want {
 		t.Errorf("a long list gave %s", got)
 	}
-	if got := Normalize(strings.Repeat("é", maxText), false); len(got) > maxText || !utf8.ValidString(got) || !strings.HasSuffix(got, ellipsis) {
+	if got := Normalize(strings.Repeat("é", maxText), Unknown); len(got) > maxText || !utf8.ValidString(got) || !strings.HasSuffix(got, ellipsis) {
 		t.Errorf("a long text gave %d bytes", len(got))
 	}
 }
@@ -59,12 +100,13 @@ func FuzzValuesStayInside(f *testing.F) {
 	doubled := strings.NewReplacer(`'`, `''`)
 	backslashed := strings.NewReplacer(`'`, `\'`, `\`, `\\`)
 	f.Fuzz(func(t *testing.T, a, b string) {
-		Normalize(a, false)
-		Normalize(b, true)
+		Normalize(a, Unknown)
+		Normalize(b, MySQL)
+		Normalize(a+b, SQLite)
 		for _, escape := range []*strings.Replacer{doubled, backslashed} {
 			query := "a = '" + escape.Replace(a+" secret "+b) + "' AND b = '" + escape.Replace(b+" secret "+a) + "'"
-			for _, mysql := range []bool{false, true} {
-				if got := Normalize(query, mysql); got != "a = ? AND b = ?" && got != "a = ? ..." && got != "a = ? AND b = ? ..." {
+			for _, dialect := range []Dialect{Unknown, Postgres, MySQL} {
+				if got := Normalize(query, dialect); got != "a = ? AND b = ?" && got != "a = ? ..." && got != "a = ? AND b = ? ..." {
 					t.Errorf("%s gave %s", query, got)
 				}
 			}

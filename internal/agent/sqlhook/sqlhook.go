@@ -23,7 +23,7 @@ func StartQuery(sqlDriver any, query string, args []any) Work {
 	if tracer.CurrentStatement() != nil {
 		return Work{}
 	}
-	statement := tracer.OpenStatement(Normalize(query, isMySQL(sqlDriver)))
+	statement := tracer.OpenStatement(Normalize(query, dialectOfDriver(sqlDriver)))
 	if statement != nil && tracer.NeedsExample(statement) {
 		tracer.SetExample(statement, encodeExample(query, args))
 	}
@@ -53,11 +53,10 @@ func StopRows(w Work) {
 	}
 }
 
-// isMySQL recognises the drivers of MySQL and MariaDB by the name of their package.
-func isMySQL(sqlDriver any) bool {
+// dialectOfDriver recognises a driver by the name of its package. One that wraps another is Unknown.
+func dialectOfDriver(sqlDriver any) Dialect {
 	if sqlDriver == nil {
-		return false
+		return Unknown
 	}
-	name := reflect.TypeOf(sqlDriver).String()
-	return find(name, 0, "mysql.") >= 0
+	return DialectOf(reflect.TypeOf(sqlDriver).String())
 }

@@ -11,14 +11,22 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/gaprof/gaprof/internal/agent/sqlhook"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // maxName bounds a name, in bytes.
 const maxName = 200
 
 var (
-	sqlVerb = regexp.MustCompile(`(?is)^(?:[\s(]|/\*.*?\*/|--[^\n]*\n)*(?:select|insert|update|delete|with|merge|replace|call|exec|execute)\b`)
-	command = regexp.MustCompile(`^\s*[A-Za-z_.]+`)
+	// sqlStart is more than a verb, since memcached has a delete, and Cypher a MERGE and a WITH.
+	sqlStart = regexp.MustCompile(`(?is)^(?:[\s(]|/\*.*?\*/|(?:--|#)[^\n]*\n)*(?:select\b|(?:insert|replace|merge|delete)\s.*?\b(?:into|from|values|where)\b|` +
+		`update\s.*?\sset\s|with\s.*?\bas\b.*?\(|(?:call|exec|execute)\s)`)
+	// sqlSystem matches the values of db.system, old and new, whose queries are SQL. Any other language may have bare values.
+	sqlSystem = regexp.MustCompile(`(?i)^$|sql|mariadb|oracle|db2|cockroach|redshift|clickhouse|cassandra|spanner|snowflake|bigquery|duckdb|tidb|` +
+		`trino|presto|hive|hana|maxdb|firebird|derby|informix|ingres|sybase|teradata|vertica|netezza|^edb$|^h2|cosmosdb|couchbase`)
+	// bareUUID is a value that Cassandra takes without quotes.
+	bareUUID = regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	command  = regexp.MustCompile(`^\s*[A-Za-z_.]+`)
 	// word is a part of a name that may be a value.
 	word = regexp.MustCompile(`[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[\w.+-]+@[\w-]+\.[\w.]+|[0-9A-Za-z%]+`)
 	// value matches a number, a hash, a UUID, an address, an escape, or a code in capitals and digits.
@@ -58,8 +66,11 @@ func kindOf(s ptrace.Span) kind {
 
 // statementOf returns SQL without its values. Of any other query, only its summary, command and target are known to hold none.
 func statementOf(system, text string, attributes pcommon.Map) string {
-	if sqlVerb.MatchString(text) {
-		return sqlhook.Normalize(text, system == "mysql" || system == "mariadb")
+	if sqlSystem.MatchString(system) && sqlStart.MatchString(text) {
+		if system == "cassandra" {
+			text = bareUUID.ReplaceAllString(text, "?")
+		}
+		return sqlhook.Normalize(text, sqlhook.DialectOf(strings.ToLower(system)))
 	}
 	operation := cmp.Or(attribute(attributes, "db.operation.name", "db.operation"), command.FindString(text))
 	target := attribute(attributes, "db.collection.name", "db.stored_procedure.name",
@@ -85,7 +96,8 @@ func routeOf(attributes pcommon.Map) string {
 // withoutValues takes the ids and the query string out of a name, so that one operation has one name.
 func withoutValues(name string) string {
 	return word.ReplaceAllStringFunc(query.ReplaceAllString(clip(name), ""), func(word string) string {
-		if value.MatchString(word) && strings.ContainsAny(word, "0123456789@") {
+		isID := value.MatchString(word) && strings.ContainsAny(word, "0123456789@")
+		if isID || secret.Opaque(word) {
 			return "{id}"
 		}
 		return word

@@ -151,13 +151,18 @@ node 9: 1 x GET 5ms`
 
 func TestAQueryWithoutSQLIsNamedByOldAndNewConventions(t *testing.T) {
 	for details, want := range map[string]string{
-		"db.system.name=postgresql;db.query.summary=SELECT orders":                            "SELECT orders",
-		"db.system.name=postgresql;db.query.summary=SELECT t;db.query.text=SELECT 7 FROM t":   "SELECT ? FROM t",
-		"db.system.name=oracle.db;db.operation.name=EXECUTE;db.stored_procedure.name=restock": "EXECUTE restock",
-		"db.system.name=mongodb;db.operation.name=find;db.collection.name=orders":             "find orders",
-		"db.system=mongodb;db.operation=find;db.mongodb.collection=orders":                    "find orders",
-		"db.system=cassandra;db.operation=SELECT;db.cassandra.table=orders":                   "SELECT orders",
-		"db.system=cosmosdb;db.operation=ReadItem;db.cosmosdb.container=orders":               "ReadItem orders",
+		"db.system.name=postgresql;db.query.summary=SELECT orders":                                           "SELECT orders",
+		"db.system.name=postgresql;db.query.summary=SELECT t;db.query.text=SELECT 7 FROM t":                  "SELECT ? FROM t",
+		"db.system.name=oracle.db;db.operation.name=EXECUTE;db.stored_procedure.name=restock":                "EXECUTE restock",
+		"db.system.name=mongodb;db.operation.name=find;db.collection.name=orders":                            "find orders",
+		"db.system=mongodb;db.operation=find;db.mongodb.collection=orders":                                   "find orders",
+		"db.system=cassandra;db.operation=SELECT;db.cassandra.table=orders":                                  "SELECT orders",
+		"db.system=memcached;db.statement=delete session:ann":                                                "delete",
+		"db.statement=delete session:ann":                                                                    "delete",
+		`db.system=neo4j;db.statement=MERGE (u:User {name: "Ann"}) // ann`:                                   "MERGE",
+		`db.system=sqlite;db.statement=SELECT "a" FROM "t" WHERE "b" LIKE "Ann" # ann`:                       `SELECT "a" FROM "t" WHERE "b" LIKE ?`,
+		"db.system=cassandra;db.statement=SELECT a FROM t WHERE b IN (af2b8c1e-9d4a-4e7b-a1c5-0f6e2d8b7a90)": "SELECT a FROM t WHERE b IN (?)",
+		"db.system=cosmosdb;db.operation=ReadItem;db.cosmosdb.container=orders":                              "ReadItem orders",
 	} {
 		batch := batchOf("00-"+strings.Repeat("1", 48), span{kind: calls, details: details})
 		if got := kindOf(batch.ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0)).statement; got != want {
