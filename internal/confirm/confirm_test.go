@@ -172,7 +172,7 @@ func TestVerdicts(t *testing.T) {
 		{"the same on a machine that stretches long requests", traced + sized, func(x *exchange) []call {
 			calls := listing(x)
 			if calls[0].ms > 15 {
-				calls[0].ms *= 12
+				calls[0].queued = 11 * calls[0].ms
 			}
 			return calls
 		}, "render (proportional)"},

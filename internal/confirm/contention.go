@@ -2,11 +2,11 @@ package confirm
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/goruntime"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
@@ -15,64 +15,66 @@ import (
 )
 
 const (
-	// neighboursPerPass are tried beside one suspect in a pass, and maxNeighbours in a whole run.
-	neighboursPerPass = 8
-	maxNeighbours     = 16
+	// maxNeighbours are tried beside one suspect in a whole run.
+	maxNeighbours = 16
 	// crowdTime bounds what the copies of a neighbour take, were they served one by one.
 	crowdTime = 400 * time.Millisecond
+	// neighbourSendings is how often a proof sends a neighbour, with its copies.
+	neighbourSendings = 20
 )
 
-// examineContention tries the suspects that were slow in the search, among other users, and fast
-// when replayed alone. It looks for a neighbour: a sequence beside which they are slow again.
-func (p *Prover) examineContention(ctx context.Context, f *file) error {
+// checkContention tries a suspect that was slow in the search, among other users, and fast
+// when sent alone. It tries one neighbour: a sequence beside which it may be slow again.
+func (p *Prover) checkContention(r *experiment.Runner, s *suspect) verdict {
 	// A case that was neither blocked nor busier than usual only lacked a processor.
-	i := slices.IndexFunc(f.fell, func(c mining.Case) bool { return c.Counted })
-	if p.Users < 2 || p.Crowd == nil || i < 0 || f.Method == nil || f.timedOut || f.contends {
-		return nil
+	fell := slices.DeleteFunc(s.notRepeated(), func(c mining.Case) bool { return !c.Counted })
+	isSettled := slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.check == contentionCheck && v.hasFinding() })
+	canOverlap := p.Users > 1 && p.Crowd != nil && s.Method != nil
+	if !canOverlap || len(fell) == 0 || isSettled || s.checked(contentionCheck) == maxNeighbours {
+		return verdict{}
 	}
-	t := p.newTrial(ctx, f, f.fell[i])
-	seq, until := p.Workload.Chain(t.c.Prefix), min(len(f.beside)+neighboursPerPass, maxNeighbours)
+	seq := p.Workload.Chain(fell[0].Prefix)
 	for _, neighbour := range p.neighbours(seq) {
 		hash := p.Workload.Hash(neighbour)
-		if f.contends || t.err != nil || len(f.beside) == until {
-			break
-		} else if slices.Contains(f.beside, hash) {
+		if slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.beside == hash }) {
 			continue
 		}
-		if others := t.copies(neighbour); others != nil {
-			f.beside = append(f.beside, hash)
-			t.tryBeside(seq, others)
+		if others := p.copies(r, neighbour); others != nil {
+			v := p.examineBeside(p.newWitness(r, s, fell[0]), seq, others).of(contentionCheck, fell[0])
+			v.beside = hash
+			return v
 		}
 	}
-	return t.err
+	return verdict{}
 }
 
 // neighbours returns the sequences that may hold up seq: itself, the findings, and the
-// dearest two of each endpoint. The search's times include waits, so these are only candidates.
+// slowest two of each endpoint. The search's times include waits, so these are only candidates.
 func (p *Prover) neighbours(seq workload.Sequence) []workload.Sequence {
 	found := []workload.Sequence{seq}
-	for _, finding := range p.Findings {
-		if finding.Kind == result.Contention {
-			found = slices.Insert(found, 0, finding.Recipe.Beside[0])
-		} else if finding.Kind != result.Timeout && !finding.Recipe.Reset {
-			found = append(found, finding.Recipe.Slow)
+	for _, f := range p.Findings {
+		if f.Kind == result.Contention {
+			found = slices.Insert(found, 0, f.Recipe.Beside[0])
+		} else if f.Kind != result.Timeout && !f.Recipe.Reset {
+			found = append(found, f.Recipe.Slow)
 		}
 	}
 	_, left := p.Lab.Left()
-	byTime := func(a, b *mining.Row) int { return cmp.Compare(b.Served, a.Served) }
-	var first, second []*mining.Row
+	slowestFirst := func(a, b *mining.Row) int { return cmp.Compare(b.Served, a.Served) }
+	var places [2][]*mining.Row
 	for endpoint := range p.Workload {
-		// A proof sends the neighbour six to twelve times.
 		rows := slices.DeleteFunc(slices.Clone(p.table.Rows(endpoint)), func(r *mining.Row) bool {
-			return r.Outcome == traces.TimedOut || r.Served > left/20 || !p.canHoldUp(r.Served)
+			return r.Outcome == traces.TimedOut || neighbourSendings*r.Served > left || !p.canHoldUp(r.Served)
 		})
-		slices.SortStableFunc(rows, byTime)
-		first, second = append(first, rows[:min(len(rows), 1)]...), append(second, rows[min(len(rows), 1):min(len(rows), 2)]...)
+		slices.SortStableFunc(rows, slowestFirst)
+		for place, row := range rows[:min(len(rows), len(places))] {
+			places[place] = append(places[place], row)
+		}
 	}
-	slices.SortStableFunc(first, byTime)
-	slices.SortStableFunc(second, byTime)
-	for _, row := range slices.Concat(first, second) {
-		found = append(found, p.Workload.Chain(row.Prefix))
+	for _, rows := range places {
+		for _, row := range slices.SortedStableFunc(slices.Values(rows), slowestFirst) {
+			found = append(found, p.Workload.Chain(row.Prefix))
+		}
 	}
 	return found
 }
@@ -83,44 +85,50 @@ func (p *Prover) canHoldUp(d time.Duration) bool {
 }
 
 // copies returns what the other users are to send, or nil if the neighbour is too quick to hold anyone up.
-func (t *trial) copies(neighbour workload.Sequence) []workload.Sequence {
-	hash := t.Workload.Hash(neighbour)
-	if _, ok := t.alone[hash]; !ok {
-		s := t.send(neighbour)
-		if t.alone[hash] = s.total(); s.Outcome == traces.TimedOut {
-			t.alone[hash] = 0
+func (p *Prover) copies(r *experiment.Runner, neighbour workload.Sequence) []workload.Sequence {
+	hash := p.Workload.Hash(neighbour)
+	alone, ok := p.alone[hash]
+	if !ok {
+		if s := r.Send(experiment.Arm{Sequence: neighbour}); s.Outcome != traces.TimedOut {
+			alone = experiment.Served.Of(s)
 		}
+		p.alone[hash] = alone
 	}
-	alone := t.alone[hash]
-	if !t.canHoldUp(alone) {
+	if !p.canHoldUp(alone) {
 		return nil
 	}
-	return slices.Repeat([]workload.Sequence{neighbour}, min(t.Users-1, 1+int(crowdTime/(alone+1))))
+	return slices.Repeat([]workload.Sequence{neighbour}, min(p.Users-1, 1+int(crowdTime/(alone+1))))
 }
 
-// tryBeside looks once whether the others hold up seq. If so, it names the method, and proves it afresh.
-func (t *trial) tryBeside(seq workload.Sequence, others []workload.Sequence) {
-	scout := &crowdProof{crowd: t.Crowd, seq: seq, others: others}
-	if scout.sendBeside(&t.bench); len(scout.paths) == 0 || scout.paths[0].Held(nil) < t.Threshold.Gap/2 {
-		return
+// examineBeside looks once whether the others hold up seq. If so, it names the method, and proves it afresh.
+func (p *Prover) examineBeside(w *witness, seq workload.Sequence, others []workload.Sequence) verdict {
+	scout := &experiment.Contention{Crowd: p.Crowd, Sequence: seq, Others: others}
+	w.SendBeside(scout)
+	if len(scout.Paths) == 0 || scout.Paths[0].Held(nil) < p.Threshold.Gap/2 {
+		return verdict{ruling: notRepeated}
 	}
-	t.slow = scout.slow[0]
-	cause := t.table.Blame(t.file.Suspect, t.slow.Evidence, t.measure(seq).Evidence)
-	if cause.Method == nil {
-		return
+	w.slow = reading{Sample: scout.Slow[0]}
+	c := &contrast{witness: w, cause: p.table.Blame(w.suspect.Suspect, w.slow.Evidence, w.measure(seq).Evidence)}
+	if c.cause.Method == nil {
+		return verdict{ruling: unproved}
 	}
-	holds := scout.paths[0].Holds(cause.Method)
-	if len(holds) == 0 || holds[0].Time < t.Threshold.Gap/4 {
-		return
+	holds := scout.Paths[0].Holds(c.cause.Method)
+	if len(holds) == 0 || holds[0].Time < p.Threshold.Gap/4 {
+		return verdict{ruling: unproved}
 	}
-	if known := t.contention(holds[0]); known >= 0 && !isBetterWitness(seq, others, t.Findings[known]) {
-		t.settleContention()
-		return
+	// The suspect's cases stay open, since some may be slow alone too.
+	coversNone := func(mining.Case) bool { return false }
+	if f, ok := p.knownHolder(holds[0], seq, others); ok {
+		return verdict{ruling: known, finding: f, covers: coversNone}
 	}
-	evidence := &crowdProof{proof: proof{method: cause.Method}, crowd: t.Crowd, seq: seq, others: others}
-	if evidence.proveBeside(&t.bench, t.Threshold, t.rng) {
-		t.enterContention(evidence, cause)
+	proof := &experiment.Contention{Crowd: p.Crowd, Sequence: seq, Others: others, Comparison: experiment.Comparison{Method: c.cause.Method}}
+	if !w.ProveContention(proof) {
+		return verdict{ruling: unproved}
 	}
+	if f, ok := p.knownHolder(proof.Holder(), seq, others); ok {
+		return verdict{ruling: known, finding: f, covers: coversNone}
+	}
+	return verdict{ruling: proved, finding: p.contentionFinding(c, proof), covers: coversNone}
 }
 
 // contentionID goes by the holder. It is one cause, with one fix, however many endpoints wait for it.
@@ -128,43 +136,29 @@ func (p *Prover) contentionID(hold goruntime.Hold) string {
 	return result.Identity(p.Campaign, hold.Stack.Site().Name, result.Contention)
 }
 
-// contention returns the index of the finding about a holder, or -1.
-func (p *Prover) contention(hold goruntime.Hold) int {
-	return slices.IndexFunc(p.Findings, func(f result.Finding) bool { return f.ID == p.contentionID(hold) })
+// knownHolder returns the finding about a holder, unless seq would be a better witness: a request
+// that another endpoint holds up shows more than one that queues behind its own kind.
+func (p *Prover) knownHolder(hold goruntime.Hold, seq workload.Sequence, others []workload.Sequence) (result.Finding, bool) {
+	i := p.find(p.contentionID(hold))
+	if i < 0 {
+		return result.Finding{}, false
+	}
+	f := p.Findings[i]
+	isBetter := f.Recipe.Slow.Last().Endpoint == f.Recipe.Beside[0].Last().Endpoint && seq.Last().Endpoint != others[0].Last().Endpoint
+	return f, !isBetter
 }
 
-// isBetterWitness prefers a request that another endpoint holds up to one that queues behind its own kind.
-func isBetterWitness(seq workload.Sequence, others []workload.Sequence, known result.Finding) bool {
-	endpoint := func(seq workload.Sequence) int { return seq[len(seq)-1].Endpoint }
-	return endpoint(known.Recipe.Slow) == endpoint(known.Recipe.Beside[0]) && endpoint(seq) != endpoint(others[0])
-}
-
-// settleContention leaves the file's cases open: some may be slow alone too.
-func (t *trial) settleContention() {
-	t.file.contends = true
-	t.settle(func(mining.Case) bool { return false })
-}
-
-func (t *trial) enterContention(evidence *crowdProof, cause mining.Cause) {
-	hold, neighbour := evidence.holder(), evidence.others[0]
+func (p *Prover) contentionFinding(c *contrast, proof *experiment.Contention) result.Finding {
+	f, hold := p.draft(c), proof.Holder()
+	p.complete(&f, c, proof.Comparison, proof.Comparison)
 	what := "holds it up in"
 	if hold.Kind == result.OnLock {
 		what = "holds the lock in"
 	}
-	difference := fmt.Sprintf("without %d × %s beside it, which %s %s",
-		len(evidence.others), t.Workload[neighbour[len(neighbour)-1].Endpoint].Name, what, goruntime.Place(hold.Stack.Site()))
-	f := t.assemble(&evidence.proof, t.draft(cause, nil), difference)
-	f.ID, f.Kind, f.Recipe.Beside = t.contentionID(hold), result.Contention, evidence.others
+	f.ID, f.Kind, f.Recipe.Beside = p.contentionID(hold), result.Contention, proof.Others
+	f.Difference = fmt.Sprintf("without %d × %s beside it, which %s %s",
+		len(proof.Others), p.Workload[proof.Others[0].Last().Endpoint].Name, what, goruntime.Place(hold.Stack.Site()))
 	f.Curl = fmt.Sprintf("for _ in $(seq %d); do (%s) >/dev/null 2>&1 & done; %s; wait",
-		len(evidence.others), t.Target.Line(evidence.neighbour.Visit.Transcript(), evidence.neighbour.Cookies), f.Curl)
-	t.settleContention()
-	switch i := t.contention(hold); {
-	case i < 0:
-		t.Findings = append(t.Findings, f)
-		t.Proved(&t.Findings[len(t.Findings)-1])
-	case isBetterWitness(evidence.seq, evidence.others, t.Findings[i]):
-		f.FoundAt = t.Findings[i].FoundAt
-		t.Findings[i] = f
-		t.Proved(&t.Findings[i])
-	}
+		len(proof.Others), p.Target.Line(proof.Neighbour.Visit.Transcript(), proof.Neighbour.Cookies), f.Curl)
+	return f
 }

@@ -3,148 +3,159 @@ package confirm
 import (
 	"cmp"
 	"slices"
-	"time"
 
+	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 )
 
-// superlinear is the exponent from which growth is more than the caches make of a linear cost.
-const superlinear = 1.4
-
-// conclude proves the trial's sequence against its best twin, and files the
-// verdict. It reports whether there was a twin.
-func (t *trial) conclude(found twins) bool {
-	if t.Builds != nil {
-		t.concludeRegression(found)
-		return true
-	}
-	if len(found.found) == 0 || t.err != nil {
-		return false
-	}
-	tw := t.best(found.found)
-	cause := t.table.Blame(t.file.Suspect, t.slow.Evidence, tw.Evidence)
-	if m := cause.Method; m != nil && 4*(t.slow.cost-tw.cost) < t.slow.Trace.Within(m)-tw.Trace.Within(m) {
-		t.file.tries++ // what tells these two apart is a callee's cause, which has a file of its own
-		return true
-	}
-	// With samples, cause stays empty, so that whole requests are measured, and named has the method.
-	named := cause
-	if t.Sampling != nil {
-		t.seen = t.sight(tw.sample)
-		named = t.seen.Cause
-	}
-	draft := t.draft(named, found.keys)
-	draft.Recipe.Key, draft.Recipe.Choice = t.pivot(tw.change)
-	if i := t.sameCause(draft); i >= 0 && !t.supersedes(draft, cause, t.Findings[i]) {
-		t.file.isPart = nameOf(t.Findings[i].Method) != t.file.method && t.file.verdicts == 0
-		t.settle(t.explainedBy(draft))
-		return true
-	}
-	// A linear N+1 follows its output too, but a call that blocks, made once for each row, is a finding all the same.
-	if !named.RoundTrips && t.isProportional(found.found, cause) {
-		rate := float64(t.slow.total()) / float64(max(1, t.slow.Bytes))
-		t.note(result.Proportional, "in proportion to its output", func(c mining.Case) bool {
-			return float64(c.Served) < dearerPerByte*rate*float64(c.Bytes)
-		})
-		return true
-	}
-	evidence := &proof{method: cause.Method}
-	isProved := evidence.prove(&t.bench, t.slow.seq, t.apply(tw.change), t.slow.total() >= dearRequest, t.Threshold, t.rng)
-	// Samples cannot tell steady work from a random amount of it, so there the two sides must also lie far apart.
-	// Round trips that are counted are the input's doing, however long each takes.
-	isWork := cause.RoundTrips || (named.Method != nil && !named.Waiting && (t.Sampling == nil || evidence.isFarApart()))
-	switch {
-	case len(evidence.slow) > 2 && !isWork && t.isErratic(evidence, cause):
-		t.noteRandom(t.explainedBy(draft))
-	case t.err != nil:
-	case !isProved:
-		t.file.tries++
-	default:
-		finding := t.assemble(evidence, draft, t.describe(tw.change))
-		// The finding stands even if the budget ends while its growth is measured.
-		finding.Growth = t.growth(found.found, cause.Method)
-		t.slow.Outcome = typical(evidence.slow).Outcome // one time-out does not make it a kind
-		finding.Kind = t.kind(finding, named, tw)
-		t.enter(finding, t.explainedBy(finding))
-	}
-	return true
-}
-
 // draft has as much of a finding as tells one cause from another.
-func (t *trial) draft(cause mining.Cause, keys []string) result.Finding {
+func (p *Prover) draft(c *contrast) result.Finding {
+	cause := c.cause
 	f := result.Finding{
-		Endpoint: t.Workload[t.file.endpoint].Name, Method: cause.Method, Path: append([]*traces.Method{}, cause.Path...),
-		Parameters: append([]string{}, slices.Compact(slices.Sorted(slices.Values(keys)))...), SQL: []result.Statement{},
-		Recipe: result.Recipe{Slow: t.slow.seq, Reset: t.resets, InSQL: cause.InSQL, Useful: t.slow.Outcome == traces.Useful},
+		Endpoint: p.Workload[c.suspect.Endpoint].Name, Method: cause.Method, Unnamed: string(cause.Unnamed), Hotspot: cause.Hotspot, Site: siteOf(cause.Line),
+		Path: append([]*traces.Method{}, cause.Path...), Parameters: append([]string{}, slices.Sorted(slices.Values(c.keys))...), SQL: statements(cause.SQL),
+		Recipe: result.Recipe{Slow: c.slow.Sequence, Reset: c.arm.Reset, InSQL: cause.InSQL, Useful: c.slow.Outcome == traces.Useful},
 	}
-	if t.slow.Outcome == traces.TimedOut {
-		f.Kind = result.Timeout
+	if len(c.twins) > 0 {
+		f.Recipe.Key, f.Recipe.Choice = c.twin.Key, c.twin.Choice(p.Workload, c.slow.Sequence)
 	}
-	for _, s := range cause.SQL {
-		f.SQL = append(f.SQL, result.Statement{Statement: s.Text, Calls: s.Calls, MS: result.MS(s.Time)})
-	}
-	return f
-}
-
-// assemble completes a draft with its proof.
-func (t *trial) assemble(p *proof, f result.Finding, difference string) result.Finding {
-	slow := typical(p.slow)
-	f.Slow, f.Fast, f.Difference, f.P = p.side(p.slow), p.side(p.fast), difference, p.p()
-	f.Recipe.Slow, f.Recipe.Fast = slow.seq, typical(p.fast).seq
-	f.Tree = profile.Tree(cmp.Or(t.seen.slow, slow.Trace), cmp.Or(t.seen.fast, typical(p.fast).Trace))
-	t.rank(t.seen, f)
-	f.Curl = t.Target.Line(slow.record.Visit.Transcript(), slow.record.Cookies)
-	return f
-}
-
-func (p *proof) side(samples []sample) result.Side {
-	s := typical(samples)
-	side := result.Side{
-		N: len(samples), MedianMS: result.MS(median(samples, func(s sample) time.Duration { return s.Time })),
-		Status: s.Status, Bytes: s.Bytes, Requests: requests(s),
-	}
-	if p.method != nil {
-		side.MethodMS, side.Work = result.MS(median(samples, costOf)), int64(s.Work(p.method))
-	}
-	for _, s := range samples {
-		side.SamplesMS = append(side.SamplesMS, result.MS(s.Time))
-	}
-	return side
-}
-
-func requests(s sample) (all []result.Request) {
-	for _, line := range s.record.Visit.Transcript() {
-		r := result.Request{Method: line.Shown.Method, URL: line.Shown.URL, Body: string(line.Shown.Body), Headers: map[string]string{}}
-		for name, values := range line.Shown.Header {
-			r.Headers[name] = values[0]
-		}
-		all = append(all, r)
-	}
-	return all
-}
-
-func (t *trial) kind(f result.Finding, cause mining.Cause, tw twin) string {
-	_, isSize := t.size(tw.change)
 	switch {
-	case t.slow.Outcome == traces.TimedOut:
-		return result.Timeout
-	case tw.drop != nil || (tw.early && t.Workload[tw.endpoint].Write):
-		return result.StateDependent
-	case cause.RoundTrips && !cause.Waiting:
-		return result.RepeatedCalls
-	case f.Growth != nil && f.Growth.Law == result.Cliff && isSize:
-		return result.Cliff
-	case f.Growth != nil && f.Growth.Exponent >= superlinear:
-		return result.Superlinear
-	case !isSize && f.Slow.Bytes >= amplification*f.Fast.Bytes && !cause.InSQL && !cause.Waiting:
-		return result.Amplified
-	case cause.RoundTrips || (cause.Repeated && f.Growth != nil):
-		return result.RepeatedCalls
-	case cause.Waiting:
-		return result.Wait
+	case c.slow.Outcome == traces.TimedOut:
+		f.Kind = result.Timeout
+	case cause.RoundTrips:
+		f.Kind = result.RepeatedCalls
 	}
-	return result.HiddenWork
+	return f
+}
+
+func siteOf(frame traces.Frame) *result.Site {
+	if frame.Method == nil || frame.Line == 0 {
+		return nil
+	}
+	return &result.Site{File: frame.Method.File, Line: frame.Line}
+}
+
+func statements(all []traces.Statement) []result.Statement {
+	shown := []result.Statement{}
+	for _, s := range all {
+		statement := result.Statement{Statement: s.Text, Calls: s.Calls, Cached: s.Cached, Rows: s.Rows, MS: result.MS(s.Time)}
+		if len(s.Callers) > 0 {
+			statement.Site = siteOf(s.Callers[0])
+		}
+		shown = append(shown, statement)
+	}
+	return shown
+}
+
+// complete gives a draft its measurements. proof has the evidence from inside the app, and shown the times to report.
+func (p *Prover) complete(f *result.Finding, c *contrast, proof, shown experiment.Comparison) {
+	fill(f, proof, shown, p.Target)
+	fitStatements(f.SQL, result.MS(c.slow.Time), f.Slow)
+	if c.slowProfile != nil && f.Tree == nil {
+		f.Tree = fitTree(profile.Tree(c.slowProfile, c.fastProfile), *f)
+	}
+	if c.cause.Sampled {
+		p.table.CreditProfile(f.Recipe.Slow, c.slowProfile, c.cause.Method)
+		p.table.CreditProfile(f.Recipe.Fast, c.fastProfile, c.cause.Method)
+	}
+}
+
+// fill gives a finding its two sides, its tree and its curl line.
+func fill(f *result.Finding, proof, shown experiment.Comparison, target curl.Target) {
+	slow, fast := proof.Slow.Typical(experiment.Latency), proof.Fast.Typical(experiment.Latency)
+	f.Slow, f.Fast = side(proof.Slow, shown.Slow, proof.Method, target), side(proof.Fast, shown.Fast, proof.Method, target)
+	f.P, f.Counted, f.Curl = proof.P, proof.Counted, f.Slow.Curl
+	f.Recipe.Slow, f.Recipe.Fast = slow.Sequence, fast.Sequence
+	f.Tree = fitTree(profile.Tree(slow.Trace, fast.Trace), *f)
+	if len(f.Recipe.Worst) == 0 {
+		f.Worst = new(f.Slow)
+	}
+}
+
+// side takes its times from the shown samples, and its counts and the method's share of the time from the traced ones.
+func side(traced, shown experiment.Samples, method *traces.Method, target curl.Target) result.Side {
+	s, inside := shown.Side(nil), traced.Side(method)
+	share := min(1, s.MedianMS/max(inside.MedianMS, 0.01))
+	s.MethodMS, s.CPUMS = min(s.MedianMS, result.Round(share*inside.MethodMS)), result.Round(share*inside.CPUMS)
+	s.Work, s.Allocations, s.Statements = inside.Work, inside.Allocations, inside.Statements
+	typical := shown.Typical(experiment.Latency)
+	s.Curl = target.Line(typical.Record.Visit.Transcript(), typical.Record.Cookies)
+	return s
+}
+
+// fitStatements scales statements from the sending that they were seen in to a side's median, so that no part is longer than its whole.
+func fitStatements(all []result.Statement, seenInMS float64, whole result.Side) {
+	sum := 0.0
+	for _, s := range all {
+		sum += s.MS
+	}
+	share := min(1, whole.MedianMS/max(seenInMS, 0.01), cmp.Or(whole.MethodMS, whole.MedianMS)/max(sum, 0.01))
+	for i := range all {
+		all[i].MS = float64(int64(100*share*all[i].MS)) / 100
+	}
+}
+
+// fitTree scales the frames of a tree in the same way.
+func fitTree(frames []result.Frame, f result.Finding) []result.Frame {
+	if len(frames) == 0 {
+		return nil
+	}
+	slow, fast := min(1, f.Slow.MedianMS/max(frames[0].SlowMS, 0.01)), min(1, f.Fast.MedianMS/max(frames[0].FastMS, 0.01))
+	for i := range frames {
+		frames[i].SlowMS, frames[i].FastMS = result.Round(slow*frames[i].SlowMS), result.Round(fast*frames[i].FastMS)
+	}
+	return frames
+}
+
+// Refresh gives a finding of another run the samples, statements and lines of new measurements
+// of its two sequences. It fails if they do not show its method, which may have been renamed.
+func Refresh(f result.Finding, slow, fast experiment.Samples, target curl.Target) (result.Finding, bool) {
+	var method *traces.Method
+	if len(slow) > 0 && slow[0].Trace != nil {
+		method = f.Method
+	}
+	fresh := experiment.Compare(slow, fast, method, experiment.DefaultPolicy(mining.Threshold{}))
+	typical := fresh.Slow.Typical(experiment.Latency)
+	if fresh.Verdict == experiment.Unmeasured || experiment.Within(method).Of(typical) == 0 {
+		return f, false
+	}
+	if method != nil {
+		f.Method, f.Path = moved(f.Method, typical.Trace), slices.Clone(f.Path)
+		for i, m := range f.Path {
+			f.Path[i] = moved(m, typical.Trace)
+		}
+	}
+	fill(&f, fresh, fresh, target)
+	if typical.SQL != nil {
+		f.SQL = recount(f.SQL, slices.Concat(typical.SQL, typical.Calls))
+		fitStatements(f.SQL, result.MS(typical.Time), f.Slow)
+	}
+	return f, true
+}
+
+// moved returns a method with the file and line that it has in a trace.
+func moved(m *traces.Method, trace *traces.Trace) *traces.Method {
+	if i := slices.IndexFunc(trace.Nodes, func(n traces.Node) bool { return n.Method.Name == m.Name }); i >= 0 {
+		return trace.Nodes[i].Method
+	}
+	return m
+}
+
+// recount keeps what was worked out about statements, such as their plans, and takes their counts and times from a new sending.
+func recount(old []result.Statement, seen []traces.Statement) []result.Statement {
+	counted := slices.Clone(old)
+	for i := range counted {
+		c := &counted[i]
+		c.Calls, c.Cached, c.Rows, c.MS = 0, 0, 0, 0
+		for _, s := range seen {
+			if s.Text == c.Statement {
+				c.Calls, c.Cached, c.Rows, c.MS = c.Calls+s.Calls, c.Cached+s.Cached, c.Rows+s.Rows, c.MS+result.MS(s.Time)
+			}
+		}
+	}
+	return counted
 }

@@ -6,53 +6,64 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
-	"github.com/gaprof/gaprof/workload"
 )
 
 // sameCause returns the index of the finding that has the same cause as f, or -1.
 func (p *Prover) sameCause(f result.Finding) int {
-	return slices.IndexFunc(p.Findings, func(other result.Finding) bool {
-		switch {
-		case other.Kind == result.Contention:
-			return false // it says nothing of what an input does alone
-		case (f.Method == nil) != (other.Method == nil) && !p.table.Traced():
-			return f.Endpoint == other.Endpoint && shareKey(f, other) // one of them was made without traces
-		case nameOf(f.Method) != nameOf(other.Method):
-			return p.isPartOf(f, other) || p.isPartOf(other, f)
-		case !isToldByInputs(f) || !isToldByInputs(other):
-			return true
-		case f.Recipe.InSQL && other.Recipe.InSQL && f.SQL[0].Statement == other.SQL[0].Statement:
-			return true
-		case f.Recipe.InSQL && f.Recipe.Key == other.Recipe.Key && f.Recipe.Choice != other.Recipe.Choice:
-			return false // each choice has a statement of its own, and needs its own fix
+	return slices.IndexFunc(p.Findings, func(other result.Finding) bool { return p.isSameCause(f, other) })
+}
+
+func (p *Prover) isSameCause(f, other result.Finding) bool {
+	isSameInput := f.Endpoint == other.Endpoint && shareKey(f, other) && !isOtherChoice(f, other)
+	switch {
+	case other.Kind == result.Contention || f.Kind == result.Contention:
+		return f.ID == other.ID // it says nothing of what an input does alone
+	case shareStatement(f, other):
+		return true
+	case (f.Method == nil) != (other.Method == nil) && !p.table.Traced():
+		return isSameInput // one of them was made without a method's name
+	case nameOf(f.Method) != nameOf(other.Method):
+		return p.isPartOf(f, other) || p.isPartOf(other, f)
+	case !isToldByInputs(f) || !isToldByInputs(other):
+		return true
+	case isOtherChoice(f, other):
+		return false
+	}
+	isAlike := shareKey(f, other) || len(f.Parameters)+len(other.Parameters) == 0
+	isMiddleware := f.Method != nil && !f.Recipe.InSQL
+	// A statement that never ends needs another fix than one that is merely slow.
+	isAsLong := f.Method == nil || (f.Kind == result.Timeout) == (other.Kind == result.Timeout)
+	return isAlike && isAsLong && (f.Endpoint == other.Endpoint || isMiddleware)
+}
+
+// shareStatement reports whether f is about a statement of other. One slow statement is one cause, whatever methods lie above it.
+// A repeated one is a cause for each line that repeats it, and the loops that one input sets off in one endpoint are one.
+func shareStatement(f, other result.Finding) bool {
+	if !f.Recipe.InSQL || !other.Recipe.InSQL {
+		return false
+	}
+	main := f.SQL[0]
+	if f.Kind != result.RepeatedCalls && other.Kind != result.RepeatedCalls {
+		return main.Statement == other.SQL[0].Statement
+	}
+	i := slices.IndexFunc(other.SQL, func(s result.Statement) bool {
+		if s.Site != nil && main.Site != nil {
+			return *s.Site == *main.Site
 		}
-		isAlike := shareKey(f, other) || len(f.Parameters)+len(other.Parameters) == 0
-		isNear := f.Endpoint == other.Endpoint || (f.Method != nil && !f.Recipe.InSQL) // middleware serves many endpoints
-		return isNear && isAlike && (f.Method == nil || (f.Kind == result.Timeout) == (other.Kind == result.Timeout))
+		return s.Statement == main.Statement
 	})
+	isSameLoop := i == 0 && (nameOf(f.Method) == nameOf(other.Method))
+	return isSameLoop || (i >= 0 && f.Endpoint == other.Endpoint && shareKey(f, other) && !isOtherChoice(f, other))
 }
 
 // isToldByInputs reports whether a finding's method, if it has one, can hold other causes too:
 // it only runs statements, or it is the handler. Any other method is one cause.
 func isToldByInputs(f result.Finding) bool { return f.Recipe.InSQL || len(f.Path) <= 1 }
 
-// pivot returns the key that a twin changes and, if that is one plain choice, its value in the slow sequence.
-func (t *trial) pivot(c change) (key, choice string) {
-	if c.drop != nil {
-		return "", ""
-	}
-	key, values := t.parameter(c).Key, 0
-	for i, p := range t.Workload[c.endpoint].Parameters {
-		if p.Key == key && p.Kind != workload.Presence {
-			if values++; p.Kind == workload.Option {
-				choice = p.Format(t.current(c).Values[i])
-			}
-		}
-	}
-	if values != 1 {
-		return key, ""
-	}
-	return key, choice
+// isOtherChoice reports whether two findings need different values of one choice. Each value then runs its own code or statement.
+func isOtherChoice(a, b result.Finding) bool {
+	x, y := a.Recipe, b.Recipe
+	return x.Key == y.Key && x.Choice != y.Choice && x.Choice != "" && y.Choice != ""
 }
 
 func shareKey(a, b result.Finding) bool {
@@ -62,82 +73,37 @@ func shareKey(a, b result.Finding) bool {
 // isPartOf reports whether inner is only a callee of outer's cause, made slow by the same
 // input. Everything is a callee of the handler, so there the values must agree too.
 func (p *Prover) isPartOf(inner, outer result.Finding) bool {
-	if !passes(inner, outer.Method) {
+	if !passes(inner, outer.Method) || !shareKey(inner, outer) {
 		return false
 	}
-	last := outer.Recipe.Slow[len(outer.Recipe.Slow)-1]
-	return shareKey(inner, outer) && (len(outer.Path) > 1 || (inner.Endpoint == outer.Endpoint && p.hasValuesOf(inner, last.Values)))
-}
-
-// supersedes reports whether a draft would show a known finding's cause better: it is
-// a caller short of the handler with a good share of its own, or else twice as dear.
-func (t *trial) supersedes(draft result.Finding, cause mining.Cause, known result.Finding) bool {
-	switch {
-	case !t.table.Traced() && nameOf(draft.Method) != nameOf(known.Method):
-		return known.Method == nil
-	case nameOf(draft.Method) == nameOf(known.Method):
-		return draft.Kind != result.Timeout && result.MS(t.slow.Time) >= 2*known.Slow.MedianMS
-	case t.isPartOf(known, draft):
-		return len(draft.Path) > 1 && (cause.RoundTrips || 3*t.slow.cost >= t.slow.Trace.Within(cause.Method))
+	if !isToldByInputs(outer) {
+		return true
 	}
-	return len(known.Path) == 1
+	slow := inner.Recipe.Slow.Last()
+	return inner.Endpoint == outer.Endpoint && p.Workload[slow.Endpoint].Resembles(outer.Recipe.Slow.Last(), slow, inner.Parameters)
 }
 
-// explainedBy returns a test for the cases that a finding accounts for: all of
-// its method's, or else those with its statement or its values.
-func (p *Prover) explainedBy(f result.Finding) func(mining.Case) bool {
+// passes reports whether a method, which may be nil, is on a finding's path.
+func passes(f result.Finding, m *traces.Method) bool {
+	return m != nil && slices.ContainsFunc(f.Path, func(on *traces.Method) bool { return on.Name == m.Name })
+}
+
+// coveredBy returns a test for the cases that a finding accounts for: all of its method's, or else those with its statement or its values.
+func (p *Prover) coveredBy(f result.Finding) func(mining.Case) bool {
 	if !isToldByInputs(f) && p.table.Traced() {
 		return func(c mining.Case) bool { return c.SQL == "" || len(f.SQL) > 0 }
 	}
+	slow := f.Recipe.Slow.Last()
 	return func(c mining.Case) bool {
-		return (f.Recipe.InSQL && c.SQL == f.SQL[0].Statement) || p.hasValuesOf(f, c.Request().Values)
+		hasStatement := f.Recipe.InSQL && c.SQL == f.SQL[0].Statement
+		return hasStatement || p.Workload[slow.Endpoint].Resembles(c.Request(), slow, f.Parameters)
 	}
-}
-
-// hasValuesOf reports whether a request to a finding's endpoint has about the values that make the finding slow.
-func (p *Prover) hasValuesOf(f result.Finding, values []int64) bool {
-	slow := f.Recipe.Slow[len(f.Recipe.Slow)-1]
-	e := p.Workload[slow.Endpoint]
-	for i, parameter := range e.Parameters {
-		if !slices.Contains(f.Parameters, parameter.Key) || !e.Active(slow.Values, i) {
-			continue
-		}
-		isNear := parameter.Ordered() && 4*(values[i]-parameter.Min) >= slow.Values[i]-parameter.Min
-		// The shape of a made-up value follows its length. Shrinking leaves it at its least if any will do.
-		isAnyShape := i > 0 && e.Parameters[i-1].Kind == workload.Length && slow.Values[i] == parameter.Min
-		if values[i] != slow.Values[i] && !isNear && !isAnyShape && parameter.Kind != workload.Pick {
-			return false
-		}
-	}
-	return true
-}
-
-// settle closes a file's cases that a finding accounts for.
-func (t *trial) settle(explains func(mining.Case) bool) {
-	t.file.proved, t.file.verdicts, t.file.explains = true, t.file.verdicts+1, append(t.file.explains, explains)
-	t.file.note = nil
-}
-
-// enter adds a finding, in the place of a weaker one of the same cause if there is one.
-func (t *trial) enter(f result.Finding, explains func(mining.Case) bool) {
-	t.settle(explains)
-	if t.file.isPart = false; f.Method != nil && t.file.verdicts == 1 && t.table.Traced() {
-		t.table.Credit(t.file.Suspect, f.Method)
-	}
-	same := t.sameCause(f)
-	if f.ID = t.identify(f, same); same < 0 {
-		t.Findings, same = append(t.Findings, f), len(t.Findings)
-	} else {
-		f.FoundAt = t.Findings[same].FoundAt
-		t.Findings[same] = f
-	}
-	t.Proved(&t.Findings[same])
 }
 
 // identify returns the id of a finding that takes the place of the one at same, or of none for -1.
 func (p *Prover) identify(f result.Finding, same int) string {
 	isTaken := func(id string) bool {
-		i := slices.IndexFunc(p.Findings, func(other result.Finding) bool { return other.ID == id })
+		i := p.find(id)
 		return i >= 0 && i != same
 	}
 	identity := []string{p.Campaign, nameOf(f.Method)}
@@ -161,11 +127,6 @@ func (p *Prover) identify(f result.Finding, same int) string {
 // Where a method and its callee share the time, samples blame now the one and now the other.
 func hasMoved(a, b result.Finding) bool {
 	frames := max(len(a.Path)-len(b.Path), len(b.Path)-len(a.Path))
-	isOtherChoice := a.Recipe.Key == b.Recipe.Key && a.Recipe.Choice != b.Recipe.Choice
-	return frames >= 1 && frames <= 2 && (passes(a, b.Method) || passes(b, a.Method)) && a.Endpoint == b.Endpoint && shareKey(a, b) && !isOtherChoice
-}
-
-// passes reports whether a method, which may be nil, is on a finding's path.
-func passes(f result.Finding, m *traces.Method) bool {
-	return m != nil && slices.ContainsFunc(f.Path, func(on *traces.Method) bool { return on.Name == m.Name })
+	isNear := frames >= 1 && frames <= 2 && (passes(a, b.Method) || passes(b, a.Method))
+	return isNear && a.Endpoint == b.Endpoint && shareKey(a, b) && !isOtherChoice(a, b)
 }

@@ -1,42 +1,28 @@
-// Package confirm turns suspects into findings. The search is repeated testing,
-// so its winners are partly luck: a candidate is replayed, shrunk and given a
-// twin, and only fresh, interleaved measurements of the two make it a finding.
+// Package confirm turns suspects into findings. The search is repeated testing, so its
+// winners are partly luck, and only fresh measurements make one a finding.
+//
+// A Prover keeps a suspect for each method and endpoint that mining names. A check takes
+// one of the suspect's slow requests, a case, and returns a verdict. The verdicts are all that
+// a suspect remembers, and they decide what is tried next. Most checks take the same steps:
+//
+//	case ─▶ witness ─▶ contrast ─▶ experiment.Comparison ─▶ result.Finding
+//	      (slow again,  (its twin,     (fresh samples)        (entered in the ledger)
+//	       and shrunk)   and the cause)
+//
+// A case that drops out on the way ends as a note, or as nothing. Package shrink finds the
+// smallest sequence and the twin, mining lays the blame, and experiment measures and compares.
 package confirm
 
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/curl"
-	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
-	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
-)
-
-// Lab is where experiments are made.
-type Lab interface {
-	// Measure sends as many sequences at once as there are users.
-	Measure(ctx context.Context, seqs []workload.Sequence) ([]measure.Record, error)
-	Repeat(ctx context.Context, seq workload.Sequence) (measure.Record, error)
-	Reset(ctx context.Context) error
-	Left() (requests int, d time.Duration)
-}
-
-// Bounds on the effort for one suspect.
-const (
-	// triesPerPass cases are replayed in one pass, and maxTries in a whole run.
-	triesPerPass = 3
-	maxTries     = 9
-	// maxVerdicts are reached on it: one method can hold several causes.
-	maxVerdicts = 12
-	// maxPrefixes whole sequences are replayed. They are the dearest experiment.
-	maxPrefixes = 2
-	// checkedRanks is how much of the ranking's top is replayed even below the threshold.
-	checkedRanks = 15
 )
 
 // Config is what a Prover works with.
@@ -44,16 +30,20 @@ type Config struct {
 	Campaign  string
 	Workload  workload.Workload
 	Threshold mining.Threshold
-	Lab       Lab
+	Lab       experiment.Lab
+	// Untraced is the same app with no request traced. It is nil if Lab traces none either.
+	Untraced experiment.Lab
 	// CanReset says that the lab's Reset puts the app's data back.
 	CanReset bool
 	// Users is how many sequences the search had in flight at once.
 	Users int
 	// Crowd is nil unless the lab records execution traces, without which contention cannot be proved.
-	Crowd Crowd
-	// Sampling is nil unless the source takes samples. JIT says that the app gets quicker as it is used.
+	Crowd experiment.Crowd
+	// Sampling is nil unless the lab can take samples. JIT says that the app gets quicker as it is used.
 	Sampling *Sampling
 	JIT      bool
+	// Overloaded reports whether the app's machine is so short of processors that it stretches long requests. It is nil if that cannot be seen.
+	Overloaded func() bool
 	// Earlier are the findings of the campaign's earlier runs, whose ids stay where samples move the blame by a frame.
 	Earlier []result.Finding
 	// Builds is nil unless the run looks for regressions.
@@ -67,148 +57,119 @@ type Config struct {
 // Prover examines the suspects of a table, pass after pass, and remembers what it has settled.
 type Prover struct {
 	Config
-	table *mining.Table
-	rng   *rand.Rand
-	// Findings are in the order proved.
+	// Findings are in the order proved. Those of an earlier Prover may be put in before the first pass, and so may its Slowest.
 	Findings []result.Finding
-	files    map[fileKey]*file
-	order    []*file
-	replayed map[*mining.Row]bool
-	// alone has what the last request of each possible neighbour takes by itself, by the hash of its sequence.
+	// Slowest has the slowest repeatable request of each endpoint that has been resent, by the endpoint's name.
+	Slowest map[string]result.Slowest
+
+	table  *mining.Table
+	policy experiment.Policy
+	rng    *rand.Rand
+	// suspects are in the order met.
+	suspects []*suspect
+	byKey    map[suspectKey]*suspect
+	// loops has a note for each statement that is repeated whatever the input, by its id.
+	loops map[string]result.Note
+	// resent has the rows that have been sent again for the ranking or for Slowest.
+	resent map[*mining.Row]bool
+	// alone has what each possible neighbour takes by itself, by the hash of its sequence.
 	alone map[uint64]time.Duration
 }
 
-type fileKey struct {
-	endpoint int
-	method   string
-	timedOut bool
-}
-
-// file is what is known of one suspect. Its time-outs have a file of their own.
-type file struct {
-	fileKey
-	*mining.Suspect
-	// cases are the suspect's, as of the latest pass.
-	cases []mining.Case
-	// tries counts the cases that came to nothing, and fell has those whose replay was fast.
-	tries    int
-	fell     []mining.Case
-	prefixes int
-	verdicts int
-	// explains has a test for each verdict: does it account for a case?
-	explains []func(mining.Case) bool
-	// stuck is a case that is slow again and again, but has no twin of its own values.
-	stuck       *mining.Case
-	coldChecked bool
-	// beside has the hashes of the neighbours that it has been tried beside, and contends says that one of them held it up.
-	beside   []uint64
-	contends bool
-	// proved says that a finding accounts for it, and isPart that the finding is another method's.
-	proved, isPart bool
-	note           *result.Note
-}
-
-// New returns a Prover. Findings that an earlier one made may be put in before the first pass.
+// New returns a Prover.
 func New(table *mining.Table, config Config) *Prover {
 	return &Prover{
-		Config: config, table: table, rng: rand.New(rand.NewPCG(uint64(config.Seed), 1)),
-		files: map[fileKey]*file{}, replayed: map[*mining.Row]bool{}, alone: map[uint64]time.Duration{},
+		Config: config, Slowest: map[string]result.Slowest{},
+		table: table, policy: experiment.DefaultPolicy(config.Threshold), rng: rand.New(rand.NewPCG(uint64(config.Seed), 1)),
+		byKey: map[suspectKey]*suspect{}, loops: map[string]result.Note{}, resent: map[*mining.Row]bool{}, alone: map[uint64]time.Duration{},
 	}
 }
 
-// Pass examines an analysis's suspects in order: first every short candidate,
-// then those that may rest on earlier requests, and, if late, time-outs.
-// It returns the lab's errors, measure.ErrSpent among them.
-func (p *Prover) Pass(ctx context.Context, a mining.Analysis, late bool) error {
-	files := p.update(a)
-	if slices.ContainsFunc(files, func(f *file) bool { return len(p.open(f)) > 0 }) {
-		if err := p.Lab.Reset(ctx); err != nil {
-			return err
-		}
+// A check makes one experiment on a suspect. It returns a verdict of nothingToTry once it has no more to make.
+type check func(*experiment.Runner, *suspect) verdict
+
+// missesPerPass cases of a suspect may come to nothing in one pass. The next round of search may bring better ones.
+const missesPerPass = 3
+
+// Pass examines an analysis's suspects in the order of the ranking. It returns the lab's errors, measure.ErrSpent among them.
+func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
+	r, suspects := experiment.New(ctx, p.Lab, p.policy, p.rng), p.update(a)
+	missLimit := map[*suspect]int{}
+	for _, s := range suspects {
+		missLimit[s] = s.misses() + missesPerPass
 	}
-	if err := p.examineShort(ctx, files); err != nil {
-		return err
+	if len(suspects) > 0 {
+		r.Do(p.Lab.Reset)
 	}
-	stages := []func(context.Context, *file) error{p.examineContention, p.examineCold, p.examineState}
-	if late {
-		stages = append(stages, p.examineTimeout)
-	}
-	for _, stage := range stages {
-		for _, f := range files {
-			if err := stage(ctx, f); err != nil {
-				return err
+	p.resendSlowest(r)
+	// The suspects take turns, so that variations of one cause do not use up the budget of the others.
+	takeTurns := func() (isBusy bool) {
+		for _, s := range suspects {
+			settled := s.settled()
+			for s.settled() == settled && s.misses() < missLimit[s] && p.apply(r, s, p.checkAlone) {
+				isBusy = true
 			}
-			p.dismiss(f)
+			p.exhaust(r, s, p.checkWorst)
+		}
+		return isBusy
+	}
+	takeTurns()
+	for _, s := range suspects {
+		p.apply(r, s, p.checkTimeout)
+	}
+	p.noteLoops(r)
+	for isBusy := true; isBusy; {
+		isBusy = takeTurns()
+	}
+	for _, c := range []check{p.checkContention, p.checkCold, p.checkState, p.checkSwitch} {
+		for _, s := range suspects {
+			p.exhaust(r, s, c)
 		}
 	}
-	return p.checkRanking(ctx, a)
+	p.resendRanked(r, a)
+	return r.Err()
 }
 
-// dismiss tells the ranking whether a suspect has proved innocent.
-func (p *Prover) dismiss(f *file) {
-	if !f.timedOut {
-		p.table.Dismiss(f.Suspect, (f.note != nil && f.note.Kind != result.NoTwin && !p.hasFinding(f)) || (f.isPart && !p.isKnown(f)))
+func (p *Prover) exhaust(r *experiment.Runner, s *suspect, c check) {
+	for hasMore := true; hasMore; {
+		hasMore = p.apply(r, s, c)
 	}
 }
 
-// update takes the suspects of a new analysis, and returns their files in order.
-func (p *Prover) update(a mining.Analysis) (files []*file) {
-	for _, f := range p.order {
-		f.cases = nil
+// apply makes one check, and records its verdict. It reports whether there was anything to try.
+func (p *Prover) apply(r *experiment.Runner, s *suspect, c check) bool {
+	if r.Err() != nil {
+		return false
 	}
+	v := c(r, s)
+	// A finding stands even if the budget ended while its growth was measured. Any other verdict may rest on missing samples.
+	if v.ruling == nothingToTry || (r.Err() != nil && v.ruling != proved) {
+		return false
+	}
+	if v.ruling == proved {
+		v.finding = p.enter(v.finding)
+	}
+	if v.ruling == proved && v.finding.Method != nil && !s.has(proved) && p.table.Traced() {
+		p.table.Credit(s.Suspect, v.finding.Method)
+	}
+	s.verdicts = append(s.verdicts, v)
+	p.table.Dismiss(s.Suspect, p.isCleared(s))
+	return true
+}
+
+// checkedRanks is how much of the ranking's top is resent even below the threshold. Reports show no more.
+const checkedRanks = 15
+
+// resendRanked resends the slowest request of each highly ranked method that is no suspect, so that one stall of the machine does not put it there.
+func (p *Prover) resendRanked(r *experiment.Runner, a mining.Analysis) {
+	isSuspect := map[string]bool{}
 	for _, s := range a.Suspects {
-		for _, c := range s.Cases {
-			key := fileKey{s.Endpoint, nameOf(s.Method), c.Outcome == traces.TimedOut}
-			f := p.files[key]
-			if f == nil {
-				f = &file{fileKey: key}
-				p.files[key], p.order = f, append(p.order, f)
-				p.recall(f)
-			}
-			if f.cases == nil {
-				f.Suspect, files = s, append(files, f)
-			}
-			f.cases = append(f.cases, c)
-		}
+		isSuspect[nameOf(s.Method)] = true
 	}
-	return files
-}
-
-// recall settles a new file whose finding was made before the run was resumed.
-func (p *Prover) recall(f *file) {
-	for _, finding := range p.Findings {
-		isSame := finding.Kind != result.Contention && (nameOf(finding.Method) == f.method || !p.table.Traced())
-		if isSame && finding.Endpoint == p.Workload[f.endpoint].Name && (finding.Kind == result.Timeout) == f.timedOut {
-			f.proved, f.verdicts = true, f.verdicts+1
-			f.explains = append(f.explains, p.explainedBy(finding))
-		}
-	}
-}
-
-func nameOf(m *traces.Method) string {
-	if m == nil {
-		return ""
-	}
-	return m.Name
-}
-
-func (p *Prover) hasFinding(f *file) bool {
-	other := p.files[fileKey{f.endpoint, f.method, !f.timedOut}]
-	return f.proved || (other != nil && other.proved)
-}
-
-// checkRanking replays the dearest request of each highly ranked method that is
-// no suspect, so that one stall of the machine does not put it there.
-func (p *Prover) checkRanking(ctx context.Context, a mining.Analysis) error {
 	for _, ranked := range a.Ranking[:min(len(a.Ranking), checkedRanks)] {
-		if row := ranked.Slowest; row != nil && !p.replayed[row] && !slices.ContainsFunc(a.Suspects, func(s *mining.Suspect) bool { return s.Method == ranked.Method }) {
-			record, err := p.Lab.Repeat(ctx, p.Workload.Chain(row.Prefix))
-			if err != nil {
-				return err
-			}
-			p.replayed[row] = true
-			p.table.Repeat(row, record.Last())
+		if row := ranked.Slowest; row != nil && !p.resent[row] && !isSuspect[ranked.Method.Name] {
+			p.resent[row] = true
+			p.table.Repeat(row, r.Send(experiment.Arm{Sequence: p.Workload.Chain(row.Prefix)}).Measurement)
 		}
 	}
-	return nil
 }

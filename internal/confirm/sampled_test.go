@@ -122,7 +122,7 @@ func TestSampledFindingKeepsItsIDWhenBlameMoves(t *testing.T) {
 
 func TestSecondCauseIsProvedOrListed(t *testing.T) {
 	listed := 0
-	for requests := 120; requests <= 400; requests += 10 {
+	for requests := 60; requests <= 200; requests += 10 {
 		run := sample(t, nil, requests, sized, func(x *exchange) []call {
 			return slices.Concat(when(x.is("mode", "x"), call{name: "first", ms: 90}), when(x.is("mode", "y"), call{name: "second", ms: 40}))
 		})

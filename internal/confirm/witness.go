@@ -1,99 +1,194 @@
 package confirm
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/experiment"
+	"github.com/gaprof/gaprof/internal/shrink"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
 
-// open returns the cases of a file that are still to be tried, the most promising first.
-func (p *Prover) open(f *file) []mining.Case {
-	if f.tries >= maxTries || f.verdicts >= maxVerdicts {
-		return nil
-	}
-	explains := f.explains
-	if other := p.files[fileKey{f.endpoint, f.method, false}]; f.timedOut && other != nil && other.proved {
-		explains = slices.Concat(explains, other.explains) // a time-out may be a proved cause, writ large
-	}
-	cases := slices.DeleteFunc(slices.Clone(f.cases), func(c mining.Case) bool {
-		return p.replayed[c.Row] || slices.ContainsFunc(explains, func(explains func(mining.Case) bool) bool { return explains(c) })
-	})
-	// The dearest case that can be measured a few dozen times in the time left shows the cause best.
-	_, left := p.Lab.Left()
-	ideal := max(left/300, 20*p.Threshold.Gap)
-	if f.verdicts > 0 {
-		ideal = 10 * p.Threshold.Gap // the dear cases are likely variations of what is known
-	}
-	worths, support := make(map[*mining.Row]float64, len(cases)), p.support(f.endpoint, f.cases)
-	for _, c := range cases {
-		worths[c.Row] = p.worth(f, c, ideal) * support(c)
-	}
-	slices.SortStableFunc(cases, func(a, b mining.Case) int { return cmp.Compare(worths[b.Row], worths[a.Row]) })
-	return cases
+// reading is a sample, with the two times that tell slow from fast.
+type reading struct {
+	experiment.Sample
+	// cost is the time in the suspect, and total that of the whole request.
+	cost, total time.Duration
 }
 
-// worth says how good a witness a case is likely to be.
-func (p *Prover) worth(f *file, c mining.Case, ideal time.Duration) float64 {
-	worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
-	// A request that is slow for other reasons too makes a muddy witness.
-	worth *= min(1, 2*c.Cost.Seconds()/c.Served.Seconds())
-	// Once a cause is known, a request with many fields most likely has that one again.
-	for i, parameter := range p.Workload[f.endpoint].Parameters {
-		if f.verdicts > 0 && parameter.Kind == workload.Presence && c.Request().Values[i] == 1 {
-			worth /= 4
+// witness is a case while it is sent again and shrunk. It gives package shrink its measurements.
+type witness struct {
+	*experiment.Runner
+	suspect *suspect
+	c       mining.Case
+	// arm says how its sequences are sent.
+	arm experiment.Arm
+	// slow is the smallest slow sequence so far, and reference its cost before its values were simplified.
+	slow      reading
+	reference time.Duration
+	// replays are the samples of the case as it was first sent again.
+	replays experiment.Samples
+	// readings has the latest of each sequence that was tried, by its hash.
+	readings map[uint64]reading
+
+	table    *mining.Table
+	workload workload.Workload
+}
+
+func (p *Prover) newWitness(r *experiment.Runner, s *suspect, c mining.Case) *witness {
+	return &witness{Runner: r, suspect: s, c: c, readings: map[uint64]reading{}, table: p.table, workload: p.Workload}
+}
+
+// meter reads the time in the suspect. A measurement that has lost its evidence says nothing about a method.
+func (w *witness) meter(m traces.Measurement) (time.Duration, bool) {
+	if m.Outcome == traces.Skipped || (w.suspect.Method != nil && !m.IsExact()) {
+		return 0, false
+	}
+	return w.table.Cost(w.suspect.Suspect, m), true
+}
+
+func (w *witness) measure(seq workload.Sequence) reading {
+	s := w.Send(w.arm.With(seq))
+	cost, ok := w.meter(s.Measurement)
+	if !ok {
+		s.Outcome = traces.Skipped
+	}
+	r := reading{s, cost, experiment.Served.Of(s)}
+	w.readings[w.workload.Hash(seq)] = r
+	return r
+}
+
+func (w *witness) isSlow(r reading) bool {
+	if w.suspect.Constant {
+		return 2*r.cost >= w.suspect.Baseline
+	}
+	return w.Policy.Separates(r.cost, w.suspect.Baseline)
+}
+
+func (w *witness) isExpensive(r reading) bool {
+	return r.Outcome == traces.TimedOut || r.total >= w.Policy.Expensive
+}
+
+func (w *witness) isLong(seq workload.Sequence) bool { return len(seq) >= w.Policy.LongSequence }
+
+// replay reports whether seq is slow twice running, or once if it is expensive or long, and then makes it the slow sequence.
+func (w *witness) replay(seq workload.Sequence) bool {
+	w.slow = w.measure(seq)
+	w.replays = experiment.Samples{}.With(w.slow.Sample)
+	if w.isSlow(w.slow) && !w.isExpensive(w.slow) && !w.isLong(seq) {
+		again := w.measure(seq)
+		w.replays = w.replays.With(again.Sample)
+		if again.cost < w.slow.cost {
+			w.slow = again
 		}
 	}
-	if c.Outcome != traces.Useful {
-		worth /= 8
-	}
-	return worth
+	w.reference = w.slow.cost
+	w.table.Repeat(w.c.Row, w.slow.Measurement)
+	return w.isSlow(w.slow)
 }
 
-// support returns how far other requests bear a case out. Without traces, the dearest cases are often stalls or a cold JIT,
-// and nothing in them says so. But a stall's values have been fast in other requests, and some value of a true cause has not.
-func (p *Prover) support(endpoint int, cases []mining.Case) func(mining.Case) float64 {
-	if p.table.Traced() {
-		return func(mining.Case) float64 { return 1 }
+// grows reports whether the second replay was much slower than the first, as when each sending leaves its data behind.
+func (w *witness) grows() bool {
+	times := w.replays.Times(w.meter)
+	return len(times) == 2 && times[1] > times[0]*3/2
+}
+
+// assume takes the search's measurement of the case as the slow one, for a request that is too expensive to replay before it is simplified.
+func (w *witness) assume(seq workload.Sequence) {
+	sample := experiment.Sample{Measurement: traces.Measurement{Outcome: w.c.Outcome}, Sequence: seq}
+	w.slow, w.reference = reading{sample, w.c.Cost, w.c.Served}, w.c.Cost
+}
+
+// isAsGood reports whether a smaller sequence is still as good a witness: it keeps
+// a margin over the threshold and, unless it shortens a long one, half of the extra time.
+func (w *witness) isAsGood(r reading) bool {
+	extra := w.reference - w.suspect.Baseline
+	least := min(extra*4/5, 2*w.Policy.Gap)
+	if !w.isLong(w.slow.Sequence) || len(r.Sequence) == len(w.slow.Sequence) {
+		least = max(least, extra/2)
 	}
-	e, isSlow := p.Workload[endpoint], map[*mining.Row]bool{}
-	for _, c := range cases {
-		isSlow[c.Row] = true
+	if r.Outcome == traces.TimedOut { // how long the app then ran on says little
+		return w.slow.Outcome == traces.TimedOut && w.isSlow(r)
 	}
-	all, slow := map[band]float64{}, map[band]float64{}
-	for _, row := range p.table.Rows(endpoint) {
-		for _, b := range bands(e, row.Request().Values) {
-			if all[b]++; isSlow[row] {
-				slow[b]++
+	isAlike := r.Outcome == w.slow.Outcome || r.Outcome == traces.Useful
+	return isAlike && w.isSlow(r) && r.cost-w.suspect.Baseline >= least
+}
+
+// keep makes seq the slow sequence if it is as good a witness.
+func (w *witness) keep(seq workload.Sequence) shrink.Effect {
+	r := w.measure(seq)
+	// A stall rarely falls into one method, but often into a whole request.
+	mayHaveStalled := w.isAsGood(r) && w.suspect.Method == nil
+	// A change that leaves the counts as they were has more likely met a quick moment than made a difference.
+	mayHaveBeenLucky := !w.isAsGood(r) && w.hasSameWork(r)
+	if (mayHaveStalled || mayHaveBeenLucky) && !w.isExpensive(r) && !w.isLong(seq) {
+		r = w.measure(seq)
+	}
+	if !w.isAsGood(r) {
+		return w.effect(r)
+	}
+	// Were a stall left in, the same request without one would pass for a twin.
+	stall := max(0, r.cost-w.reference)
+	r.cost, r.total = r.cost-stall, r.total-stall
+	if len(seq) < len(w.slow.Sequence) {
+		w.reference = r.cost
+	}
+	w.slow = r
+	return shrink.StillSlow
+}
+
+func (w *witness) hasSameWork(r reading) bool {
+	m := w.suspect.Method
+	return m != nil && r.IsExact() && r.Work(m) == w.slow.Work(m)
+}
+
+func (w *witness) try(seq workload.Sequence) shrink.Effect { return w.effect(w.measure(seq)) }
+
+// effect says whether a reading is fast beside the slow one: in the suspect, and as a whole.
+func (w *witness) effect(r reading) shrink.Effect {
+	gap := w.slow.cost - r.cost
+	// One sample of a whole page cannot show what one call site saves. The proof has more.
+	isQuicker := w.slow.total-r.total >= max(w.Policy.Gap/2, gap/4) || w.suspect.Site != ""
+	switch {
+	case !r.Comparable(w.slow.Measurement):
+		return shrink.Unclear
+	case w.Policy.Separates(w.slow.cost, r.cost) && isQuicker:
+		return shrink.Fast
+	case 2*r.cost < w.slow.cost:
+		return shrink.Halved
+	}
+	return shrink.Unclear
+}
+
+// minimize drops the earlier requests that the slow sequence does not need.
+func (w *witness) minimize() {
+	shrink.Minimize(w.workload, w.slow.Sequence, func(seq workload.Sequence) bool { return w.keep(seq) == shrink.StillSlow })
+}
+
+// thoroughSendings is about how many sendings a thorough search for a twin and its proof take.
+const thoroughSendings = 40
+
+// mustBeFrugal reports whether the slow sequence is so expensive that the time left does not allow a thorough search.
+func (w *witness) mustBeFrugal() bool {
+	return w.slow.Outcome == traces.TimedOut || (w.isExpensive(w.slow) && !w.Affords(thoroughSendings, w.slow.Sample, 0.25))
+}
+
+// A JIT is warmed in rounds of warmRound sendings, at most maxWarmRounds of them.
+const warmRound, maxWarmRounds = 5, 12
+
+// warm repeats the slow sequence until a round of it is less than a tenth quicker than the last, and goes on from what it then costs.
+func (w *witness) warm() {
+	for round := 0; round < maxWarmRounds && w.Affords(warmRound*(round+1), w.slow.Sample, 0.1); round++ {
+		before := w.slow.cost
+		for range warmRound {
+			if r := w.measure(w.slow.Sequence); r.Outcome == w.slow.Outcome && r.cost < w.slow.cost {
+				w.slow, w.reference = r, r.cost
 			}
 		}
-	}
-	return func(c mining.Case) float64 {
-		share := 0.01
-		for _, b := range bands(e, c.Request().Values) {
-			share = max(share, (slow[b]-1)/all[b])
-		}
-		return share * share
-	}
-}
-
-// band is one value of a choice, or an eighth of a range.
-type band struct {
-	parameter int
-	value     int64
-}
-
-func bands(e *workload.Endpoint, values []int64) (all []band) {
-	for i, p := range e.Parameters {
-		if b := (band{i, values[i]}); e.Active(values, i) {
-			if p.Ordered() {
-				b.value = (b.value - p.Min) / (1 + (p.Max-p.Min)/8)
-			}
-			all = append(all, b)
+		if 10*w.slow.cost > 9*before {
+			break
 		}
 	}
-	return all
+	w.table.Repeat(w.c.Row, w.slow.Measurement)
 }

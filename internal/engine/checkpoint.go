@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
@@ -38,13 +36,7 @@ func (s *Search) saveState(generation *store.Generation) error {
 	s.savedAt = spent.Time
 	run.Requests, run.Seconds = result.Requests{Sent: spent.Requests, Useful: spent.Useful}, result.Round(spent.Time.Seconds())
 	run.SlowestMS, run.Methods = result.MS(s.lab.slowest), s.ranked.Methods()
-	run.Findings = append([]result.Finding{}, s.prover.Findings...)
-	slices.SortStableFunc(run.Findings, func(a, b result.Finding) int {
-		return cmp.Compare(b.Slow.MedianMS-b.Fast.MedianMS, a.Slow.MedianMS-a.Fast.MedianMS)
-	})
-	for i := range run.Findings {
-		run.Findings[i].Rank = i + 1
-	}
+	run.Findings = s.prover.Ranked()
 	if s.hooks.Save == nil {
 		return nil
 	}

@@ -73,12 +73,10 @@ func (s *Search) record(g *store.Generation) {
 func (s *Search) conclude() {
 	run, a := s.run, s.analyse(s.table)
 	run.Notes, run.Unconfirmed = s.prover.Notes(), s.prover.Unconfirmed(a)
+	run.Slowest = s.prover.SlowestRequests(run.Notes)
 	if s.ranked != s.table {
 		inside := s.analyse(s.ranked)
 		a.Ranking, a.Components = inside.Ranking, inside.Components
-	}
-	if run.Against != "" {
-		run.Notes = []result.Note{} // they would describe a difference as if it were a cost
 	}
 	var endpoints []string
 	for _, e := range s.campaign.Workload {

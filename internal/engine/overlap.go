@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/gaprof/gaprof/internal/confirm"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -15,7 +15,7 @@ type countingCrowd struct {
 }
 
 // crowd returns nil unless the lab is one app that records execution traces.
-func (l *countingLab) crowd() confirm.Crowd {
+func (l *countingLab) crowd() experiment.Crowd {
 	if app, ok := l.Lab.(*App); ok && app.Records() {
 		return countingCrowd{app, l}
 	}

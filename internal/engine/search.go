@@ -15,6 +15,7 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/explain/lag"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
@@ -41,7 +42,9 @@ const (
 
 // Lab measures sequences within a budget. A simulation can stand in for measure.Lab.
 type Lab interface {
-	confirm.Lab
+	experiment.Lab
+	// Measure sends as many sequences at once as there are users.
+	Measure(ctx context.Context, seqs []workload.Sequence) ([]measure.Record, error)
 	Spent() measure.Spent
 }
 
@@ -106,7 +109,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 	s.ranked = s.table
 	config := confirm.Config{
 		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users, Crowd: s.lab.crowd(),
-		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved,
+		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved, Untraced: s.lab.untraced(),
 	}
 	useSamples(lab, &config)
 	if s.pair, _ = lab.(*pairLab); s.pair != nil {
@@ -114,6 +117,9 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 	}
 	s.prover = confirm.New(s.table, config)
 	s.prover.Findings = slices.Clone(run.Findings)
+	for _, slowest := range run.Slowest {
+		s.prover.Slowest[slowest.Endpoint] = slowest
+	}
 	return s, nil
 }
 
@@ -182,16 +188,13 @@ func (s *Search) rounds(ctx context.Context) error {
 			return err
 		}
 		s.confirming = true
-		requests, left := s.lab.Left()
-		spent := s.spent()
-		isLate := searchErr == nil || spent.Requests >= requests || spent.Time >= left
 		if err := s.profile(ctx); err != nil {
 			return err
 		}
-		if err := s.prover.Pass(ctx, s.analyse(s.table), isLate); err != nil {
+		if err := s.prover.Pass(ctx, s.analyse(s.table)); err != nil {
 			return err
 		}
-		if requests, left = s.lab.Left(); searchErr == nil || requests < leastRequests || left < leastTime {
+		if requests, left := s.lab.Left(); searchErr == nil || requests < leastRequests || left < leastTime {
 			return nil
 		}
 	}
@@ -200,7 +203,7 @@ func (s *Search) rounds(ctx context.Context) error {
 // profile gives a run of samples a profile of its dearest request. Without a finding, it would show no method at all.
 func (s *Search) profile(ctx context.Context) (err error) {
 	if s.prover.Sampling != nil && s.run.Profile == nil {
-		s.run.Profile, err = s.prover.Dearest(ctx)
+		s.run.Profile, err = s.prover.ProfileSlowest(ctx)
 	}
 	return err
 }

@@ -81,12 +81,12 @@ func (s *Search) goBlind(cause error) {
 	if s.hooks.Warn != nil {
 		s.hooks.Warn(s.campaign.Redact(cause.Error()) + "; the run went on as a black box, so later findings name no method")
 	}
-	s.prover.Sampling = nil
+	s.prover.Sampling, s.prover.Untraced = nil, nil
 	if s.table.Exact() {
 		s.table = s.newTable()
-		findings := s.prover.Findings
-		s.prover = confirm.New(s.table, s.prover.Config)
-		s.prover.Findings = findings
+		earlier := s.prover
+		s.prover = confirm.New(s.table, earlier.Config)
+		s.prover.Findings, s.prover.Slowest = earlier.Findings, earlier.Slowest
 	}
 }
 

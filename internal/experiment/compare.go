@@ -45,7 +45,10 @@ func (c Comparison) Gap(meter Meter) time.Duration {
 
 // Compare judges two sets of samples by their time in a method, or for nil as whole requests.
 func Compare(slow, fast Samples, method *traces.Method, p Policy) Comparison {
-	meter := Within(method)
+	return compareBy(Within(method), slow, fast, method, p)
+}
+
+func compareBy(meter Meter, slow, fast Samples, method *traces.Method, p Policy) Comparison {
 	c := Comparison{Slow: slow.Having(meter), Fast: fast.Having(meter), Method: method}
 	slowTimes, fastTimes := c.Slow.Times(meter), c.Fast.Times(meter)
 	c.P = slowTimes.PGreater(fastTimes)

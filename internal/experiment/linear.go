@@ -200,13 +200,13 @@ func outgrows(upper, lower reading) bool {
 	return upper.low/max(1, upper.bytes) > 1.5*lower.high/max(1, lower.bytes)
 }
 
-// FollowsOutput reports whether a slow sample takes no longer for each byte than a smaller, fast one. It is the test for two
-// requests that have no sizes between them.
+// FollowsOutput reports whether a slow sample is half as large again as a fast one or more, and takes no longer
+// for each byte. It is the test for two requests that have no sizes between them.
 func FollowsOutput(slow, fast Sample) bool {
 	read := func(s Sample) reading {
 		return reading{float64(s.Bytes), float64(Unqueued.Of(s)), float64(Unqueued.Of(s))}
 	}
-	return !outgrows(read(slow), read(fast))
+	return 2*slow.Bytes >= 3*fast.Bytes && !outgrows(read(slow), read(fast))
 }
 
 // Predict returns the time that the line through a Linear curve's ends gives a response of some size.

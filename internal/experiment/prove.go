@@ -26,6 +26,8 @@ type Pair struct {
 	SlowTime, FastTime time.Duration
 	// Method is where the times are taken, or nil for whole requests.
 	Method *traces.Method
+	// Meter, if not nil, reads the times instead, as for a call site.
+	Meter Meter
 	// Fresh has earlier samples of the slow arm that played no part in choosing it. They count if it is expensive.
 	Fresh Samples
 }
@@ -33,6 +35,9 @@ type Pair struct {
 // Prove measures a pair afresh, with as few sendings as the evidence needs, and after a near miss once more.
 func (r *Runner) Prove(pair Pair) Comparison {
 	p, c, wanted := r.Policy, Comparison{}, r.plan(pair)
+	if pair.Meter == nil {
+		pair.Meter = Within(pair.Method)
+	}
 	isExpensive := pair.SlowTime >= p.Expensive
 	if isExpensive {
 		c.Slow = pair.Fresh
@@ -43,7 +48,7 @@ func (r *Runner) Prove(pair Pair) Comparison {
 	if c.Verdict != Slower {
 		c = r.topUp(c, pair, wanted)
 	}
-	isNearMiss := (c.Verdict == Overlapping || c.Verdict == TooClose) && c.P <= p.NearMissP && c.Gap(Within(c.Method)) >= p.Gap*3/4
+	isNearMiss := (c.Verdict == Overlapping || c.Verdict == TooClose) && c.P <= p.NearMissP && c.Gap(pair.Meter) >= p.Gap*3/4
 	if isNearMiss && !isExpensive {
 		c = r.topUp(c, pair, plan{2 * wanted.slow, 2 * wanted.fast})
 	}
@@ -68,7 +73,7 @@ func (r *Runner) topUp(c Comparison, pair Pair, wanted plan) Comparison {
 	rounds := max(1, wanted.slow-len(c.Slow))
 	pair.Fast.PerRound = (wanted.fast - len(c.Fast) + rounds - 1) / rounds
 	more := r.Interleave(rounds, pair.Slow, pair.Fast)
-	return Compare(slices.Concat(c.Slow, more[0]), slices.Concat(c.Fast, more[1]), pair.Method, r.Policy)
+	return compareBy(pair.Meter, slices.Concat(c.Slow, more[0]), slices.Concat(c.Fast, more[1]), pair.Method, r.Policy)
 }
 
 // IsRandomDelay reports whether an arm's time is a delay of random length, such as a throttle's. An input

@@ -148,7 +148,7 @@ func (n *night) measureAgain(b *bench) (findings []result.Finding) {
 			continue
 		}
 		slow, twin := c.probes[0], c.probes[1]
-		if f, ok := confirm.Refresh(c.Finding(slow.seq, twin.seq), slow.fitting(), twin.fitting(), target); ok {
+		if f, ok := confirm.Refresh(c.Finding(slow.seq, twin.seq), slow.samples(), twin.samples(), target); ok {
 			f.FoundAt = b.app.Spent().Requests
 			findings = append(findings, f)
 		}

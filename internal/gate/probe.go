@@ -11,6 +11,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/measure"
@@ -52,6 +53,13 @@ func (p *probe) fits(m traces.Measurement) bool {
 // fitting returns the records that fit.
 func (p *probe) fitting() []measure.Record {
 	return slices.DeleteFunc(slices.Clone(p.records), func(r measure.Record) bool { return !p.fits(r.Last()) })
+}
+
+func (p *probe) samples() (samples experiment.Samples) {
+	for _, record := range p.fitting() {
+		samples = append(samples, experiment.SampleOf(p.seq, record))
+	}
+	return samples
 }
 
 // needs is how many samples the probe needs. A time-out is the same every time, and very dear.

@@ -43,7 +43,7 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 	switch {
 	case err != nil:
 		return err
-	case s.timedOut && !l.isExact():
+	case s.timedOut && (s.untraced || !l.isExact()):
 		return l.awaitQuiet(ctx, u)
 	case s.timedOut && running:
 		return l.giveUpQuiet(ctx, u)

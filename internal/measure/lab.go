@@ -174,6 +174,15 @@ func (l *Lab) Repeat(ctx context.Context, seq workload.Sequence) (Record, error)
 	return record, err
 }
 
+// RepeatUntraced is Repeat for the time that users get: the app is not asked to trace the requests.
+func (l *Lab) RepeatUntraced(ctx context.Context, seq workload.Sequence) (Record, error) {
+	record, _, err := l.repeat(ctx, seq, sending{untraced: true})
+	return record, err
+}
+
+// IsTracing reports whether Repeat asks the app to trace its requests.
+func (l *Lab) IsTracing() bool { return l.isExact() }
+
 // Inspect is Repeat for a reader: it also returns the replies, with their bodies. Show their text only through Redact.
 func (l *Lab) Inspect(ctx context.Context, seq workload.Sequence) (Record, []loadgen.Reply, error) {
 	record, s, err := l.repeat(ctx, seq, sending{keep: true})
@@ -202,7 +211,7 @@ func (l *Lab) measure(ctx context.Context, u *user, seq workload.Sequence, how s
 	if s.timedOut {
 		l.release()
 	}
-	if err == nil && !how.keep {
+	if err == nil && !how.keep && !how.untraced {
 		err = l.checkTraced(record.Steps)
 	}
 	valid := len(seq)

@@ -30,6 +30,8 @@ type sending struct {
 	probe, atOnce bool
 	// exempt visits are those that the campaign names one by one, such as the login. `exclude` is not meant for them.
 	exempt bool
+	// untraced visits are measured without a tag, and so cost the app what they cost its users.
+	untraced bool
 	// keep has the replies keep their bodies.
 	keep bool
 	// watch says whether a step may open a sampler's window, and whether it closes it. Nil samples nothing.
@@ -53,6 +55,8 @@ type sent struct {
 	started time.Time
 	// spoilt says that the app was unwell, or the login lost, before the visit's end.
 	spoilt bool
+	// untraced says that its requests carried no tag.
+	untraced bool
 	// timedOut says that it ended at a request that the app may still be serving.
 	timedOut bool
 	err      error
@@ -72,7 +76,7 @@ func (s *sent) measurements() []traces.Measurement {
 func (s *sent) isTurnedAway(i int) bool { return IsTurnedAway(s.visit.Endpoint(i), s.replies[i]) }
 
 func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq workload.Sequence, how sending) *sent {
-	s := &sent{seq: seq, visit: w.Visit(seq, u.saved), replies: make([]loadgen.Reply, len(seq)), ids: make([][]uint64, len(seq))}
+	s := &sent{untraced: how.untraced, seq: seq, visit: w.Visit(seq, u.saved), replies: make([]loadgen.Reply, len(seq)), ids: make([][]uint64, len(seq))}
 	visitor := l.generator.Open(ctx, u.cookies)
 	defer visitor.Close()
 	visitor.Exempt = how.exempt
@@ -116,7 +120,7 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 		if err := l.beginWindow(ctx, s, i, how); err != nil {
 			return err
 		}
-		if s.started = time.Now(); how.measured && l.isExact() {
+		if s.started = time.Now(); how.measured && !how.untraced && l.isExact() {
 			id := rand.Uint64() | 1
 			s.ids[i] = append(s.ids[i], id)
 			header.Set(l.source.Tag(id))

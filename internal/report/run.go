@@ -150,6 +150,8 @@ func Kind(f result.Finding) string {
 		return fmt.Sprintf("%s, from %s = %s", f.Kind, g.Parameter, g.Threshold)
 	case g.Law == "exponential":
 		return fmt.Sprintf("%s, exponential in %s", f.Kind, g.Parameter)
+	case len(g.Interval) < 2:
+		return fmt.Sprintf("%s, %s in %s (by its calls and loops)", f.Kind, g.Law, g.Parameter)
 	case g.Law == f.Kind:
 		return fmt.Sprintf("%s in %s (exponent %.1f ± %.2f)", g.Law, g.Parameter, g.Exponent, g.Interval[1]-g.Exponent)
 	default:

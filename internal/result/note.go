@@ -13,6 +13,8 @@ const (
 	Uncontrolled = "uncontrolled"
 	Drift        = "drift"
 	NoTwin       = "no-twin"
+	// RepeatedStatement is an N+1 that no input controls.
+	RepeatedStatement = "repeated-statement"
 	// Unproved is the kind of every unconfirmed candidate.
 	Unproved = "unproved"
 	// SlowestRequest is the kind that one of a run's slowest requests has when it stands in for a finding.

@@ -28,6 +28,9 @@ type App interface {
 // Env gives a campaign its TARGET and AGENT. Nothing is sent to them.
 var Env = map[string]string{"TARGET": "http://simulated.invalid", "AGENT": "http://simulated.invalid"}
 
+// TraceHeader marks the requests that a simulated app is asked to trace.
+const TraceHeader = "Simulated-Trace"
+
 // Lab is an engine.Lab on a simulated app. It has no login.
 type Lab struct {
 	campaign *campaign.Campaign
@@ -75,6 +78,18 @@ func (l *Lab) Measure(ctx context.Context, seqs []workload.Sequence) (records []
 
 // Repeat sends one sequence.
 func (l *Lab) Repeat(ctx context.Context, seq workload.Sequence) (measure.Record, error) {
+	return l.send(ctx, seq, l.IsTracing())
+}
+
+// RepeatUntraced sends one sequence without the TraceHeader.
+func (l *Lab) RepeatUntraced(ctx context.Context, seq workload.Sequence) (measure.Record, error) {
+	return l.send(ctx, seq, false)
+}
+
+// IsTracing reports whether the campaign names a source of traces.
+func (l *Lab) IsTracing() bool { return l.campaign.Traces.Kind != "" }
+
+func (l *Lab) send(ctx context.Context, seq workload.Sequence, isTraced bool) (measure.Record, error) {
 	record := measure.Record{Steps: make([]traces.Measurement, len(seq)), Visit: l.campaign.Workload.Visit(seq, nil)}
 	jar, _ := cookiejar.New(nil) // fails on no input
 	for i := range seq {
@@ -96,7 +111,14 @@ func (l *Lab) Repeat(ctx context.Context, seq workload.Sequence) (measure.Record
 		for _, cookie := range jar.Cookies(request.URL) {
 			request.AddCookie(cookie)
 		}
+		if isTraced {
+			request.Header = request.Header.Clone()
+			request.Header.Set(TraceHeader, "1")
+		}
 		status, header, body, m := l.app.Serve(request)
+		if !isTraced {
+			m.Evidence = traces.Evidence{}
+		}
 		jar.SetCookies(request.URL, (&http.Response{Header: header}).Cookies())
 		record.Steps[i] = l.judge(m, record.Visit.Answer(i, workload.Answer{Status: status, Header: header, Body: body}))
 		if record.Steps[i].Outcome == traces.TimedOut {
@@ -109,9 +131,6 @@ func (l *Lab) Repeat(ctx context.Context, seq workload.Sequence) (measure.Record
 func (l *Lab) judge(m traces.Measurement, outcome traces.Outcome) traces.Measurement {
 	l.spent.Requests++
 	l.spent.Time += m.Time
-	if l.campaign.Traces.Kind == "" {
-		m.Evidence = traces.Evidence{}
-	}
 	if m.Time > l.campaign.Timeout {
 		return traces.Measurement{Outcome: traces.TimedOut, Time: l.campaign.Timeout, Evidence: m.Evidence}
 	}

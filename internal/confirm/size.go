@@ -1,0 +1,152 @@
+package confirm
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/experiment"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/shrink"
+	"github.com/gaprof/gaprof/mining"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+// axis returns the size along which a twin asks for less, with the steps of the twin and of the slow sequence.
+func (c *contrast) axis(t twin) (axis experiment.Axis, fast, slow int64) {
+	seq := c.slow.Sequence
+	if t.Removal != shrink.NoRemoval {
+		endpoint, repeats := shrink.MostRepeated(seq)
+		return experiment.Axis{
+			Name: "repeats of " + c.workload[endpoint].Name, Max: int64(repeats),
+			At:     func(n int64) workload.Sequence { return shrink.WithRepeats(c.workload, seq, endpoint, int(n)) },
+			Amount: func(n int64) float64 { return float64(n) },
+			Format: func(n int64) string { return strconv.FormatInt(n, 10) },
+		}, 0, int64(repeats)
+	}
+	fast = t.size.Min
+	if !t.Omits {
+		fast = t.size.StepOf(t.Edit.Apply(t.Request(seq)))
+	}
+	return experiment.Axis{
+		Name: t.size.Name, Min: t.size.Min, Max: t.size.Max, Amount: t.size.Amount, Format: t.size.Format,
+		At: func(step int64) workload.Sequence {
+			return t.Map(seq, func(r workload.Request) workload.Request { return t.size.At(r, step) })
+		},
+	}, fast, t.size.Now
+}
+
+// growthShare of what is left of the budget may go to measuring a finding's growth.
+const growthShare = 0.2
+
+// growth measures how a proved finding's time follows the size that matters most to it. It is nil if none does.
+func (p *Prover) growth(c *contrast, shown experiment.Comparison, isUntraced bool) *result.Growth {
+	// A law needs sizes between the two ends.
+	const leastSteps = 4
+	sized := slices.DeleteFunc(slices.Clone(c.twins), func(t twin) bool {
+		if !t.asksForLess() {
+			return true
+		}
+		_, fast, slow := c.axis(t)
+		return max(slow-fast, fast-slow) < leastSteps
+	})
+	if len(sized) == 0 || !c.Affords(experiment.GrowthSendings, c.slow.Sample, growthShare) {
+		return nil
+	}
+	arm, method := c.arm, c.method()
+	if isUntraced {
+		arm.Lab, method = p.Untraced, nil
+	}
+	axis, fast, slow := c.axis(c.best(sized))
+	curve := c.Curve(axis, arm, c.slow.Measurement)
+	curve.Add(slow, shown.Slow...)
+	return curve.Growth(fast, slow, method)
+}
+
+// outputTest says whether a slow request is merely a large one.
+type outputTest struct {
+	shape experiment.Shape
+	// curve is nil if there was no size to measure along.
+	curve *experiment.Curve
+}
+
+func (o outputTest) excuses() bool {
+	return o.shape == experiment.Linear || o.shape == experiment.Unclear
+}
+
+// slowest returns the samples of the slowest size that the test met.
+func (o outputTest) slowest() experiment.Samples {
+	if o.curve == nil {
+		return nil
+	}
+	return o.curve.Slowest()
+}
+
+const (
+	// leastOutput, in bytes, is growth of the output even beside a large fixed part, such as a page's frame.
+	leastOutput = 1024
+	// slowerPerByte is how many times more time for each byte, with a choice that is no size, shows that the output is not what costs.
+	slowerPerByte = 4
+)
+
+// testOutput measures whether the time follows the output, over the whole range of the size that brings it.
+func (p *Prover) testOutput(c *contrast) outputTest {
+	unrelated := outputTest{shape: experiment.Unrelated}
+	if c.slow.Outcome == traces.TimedOut || experiment.Unqueued.Of(c.slow.Sample) >= p.policy.Expensive {
+		return unrelated
+	}
+	twins := c.twins
+	if !c.isWeak(c.twin) {
+		twins = slices.DeleteFunc(slices.Clone(twins), c.isWeak)
+	}
+	perByte := func(r reading) float64 { return float64(r.total) / float64(max(1, r.Bytes)) }
+	var smaller []twin
+	for _, t := range twins {
+		fast := t.reading
+		switch {
+		case t.asksForLess() && c.slow.Bytes >= min(2*fast.Bytes, fast.Bytes+leastOutput):
+			smaller = append(smaller, t)
+		case t.asksForLess(), c.slow.Bytes >= amplification*fast.Bytes, perByte(c.slow) >= slowerPerByte*perByte(fast):
+			return unrelated
+		}
+	}
+	if smaller == nil { // a choice has no sizes between its two
+		if slices.ContainsFunc(twins, func(t twin) bool { return !experiment.FollowsOutput(c.slow.Sample, t.reading.Sample) }) {
+			return unrelated
+		}
+		return outputTest{shape: experiment.Linear}
+	}
+	axis, _, _ := c.axis(c.best(smaller))
+	test := outputTest{curve: c.Curve(axis, c.arm, c.slow.Measurement)}
+	test.shape = test.curve.Shape(c.method())
+	hasCPU := c.slow.Trace != nil && c.slow.Counts.CPU > 0
+	if test.shape == experiment.Convex && !hasCPU && p.Overloaded != nil && p.Overloaded() {
+		test.shape = experiment.Unclear
+	}
+	return test
+}
+
+// excuse notes a request whose time follows its output, or may. It covers the cases that are no slower than their output explains.
+func (p *Prover) excuse(c *contrast, test outputTest) verdict {
+	largest := c.slow.Sample
+	if slowest := test.slowest(); slowest != nil {
+		largest = slowest.Typical(experiment.Latency)
+	}
+	kind, text := result.Proportional, "in proportion to its output"
+	if test.curve != nil {
+		text += " over the whole range of " + test.curve.Name
+	}
+	if test.shape == experiment.Unclear {
+		kind, text = result.Unproved, "grows with its output, but the times were too noisy to tell whether in proportion"
+	}
+	expected := func(bytes int64) time.Duration {
+		if test.curve != nil {
+			return test.curve.Predict(bytes)
+		}
+		return time.Duration(float64(c.slow.total) * float64(bytes) / float64(max(1, c.slow.Bytes)))
+	}
+	return verdict{ruling: explained, note: p.newNote(c.witness, kind, text, largest, c.cause), covers: func(other mining.Case) bool {
+		return other.Served < p.policy.Expensive && !p.Threshold.Separates(other.Served, expected(other.Bytes))
+	}}
+}
