@@ -24,7 +24,7 @@ const (
 
 // inspector is one session of the Chrome DevTools protocol. Calls take turns.
 type inspector struct {
-	socket  *websocket.Conn
+	socket  transport
 	answers chan message
 	// gone is closed when the session has ended.
 	gone chan struct{}
@@ -64,9 +64,13 @@ func dialInspector(ctx context.Context, address *url.URL) (*inspector, error) {
 		return nil, err
 	}
 	socket.SetReadLimit(maxMessage)
+	return newInspector(webSocket{socket}), nil
+}
+
+func newInspector(socket transport) *inspector {
 	i := &inspector{socket: socket, answers: make(chan message, 1), gone: make(chan struct{})}
 	go i.read()
-	return i, nil
+	return i
 }
 
 // socketPath asks for the path of the session's socket, which is new each time the app starts.
@@ -90,10 +94,10 @@ func socketPath(ctx context.Context, address *url.URL) (string, error) {
 
 func (i *inspector) read() {
 	defer close(i.gone)
-	defer i.socket.CloseNow() //nolint:errcheck // the session is over either way
+	defer i.socket.close()
 	for {
 		var m message
-		_, data, err := i.socket.Read(context.Background())
+		data, err := i.socket.receive()
 		// An app that exits waits for its inspector's sessions to end.
 		if err != nil || json.Unmarshal(data, &m) != nil || m.Method == "NodeRuntime.waitingForDisconnect" {
 			return
@@ -126,7 +130,7 @@ func (i *inspector) call(ctx context.Context, method string, p params, result an
 	if err != nil {
 		return err
 	}
-	if err := i.socket.Write(ctx, websocket.MessageText, request); err != nil {
+	if err := i.socket.send(ctx, request); err != nil {
 		return errGone
 	}
 	for {
@@ -182,6 +186,6 @@ func (i *inspector) isGone() bool {
 
 // close ends the session, and with it the profiler.
 func (i *inspector) close() {
-	_ = i.socket.CloseNow()
+	i.socket.close()
 	<-i.gone
 }

@@ -2,10 +2,12 @@ package node
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/source"
@@ -17,6 +19,8 @@ const modules = "node_modules/"
 var (
 	// sleeper matches the names that apps give to their wrapper of setTimeout.
 	sleeper = regexp.MustCompile(`^(sleep|delay|wait|pause)(Ms|For)?$`)
+	// installed matches the folder of the innermost package in a path, with its name.
+	installed = regexp.MustCompile(`^.*/node_modules/((?:@[^/]+/)?[^/]+)/`)
 	// drive matches the path of a file: URL on Windows.
 	drive = regexp.MustCompile(`^/[A-Za-z]:`)
 )
@@ -26,12 +30,26 @@ type names struct {
 	// home is the folder of the package that was started, which is the app's even within node_modules.
 	home    string
 	frames  source.Frames
+	layout  source.Layout
 	methods map[frame]*traces.Method
 	scripts map[string]script
+	// versions has the version of each package, by its folder.
+	versions map[string]string
+}
+
+// Names returns a function that names the frames which the hook of `gaprof exec` reports, as the sampler would.
+// It is given V8's name for a function, and the line and column of its start, counted from 1.
+func Names(layout source.Layout) func(name, file string, line, column int) *traces.Method {
+	n := newNames(cmp.Or(layout.Own...), source.Frames{})
+	n.layout = layout
+	read := func(file string) string { return strings.Join(source.Lines(file), "\n") }
+	return func(name, file string, line, column int) *traces.Method {
+		return n.method(frame{FunctionName: name, URL: file, LineNumber: line - 1, ColumnNumber: column - 1}, read)
+	}
 }
 
 func newNames(home string, frames source.Frames) *names {
-	return &names{home: strings.TrimSuffix(filePath(home), "/") + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{}}
+	return &names{home: strings.TrimSuffix(filePath(home), "/") + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{}, versions: map[string]string{}}
 }
 
 // isFamily reports whether a file's package is in the scope of an installed app, as @acme/db is for acme and for @acme/server.
@@ -41,6 +59,28 @@ func (n *names) isFamily(file string) bool {
 		return name
 	}
 	return strings.Contains(n.home, modules) && scope(file) == "@"+strings.TrimPrefix(scope(n.home), "@")
+}
+
+func (n *names) isDependency(file string) bool {
+	isNamed := slices.ContainsFunc(n.layout.Own, func(folder string) bool {
+		return source.IsWithin(file, folder) && !strings.Contains(file[len(folder):], modules)
+	})
+	return strings.Contains(strings.TrimPrefix(file, n.home), modules) && !n.isFamily(file) && !isNamed
+}
+
+// packageOf returns the name and version of the package that a file belongs to, if it is below node_modules.
+func (n *names) packageOf(file string, read func(file string) string) (name, version string) {
+	match := installed.FindStringSubmatch(file)
+	if match == nil {
+		return "", ""
+	}
+	folder, name := match[0], match[1]
+	if _, ok := n.versions[folder]; !ok {
+		var manifest struct{ Version string }
+		_ = json.Unmarshal([]byte(read(folder+"package.json")), &manifest) // The name is of use without a version.
+		n.versions[folder] = manifest.Version
+	}
+	return name, n.versions[folder]
 }
 
 // method names a frame. It reads the text of a file only for the app's own functions, and only once.
@@ -56,8 +96,10 @@ func (n *names) method(f frame, read func(file string) string) *traces.Method {
 	}
 	name := lastPart(f.FunctionName)
 	isBuiltIn := !strings.Contains(file, "/") || strings.HasPrefix(file, "node:") || strings.HasPrefix(file, "wasm:")
-	isDependency := strings.Contains(strings.TrimPrefix(file, n.home), modules) && !n.isFamily(file)
-	m.Library = isBuiltIn || n.frames.IsLibrary(module+name, m.File, isDependency)
+	m.Library = isBuiltIn || n.layout.IsHook(file) || n.frames.IsLibrary(module+name, m.File, n.isDependency(file))
+	if m.Library {
+		m.Package, m.Version = n.packageOf(file, read)
+	}
 	if !m.Library {
 		if _, ok := n.scripts[file]; !ok {
 			n.scripts[file] = strings.Split(read(file), "\n")

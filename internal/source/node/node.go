@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/url"
 	"sync"
 	"time"
@@ -20,8 +21,11 @@ const staleAfter = 2 * time.Second
 
 type sampler struct {
 	source.Windows
-	address *url.URL
+	dial func(context.Context) (*inspector, error)
+	// explain adds the remedy to an error of the session's start.
+	explain func(error) error
 	frames  source.Frames
+	layout  source.Layout
 
 	mu      sync.Mutex
 	session *session
@@ -38,7 +42,23 @@ func Dial(ctx context.Context, config source.Config) (source.Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sampler{address: address, frames: config.Frames}
+	s := &sampler{frames: config.Frames}
+	s.dial = func(ctx context.Context) (*inspector, error) { return dialInspector(ctx, address) }
+	s.explain = func(err error) error {
+		return fmt.Errorf("cannot use the Node inspector at %s: %w\nStart the app with: node --inspect=127.0.0.1:%s APP.js",
+			address.Redacted(), err, cmp.Or(address.Port(), "9229"))
+	}
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Attach is Dial for `gaprof exec`, whose hook lends the inspector over a connection. The sampler closes that.
+func Attach(ctx context.Context, conn net.Conn, layout source.Layout) (source.Sampler, error) {
+	s := &sampler{layout: layout}
+	s.dial = func(context.Context) (*inspector, error) { return newInspector(newLineStream(conn)), nil }
+	s.explain = func(err error) error { return fmt.Errorf("cannot use the Node inspector: %w", err) }
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -46,12 +66,12 @@ func Dial(ctx context.Context, config source.Config) (source.Sampler, error) {
 }
 
 func (s *sampler) connect(ctx context.Context) error {
-	session, err := openSession(ctx, s.address)
+	session, err := openSession(ctx, s.dial)
 	if err != nil {
-		return fmt.Errorf("cannot use the Node inspector at %s: %w\nStart the app with: node --inspect=127.0.0.1:%s APP.js",
-			s.address.Redacted(), err, cmp.Or(s.address.Port(), "9229"))
+		return s.explain(err)
 	}
 	s.session, s.open, s.names = session, map[uint64]window{}, newNames(session.home, s.frames)
+	s.names.layout = s.layout
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"net/url"
 	"time"
 )
 
@@ -37,8 +36,8 @@ type session struct {
 	renewed chan struct{}
 }
 
-func openSession(ctx context.Context, address *url.URL) (*session, error) {
-	i, err := dialInspector(ctx, address)
+func openSession(ctx context.Context, dial func(context.Context) (*inspector, error)) (*session, error) {
+	i, err := dial(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -27,10 +28,7 @@ var (
 )
 
 // frame is a function as py-spy gives it, by its first line.
-type frame struct {
-	Name, File string
-	Line       int
-}
+type frame = source.SpeedscopeFrame
 
 // namer makes methods of the frames of one app. Equal frames get the same pointer.
 type namer struct {
@@ -38,11 +36,32 @@ type namer struct {
 	dir      string
 	packages []string
 	frames   source.Frames
-	methods  map[frame]*traces.Method
+	// layout takes the place of packages, if it is known.
+	layout  source.Layout
+	methods map[frame]*traces.Method
+	// sites has the distributions in each folder of installed packages.
+	sites map[string]map[string]distribution
+}
+
+// Names returns a function that names the frames which the hook of `gaprof exec` reports, as the sampler would.
+// It is given a function's bare name and first line. A template has no name, and is named by its file.
+func Names(layout source.Layout) func(name, file string, first int) *traces.Method {
+	n := newNamer(nil, "", source.Frames{})
+	n.adopt(layout)
+	return func(name, file string, first int) *traces.Method {
+		return n.method(frame{Name: name, File: file, Line: first})
+	}
+}
+
+func (n *namer) adopt(layout source.Layout) {
+	n.layout = layout
+	if len(layout.Own) > 0 {
+		n.dir, n.packages = layout.Own[0], nil
+	}
 }
 
 func newNamer(command []string, dir string, frames source.Frames) *namer {
-	n := &namer{dir: filepath.ToSlash(dir), frames: frames, methods: map[frame]*traces.Method{}}
+	n := &namer{dir: filepath.ToSlash(dir), frames: frames, methods: map[frame]*traces.Method{}, sites: map[string]map[string]distribution{}}
 	for i := 1; i < len(command); i++ {
 		var name string
 		if command[i-1] == "-m" {
@@ -84,8 +103,18 @@ func (n *namer) method(f frame) *traces.Method {
 				m.Within = module + outer
 			}
 		}
+	} else if !guess && path.Ext(file) != "" {
+		m.Name, m.Line = short, 1 // This is a template.
 	}
 	m.Library = n.frames.IsLibrary(m.Name, file, guess)
+	if m.Library && installed.MatchString(file) {
+		site := strings.TrimSuffix(file, short)
+		if n.sites[site] == nil {
+			n.sites[site] = distributions(site)
+		}
+		d := n.sites[site][topPackage(short)]
+		m.Package, m.Version = cmp.Or(d.name, topPackage(short)), d.version
+	}
 	n.methods[f] = m
 	return m
 }
@@ -93,7 +122,10 @@ func (n *namer) method(f frame) *traces.Method {
 // locate returns a file's path as its module is named, and guesses whether it is a library's.
 func (n *namer) locate(file string) (short string, isLibrary bool) {
 	if match := installed.FindStringSubmatch(file); match != nil {
-		top := strings.TrimSuffix(strings.Split(match[1], "/")[0], ".py")
+		if len(n.layout.Own) > 0 {
+			return match[1], !source.IsWithin(file, n.layout.Own[1:]...)
+		}
+		top := topPackage(match[1])
 		// By custom, an app's plug-ins start with its name.
 		return match[1], !slices.ContainsFunc(n.packages, func(name string) bool { return strings.HasPrefix(top+"_", name+"_") })
 	}
@@ -103,12 +135,14 @@ func (n *namer) locate(file string) (short string, isLibrary bool) {
 	if below, ok := strings.CutPrefix(file, n.dir+"/"); ok {
 		return below, false
 	}
+	// A console script such as bin/gunicorn only starts the app.
+	isScript := path.Ext(file) == ""
 	// The folders of a package have an __init__.py each.
 	root := path.Dir(file)
 	for root != path.Dir(root) && exists(root+"/__init__.py") {
 		root = path.Dir(root)
 	}
-	return strings.TrimPrefix(file, root+"/"), strings.HasPrefix(file, "<")
+	return strings.TrimPrefix(file, root+"/"), strings.HasPrefix(file, "<") || isScript
 }
 
 func exists(file string) bool {

@@ -1,8 +1,6 @@
 package python
 
 import (
-	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 	"time"
@@ -16,30 +14,21 @@ type thread [][]*traces.Method
 
 // parse reads a speedscope file.
 func parse(profile []byte, n *namer) ([]thread, error) {
-	var file struct {
-		Profiles []struct{ Samples [][]int }
-		Shared   struct{ Frames []frame }
-	}
-	if err := json.Unmarshal(profile, &file); err != nil {
-		return nil, fmt.Errorf("cannot read py-spy's profile: %w", err)
-	}
-	threads := make([]thread, len(file.Profiles))
-	for i, p := range file.Profiles {
-		for _, sample := range p.Samples {
+	recorded, err := source.ReadSpeedscope(profile)
+	threads := make([]thread, len(recorded))
+	for i, samples := range recorded {
+		for _, sample := range samples {
 			var stack []*traces.Method
-			for _, at := range sample {
-				if at < 0 || at >= len(file.Shared.Frames) {
-					return nil, fmt.Errorf("py-spy's profile names frame %d of %d", at, len(file.Shared.Frames))
-				}
+			for _, f := range sample {
 				// A frame without a file stands for a process.
-				if f := file.Shared.Frames[at]; f.File != "" {
-					stack = append(stack, n.method(f))
+				if f.File != "" && !n.layout.IsHook(f.File) {
+					stack = append(stack, n.method(*f))
 				}
 			}
 			threads[i] = append(threads[i], stack)
 		}
 	}
-	return threads, nil
+	return threads, err
 }
 
 // rests returns the stack in which each thread of an app without requests spent most of its time.

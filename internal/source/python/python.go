@@ -11,14 +11,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
+
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
 )
 
 const (
-	// window holds a hundred and fifty samples, so a method with a fifth of the time stands out.
-	window = 1500 * time.Millisecond
+	// Window holds a hundred and fifty samples, so a method with a fifth of the time stands out.
+	Window = 1500 * time.Millisecond
 	// restWindow is how long the app is watched before a window, to learn where it waits for work.
 	restWindow = 8 * tick
 )
@@ -37,7 +39,7 @@ type sampler struct {
 	// rests, all and active are nil outside a window. py-spy does not say
 	// whether a thread was running, so active records only those that were.
 	rests       [][]*traces.Method
-	all, active *recording
+	all, active *source.Recording
 }
 
 // Dial checks that py-spy can read the process. Its errors name the one line that would enable it.
@@ -46,23 +48,38 @@ func Dial(ctx context.Context, c source.Config) (source.Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Each is only a help in finding py-spy and in naming methods.
-	program, _ := p.ExeWithContext(ctx)
-	command, _ := p.CmdlineSliceWithContext(ctx)
-	dir, _ := p.CwdWithContext(ctx)
-	s := &sampler{spy: spy{pid: c.PID}, namer: newNamer(command, dir, c.Frames)}
-	if s.spy.path, err = findSpy(filepath.Dir(program)); err == nil {
-		err = s.spy.probe(ctx)
-	}
+	s, err := attach(ctx, p, c.Frames, source.Layout{})
 	if err != nil {
 		return nil, fmt.Errorf("traces.python: %w", err)
 	}
 	return s, nil
 }
 
+// Attach is Dial for `gaprof exec`, whose hook knows which files are the app's.
+func Attach(ctx context.Context, pid int, layout source.Layout) (source.Sampler, error) {
+	return attach(ctx, &process.Process{Pid: int32(pid)}, source.Frames{}, layout)
+}
+
+func attach(ctx context.Context, p *process.Process, frames source.Frames, layout source.Layout) (source.Sampler, error) {
+	// Each is only a help in finding py-spy and in naming methods.
+	program, _ := p.ExeWithContext(ctx)
+	command, _ := p.CmdlineSliceWithContext(ctx)
+	dir, _ := p.CwdWithContext(ctx)
+	spy, err := findSpy(int(p.Pid), filepath.Dir(program))
+	if err == nil {
+		err = spy.probe(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &sampler{spy: spy, namer: newNamer(command, dir, frames)}
+	s.namer.adopt(layout)
+	return s, nil
+}
+
 func (s *sampler) About() source.About {
 	return source.About{
-		Source: result.Source{Name: "python", Sampled: true, Waits: true, Lines: true}, Window: window,
+		Source: result.Source{Name: "python", Sampled: true, Waits: true, Lines: true}, Window: Window,
 		Hint: "check that `traces.python` is the process that serves the target, and name the app's packages in `traces.app`",
 	}
 }
@@ -87,10 +104,10 @@ func (s *sampler) learnRests(ctx context.Context) ([][]*traces.Method, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer r.discard()
+	defer r.Discard()
 	time.Sleep(restWindow)
-	r.stop()
-	threads, err := r.read(ctx, s.namer)
+	r.Stop()
+	threads, err := read(ctx, r, s.namer)
 	return rests(threads), err
 }
 
@@ -101,16 +118,16 @@ func (s *sampler) End(ctx context.Context, id uint64) error {
 		return errors.New("py-spy is not recording")
 	}
 	defer s.discard()
-	s.all.stop()
-	s.active.stop()
-	all, err := s.all.read(ctx, s.namer)
+	s.all.Stop()
+	s.active.Stop()
+	all, err := read(ctx, s.all, s.namer)
 	if err != nil {
 		return err
 	}
 	if len(all) == 0 {
-		return fmt.Errorf("py-spy saw no thread in process %d", s.spy.pid)
+		return fmt.Errorf("py-spy saw no thread in process %d", s.spy.PID)
 	}
-	active, err := s.active.read(ctx, s.namer)
+	active, err := read(ctx, s.active, s.namer)
 	if err == nil {
 		s.Keep(id, sum(all, active, s.rests))
 	}
@@ -126,10 +143,10 @@ func (s *sampler) Close() error {
 
 func (s *sampler) discard() {
 	if s.all != nil {
-		s.all.discard()
+		s.all.Discard()
 	}
 	if s.active != nil {
-		s.active.discard()
+		s.active.Discard()
 	}
 	s.rests, s.all, s.active = nil, nil, nil
 }

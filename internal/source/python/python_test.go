@@ -9,10 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shirou/gopsutil/v4/process"
+
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/internal/testbed/live"
 	"github.com/gaprof/gaprof/internal/testbed/need"
+	"github.com/gaprof/gaprof/traces"
 )
 
 func start(t testing.TB, args ...string) live.App {
@@ -48,9 +51,9 @@ func TestSampling(t *testing.T) {
 	if err := s.Begin(t.Context(), 1); err != nil {
 		t.Fatal(err)
 	}
-	spy := s.(*sampler).all.process
-	if err := s.Close(); err != nil || spy.ProcessState == nil {
-		t.Errorf("py-spy outlives Close: %v", err)
+	err := s.Close()
+	if children, _ := (&process.Process{Pid: int32(os.Getpid())}).Children(); err != nil || len(children) != 1 {
+		t.Errorf("beside the app, py-spy outlives Close: %v, %v", children, err)
 	}
 	a.Kill()
 	if s.Begin(t.Context(), 1) == nil {
@@ -75,19 +78,11 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	for said, want := range map[string]string{
-		"Permission Denied: Try running again with elevated permissions":   "setcap cap_sys_ptrace+ep /bin/py-spy",
-		"Error: Unsupported version of Python: 3.99.0\n\nStack backtrace:": "Unsupported version of Python: 3.99.0; if",
-	} {
-		if err := (spy{"/bin/py-spy", 7}).failure(said, errors.New("exit status 1")); !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
 }
 
 func TestMissingPySpy(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	if _, err := findSpy(t.TempDir()); err == nil || !strings.Contains(err.Error(), "pip install py-spy") {
+	if _, err := findSpy(1, t.TempDir()); err == nil || !strings.Contains(err.Error(), "pip install py-spy") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -114,12 +109,36 @@ func TestLibraries(t *testing.T) {
 		{"python /env/bin/gunicorn wiki.wsgi:app", site + "gunicorn/workers/sync.py", "gunicorn.workers.sync.f", true},
 		{"python -m flask run", site + "flask_login/utils.py", "flask_login.utils.f", true},
 	} {
-		if m := newNamer(strings.Fields(c.command), "/srv", source.Frames{}).method(frame{"f", c.file, 1}); m.Name != c.name || m.Library != c.library {
+		if m := newNamer(strings.Fields(c.command), "/srv", source.Frames{}).method(frame{Name: "f", File: c.file, Line: 1}); m.Name != c.name || m.Library != c.library {
 			t.Errorf("%+v: got %+v", c, m)
 		}
 	}
-	if newNamer(nil, "/srv", source.Frames{App: []string{"wiki"}}).method(frame{"f", site + "wiki/views.py", 1}).Library {
+	if newNamer(nil, "/srv", source.Frames{App: []string{"wiki"}}).method(frame{Name: "f", File: site + "wiki/views.py", Line: 1}).Library {
 		t.Error("traces.app was not heeded")
+	}
+}
+
+func TestLayoutAndVersions(t *testing.T) {
+	site := filepath.ToSlash(filepath.Join(t.TempDir(), "site-packages"))
+	if err := errors.Join(
+		os.MkdirAll(site+"/PyYAML-6.0.1.dist-info", 0o700),
+		os.WriteFile(site+"/PyYAML-6.0.1.dist-info/RECORD", []byte("yaml/reader.py,sha256=x,1\r\n"), 0o600),
+		os.Mkdir(site+"/Markdown-3.4.1-py3.11.egg-info", 0o700),
+	); err != nil {
+		t.Fatal(err)
+	}
+	name := Names(source.Layout{Own: []string{"/srv", site + "/wiki"}})
+	for file, want := range map[string]traces.Method{
+		"yaml/reader.py":   {Name: "yaml.reader.f", Library: true, Package: "PyYAML", Version: "6.0.1"},
+		"markdown/core.py": {Name: "markdown.core.f", Library: true, Package: "Markdown", Version: "3.4.1"},
+		"wikitext.py":      {Name: "wikitext.f", Library: true, Package: "wikitext"},
+		"wiki/views.py":    {Name: "wiki.views.f"},
+		"wiki/page.html":   {Name: "wiki/page.html"},
+	} {
+		want.File, want.Line = file, 1
+		if got := name("f", site+"/"+file, 1); *got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
 	}
 }
 
@@ -145,11 +164,11 @@ if DEBUG:
 		t.Fatal(err)
 	}
 	for f, want := range map[frame][2]string{
-		{"get", "views.py", 2}:      {"views.Cart.get", ""},
-		{"<lambda>", "views.py", 9}: {"views.Cart.get.<lambda>", "views.Cart.get"},
-		{"get", "views.py", 12}:     {"views.Order.get", ""},
-		{"get", "views.py", 15}:     {"views.get", ""},
-		{"get", "views.py", 99}:     {"views.get", ""},
+		{Name: "get", File: "views.py", Line: 2}:      {"views.Cart.get", ""},
+		{Name: "<lambda>", File: "views.py", Line: 9}: {"views.Cart.get.<lambda>", "views.Cart.get"},
+		{Name: "get", File: "views.py", Line: 12}:     {"views.Order.get", ""},
+		{Name: "get", File: "views.py", Line: 15}:     {"views.get", ""},
+		{Name: "get", File: "views.py", Line: 99}:     {"views.get", ""},
 	} {
 		if m := newNamer(nil, dir, source.Frames{}).method(f); m.Name != want[0] || m.Within != want[1] {
 			t.Errorf("%v: got %+v", f, m)

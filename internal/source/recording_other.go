@@ -1,6 +1,6 @@
 //go:build !linux && !windows
 
-package python
+package source
 
 import (
 	"os"

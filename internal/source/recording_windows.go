@@ -1,4 +1,4 @@
-package python
+package source
 
 import (
 	"os"
@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// attributes give py-spy a group of its own, since Windows interrupts only groups.
+// attributes give a profiler a group of its own, since Windows interrupts only groups.
 func attributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }

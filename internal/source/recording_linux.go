@@ -1,11 +1,11 @@
-package python
+package source
 
 import (
 	"os"
 	"syscall"
 )
 
-// attributes make py-spy end with gaprof, however that ends.
+// attributes make a profiler end with gaprof, however that ends.
 func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
 
 func interrupt(p *os.Process) error { return p.Signal(os.Interrupt) }
