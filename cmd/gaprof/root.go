@@ -58,7 +58,7 @@ func (c *cli) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Set up", c.demoCommand(), c.initCommand(), c.buildCommand(), c.jarCommand(), c.checkCommand())
+	group("Set up", c.demoCommand(), c.initCommand(), c.buildCommand(), c.execCommand(), c.jarCommand(), c.checkCommand())
 	group("Search", c.runCommand(), c.runsCommand(), c.reportCommand(), c.analyzeCommand())
 	group("Work on a finding", c.explainCommand(), c.replayCommand(), c.acceptCommand())
 	group("Every night", c.gateCommand(), c.serveCommand(), c.workerCommand())
@@ -86,9 +86,12 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func (c *cli) exit(ctx context.Context, err error) int {
+	var passed exitStatus
 	switch {
 	case err == nil:
 		return 0
+	case errors.As(err, &passed):
+		return int(passed)
 	case errors.Is(err, errVerdict):
 		return exitVerdict
 	case ctx.Err() != nil:

@@ -1,0 +1,1 @@
+"""The part of `gaprof exec` that runs inside a Python app."""

@@ -1,0 +1,149 @@
+package hooks
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net"
+	"slices"
+
+	"github.com/gaprof/gaprof/internal/source"
+	"github.com/gaprof/gaprof/traces"
+)
+
+const (
+	// maxLineBytes bounds an event, and so a statement with its values. It is what MySQL takes by default.
+	maxLineBytes = 64 << 20
+	// maxStacks bounds the decoded stacks that are kept for a worker. A large Rails app has a few thousand.
+	maxStacks = 20_000
+	// maxReads bounds one turn of reading, so that a worker that never pauses does not hold up the others.
+	maxReads = 64
+)
+
+// worker is one process of the app. The agent's mu guards it.
+type worker struct {
+	conn      *net.UnixConn
+	runtime   string
+	pid       int
+	isServing bool
+	// inspectors receives the connection that askForInspector asks for.
+	inspectors chan net.Conn
+
+	// buffer is for reading, and partial holds a line whose end has not come.
+	buffer, partial []byte
+	hasEnded        bool
+	requests        map[int64]*request
+
+	layout source.Layout
+	name   func(frame) *traces.Method
+	stacks map[string]*stack
+}
+
+// stack has the app's frames, innermost first. Equal stacks of one worker are the same pointer.
+type stack []traces.Frame
+
+func newWorker(conn *net.UnixConn, hello event, hooks string) *worker {
+	w := &worker{conn: conn, runtime: hello.Runtime, pid: hello.PID, inspectors: make(chan net.Conn, 1), buffer: make([]byte, 64<<10), requests: map[int64]*request{}}
+	w.layout.Hooks = hooks
+	w.describe(&event{})
+	return w
+}
+
+func (w *worker) describe(e *event) {
+	w.layout.Own, w.layout.Libraries = e.Own, e.Libraries
+	w.name, w.stacks = runtimes[w.runtime].namer(w.layout), map[string]*stack{}
+}
+
+func (w *worker) callers(encoded json.RawMessage) *stack {
+	if known := w.stacks[string(encoded)]; known != nil {
+		return known
+	}
+	var frames []frame
+	_ = json.Unmarshal(encoded, &frames) // The statement still counts, without callers.
+	s := new(stack)
+	for _, f := range frames {
+		*s = append(*s, traces.Frame{Method: w.name(f), Line: f.Line})
+	}
+	if len(w.stacks) >= maxStacks {
+		clear(w.stacks)
+	}
+	w.stacks[string(encoded)] = s
+	return s
+}
+
+// listenTo handles a worker's events until it has gone. Early has what was read along with its first line.
+func (a *agent) listenTo(w *worker, early []byte) {
+	a.mu.Lock()
+	a.workers = append(a.workers, w)
+	a.feed(w, early)
+	a.mu.Unlock()
+	_, _ = io.WriteString(w.conn, acknowledgement) // If it has gone, reading says so.
+	raw, err := w.conn.SyscallConn()
+	for hasEnded := false; err == nil && !hasEnded; {
+		err = raw.Read(func(fd uintptr) (isDone bool) {
+			var isEmpty bool
+			isEmpty, hasEnded = a.read(w, fd)
+			return !isEmpty
+		})
+	}
+	w.conn.Close()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.workers = slices.DeleteFunc(a.workers, func(other *worker) bool { return other == w })
+	// A worker that is killed for taking too long has still shown what it was doing.
+	for _, r := range w.requests {
+		r.end(&a.records, &event{})
+	}
+}
+
+// drain handles all that the hooks have sent so far. A response can reach gaprof
+// before this process has had a turn to read what the hook sent ahead of it.
+func (a *agent) drain() {
+	a.mu.Lock()
+	workers := slices.Clone(a.workers)
+	a.mu.Unlock()
+	for _, w := range workers {
+		if raw, err := w.conn.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { a.read(w, fd) }) // It fails only for a worker that has gone.
+		}
+	}
+}
+
+// read handles what a worker's socket holds, without waiting for more.
+func (a *agent) read(w *worker, fd uintptr) (isEmpty, hasEnded bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i := 0; i < maxReads && !w.hasEnded; i++ {
+		n, err := readAvailable(fd, w.buffer)
+		if n == 0 && err == nil {
+			return true, false
+		}
+		w.hasEnded = err != nil
+		a.feed(w, w.buffer[:n])
+	}
+	return false, w.hasEnded
+}
+
+// feed handles the whole lines in data. The caller holds mu.
+func (a *agent) feed(w *worker, data []byte) {
+	for line := range bytes.Lines(data) {
+		isWhole := line[len(line)-1] == '\n'
+		if !isWhole || w.partial != nil {
+			w.partial = append(w.partial, line[:min(len(line), maxLineBytes-len(w.partial))]...)
+			line = w.partial
+		}
+		if !isWhole {
+			return
+		}
+		w.partial = nil
+		var e event
+		if json.Unmarshal(line, &e) == nil {
+			a.handle(w, &e)
+			continue
+		}
+		a.report(w, "an event that is garbled or over 64 MB")
+		for _, r := range w.requests {
+			r.isSpoiled = true
+		}
+	}
+}
