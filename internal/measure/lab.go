@@ -66,6 +66,8 @@ type Lab struct {
 	verified map[uint64]time.Duration
 
 	app launched
+	// owesReset is set once the reset command has run, and has Close run it again.
+	owesReset bool
 }
 
 // budget counts every request that goes to the target: logins and probes too.
@@ -92,7 +94,7 @@ func New(c *campaign.Campaign, warn func(string)) (*Lab, error) {
 	return l, nil
 }
 
-// Close releases the lab's connections, but not its sources.
+// Close releases the lab's connections, but not its sources. If the lab has reset the app, it does so once more.
 func (l *Lab) Close() {
 	l.generator.Close()
 	l.leave()

@@ -136,5 +136,6 @@ func (l *Lab) leave() {
 	if l.hasDied() {
 		l.warn("the app ended before gaprof stopped it" + l.lastOutput())
 	}
+	l.resetAtEnd()
 	l.stop()
 }

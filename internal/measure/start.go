@@ -62,7 +62,10 @@ func (l *Lab) Reset(ctx context.Context) error {
 	}
 	ctx, cancel := l.bounded(ctx)
 	defer cancel()
-	if err := runReset(ctx, l.campaign); err != nil {
+	err := runReset(ctx, l.campaign)
+	// A command that an interrupt has cut short may have left half of the data.
+	l.owesReset = l.owesReset || err == nil || ctx.Err() != nil && !errors.Is(err, ErrSpent)
+	if err != nil {
 		return err
 	}
 	if l.app.process != nil && (l.hasDied() || l.reach(ctx) != nil) { // the command has stopped it
