@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/gaprof/gaprof/internal/campaign"
@@ -74,7 +76,7 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 		}
 		return err
 	case err == nil:
-		if err := os.WriteFile(f.output, imported.Campaign(campaignName(f.output)), 0o666); err != nil {
+		if err := writeWhole(f.output, imported.Campaign(campaignName(f.output))); err != nil {
 			return fault.Input("%w; choose another file with -o", err)
 		}
 		text += imported.Advice(f.output)
@@ -83,6 +85,28 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 		_, err := io.WriteString(w, text)
 		return err
 	}))
+}
+
+// writeWhole writes a file whole or not at all. A file that it replaces keeps its permissions, and a link to it stays.
+func writeWhole(name string, data []byte) error {
+	info, err := os.Stat(name)
+	if err == nil && !info.Mode().IsRegular() { // such as a pipe
+		return os.WriteFile(name, data, 0o666)
+	}
+	isNew := err != nil
+	// Opening it refuses a file that is read-only, and gives a new one the usual permissions.
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	resolved, err := filepath.EvalSymlinks(name)
+	if err = cmp.Or(err, file.Close()); err == nil {
+		err = atomic.WriteFile(resolved, bytes.NewReader(data))
+	}
+	if err != nil && isNew {
+		return errors.Join(err, os.Remove(name))
+	}
+	return err
 }
 
 // campaignName is that of the file, or of its folder if the file's says nothing: campaigns of one name share their baseline.
