@@ -111,7 +111,8 @@ func (c Config) forbids(method string, address *url.URL) bool {
 // relative cleans a path, and takes the base off it if it lies below that.
 func relative(full, base string) string {
 	full = path.Clean("/" + strings.TrimPrefix(full, "/"))
-	if rest, ok := strings.CutPrefix(full, base); ok && (rest == "" || rest[0] == '/') {
+	start, rest := full[:min(len(base), len(full))], full[min(len(base), len(full)):]
+	if strings.EqualFold(start, base) && (rest == "" || rest[0] == '/') {
 		return cmp.Or(rest, "/")
 	}
 	return full

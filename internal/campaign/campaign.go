@@ -255,7 +255,7 @@ func (c *Campaign) Bind(picked map[string][]any) error {
 
 // Excludes reports whether the campaign forbids a request. The path is relative to the target.
 func (c *Campaign) Excludes(method, path string) bool {
-	return matchAny(c.exclude, "", method, path)
+	return excludes(c.exclude, "", method, path)
 }
 
 // Environ returns the environment for the campaign's commands.

@@ -146,7 +146,7 @@ func (r *reader) listed(n *yaml.Node, key string, offered bool, allow []pattern,
 	if l.Endpoint = r.compile(n, key, d); len(r.problems) > 0 {
 		return l
 	}
-	if l.matches(r.c.exclude) {
+	if excludes(r.c.exclude, l.name(), l.method, l.route) {
 		l.off = "excluded"
 	} else if slices.Contains([]string{"PUT", "PATCH", "DELETE"}, d.Method) && !r.flag(s["existing"], key+".existing") {
 		r.guard(l)

@@ -61,6 +61,21 @@ func matchAny(patterns []pattern, name, method, route string) bool {
 	return slices.ContainsFunc(patterns, func(p pattern) bool { return p.match(name, method, route) })
 }
 
+// pathParameters are what Java's servers cut from a segment before they route it, as in /admin;x=1.
+var pathParameters = regexp.MustCompile(`;[^/]*`)
+
+// excludes is matchAny for `exclude`, which must hold for every spelling that an app may take for the same route.
+func excludes(patterns []pattern, name, method, route string) bool {
+	name, route = strings.ToLower(name), strings.ToLower(route)
+	return slices.ContainsFunc(patterns, func(p pattern) bool {
+		p.text, p.path = strings.ToLower(p.text), strings.ToLower(p.path)
+		if p.match(name, method, route) {
+			return true
+		}
+		return strings.Contains(route, ";") && p.match(name, method, pathParameters.ReplaceAllString(route, ""))
+	})
+}
+
 func (r *reader) patterns(n *yaml.Node, key string) (patterns []pattern) {
 	for _, element := range listOf(n) {
 		if p, err := parsePattern(r.text(element, key)); err != nil {
