@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
 	"github.com/gaprof/gaprof/internal/secret"
@@ -65,9 +66,8 @@ func (a *answers) add(value string, o *origin) {
 // observe ties a request to the responses before it, notes its credentials, and reads its own response.
 func (r *recording) observe(request *draft.Request, s *sample) {
 	r.recogniseGraphQL(s)
-	s.classify()
+	s.classify(r.vars)
 	s.readHost(request)
-	s.status = request.Answer.Status
 	s.answered = s.status >= 200 && s.status < 300
 	if len(r.answers.origins) > 0 {
 		r.answers.trace(s)
@@ -192,7 +192,7 @@ func (a *answers) trace(s *sample) {
 		}
 	}
 	for i := 1; i < len(s.segments); i++ {
-		if name, _ := stem(s.segments[i]); !draft.ChangingSegment(name) {
+		if name, _ := stem(s.segments[i]); !harm.IsCommand(name) {
 			try(spot{inPath, strconv.Itoa(i)}, s.segments[i-1], name)
 		}
 	}

@@ -164,12 +164,24 @@ func (r *Result) writeEntries(f *file, writes bool) {
 	}
 	savers := r.savers()
 	for _, e := range endpoints {
-		notes := slices.DeleteFunc([]string{strings.TrimSuffix(shorten(e.Comment, 90), "."), caveat(e, savers)}, func(s string) bool { return s == "" })
+		notes := []string{strings.TrimSuffix(shorten(e.Comment, 90), "."), doubtNote(e), caveat(e, savers)}
+		notes = slices.DeleteFunc(notes, func(s string) bool { return s == "" })
 		if len(notes) > 0 {
 			f.WriteString("  # " + printable(strings.Join(notes, ". ")) + "\n")
 		}
 		f.indented("  ", dump(sequence(entry(e))))
 	}
+}
+
+// doubtNote says why a read stands among the writes, or what it goes without to stay a read.
+func doubtNote(e *draft.Endpoint) string {
+	switch {
+	case e.Doubt.Harmful():
+		return "Off because " + shorten(e.Doubt.Reason(), 90)
+	case len(e.Omitted) > 0 && !e.Write:
+		return "Left out, as they may change data: " + shorten(strings.Join(e.Omitted, ", "), 90)
+	}
+	return ""
 }
 
 // caveat says what keeps an endpoint from being sent, where its entry does not show it.

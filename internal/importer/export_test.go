@@ -22,3 +22,13 @@ func (r *Result) IsWrite(i int) bool { return r.endpoints[i].Write }
 
 // Endpoints returns how many reads and writes were found.
 func (r *Result) Endpoints() (reads, writes int) { return r.count() }
+
+// Reads returns the names of the endpoints that are sent by default.
+func (r *Result) Reads() (names []string) {
+	for _, e := range r.endpoints {
+		if !e.Write {
+			names = append(names, title(e))
+		}
+	}
+	return names
+}

@@ -51,6 +51,9 @@ func merge(described, recorded []*draft.Endpoint) []*draft.Endpoint {
 	all := slices.Clone(described)
 	for _, e := range recorded {
 		into := byRoute[identity(e)]
+		if into != nil {
+			shareDoubt(into, e)
+		}
 		if into == nil || e.Name != "" || e.Write != into.Write {
 			all = append(all, e)
 			continue

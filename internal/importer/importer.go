@@ -29,6 +29,8 @@ type Options struct {
 // Result is what the sources hold. Its JSON is that of `init --json`.
 type Result struct {
 	Sources []Source `json:"sources"`
+	// Held are the reads that may do harm, and are off until `allow` names them.
+	Held []Held `json:"held"`
 
 	target    *url.URL
 	endpoints []*draft.Endpoint
@@ -73,6 +75,7 @@ type importing struct {
 	secrets   *secrets
 	sampler   *sampler
 	answers   *answers
+	controls  *controls
 	described []*draft.Endpoint
 	// credentials are the headers that every request gets once their variables are set.
 	credentials []draft.Field
@@ -87,6 +90,7 @@ func newImport(o Options) *importing {
 	return &importing{
 		Options: o, vars: vars, links: draft.NewLinks(vars), secrets: newSecrets(vars),
 		sampler: newSampler(vars), answers: newAnswers(), saved: map[string]bool{}, sourceOf: map[string]*Source{},
+		controls: &controls{kinds: map[string]*control{}},
 	}
 }
 
@@ -107,12 +111,16 @@ func (im *importing) finish() *Result {
 		r.login = describedLogin(im.described, im.credentials)
 	}
 	im.resolveVariables(r)
+	for _, e := range r.endpoints {
+		e.Guard(r.values)
+	}
 	im.hoistGuesses(r)
 	r.headers = slices.Concat(im.credentials, hoistHeaders(r.endpoints, r.login))
 	for _, e := range r.endpoints {
 		fit(e)
 	}
 	nameTwins(r.endpoints)
+	r.Held = held(r.endpoints)
 	for _, s := range im.sources {
 		r.Sources = append(r.Sources, s.finished())
 	}

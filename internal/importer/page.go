@@ -6,11 +6,13 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/PuerkitoBio/goquery"
 
+	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 )
 
@@ -40,6 +42,7 @@ func (r *recording) readPage(request *draft.Request, s *sample) {
 		href := a.AttrOr("href", "")
 		if link := r.offer(base, "GET", href); link != nil {
 			r.indexLink(href, s)
+			r.judge(offer{sample: link}, a, s)
 			if len(link.fields) > 0 {
 				r.answers.offer(href, offer{sample: link})
 			}
@@ -76,8 +79,20 @@ func (r *recording) offer(base *url.URL, method, reference string) *sample {
 	if reason != "" || isAsset(a, "") {
 		return nil
 	}
-	s.classify()
 	return s
+}
+
+// judge classifies the request of a link or a form on a page, by its address and by the element itself.
+func (r *recording) judge(o offer, element *goquery.Selection, page *sample) {
+	o.classify(r.vars)
+	if o.changes {
+		return
+	}
+	signs := o.signs(r.vars)
+	signs.Control = harm.ControlOf(element)
+	o.doubt = harm.Judge(signs)
+	o.changes = o.doubt.Harmful()
+	r.controls.note(o, page, signs.Control.Labels, o.doubt)
 }
 
 func (a *answers) offer(identity string, o offer) {
@@ -115,10 +130,14 @@ func (r *recording) readForm(base *url.URL, form *goquery.Selection, page *sampl
 	if accept := page.field(spot{inHeader, "Accept"}); accept != nil {
 		s.fields = append(s.fields, *accept)
 	}
-	s.classify()
 	// A form without an action is usually one that a script handles, and says nothing about the page's own URL.
 	_, hasAction := form.Attr("action")
-	r.answers.offer(identity, offer{sample: s, form: hasAction && strings.Contains(identity, "&")})
+	hasFields := strings.Contains(identity, "&")
+	if !hasFields && slices.Equal(s.segments, page.segments) {
+		return
+	}
+	r.judge(offer{sample: s, form: true}, form, page)
+	r.answers.offer(identity, offer{sample: s, form: hasAction && hasFields})
 }
 
 // allowedBy returns all the values that a control can send, or nil if it does not say.

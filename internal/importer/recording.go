@@ -197,6 +197,7 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 	if reason != "" {
 		return nil, reason
 	}
+	s.title, s.status, s.location = request.Title, request.Answer.Status, request.Answer.Location
 	s.readHeaders(request)
 	return s, s.readBody(request, r.vars)
 }

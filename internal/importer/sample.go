@@ -14,6 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
 	"github.com/gaprof/gaprof/internal/secret"
@@ -67,7 +68,11 @@ type sample struct {
 	// operation tells apart the requests to one path that do different things.
 	operation string
 	changes   bool
-	saves     []draft.Save
+	// doubt says why a request whose method only reads may change data. It comes from its address, from its title
+	// in the source, and from the status and the Location of its response.
+	doubt           harm.Verdict
+	title, location string
+	saves           []draft.Save
 	// given holds the earlier answers that gave values of this request.
 	given map[spot]*origin
 	// tokens are those among them that a login could supply.
@@ -267,33 +272,3 @@ func (s *sample) readMultipart(body, boundary string) (reason string) {
 	s.readForm(form, true)
 	return ""
 }
-
-// classify finds what the request does, where a parameter says so and not the path.
-func (s *sample) classify() {
-	if s.encoding == draft.GraphQL {
-		return
-	}
-	s.changes = !draft.Safe(s.method)
-	for _, f := range s.fields {
-		value := f.values[len(f.values)-1]
-		if f.in == inHeader {
-			s.changes = s.changes || strings.Contains(f.name, "Method") && draft.ChangingParameter("method", value)
-			continue
-		}
-		if draft.Action(f.name) && isOperation.MatchString(value) {
-			s.operation = value
-		}
-		for _, value := range f.values {
-			if !s.changes && (draft.ChangingParameter(f.name, value) || f.name == "query" && strings.HasPrefix(value, "mutation")) {
-				s.changes, s.operation = true, cmp.Or(s.operation, draft.Identifier(f.name))
-			}
-		}
-	}
-	for key, value := range s.json.Pairs() {
-		if draft.Action(key) && isOperation.MatchString(value.Str()) {
-			s.operation = value.Text
-		}
-	}
-}
-
-var isOperation = regexp.MustCompile(`^[A-Za-z][A-Za-z_.-]{0,30}$`)

@@ -3,10 +3,12 @@ package importer
 import (
 	"cmp"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 )
 
@@ -38,6 +40,10 @@ type group struct {
 	kept map[*sample]int
 	// The first sample, and the one with the fewest fields, which shows what may be left out.
 	first, barest *sample
+	// content is set if any request was answered with content.
+	content bool
+	// doubt is a sign of harm that other requests or a page gave for the whole group.
+	doubt harm.Verdict
 }
 
 // extremes is what has been seen of one parameter.
@@ -63,6 +69,7 @@ func (p *sampler) add(s *sample) bool {
 	g := p.place(s)
 	if g != nil {
 		g.count++
+		g.content = g.content || s.answered || s.status == http.StatusNotModified
 	}
 	return g != nil
 }
@@ -167,6 +174,7 @@ func (p *sampler) regroup() {
 			for _, s := range g.samples() {
 				if merged := p.place(s); merged != nil {
 					merged.count, count = merged.count+count, 0
+					merged.content = merged.content || g.content
 				}
 			}
 		}

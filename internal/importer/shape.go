@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/secret"
 )
@@ -72,7 +73,7 @@ func (h *shapes) varies(prefix []byte, s *sample, i int, name string) bool {
 		return true
 	}
 	r, ok := h.rules[string(prefix)]
-	return ok && (r.routes == nil && isSlug(name) || r.routes != nil && !r.routes[name]) && !draft.ChangingSegment(name)
+	return ok && (r.routes == nil && isSlug(name) || r.routes != nil && !r.routes[name]) && !harm.IsCommand(name)
 }
 
 // walk calls visit with each segment that is no value and the shape before it. It returns the whole shape, and a bit
@@ -98,7 +99,9 @@ func (h *shapes) key(s *sample) (string, uint64) {
 	if s.encoding == draft.GraphQL {
 		document = s.body
 	}
-	return s.method + " " + string(shape) + " " + string(s.encoding) + " " + s.operation + " " + strconv.FormatBool(s.changes) + document, varying
+	// Requests that were only redirected stay apart until all are read, since others may show that the route has content.
+	effect := strconv.FormatBool(s.changes) + strconv.FormatBool(s.doubt.Sign == harm.Redirect)
+	return s.method + " " + string(shape) + " " + string(s.encoding) + " " + s.operation + " " + effect + document, varying
 }
 
 // learn adds rules for the places where the groups have many words, and reports whether it found any.

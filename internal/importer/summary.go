@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/phrase"
 )
 
@@ -32,6 +33,39 @@ func (r *Result) Summary() string {
 		if others > 0 {
 			fmt.Fprintf(&b, "  skipped %d others; --json lists the first %d skipped entries\n", others, maxSkipped)
 		}
+	}
+	return b.String() + r.heldSummary()
+}
+
+// Held is a request whose method only reads, but which shows a sign of harm.
+type Held struct {
+	// Endpoint is its name, as `allow` takes it.
+	Endpoint string `json:"endpoint"`
+	Reason   string `json:"reason"`
+}
+
+func held(endpoints []*draft.Endpoint) []Held {
+	all := []Held{}
+	for _, e := range endpoints {
+		if e.Doubt.Harmful() {
+			all = append(all, Held{printable(title(e)), shorten(e.Doubt.Reason(), 90)})
+		}
+	}
+	return all
+}
+
+func (r *Result) heldSummary() string {
+	const maxListed = 40
+	if len(r.Held) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	b.WriteString("These look like reads but may do harm, so each is off until `allow` names it:\n")
+	for _, h := range r.Held[:min(len(r.Held), maxListed)] {
+		fmt.Fprintf(&b, "  %s: %s\n", h.Endpoint, h.Reason)
+	}
+	if more := len(r.Held) - maxListed; more > 0 {
+		fmt.Fprintf(&b, "  and %d more, which the campaign lists under `writes:`\n", more)
 	}
 	return b.String()
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/tree"
 	"github.com/gaprof/gaprof/internal/secret"
@@ -31,10 +32,13 @@ type templater struct {
 // templates makes an endpoint of each group of recorded requests, and the login if one was recorded.
 func (im *importing) templates() ([]*draft.Endpoint, *login) {
 	im.sampler.regroup()
+	im.sampler.settleRedirects()
+	im.controls.hold(im.sampler)
 	offers := map[string][]offer{}
 	for _, o := range im.answers.offers {
 		key, _ := im.sampler.shapes.key(o.sample)
-		if offers[key] = append(offers[key], o); o.form && !o.changes && im.sampler.groups[key] == nil {
+		offers[key] = append(offers[key], o)
+		if o.form && draft.Safe(o.method) && im.sampler.groups[key] == nil {
 			im.sampler.added++
 			o.order = im.sampler.added
 			im.sampler.place(o.sample)
@@ -43,7 +47,8 @@ func (im *importing) templates() ([]*draft.Endpoint, *login) {
 	groups, byKey := im.sampler.ordered(), map[string]*draft.Endpoint{}
 	for _, g := range groups {
 		key, _ := im.sampler.shapes.key(g.first)
-		byKey[key] = &draft.Endpoint{Method: g.first.method, Write: g.first.changes, Comment: provenance(g)}
+		byKey[key] = &draft.Endpoint{Method: g.first.method, Write: g.first.changes, Doubt: g.first.doubt, Title: g.first.title, Comment: provenance(g)}
+		byKey[key].Hold(g.doubt)
 		for _, s := range g.samples() {
 			im.secrets.rememberFields(s)
 		}
@@ -111,7 +116,7 @@ func (t *templater) build() {
 func (t *templater) required(f draft.Field) bool {
 	always := !slices.ContainsFunc(t.samples, func(s *sample) bool { return s.field(spot{inQuery, f.Name}) == nil })
 	linked := len(f.Value.Parts) == 1 && !t.vars.Has(f.Value.Parts[0].Slot)
-	return draft.Action(f.Name) && t.samples[0].operation != "" || always && (draft.IsID(f.Name) || secret.Named(f.Name) || linked)
+	return harm.IsAction(f.Name) && t.samples[0].operation != "" || always && (draft.IsID(f.Name) || secret.Named(f.Name) || linked)
 }
 
 func (t *templater) path() {
@@ -126,7 +131,7 @@ func (t *templater) path() {
 	}
 	for i, segment := range first.segments {
 		literal("/")
-		name, suffix := stem(segment)
+		_, suffix := stem(segment)
 		if varying&(1<<i) == 0 {
 			if parts := t.secrets.parts(segment, t.tokensInWord(i)); len(parts) == 1 && parts[0].Text == segment {
 				// To a router, ; and %3B are not the same.
@@ -134,7 +139,6 @@ func (t *templater) path() {
 			} else {
 				escaped(parts)
 			}
-			t.e.Write = t.e.Write || draft.ChangingSegment(name) && t.e.Encoding != draft.GraphQL
 			continue
 		}
 		name, v := t.segment(i, varying)
@@ -271,9 +275,7 @@ func (t *templater) withOffer(name string, inferred, offered *draft.Value) *draf
 		if v.Kind == draft.KindText {
 			v = t.secrets.recorded(name, v.Text)
 		}
-		if t.e.Write || !draft.ChangingParameter(name, v.Text) {
-			values = append(values, v)
-		}
+		values = append(values, v)
 	}
 	return draft.Choice(values...)
 }
@@ -303,7 +305,7 @@ func (t *templater) value(at spot, name string, seen []string, typed bool) *draf
 			templates = append(templates, v)
 		}
 	}
-	fixed := t.exact || at.in == inHeader || draft.Action(name) || t.values > maxFields
+	fixed := t.exact || at.in == inHeader || harm.IsAction(name) || t.values > maxFields
 	switch {
 	case len(plain) == 0:
 		return draft.Choice(append(templates, linked)...)
@@ -346,7 +348,7 @@ func (t *templater) link(at spot, name string) (slot *draft.Value, always bool) 
 		}
 		key, _ := t.sampler.shapes.key(o.sample)
 		giver := t.endpoints[key]
-		if giver == nil || !t.e.Write && o.sample.changes && (!always || secret.Named(name)) || t.login != nil && o.sample == t.login.sample {
+		if giver == nil || !t.e.Write && giver.Write && (!always || secret.Named(name)) || t.login != nil && o.sample == t.login.sample {
 			continue
 		}
 		saved := cmp.Or(o.owner, o.key, name)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gaprof/gaprof/internal/harm"
 )
 
 // Sink receives what a reader finds. For each entry of its file a reader calls exactly one of Request, Endpoint
@@ -60,6 +62,8 @@ type Pair struct {
 type Request struct {
 	Place  Place
 	Method string
+	// Title is the name that the source gives the request, if it gives one.
+	Title string
 	// URL is absolute, or starts with a slash when the source names no host.
 	URL     string
 	Headers []Pair
@@ -139,7 +143,13 @@ type Endpoint struct {
 	Values []Field
 	Saves  []Save
 	// Write is whether the request may change the app's data.
-	Write   bool
+	Write bool
+	// Title is what its source calls it, such as an operation's summary.
+	Title string
+	// Doubt says why a request whose method only reads counts as a write.
+	Doubt harm.Verdict
+	// Omitted names the parameters that a read goes without, since they ask for a change.
+	Omitted []string
 	Comment string
 }
 

@@ -42,15 +42,7 @@ func (v Vocabulary) Ends(name string) bool {
 	return len(parts) > 0 && v[parts[len(parts)-1]]
 }
 
-var (
-	idWords = NewVocabulary("id ids uuid guid pk sku slug")
-	// Verbs that mean a change wherever they stand, and those that do so as the value of an action parameter.
-	changeVerbs = NewVocabulary(`logout logoff signout signoff delete del remove destroy purge wipe truncate flush clear
-		reset cancel revoke unsubscribe deactivate disable shutdown restart reboot kill approve reject unfollow addto`)
-	actionVerbs = NewVocabulary(`add create insert update save set send submit buy sell pay register subscribe enable
-		activate confirm publish move rename drop toggle vote ban login`)
-	actionNames = NewVocabulary("action act op operation cmd command do task method")
-)
+var idWords = NewVocabulary("id ids uuid guid pk sku slug")
 
 // EnvName returns the environment variable for a credential. The fixed prefix keeps an imported file from choosing
 // a variable that is already set for something else.
@@ -101,25 +93,6 @@ func Noun(name string) string {
 		}
 	}
 	return noun
-}
-
-// ChangingSegment reports whether a segment of a path plainly names a change, as logout and delete-user do.
-// More than three words are a title, not a command.
-func ChangingSegment(segment string) bool {
-	return len(words.Split(segment)) <= 3 && changeVerbs.In(segment)
-}
-
-// Action reports whether a parameter of that name picks what the request does.
-func Action(name string) bool { return actionNames[strings.Join(words.Split(name), "")] }
-
-// ChangingParameter reports whether a parameter asks for a change, as action=delete and logout=1 do.
-func ChangingParameter(name, value string) bool {
-	if Action(name) {
-		method, ok := Method(value)
-		return changeVerbs.In(value) || actionVerbs.In(value) || ok && !Safe(method)
-	}
-	parts := words.Split(name)
-	return len(parts) > 0 && changeVerbs[parts[0]] && (len(parts) == 1 || IsID(name))
 }
 
 var notIdentifier = regexp.MustCompile(`[^A-Za-z0-9_]+`)

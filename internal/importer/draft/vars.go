@@ -132,6 +132,14 @@ func (v *Vars) Show(text string) string {
 	return b.String()
 }
 
+// Replace returns text with the same other text in place of each mark.
+func (v *Vars) Replace(text, with string) string {
+	if !v.Marked(text) {
+		return text
+	}
+	return v.marks.ReplaceAllLiteralString(text, with)
+}
+
 // QuoteBare puts quotes around the marks that stand for whole JSON values, as in {"id": MARK}.
 func (v *Vars) QuoteBare(json string) string {
 	if !v.Marked(json) {

@@ -91,7 +91,7 @@ func (p *plan) walk(hashTree *element, outer scope) {
 
 func (p *plan) sampler(e *element, s scope, at draft.Place) {
 	p.room.Renew()
-	request := &draft.Request{Place: at, Method: cmp.Or(p.expand(e.value("HTTPSampler.method")), "GET"), URL: p.url(e, s)}
+	request := &draft.Request{Place: at, Title: at.Name, Method: cmp.Or(p.expand(e.value("HTTPSampler.method")), "GET"), URL: p.url(e, s)}
 	for _, h := range slices.Backward(s.headers) {
 		if name := p.expand(h.value("Header.name")); request.Header(name) == "" {
 			request.Headers = append(request.Headers, draft.Pair{Name: name, Value: p.expand(h.value("Header.value"))})

@@ -103,6 +103,7 @@ func (d *description) operation(key, path string, item, node *tree.Node) (*opera
 	d.steps = 0
 	op := &operation{node: node, template: path, Endpoint: &draft.Endpoint{
 		Method: method, Write: !draft.Safe(method), Comment: node.Str("summary"),
+		Title: cmp.Or(node.Str("summary"), node.Str("operationId")),
 	}}
 	parameters, err := d.parameters(item, node)
 	if err != nil {
@@ -120,6 +121,7 @@ func (d *description) operation(key, path string, item, node *tree.Node) (*opera
 	if op.cookie != nil {
 		op.Headers = draft.Set(op.Headers, "Cookie", draft.Template(op.cookie...))
 	}
+	op.Guard(nil)
 	d.security(op)
 	d.noteReturns(op)
 	return op, nil

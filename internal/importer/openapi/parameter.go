@@ -123,7 +123,6 @@ func (b *builder) path(base string, parameters []*tree.Node) {
 			b.query(name, draft.Text(value), true)
 		}
 	}
-	b.op.Write = b.op.Write || slices.ContainsFunc(strings.Split(placeholder.ReplaceAllString(template, ""), "/"), draft.ChangingSegment)
 }
 
 func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
@@ -151,7 +150,7 @@ func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
 		equals = "="
 	}
 	b.op.Path = append(b.op.Path, draft.Part{Text: escape(lead)})
-	for _, part := range b.parameterParts(p, name, b.reading(name, v), separator, equals) {
+	for _, part := range b.parameterParts(p, name, v, separator, equals) {
 		part.Text = escape(part.Text)
 		b.op.Path = append(b.op.Path, part)
 	}
@@ -164,19 +163,6 @@ func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
 	}
 }
 
-// reading keeps a read from asking for a change: it drops choices such as action=delete. If nothing else is left,
-// the operation is a write.
-func (b *builder) reading(name string, v *draft.Value) *draft.Value {
-	if b.op.Write {
-		return v
-	}
-	rest := slices.DeleteFunc(slices.Clone(v.Alternatives()), func(alternative *draft.Value) bool {
-		return draft.ChangingParameter(name, alternative.Text)
-	})
-	b.op.Write = len(rest) == 0
-	return cmp.Or(draft.Choice(rest...), v)
-}
-
 func (b *builder) parameter(p *tree.Node) {
 	name, in, required := p.Str("name"), location(p), p.True("required")
 	switch {
@@ -184,9 +170,7 @@ func (b *builder) parameter(p *tree.Node) {
 	case !draft.Usable(name) || in != "query" && in != "header" && in != "cookie" || in != "query" && !draft.ValidHeader(name):
 		b.sink.Warn(fmt.Sprintf("line %d: a parameter without a usable name or location is left out", p.Line))
 	case in == "query":
-		if required || b.op.Write || !draft.ChangingParameter(name, "") {
-			b.queryParameter(p, name, required)
-		}
+		b.queryParameter(p, name, required)
 	case secret.Named(name) && in == "header":
 		b.sink.Credential(name, "")
 	case secret.Named(name):
@@ -227,7 +211,7 @@ func (b *builder) queryParameter(p *tree.Node, name string, required bool) {
 		b.query(name, b.jsonText(name, v), required)
 		return
 	}
-	for _, f := range b.fields(name, b.reading(name, v), b.style(p)) {
+	for _, f := range b.fields(name, v, b.style(p)) {
 		b.query(f.Name, f.Value, required)
 		b.wantID(f.Name, f.Value, required)
 	}

@@ -93,7 +93,7 @@ func (c *collection) request(n *tree.Node, s *scope, at draft.Place, saves []dra
 	if n.Is(tree.String) {
 		address = n
 	}
-	request := &draft.Request{Place: at, Method: cmp.Or(n.Str("method"), "GET"), URL: c.url(address, s)}
+	request := &draft.Request{Place: at, Title: at.Name, Method: cmp.Or(n.Str("method"), "GET"), URL: c.url(address, s)}
 	for _, h := range n.Each("header") {
 		for line := range strings.Lines(h.Str()) { // the headers may be one string
 			name, value, _ := strings.Cut(line, ":")
