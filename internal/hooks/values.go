@@ -20,8 +20,6 @@ import (
 const (
 	kindHTTP     = "http"
 	kindPostgres = "postgres"
-	kindMySQL    = "mysql"
-	kindSQLite   = "sqlite"
 )
 
 var (
@@ -42,7 +40,7 @@ func withoutValues(e *event) string {
 	if hasPercents {
 		text = replacePercents(text, func(string) string { return "?" })
 	}
-	return sqlhook.Normalize(text, database == kindMySQL)
+	return sqlhook.Normalize(text, sqlhook.DialectOf(database))
 }
 
 // callText keeps of a URL its host and the first name in its path. What follows, even a plain word, may be a user's name or a key.

@@ -1,0 +1,4 @@
+# frozen_string_literal: true
+
+class Author < ActiveRecord::Base
+end
