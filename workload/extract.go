@@ -80,6 +80,7 @@ type reading struct {
 	Answer
 	json   any
 	parsed bool
+	raw    *string
 	html   *goquery.Document
 }
 
@@ -94,6 +95,16 @@ func (a *reading) decoded() any {
 		}
 	}
 	return a.json
+}
+
+// document returns the text of the body's first JSON value, or "" if it has none.
+func (a *reading) document() string {
+	if a.raw == nil {
+		var raw json.RawMessage
+		_ = json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(a.Body, []byte("\ufeff")))).Decode(&raw) // an error leaves it empty
+		a.raw = new(string(raw))
+	}
+	return *a.raw
 }
 
 // extract returns the values that x finds, up to the most that can be picked.
@@ -123,12 +134,10 @@ func (x *Extractor) locate(a *reading) []item {
 	var items []item
 	switch {
 	case x.path != nil:
-		// The members of an object come in no order, and a request must pick the same one on every send.
-		located := x.path.SelectLocated(a.decoded())
-		located.Sort()
-		for _, found := range located {
-			if found.Node != nil {
-				items = append(items, item{found.Node, append(spec.NormalizedPath{}, found.Path...)})
+		for found := range selectJSON(x.path, a.document()) {
+			items = append(items, found.item())
+			if len(items) > maxPick {
+				break
 			}
 		}
 	case x.rule.Header != "":
@@ -166,6 +175,14 @@ func (x *Extractor) selectElements(a *reading) (items []item) {
 
 // holds reports whether x finds anything but an empty array or object.
 func (x *Extractor) holds(a *reading) bool {
+	if x.path != nil && x.pattern == nil {
+		for found := range selectJSON(x.path, a.document()) {
+			if !found.isHollow() {
+				return true
+			}
+		}
+		return false
+	}
 	for _, found := range x.extract(a) {
 		if !isHollow(found.value) {
 			return true
