@@ -22,7 +22,7 @@ func Describe(reply loadgen.Reply) string {
 	case reply.Outcome == traces.Skipped:
 		return "not sent"
 	case reply.Outcome == traces.TimedOut:
-		return fmt.Sprintf("no answer within %v", reply.Time.Round(10*time.Millisecond))
+		return fmt.Sprintf("no response within %v", reply.Time.Round(10*time.Millisecond))
 	case reply.Err != nil:
 		return reply.Err.Error()
 	}

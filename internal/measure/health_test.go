@@ -2,6 +2,8 @@ package measure
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -56,7 +58,7 @@ func TestRetryAfter(t *testing.T) {
 		}
 	}
 	var until time.Time
-	b := started(t, twoReads, func(w http.ResponseWriter, _ *http.Request) {
+	b := started(t, "requests: [{get: /a}]", func(w http.ResponseWriter, _ *http.Request) {
 		if until.IsZero() {
 			until = time.Now().Add(time.Second)
 		}
@@ -70,9 +72,72 @@ func TestRetryAfter(t *testing.T) {
 	}
 }
 
+func limitedFor(seconds string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", seconds)
+		w.WriteHeader(http.StatusTooManyRequests)
+	}
+}
+
+func TestOneRoutesRateLimitPausesThatRouteOnly(t *testing.T) {
+	for _, allowed := range []int32{0, 5} {
+		var n atomic.Int32
+		// One pause of all requests would spend this budget.
+		b := started(t, "budget: {time: 50s}\n"+twoReads, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/b" && n.Add(1) > allowed {
+				limitedFor("60")(w, r)
+			}
+		})
+		got := b.outcomes(t, b.times(50, 1, 0))
+		record, err := b.Repeat(t.Context(), b.seq(1))
+		if got[traces.Useful] != 50+int(allowed) || got[traces.Failed] != 1 || n.Load() != allowed+1 || err != nil || record.Last().Outcome != traces.Skipped {
+			t.Errorf("got %v and %v, with %d requests to the limited route", got, err, n.Load())
+		}
+		if len(b.warnings) != 1 || !strings.HasPrefix(b.warnings[0], "GET /b has a rate limit") {
+			t.Errorf("got %q", b.warnings)
+		}
+	}
+}
+
+func TestExperimentWaitsForAShortPause(t *testing.T) {
+	var n atomic.Int32
+	b := started(t, twoReads, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/b" && n.Add(1) == 2 {
+			limitedFor("0.4")(w, r)
+		}
+	})
+	if record, err := b.Repeat(t.Context(), b.seq(0, 1, 1)); err != nil || record.Last().Outcome != traces.Useful {
+		t.Errorf("got %v, %v", record.Steps, err)
+	}
+}
+
+func TestLimitOnAllButTheHealthCheckPausesEverything(t *testing.T) {
+	b := started(t, "requests: [{get: /health}, {get: /r1}, {get: /r2}, {get: /r3}]", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/health" {
+			limitedFor("0.3")(w, r)
+		}
+	})
+	b.outcomes(t, b.times(1, 0, 1, 2, 3))
+	if !slices.Contains(b.warnings, sharedLimitWarning) {
+		t.Errorf("got %q", b.warnings)
+	}
+}
+
+func TestSearchWaitsWhenAllThatItSendsIsPaused(t *testing.T) {
+	var n atomic.Int32
+	b := started(t, twoReads, func(w http.ResponseWriter, r *http.Request) {
+		if n.Add(1) == 1 {
+			limitedFor("0.5")(w, r)
+		}
+	})
+	if got := b.outcomes(t, b.times(maxIdle+5, 1)); got[traces.Useful] < 4 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestEndpointThatAlwaysFailsDoesNotStallTheRun(t *testing.T) {
 	for _, method := range []string{"get", "post"} {
-		for _, status := range []int{429, 500, 503} {
+		for _, status := range []int{500, 503} {
 			t.Run(method+http.StatusText(status), func(t *testing.T) {
 				t.Parallel()
 				// Waiting as asked for each refusal would spend this budget.

@@ -61,8 +61,9 @@ type Lab struct {
 	pace             pace
 	health           health
 	hiddenWrites     hiddenWrites
+	access           access
 	traced, untraced int
-	// verified has the time of each sequence whose empty or refused answers came while the login held.
+	// verified has the time of each sequence whose empty or refused responses came while the login held.
 	verified map[uint64]time.Duration
 
 	app launched
@@ -70,7 +71,7 @@ type Lab struct {
 	owesReset bool
 }
 
-// budget counts every request that goes to the target: logins and probes too.
+// budget counts every request that goes to the target: logins and health checks too.
 type budget struct {
 	sent, useful, limit int
 	started, deadline   time.Time
@@ -85,7 +86,7 @@ func New(c *campaign.Campaign, warn func(string)) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{campaign: c, generator: generator, warn: warn, verified: map[uint64]time.Duration{}}
-	l.health.endpoints = map[*workload.Endpoint]*history{}
+	l.health.endpoints, l.access.endpoints = map[*workload.Endpoint]*history{}, map[*workload.Endpoint]*admission{}
 	now := time.Now()
 	l.budget = budget{limit: c.Requests, started: now, deadline: now.Add(c.Time)}
 	for range c.Users {
@@ -219,6 +220,9 @@ func (l *Lab) measure(ctx context.Context, u *user, seq workload.Sequence, how s
 	valid := len(seq)
 	if err == nil {
 		valid, err = l.checkLogin(ctx, u, s)
+	}
+	if err == nil {
+		err = l.awaitAnyRoute(ctx, s)
 	}
 	if isFatal(err) {
 		return Record{}, s, err

@@ -222,18 +222,18 @@ func TestTimeOutStopsOtherUsersAtOnce(t *testing.T) {
 	}
 }
 
-func TestBlackBoxIsProbedUntilQuiet(t *testing.T) {
-	var slowProbes atomic.Int32
+func TestBlackBoxIsCheckedUntilQuiet(t *testing.T) {
+	var slowChecks atomic.Int32
 	b := started(t, "timeout: 700ms\nthreshold: {ms: 60}\nauth: {canary: {get: /me}}\n"+twoReads, func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/b" {
-			slowProbes.Store(2)
+			slowChecks.Store(2)
 			<-r.Context().Done()
-		} else if slowProbes.Add(-1) >= 0 {
+		} else if slowChecks.Add(-1) >= 0 {
 			time.Sleep(400 * time.Millisecond)
 		}
 	})
-	if got := b.outcomes(t, b.times(1, 1)); got[traces.TimedOut] != 1 || slowProbes.Load() > -2 || b.warnings != nil {
-		t.Errorf("got %v and %v, with %d slow probes to go", got, b.warnings, slowProbes.Load())
+	if got := b.outcomes(t, b.times(1, 1)); got[traces.TimedOut] != 1 || slowChecks.Load() > -2 || b.warnings != nil {
+		t.Errorf("got %v and %v, with %d slow health checks to go", got, b.warnings, slowChecks.Load())
 	}
 }
 

@@ -89,7 +89,7 @@ func (l *Lab) logIn(ctx context.Context, u *user) error {
 		return nil
 	}
 	s, reply := l.sendOnce(ctx, u, c.Canary, sending{})
-	if s.err == nil && !holds(c.Canary, reply) {
+	if s.err == nil && !holds(c.Canary, s) {
 		return passing(fmt.Errorf("the canary %s got %s%s; %w: check the credentials, `auth.headers` and the canary's `expect`",
 			c.Canary.Name, Describe(reply), lacking(reply), errCanary), reply)
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -48,7 +49,13 @@ func shortTokens(turnAway http.HandlerFunc) http.HandlerFunc {
 
 func unauthorized(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }
 
-func TestLostLoginIsRenewedAndItsAnswersDiscarded(t *testing.T) {
+func forbidden(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }
+
+func showLogin(w http.ResponseWriter, _ *http.Request) {
+	fmt.Fprint(w, `<html><title>Anmelden</title><form action="/session"><input name="u"><input type="Password" name="p"></form>`)
+}
+
+func TestLostLoginIsRenewedAndItsResponsesDiscarded(t *testing.T) {
 	redirect := func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/signin?next=/a", http.StatusFound) }
 	for name, c := range map[string]struct {
 		canary, keys string
@@ -56,7 +63,10 @@ func TestLostLoginIsRenewedAndItsAnswersDiscarded(t *testing.T) {
 	}{
 		"401": {"", "", unauthorized}, "401 with canary": {canary, "", unauthorized}, "404 with canary": {canary, "", http.NotFound},
 		"redirect": {"", "", redirect}, "followed redirect": {"", ", follow: true", redirect},
-		"empty 200": {canary, ", expect: {regex: mine}", func(http.ResponseWriter, *http.Request) {}},
+		"403": {"", "", forbidden}, "404": {"", "", http.NotFound}, "login page": {"", "", showLogin}, "login page with canary": {canary, "", showLogin},
+		"redirect to the front page": {"", "", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/", http.StatusFound) }},
+		"page without a form":        {"", "", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sitzung abgelaufen") }},
+		"empty 200":                  {canary, ", expect: {regex: mine}", func(http.ResponseWriter, *http.Request) {}},
 	} {
 		for _, users := range []int{1, 3} {
 			b := started(t, fmt.Sprintf("users: %d\n%s%srequests: [{get: /a%s}]", users, tokenLogin, c.canary, c.keys), shortTokens(c.turnAway))
@@ -102,13 +112,83 @@ func TestCredentialsThatEndForGoodStopTheRun(t *testing.T) {
 	}
 }
 
+func TestOwn403CausesNoLogin(t *testing.T) {
+	b := started(t, tokenLogin+"requests: [{get: /a}, {get: /admin}, {get: /b}]", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Token", "token")
+		if r.URL.Path == "/admin" {
+			forbidden(w, r)
+		}
+	})
+	got := b.outcomes(t, b.times(100, 0, 1, 1, 2))
+	if got[traces.Failed] != 200 || b.seen("/login") != 1 || b.seen("/") > 405 || b.Lockout().Lost != nil {
+		t.Errorf("got %v from %d requests with %d logins", got, b.seen("/"), b.seen("/login"))
+	}
+}
+
+func TestFixedCredentialsThatExpireAreNoticedWithoutACanary(t *testing.T) {
+	for name, turnAway := range map[string]http.HandlerFunc{"401": unauthorized, "403": forbidden, "login page": showLogin} {
+		var n atomic.Int32
+		b := started(t, twoReads, func(w http.ResponseWriter, r *http.Request) {
+			if n.Add(1) > 10 {
+				turnAway(w, r)
+			}
+		})
+		_, err := b.Measure(t.Context(), b.times(100, 0, 1))
+		wantError(t, err, "login was lost", "GET /a")
+		if b.seen("/") > 40 {
+			t.Errorf("%s: %d requests were sent", name, b.seen("/"))
+		}
+	}
+}
+
+func TestOneRouteThatClosesIsNoLostLogin(t *testing.T) {
+	var n atomic.Int32
+	b := started(t, twoReads, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/b" && n.Add(1) > 10 {
+			forbidden(w, r)
+		}
+	})
+	b.outcomes(t, b.times(100, 0, 1))
+	if lockout := b.Lockout(); lockout.IsLogin || !slices.Equal(lockout.Lost, []string{"GET /b"}) {
+		t.Errorf("got %+v", lockout)
+	}
+}
+
+func TestRouteThatNeedsAnEarlierWriteIsNotLockedOut(t *testing.T) {
+	b := started(t, "requests: [{post: /enter}, {get: /inside}]", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			http.SetCookie(w, &http.Cookie{Name: "in", Value: "1"})
+		} else if len(r.Cookies()) == 0 {
+			unauthorized(w, r)
+		}
+	})
+	b.outcomes(t, append(b.times(1, 0, 1), b.times(40, 1)...))
+	if lockout := b.Lockout(); lockout.Lost != nil {
+		t.Errorf("got %+v", lockout)
+	}
+}
+
+func TestPageWithAPasswordFieldNeedNotBeALogin(t *testing.T) {
+	const form, article = `<form action="/login"><input type="password"></form>`, "<p>A paragraph of the page's own content.</p>"
+	for page, want := range map[string]bool{
+		form: true, "<title>Sign in</title>" + form + strings.Repeat(article, 20): true,
+		"<title>News</title>" + form + strings.Repeat(article, 20):               false,
+		`<title>Confirm</title><form action="/sudo"><input type="password">`:     false,
+		`<title>Sign in later</title><input type=password><input type=password>`: false,
+	} {
+		if _, isLogin := readLoginForm([]byte(page)); isLogin != want {
+			t.Errorf("want %v for %s", want, page)
+		}
+	}
+}
+
 func TestLoginPage(t *testing.T) {
 	for want, paths := range map[bool]string{
 		true:  "/login /users/sign_in /Account/LogOn /login.php /oauth2/start /sso /session/new /sessions /wp-login.php",
 		false: "/authors/5 /lessons/1 /sessions/12 /catalog-index /blog-on-go /accessories /",
 	} {
 		for path := range strings.FieldsSeq(paths) {
-			if loginPage.MatchString(path) != want {
+			if loginPath.MatchString(path) != want {
 				t.Errorf("%s: want %v", path, want)
 			}
 		}

@@ -17,11 +17,13 @@ const (
 	// maxRetryAfter caps the wait that the app asks for, and maxDoubtfulWait does so while the refusal may be one endpoint's own.
 	maxRetryAfter   = 2 * time.Minute
 	maxDoubtfulWait = 10 * time.Second
+	// spacingMargin keeps the spacing above the limit that was learnt, which is known only roughly.
+	spacingMargin = 1.1
 )
 
 // pace says when the next request may start. The lab's mutex guards it.
 type pace struct {
-	// holds counts the users that wait for the app. No request but a probe starts until resumed is closed.
+	// holds counts the users that wait for the app. No request but a health check starts until resumed is closed.
 	holds   int
 	resumed chan struct{}
 
@@ -56,7 +58,7 @@ func (p *pace) backOff(started, now time.Time, asked time.Duration) {
 		if p.refusals == 0 {
 			p.endCycle(now)
 		}
-		asked = max(asked, min(firstBackoff<<min(p.refusals, 10), maxBackoff))
+		asked = max(asked, backoffAfter(p.refusals))
 		p.backedOff = now
 		p.refusals++
 	}
@@ -65,15 +67,21 @@ func (p *pace) backOff(started, now time.Time, asked time.Duration) {
 	}
 }
 
+// backoffAfter returns the wait that follows so many earlier refusals in a row.
+func backoffAfter(refusals int) time.Duration {
+	return min(firstBackoff<<min(refusals, 10), maxBackoff)
+}
+
 func (p *pace) endCycle(now time.Time) {
 	if !p.cycleStart.IsZero() {
 		interval := now.Sub(p.cycleStart) / time.Duration(max(p.accepted, 1))
-		if p.cycles++; p.cycles == 1 || interval < p.leastInterval {
+		p.cycles++
+		if p.cycles == 1 || interval < p.leastInterval {
 			p.leastInterval = interval
 		}
 	}
 	if p.cycles > 1 { // one cycle can be chance
-		p.spacing = min(p.leastInterval*11/10, maxBackoff)
+		p.spacing = min(time.Duration(spacingMargin*float64(p.leastInterval)), maxBackoff)
 	}
 	p.cycleStart, p.accepted = now, 0
 }
@@ -90,11 +98,12 @@ func retryAfter(reply loadgen.Reply, limit time.Duration) time.Duration {
 	return 0
 }
 
-// hold keeps all requests but probes from starting, until a matching release.
+// hold keeps all requests but health checks from starting, until a matching release.
 func (l *Lab) hold() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.pace.holds++; l.pace.holds == 1 {
+	l.pace.holds++
+	if l.pace.holds == 1 {
 		l.pace.resumed = make(chan struct{})
 	}
 }
@@ -102,7 +111,8 @@ func (l *Lab) hold() {
 func (l *Lab) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.pace.holds--; l.pace.holds == 0 {
+	l.pace.holds--
+	if l.pace.holds == 0 {
 		close(l.pace.resumed)
 	}
 }
@@ -112,12 +122,13 @@ func (l *Lab) release() {
 func (l *Lab) takeTurn(ctx context.Context, how sending) (err error) {
 	for p := &l.pace; err == nil; {
 		l.mu.Lock()
-		isHeld, resumed, wait := p.holds > 0 && !how.probe, p.resumed, time.Until(p.notBefore)
+		isHeld, resumed, wait := p.holds > 0 && !how.healthCheck, p.resumed, time.Until(p.notBefore)
 		switch {
 		case l.budget.sent >= l.budget.limit:
 			err = ErrSpent
 		case !isHeld && (wait <= 0 || how.atOnce):
-			if l.budget.sent++; wait <= 0 {
+			l.budget.sent++
+			if wait <= 0 {
 				p.notBefore = time.Now().Add(p.spacing)
 			}
 			l.mu.Unlock()

@@ -26,8 +26,8 @@ type sending struct {
 	patience time.Duration
 	// measured visits are traced. If one times out, it holds all others back until its sender calls release.
 	measured bool
-	// probe visits go out while others are held back, and are never sent again. With atOnce, they do not back off either.
-	probe, atOnce bool
+	// A healthCheck goes out while others are held back, and is never sent again. With atOnce, it does not back off either.
+	healthCheck, atOnce bool
 	// exempt visits are those that the campaign names one by one, such as the login. `exclude` is not meant for them.
 	exempt bool
 	// untraced visits are measured without a tag, and so cost the app what they cost its users.
@@ -43,6 +43,8 @@ type sent struct {
 	seq     workload.Sequence
 	visit   *workload.Visit
 	replies []loadgen.Reply
+	// shapes describe the replies, whose bodies are soon dropped.
+	shapes []shape
 	// ids has each step's trace ids: one for each redirect that it followed.
 	ids [][]uint64
 	// window is the id that a sampler is watching, since windowStep, or else 0.
@@ -59,24 +61,26 @@ type sent struct {
 	untraced bool
 	// timedOut says that it ended at a request that the app may still be serving.
 	timedOut bool
-	err      error
+	// paused says that a step was left out because its route was paused.
+	paused bool
+	err    error
 }
 
 // measurements counts a redirect to the login page as the refusal that it is.
 func (s *sent) measurements() []traces.Measurement {
 	steps := make([]traces.Measurement, len(s.replies))
 	for i, reply := range s.replies {
-		if steps[i] = reply.Measurement; s.isTurnedAway(i) {
+		steps[i] = reply.Measurement
+		if s.shapes[i].asksForLogin {
 			steps[i].Outcome = traces.Failed
 		}
 	}
 	return steps
 }
 
-func (s *sent) isTurnedAway(i int) bool { return IsTurnedAway(s.visit.Endpoint(i), s.replies[i]) }
-
 func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq workload.Sequence, how sending) *sent {
 	s := &sent{untraced: how.untraced, seq: seq, visit: w.Visit(seq, u.saved), replies: make([]loadgen.Reply, len(seq)), ids: make([][]uint64, len(seq))}
+	s.shapes = make([]shape, len(seq))
 	visitor := l.generator.Open(ctx, u.cookies)
 	defer visitor.Close()
 	visitor.Exempt = how.exempt
@@ -100,7 +104,7 @@ func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq worklo
 		if reply.Time >= slowRequest {
 			slow += reply.Time
 		}
-		if s.err == nil && !s.timedOut && !how.probe && isFailure(*reply) && l.isFailing() {
+		if s.err == nil && !s.timedOut && !how.healthCheck && isFailure(*reply) && l.isFailing() {
 			s.spoilt, s.err = l.awaitHealth(ctx, u)
 		}
 		if s.err != nil || s.timedOut || s.spoilt || (how.patience > 0 && slow > how.patience) {
@@ -129,18 +133,23 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 	}
 	reply := &s.replies[i]
 	for attempt := 1; ; attempt++ {
+		if isOpen, err := l.awaitRoute(ctx, s.visit.Endpoint(i), how); !isOpen {
+			s.paused = true
+			return err
+		}
 		s.ids[i] = nil
 		if *reply, err = visitor.Send(s.visit, i, gate); err != nil || reply.Outcome == traces.Skipped {
 			s.ids[i] = nil
 			return err
 		}
-		if s.timedOut = reply.Outcome == traces.TimedOut; s.timedOut && how.measured {
+		s.shapes[i], s.timedOut = shapeOf(s.visit.Endpoint(i), *reply), reply.Outcome == traces.TimedOut
+		if s.timedOut && how.measured {
 			l.hold()
 		}
-		if hint := Hint(reply.Err); hint != "" && !l.hasAnswered() && s.visit.Endpoint(i).Origin == "" {
+		if hint := Hint(reply.Err); hint != "" && !l.hasResponded() && s.visit.Endpoint(i).Origin == "" {
 			return fmt.Errorf("cannot reach the target %s: %w%s", l.campaign.Address, reply.Err, hint)
 		}
-		if how.probe || !l.note(s, i, how) || !l.backOff(ctx, u, s, i) || attempt == maxAttempts {
+		if how.healthCheck || !l.note(s, i, how) || !l.backOff(ctx, u, s, i, how) || attempt == maxAttempts {
 			return nil
 		}
 	}

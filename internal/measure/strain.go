@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// oneWaitIn so many may be long: a median of a dozen samples is not moved by it.
+const oneWaitIn = 100
+
 // Strain watches how long gaprof's own goroutines wait for a processor. That wait is added to the latencies that it measures.
 type Strain struct{ start []uint64 }
 
@@ -24,11 +27,12 @@ func (s Strain) Warning(gap time.Duration) string {
 	now := schedulerLatencies()
 	var all, long uint64
 	for i, count := range now.Counts {
-		if all += count - s.start[i]; now.Buckets[i] >= (gap / 4).Seconds() {
+		all += count - s.start[i]
+		if now.Buckets[i] >= (gap / 4).Seconds() {
 			long += count - s.start[i]
 		}
 	}
-	if all < 100 || long*100 <= all {
+	if all < oneWaitIn || long*oneWaitIn <= all {
 		return ""
 	}
 	return fmt.Sprintf("gaprof itself was short of CPU: %.0f%% of its waits for a processor lasted over %v, which inflates the latencies; lower `users`, or run it on a machine of its own",

@@ -1,0 +1,99 @@
+package measure
+
+import (
+	"context"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/clock"
+	"github.com/gaprof/gaprof/loadgen"
+	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
+)
+
+const (
+	// An app is quiet again when quietChecks in a row take at most quietFactor times their best time. One could fall between two bursts of work.
+	quietChecks = 2
+	quietFactor = 3
+	// The wait between those checks doubles from firstQuietWait to maxQuietWait.
+	firstQuietWait = 20 * time.Millisecond
+	maxQuietWait   = time.Second
+)
+
+// healthCheck is a request that can tell whether the app is well: the quickest
+// that it has served. It is a write only if no read has been served.
+type healthCheck struct {
+	// endpoint is nil until there is one.
+	endpoint *workload.Endpoint
+	values   []int64
+	exempt   bool
+	time     time.Duration
+}
+
+func (c *healthCheck) consider(e *workload.Endpoint, values []int64, reply loadgen.Reply, exempt bool) {
+	standsAlone := reply.Outcome != traces.Failed && !reply.Answer.Cut && len(e.Needs()) == 0
+	if other := (healthCheck{e, values, exempt, reply.Time}); standsAlone && other.isBetter(*c) {
+		*c = other
+	}
+}
+
+func (c healthCheck) isBetter(than healthCheck) bool {
+	switch {
+	case c.endpoint == nil || than.endpoint == nil:
+		return c.endpoint != nil
+	case c.endpoint.Write != than.endpoint.Write:
+		return than.endpoint.Write
+	}
+	return c.time < than.time
+}
+
+// checkHealth sends the best health check on a route that is neither except nor
+// paused. It returns the check with its reply, which is Skipped if there is none.
+func (l *Lab) checkHealth(ctx context.Context, u *user, how sending, except *workload.Endpoint) (healthCheck, loadgen.Reply, error) {
+	var best healthCheck
+	now := time.Now()
+	l.mu.Lock()
+	for e, past := range l.health.endpoints {
+		if e != except && !past.pausedUntil.After(now) && past.check.isBetter(best) {
+			best = past.check
+		}
+	}
+	l.mu.Unlock()
+	if best.endpoint == nil {
+		return best, loadgen.Reply{}, context.Cause(ctx)
+	}
+	how.healthCheck, how.exempt = true, best.exempt
+	s := l.send(ctx, u, workload.Workload{best.endpoint}, workload.Sequence{{Values: best.values}}, how)
+	return best, s.replies[0], s.err
+}
+
+// awaitQuiet is how a black box is waited for after a time-out: until the
+// health check is as quick as ever. The caller holds other requests back.
+func (l *Lab) awaitQuiet(ctx context.Context, u *user) error {
+	until := time.Now().Add(l.campaign.Settle)
+	for quick, wait := 0, firstQuietWait; quick < quietChecks; {
+		if !time.Now().Before(until) {
+			return l.giveUpQuiet(ctx, u)
+		}
+		if err := clock.Sleep(ctx, wait); err != nil {
+			return err
+		}
+		check, reply, err := l.checkHealth(ctx, u, sending{}, nil)
+		if err != nil {
+			return err
+		}
+		quick++
+		if isFailure(reply) || reply.Time > quietFactor*check.time+l.campaign.Threshold.Gap/2 {
+			quick, wait = 0, min(2*wait, maxQuietWait)
+		}
+	}
+	return nil
+}
+
+// giveUpQuiet goes on with an app that is still busy, unless it has stopped responding.
+func (l *Lab) giveUpQuiet(ctx context.Context, u *user) error {
+	_, err := l.awaitHealth(ctx, u)
+	if err == nil {
+		l.warnf("the app was still busy %v after a time-out, so the next times may be too long; raise `settle` to wait for it", l.campaign.Settle)
+	}
+	return err
+}
