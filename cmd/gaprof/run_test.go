@@ -141,7 +141,35 @@ func TestNothingFoundSaysWhatWasCovered(t *testing.T) {
 	t.Parallel()
 	app := mockApp(t, troubledApp)
 	file, db := campaignFile(t, app.URL, sturdy+"requests: [{get: /posts, query: {n: 1..9}}, {get: /gone}]")
-	gaprof(t, 0, "run", file, "--db", db, "--seed", "1").has(t, "1 of 2 endpoints answered usefully", "never answered usefully: GET /gone", "slowest request")
+	gaprof(t, 0, "run", file, "--db", db, "--seed", "1").has(t, "1 of 2 endpoints answered usefully", "never answered usefully: GET /gone (", "on 1 of 2 endpoints, no input costs", "slowest request")
+}
+
+func TestNothingFoundWithUntestedRoutesIsInconclusive(t *testing.T) {
+	t.Parallel()
+	app := mockApp(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/admin":
+			w.WriteHeader(http.StatusForbidden)
+		case "/export":
+			w.Header().Set("Retry-After", "100")
+			w.WriteHeader(http.StatusTooManyRequests)
+		case "/gone", "/lost":
+			w.WriteHeader(http.StatusNotFound)
+		}
+		slowSort(w, r)
+	})
+	for more, want := range map[string]string{
+		"{get: /admin}": "not tested (access denied): GET /admin", "{get: /export}": "not tested (rate limit, 429): GET /export",
+		"{get: /gone}, {get: /lost}":                       "2 of 3 endpoints gave no useful response",
+		"{get: /none, save: {id: $.id}}, {get: '/a/{id}'}": "not tested (never sent): GET /a/{id}",
+	} {
+		file, db := campaignFile(t, app.URL, sturdy+"requests: [{get: /posts, query: {n: 1..9}}, "+more+"]")
+		if p := gaprof(t, 3, "run", file, "--db", db, "--seed", "1").has(t, want); strings.Contains(p.stdout, "no input") {
+			t.Errorf("it claims too much:\n%s", p.stdout)
+		}
+	}
+	file, db := campaignFile(t, app.URL, strings.Replace(sortCampaign, "}}]", "}}, {get: /admin}]", 1))
+	gaprof(t, 0, "run", file, "--db", db, "--seed", "1").has(t, "1 finding", "Not tested (access denied): GET /admin")
 }
 
 func TestAppThatDiesKeepsItsResults(t *testing.T) {

@@ -2,11 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/measure"
@@ -25,9 +20,10 @@ type countingLab struct {
 	coverage []result.Coverage // the run's own
 	tried    []map[setting]bool
 	slowest  time.Duration
-	answered bool
-	counted  func()
-	// Of the search's own requests, fruitful got a useful answer, and the last drought did not.
+	// responded says that some response was not an error.
+	responded bool
+	counted   func()
+	// Of the search's own requests, fruitful got a useful response, and the last drought did not.
 	searched, fruitful, drought int
 }
 
@@ -73,7 +69,8 @@ func (l *countingLab) count(seq workload.Sequence, steps []traces.Measurement) {
 		if c := &l.coverage[seq[i].Endpoint]; m.Outcome != traces.Skipped {
 			c.Statuses[m.Status]++
 			c.SlowestMS, l.slowest = max(c.SlowestMS, result.MS(m.Time)), max(l.slowest, m.Time)
-			if c.Sent++; m.Outcome == traces.Useful {
+			c.Sent++
+			if m.Outcome == traces.Useful {
 				c.Useful++
 			}
 		}
@@ -83,7 +80,7 @@ func (l *countingLab) count(seq workload.Sequence, steps []traces.Measurement) {
 func (l *countingLab) noteTried(seq workload.Sequence, steps []traces.Measurement) {
 	for i, m := range steps {
 		r := seq[i]
-		l.answered = l.answered || m.Outcome == traces.Useful || m.Outcome == traces.Empty
+		l.responded = l.responded || m.Outcome == traces.Useful || m.Outcome == traces.Empty
 		for j, p := range l.workload[r.Endpoint].Parameters {
 			if v := r.Values[j]; m.Outcome != traces.Skipped && isListed(p, v) && l.workload[r.Endpoint].Active(r.Values, j) {
 				l.tried[r.Endpoint][setting{j, v}] = true
@@ -113,53 +110,4 @@ func (l *countingLab) noteUntried() {
 		}
 		l.coverage[i].Untried = untried
 	}
-}
-
-func (l *countingLab) useful() (count int) {
-	for _, c := range l.coverage {
-		count += c.Useful
-	}
-	return count
-}
-
-// isHopeless reports whether every endpoint has had its chances, and all were errors.
-func (l *countingLab) isHopeless() bool {
-	return !l.answered && l.Spent().Requests >= max(hopeless, 10*len(l.workload))
-}
-
-func (l *countingLab) noteDrought(steps []traces.Measurement) {
-	for _, m := range steps {
-		if m.Outcome == traces.Useful {
-			l.searched, l.fruitful, l.drought = l.searched+1, l.fruitful+1, 0
-		} else if m.Outcome != traces.Skipped {
-			l.searched, l.drought = l.searched+1, l.drought+1
-		}
-	}
-}
-
-// hasDriedUp reports whether useful answers have stayed away for far longer than their earlier rate explains, as behind a maintenance page.
-func (l *countingLab) hasDriedUp() bool {
-	const usualGaps = 50
-	return l.fruitful >= usualGaps && l.drought >= max(2*hopeless, usualGaps*(l.searched-l.drought)/l.fruitful)
-}
-
-func (l *countingLab) nothingUseful() error {
-	statuses := map[int]int{}
-	for _, c := range l.coverage {
-		for status, count := range c.Statuses {
-			statuses[status] += count
-		}
-	}
-	var counts []string
-	for _, status := range slices.Sorted(maps.Keys(statuses)) {
-		what := fmt.Sprint("status ", status)
-		if status == 0 {
-			what = "no answer"
-		}
-		counts = append(counts, fmt.Sprintf("%d with %s", statuses[status], what))
-	}
-	if counts == nil {
-		return errors.New("the budget ended before any request of the campaign was sent; raise it")
-	}
-	return fmt.Errorf("nothing useful answered (%s); `gaprof check` says what to fix", strings.Join(counts, ", "))
 }

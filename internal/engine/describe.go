@@ -84,5 +84,4 @@ func (s *Search) conclude() {
 	}
 	Describe(run, a, endpoints)
 	run.Lag = s.lag.Result(s.prover.Findings)
-	s.lab.noteUntried()
 }

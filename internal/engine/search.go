@@ -34,8 +34,6 @@ const (
 	// With less than this left, nothing that a search found could be proved.
 	leastRequests = 50
 	leastTime     = time.Second
-	// hopeless requests without one answer that is not an error end a run.
-	hopeless = 200
 	// maxIdle batches in a row that send nothing end a run.
 	maxIdle = 50
 )
@@ -147,8 +145,9 @@ func (s *Search) Run(ctx context.Context) error {
 	if errors.Is(err, measure.ErrSpent) {
 		err = nil
 	}
-	if err == nil && s.lab.useful() == 0 && len(s.prover.Findings) == 0 {
-		err = s.lab.nothingUseful()
+	s.lab.concludeCoverage()
+	if err == nil {
+		err = s.lab.verdict(len(s.prover.Findings))
 	}
 	switch {
 	case err == nil:
@@ -248,7 +247,7 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 		case s.lab.isHopeless():
 			err = s.lab.nothingUseful()
 		case s.lab.hasDriedUp():
-			err = fmt.Errorf("the app used to answer usefully, but has not in its last %d answers; `gaprof check` says what to fix, and the run can then go on with --resume", s.lab.drought)
+			err = fmt.Errorf("the app used to answer usefully, but has not in its last %d responses; `gaprof check` says what to fix, and the run can then go on with --resume", s.lab.drought)
 		case now.Requests >= untilRequests || now.Time >= untilTime:
 			err = errRoundOver
 		}

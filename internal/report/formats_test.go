@@ -36,7 +36,7 @@ func runToExport() (*result.Run, *result.Gate) {
 			Tree: []result.Frame{{Method: handler, Parent: -1, SlowMS: 400, FastMS: 4}, {Method: method, SlowMS: 390, FastMS: 3}},
 		},
 		{ID: "b00c13", Rank: 2, Kind: result.Wait, Endpoint: awkward, Difference: awkward, Slow: result.Side{Requests: post, MedianMS: 100}, Fast: result.Side{Requests: post, MedianMS: 1}},
-	}, Coverage: []result.Coverage{{Endpoint: "GET /posts", Useful: 5}, {Endpoint: "GET /tags", Useful: 5}, {Endpoint: "GET /gone"}}}
+	}, Coverage: []result.Coverage{{Endpoint: "GET /posts", Sent: 5, Useful: 5}, {Endpoint: "GET /tags", Sent: 5, Useful: 5}, {Endpoint: "GET /gone"}}}
 	return run, &result.Gate{Verdict: result.Regression, Campaign: awkward, Cases: []result.Case{
 		{Finding: "a90b12", Verdict: result.Regression, Endpoint: "GET /posts", Method: method, Reason: "takes 2.0 times as long", Before: 200, After: 400},
 		{Finding: "c0ffee", Verdict: result.Inconclusive, Kind: result.WholeEndpoint, Endpoint: "GET /gone", Reason: "failed"},

@@ -101,8 +101,8 @@ func (s *junitSuite) addRun(run *result.Run) {
 	}
 	for _, c := range run.Coverage {
 		test := junitCase{Name: c.Endpoint}
-		if c.Useful == 0 {
-			test.Skipped = &junitProblem{Message: "it never answered usefully"}
+		if gap := CoverageGap(c); gap != "" {
+			test.Skipped = &junitProblem{Message: gap}
 		} else if slices.ContainsFunc(run.Unconfirmed, func(n result.Note) bool { return n.Endpoint == c.Endpoint }) {
 			test.Skipped = &junitProblem{Message: "the budget did not suffice to examine a slow request"}
 		}

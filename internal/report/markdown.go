@@ -31,8 +31,11 @@ func Markdown(w io.Writer, run *result.Run, gate *result.Gate) error {
 	switch {
 	case run.Status != result.Done:
 		m.block("**The run is %s.** %s", run.Status, prose(run.Reason))
-	case len(run.Findings)+len(run.Unconfirmed) == 0:
-		m.block("No input was proved to cost %s more than its twin.", phrase.MS(run.Threshold.MS))
+	case AllClear(run) != "":
+		m.block("In %s with a useful response, %s.", phrase.Count(run.Requests.Useful, "request"), prose(AllClear(run)))
+	}
+	for _, gap := range coverageGaps(run) {
+		m.block("- %s", prose(gap))
 	}
 	var rows [][]string
 	for _, f := range run.Findings {

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/phrase"
@@ -54,8 +53,10 @@ func Run(w io.Writer, run *result.Run, style Style, all bool) error {
 	p.ranking(run, limit(len(run.Ranking), shownRanks))
 	p.notes("Unconfirmed, for lack of budget", run.Unconfirmed, limit(len(run.Unconfirmed), shownNotes))
 	p.notes("Slow, but no finding", run.Notes, limit(len(run.Notes), shownNotes))
-	if silent := neverUseful(run); shown > 0 && !all && len(silent) > 0 {
-		p.line(plain, "Never answered usefully: %s", strings.Join(silent, ", "))
+	if shown > 0 && !all {
+		for _, gap := range coverageGaps(run) {
+			p.line(plain, "%s", strings.ToUpper(gap[:1])+gap[1:])
+		}
 	}
 	if caveat := run.Source.Caveat(); caveat != "" {
 		p.whole(faint, caveat)
@@ -72,12 +73,8 @@ func (p *page) warnings(warnings []string) {
 
 func (p *page) headline(run *result.Run) {
 	what := phrase.Count(len(run.Findings), "finding")
-	hasDearInputs := slices.ContainsFunc(run.Notes, func(n result.Note) bool { return n.Kind == result.Proportional })
-	if len(run.Findings) == 0 && run.Status == result.Done && len(run.Unconfirmed) == 0 && !hasDearInputs {
-		what = fmt.Sprintf("no input costs %s more than its twin,", phrase.MS(run.Threshold.MS))
-		if run.Against != "" {
-			what = fmt.Sprintf("no input costs %s more than on %s,", phrase.MS(run.Threshold.MS), run.Against)
-		}
+	if claim := AllClear(run); claim != "" {
+		what = claim + ","
 	}
 	p.line(bold, "%s: %s in %s and %.0f s (run %s, seed %d)", run.Campaign, what, phrase.Count(run.Requests.Sent, "request"), run.Seconds, run.ID, run.Seed)
 	switch run.Status {
@@ -213,50 +210,6 @@ func (p *page) notes(title string, notes []result.Note, shown int) {
 			who = phrase.Method(n.Method) + " in " + who
 		}
 		p.line(plain, "    %s, %s: %s", who, phrase.MS(n.MS), strings.TrimSuffix(n.Text+", such as "+strings.Join(n.Values, " "), ", such as "))
-	}
-}
-
-func neverUseful(run *result.Run) (endpoints []string) {
-	for _, c := range run.Coverage {
-		if c.Useful == 0 {
-			endpoints = append(endpoints, c.Endpoint)
-		}
-	}
-	return endpoints
-}
-
-// coverage says what "nothing found" rests on.
-func (p *page) coverage(run *result.Run) {
-	p.line(bold, "Covered")
-	silent, slowest := neverUseful(run), result.Coverage{}
-	var untried []string
-	for _, c := range run.Coverage {
-		if c.SlowestMS > slowest.SlowestMS {
-			slowest = c
-		}
-		if c.Sent > 0 && len(c.Untried) > 0 {
-			untried = append(untried, c.Endpoint+" "+strings.Join(c.Untried, " "))
-		}
-	}
-	p.line(plain, "    %d of %s answered usefully, in %s", len(run.Coverage)-len(silent), phrase.Count(len(run.Coverage), "endpoint"), phrase.Count(run.Requests.Useful, "request"))
-	if silent != nil {
-		p.line(plain, "    never answered usefully: %s", strings.Join(silent, ", "))
-	}
-	if untried != nil {
-		p.line(plain, "    never tried: %s", strings.Join(untried, "; "))
-	} else if silent == nil {
-		p.line(plain, "    every choice and both ends of every range were tried")
-	}
-	if len(run.Off) > 0 {
-		p.line(plain, "    not sent: %s, such as %s (%s)", phrase.Count(len(run.Off), "endpoint"), run.Off[0].Endpoint, run.Off[0].Reason)
-	}
-	if run.Methods > 0 {
-		p.line(plain, "    %s reached", phrase.Count(run.Methods, "method"))
-	} else if !run.Traced {
-		p.line(plain, "    no methods, since the campaign has no `traces`")
-	}
-	if slowest.Sent > 0 {
-		p.line(plain, "    slowest request: %s, %s", phrase.MS(slowest.SlowestMS), slowest.Endpoint)
 	}
 }
 

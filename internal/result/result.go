@@ -110,10 +110,29 @@ type Coverage struct {
 	Sent      int     `json:"sent"`
 	Useful    int     `json:"useful"`
 	SlowestMS float64 `json:"slowest_ms"`
-	// Statuses counts the answers by status, with 0 for none.
+	// Statuses counts the responses by status, with 0 for none.
 	Statuses map[int]int `json:"statuses"`
 	// Untried lists the choices and the ends of ranges that were never sent.
 	Untried []string `json:"untried,omitempty"`
+	// NotTested says why the run can claim nothing about the endpoint. It is empty if it was tested.
+	NotTested string `json:"not_tested,omitempty"`
+}
+
+// The reasons why an endpoint was not tested.
+const (
+	NeverSent = "never-sent"
+	// SentOnce is an endpoint with parameters, of which no two inputs could be compared.
+	SentOnce    = "sent-once"
+	Denied      = "access-denied"
+	RateLimited = "rate-limited"
+)
+
+// Untested returns NotTested, also for a run from before that was recorded.
+func (c Coverage) Untested() string {
+	if c.NotTested == "" && c.Sent == 0 {
+		return NeverSent
+	}
+	return c.NotTested
 }
 
 // Off is an endpoint that was not to be sent.

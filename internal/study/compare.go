@@ -5,6 +5,7 @@ package study
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,7 +19,10 @@ import (
 )
 
 const (
+	// significant is the usual level for a test of two samples.
 	significant = 0.05
+	// evenOdds is the effect when neither strategy tends to do better.
+	evenOdds = 0.5
 	// leastRuns a side can get a two-sided p below significant.
 	leastRuns = 4
 )
@@ -61,10 +65,9 @@ func Compare(ctx context.Context, c *campaign.Campaign, strategies []ga.Strategy
 			comparison.Status = result.Done
 		}
 		judge(comparison)
-		if saveErr := o.Store.SaveComparison(context.WithoutCancel(ctx), comparison); err != nil {
+		saveErr := o.Store.SaveComparison(context.WithoutCancel(ctx), comparison)
+		if err := cmp.Or(err, saveErr); err != nil {
 			return comparison, err
-		} else if saveErr != nil {
-			return comparison, saveErr
 		}
 	}
 	return comparison, nil
@@ -82,7 +85,8 @@ func addRun(ctx context.Context, c *campaign.Campaign, o engine.Options, compari
 		}
 	}
 	run, err := engine.Run(ctx, c, o)
-	if err != nil {
+	// A strategy that leaves routes untested and finds nothing has had a fair run.
+	if err != nil && !errors.Is(err, engine.ErrUntested) {
 		return err
 	}
 	points = append(points, result.Step{Requests: run.Requests.Sent, Findings: len(run.Findings), SlowestMS: run.SlowestMS})
@@ -110,20 +114,28 @@ func judge(c *result.Comparison) {
 		}
 		findings := test(result.MeasureFindings, a.Findings, b.Findings)
 		c.Tests = append(c.Tests, findings, test(result.MeasureSlowest, a.SlowestMS, b.SlowestMS))
-		c.Verdicts = append(c.Verdicts, verdict(findings, min(a.Runs, b.Runs)))
+		c.Verdicts = append(c.Verdicts, verdict(findings, a, b))
 	}
 }
 
-func verdict(t result.Test, runs int) string {
-	switch {
-	case t.P < significant && t.Effect > 0.5:
-		return fmt.Sprintf("%s confirms more findings than %s (p = %.2g).", t.A, t.B, t.P)
-	case t.P < significant:
-		return fmt.Sprintf("%s confirms more findings than %s (p = %.2g).", t.B, t.A, t.P)
-	case runs < leastRuns && t.Effect > 0.5:
-		return fmt.Sprintf("%s is ahead of %s, but it takes %d runs each to tell that from luck.", t.A, t.B, leastRuns)
-	case runs < leastRuns:
-		return fmt.Sprintf("%s does as well as %s so far; it takes %d runs each to show a difference.", t.B, t.A, leastRuns)
+// verdict words a test of the findings. Swapping the strategies gives the same sentence.
+func verdict(t result.Test, a, b result.Strategy) string {
+	if t.P < significant {
+		if t.Effect < evenOdds {
+			a, b = b, a
+		}
+		return fmt.Sprintf("%s confirms more findings than %s (p = %.2g).", a.Name, b.Name, t.P)
 	}
-	return fmt.Sprintf("%s does as well as %s here: their findings differ no more than by luck (p = %.2g).", t.B, t.A, t.P)
+	if cmp.Or(cmp.Compare(b.FindingsMedian, a.FindingsMedian), cmp.Compare(a.Name, b.Name)) > 0 {
+		a, b = b, a
+	}
+	standing := fmt.Sprintf("%s is ahead of %s, at a median of %v findings to %v", a.Name, b.Name, a.FindingsMedian, b.FindingsMedian)
+	if a.FindingsMedian == b.FindingsMedian {
+		standing = fmt.Sprintf("%s and %s are level, with a median of %v each", a.Name, b.Name, a.FindingsMedian)
+	}
+	runs := min(a.Runs, b.Runs)
+	if runs < leastRuns {
+		return fmt.Sprintf("%s; it takes %d runs each to tell a difference from luck.", standing, leastRuns)
+	}
+	return fmt.Sprintf("%s; %d runs each show no difference beyond luck (p = %.2g).", standing, runs, t.P)
 }

@@ -39,7 +39,7 @@ func Selfcheck(ctx context.Context, c *campaign.Campaign, o engine.Options) (*re
 	seen, first := newReach(), o
 	first.Hooks.Generation = func(g *store.Generation, table *mining.Table) { seen.add(c.Workload, g, table) }
 	baseline, err := engine.Run(ctx, c, first)
-	if err != nil {
+	if err != nil && !errors.Is(err, engine.ErrUntested) {
 		return nil, err
 	}
 	// The app's own bottlenecks would outrank the delays, and rightly. They are left out.
@@ -67,7 +67,8 @@ func search(ctx context.Context, c *campaign.Campaign, o engine.Options, check *
 		if err != nil {
 			return err
 		}
-		if stop = end; announce == nil {
+		stop = end
+		if announce == nil {
 			return nil
 		}
 		return announce(run, app)
@@ -89,7 +90,7 @@ func search(ctx context.Context, c *campaign.Campaign, o engine.Options, check *
 		check.Generations = append(check.Generations, standing)
 	}
 	run, err := engine.Run(ctx, &planted, o)
-	if err != nil {
+	if err != nil && !errors.Is(err, engine.ErrUntested) {
 		return err
 	}
 	var ranking []*traces.Method
@@ -100,7 +101,8 @@ func search(ctx context.Context, c *campaign.Campaign, o engine.Options, check *
 	check.Run, check.Captured, check.MeanRank, check.Warnings = run.ID, final.Captured, final.MeanRank, run.Warnings
 	for i, m := range methods {
 		confirmed := slices.ContainsFunc(run.Findings, func(f result.Finding) bool { return f.Method != nil && f.Method.Name == m.Name })
-		if check.Methods = append(check.Methods, result.Injected{Method: m, Rank: final.Ranks[i], Confirmed: confirmed}); confirmed {
+		check.Methods = append(check.Methods, result.Injected{Method: m, Rank: final.Ranks[i], Confirmed: confirmed})
+		if confirmed {
 			check.Confirmed++
 		}
 	}
@@ -113,10 +115,12 @@ func stand(ranking, methods []*traces.Method, leftOut map[string]bool) (s result
 	sum := 0
 	for _, m := range methods {
 		rank := 1 + slices.IndexFunc(ranking, func(other *traces.Method) bool { return other.Name == m.Name })
-		if s.Ranks = append(s.Ranks, rank); rank == 0 {
+		s.Ranks = append(s.Ranks, rank)
+		if rank == 0 {
 			rank = max(len(ranking), capturedRanks) + 1
 		}
-		if sum += rank; rank <= capturedRanks {
+		sum += rank
+		if rank <= capturedRanks {
 			s.Captured++
 		}
 	}

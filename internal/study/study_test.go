@@ -12,6 +12,7 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/internal/store"
 	"github.com/gaprof/gaprof/internal/testbed/apptest"
 	"github.com/gaprof/gaprof/traces"
@@ -75,24 +76,32 @@ func TestCompareTakesTurnsAfterEachReset(t *testing.T) {
 			t.Errorf("%+v", s)
 		}
 	}
-	if !strings.HasPrefix(comparison.Verdicts[0], "random does as well as ga") {
+	if !strings.HasPrefix(comparison.Verdicts[0], "ga and random are level") {
 		t.Error(comparison.Verdicts)
 	}
 }
 
-func TestVerdicts(t *testing.T) {
+func TestVerdictIsTheSameWhoeverIsNamedFirst(t *testing.T) {
 	for want, findings := range map[string][2][]float64{
-		"ga confirms more findings than random (p = 0.029).": {{8, 9, 10, 7}, {3, 4, 5, 6}},
-		"random confirms more findings than ga (p = 0.029).": {{3, 4, 5, 6}, {8, 9, 10, 7}},
-		"ga is ahead of random, but it takes 4 runs":         {{8, 9}, {3, 4}},
-		"random does as well as ga":                          {{8, 9, 3, 4}, {8, 9, 3, 5}},
+		"ga confirms more findings than random (p = 0.029).":                            {{8, 9, 10, 7}, {3, 4, 5, 6}},
+		"random confirms more findings than ga (p = 0.029).":                            {{3, 4, 5, 6}, {8, 9, 10, 7}},
+		"ga is ahead of random, at a median of 8.5 findings to 3.5; it takes 4 runs":    {{8, 9}, {3, 4}},
+		"random is ahead of ga, at a median of 8.5 findings to 3.5; it takes 4 runs":    {{3, 4}, {8, 9}},
+		"ga and random are level, with a median of 3 each; it takes 4 runs":             {{3, 3, 4}, {2, 3, 3}},
+		"random is ahead of ga, at a median of 6.5 findings to 6; 4 runs each show no ": {{8, 9, 3, 4}, {8, 9, 3, 5}},
 	} {
-		c := &result.Comparison{}
+		var strategies []result.Strategy
 		for i, name := range []string{"ga", "random"} {
-			c.Strategies = append(c.Strategies, result.Strategy{Name: name, Runs: len(findings[i]), Findings: findings[i], SlowestMS: findings[i]})
+			f := findings[i]
+			strategies = append(strategies, result.Strategy{Name: name, Runs: len(f), Findings: f, FindingsMedian: stats.Median(f), SlowestMS: f})
 		}
-		if judge(c); !strings.HasPrefix(c.Verdicts[0], want) {
-			t.Errorf("got %q, want %q", c.Verdicts[0], want)
+		for range 2 {
+			c := &result.Comparison{Strategies: strategies}
+			judge(c)
+			if !strings.HasPrefix(c.Verdicts[0], want) {
+				t.Errorf("got %q, want %q", c.Verdicts[0], want)
+			}
+			slices.Reverse(strategies)
 		}
 	}
 }

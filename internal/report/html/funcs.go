@@ -17,7 +17,7 @@ import (
 
 var funcs = template.FuncMap{
 	"ms": phrase.MS, "count": phrase.Count, "short": phrase.Method, "place": report.Place, "kind": report.Kind,
-	"number": phrase.Number, "join": strings.Join,
+	"number": phrase.Number, "join": strings.Join, "allClear": report.AllClear, "coverageGap": report.CoverageGap,
 	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "readable": readable, "meaning": func(kind string) string { return meanings[kind] },
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
 	"at": func(name, file string, line int) *traces.Method {

@@ -58,10 +58,10 @@ func TestEstimatesAreMarkedAndMeasurementsAreNot(t *testing.T) {
 
 func TestOnlyAFinishedSearchSaysThatNothingIsSlow(t *testing.T) {
 	for status, want := range map[string]string{
-		result.Done: "No input was proved to cost 8.0 ms more than its twin", result.Running: "Nothing is confirmed yet",
+		result.Done: "no input costs to cost 8.0 ms more than its twin", result.Running: "Nothing is confirmed yet",
 		result.Interrupted: "Nothing was confirmed", result.Inconclusive: "Nothing was confirmed",
 	} {
-		run := &result.Run{Summary: result.Summary{Status: status}, Target: "http://app", Threshold: result.Threshold{MS: 8}}
+		run := &result.Run{Summary: result.Summary{Status: status, Requests: result.Requests{Useful: 9}}, Target: "http://app", Threshold: result.Threshold{MS: 8}}
 		if got := text(render(t, run, nil).Find("#findings .empty")); !strings.HasPrefix(got, want) {
 			t.Errorf("a run that is %s says %q", status, got)
 		}
