@@ -12,11 +12,13 @@ x-gaprof: &gaprof
     - ./deploy/shop.yaml:/campaigns/deploy/shop.yaml:ro
     - ./examples/shop/openapi.yaml:/campaigns/examples/shop/openapi.yaml:ro
   depends_on:
-    postgres: {condition: service_healthy}
+    password: {condition: service_completed_successfully}
     shop: {condition: service_started}
 
 x-environment: &environment
-  GAPROF_DB: postgres://gaprof:${POSTGRES_PASSWORD:-gaprof}@postgres:5432/gaprof
+  GAPROF_DB: postgres://gaprof@postgres:5432/gaprof
+  # Outside the URL, the password needs no escapes.
+  PGPASSWORD: ${POSTGRES_PASSWORD:-gaprof}
   TARGET: http://shop:8080
   AGENT: http://shop:7171
   AGENT_TOKEN: ${AGENT_TOKEN:-agent-of-the-example-shop}
@@ -35,6 +37,22 @@ services:
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, gaprof]
       interval: 2s
       retries: 30
+
+  # Postgres reads POSTGRES_PASSWORD only when it creates its volume, so this sets it again at each start.
+  # It shares that container's loopback, where Postgres asks for no password.
+  password:
+    image: postgres:17-alpine
+    network_mode: service:postgres
+    depends_on:
+      postgres: {condition: service_healthy}
+    environment:
+      PGHOST: 127.0.0.1
+      PGUSER: gaprof
+      NEW_PASSWORD: ${POSTGRES_PASSWORD:-gaprof}
+    command:
+      - sh
+      - -c
+      - echo "ALTER ROLE CURRENT_USER PASSWORD :'new'" | psql -q -v ON_ERROR_STOP=1 -v new="$$NEW_PASSWORD"
 
   server:
     <<: *gaprof

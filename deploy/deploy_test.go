@@ -2,12 +2,19 @@
 package deploy_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
@@ -35,7 +42,76 @@ func TestLintersPass(t *testing.T) {
 	}
 }
 
-func TestGrafanaQueriesFindANight(t *testing.T) {
+// composeServices returns the services of docker-compose.yml as Compose reads them, with the given database password.
+func composeServices(t *testing.T, password string) map[string]service {
+	command := exec.Command(need.Program(t, "docker-compose"), "-f", "../docker-compose.yml", "config", "--format", "json")
+	command.Env = append(os.Environ(), "POSTGRES_PASSWORD="+password)
+	resolved, err := command.Output()
+	must(t, err)
+	var project struct{ Services map[string]service }
+	must(t, json.Unmarshal(bytes.ReplaceAll(resolved, []byte("$$"), []byte("$")), &project))
+	return project.Services
+}
+
+type service struct {
+	Command     []string
+	Environment map[string]string
+}
+
+func TestComposeTakesAnyPassword(t *testing.T) {
+	pooler, err := url.Parse(storetest.PgBouncer(t))
+	must(t, err)
+	environment := composeServices(t, storetest.PgBouncerPassword)["worker"].Environment
+	t.Setenv("PGPASSWORD", environment["PGPASSWORD"])
+	db, err := store.Open(t.Context(), strings.Replace(environment["GAPROF_DB"], "postgres:5432/gaprof", pooler.Host+pooler.Path, 1), true)
+	must(t, err)
+	db.Close()
+}
+
+func TestComposeAppliesAChangedPassword(t *testing.T) {
+	const password = `a/b'c "d" \e`
+	need.Program(t, "psql")
+	config, err := pgx.ParseConfig(storetest.Postgres(t))
+	must(t, err)
+	db := stdlib.OpenDB(*config)
+	defer db.Close()
+	role := config.Database
+	_, err = db.Exec("CREATE ROLE " + role + " LOGIN PASSWORD 'old'")
+	must(t, err)
+	defer db.Exec("DROP ROLE " + role) //nolint:errcheck // a role that is left over does no harm
+
+	setter := composeServices(t, password)["password"]
+	command := exec.Command(setter.Command[0], setter.Command[1:]...)
+	command.Env = append(os.Environ(), "NEW_PASSWORD="+setter.Environment["NEW_PASSWORD"], "PGHOST="+config.Host, fmt.Sprint("PGPORT=", config.Port),
+		"PGUSER="+role, "PGPASSWORD=old", "PGOPTIONS=-c password_encryption=md5") // a hash that SQL can make too
+	said, err := command.CombinedOutput()
+	var isSet bool
+	must(t, db.QueryRow(`SELECT rolpassword = 'md5' || md5($1 || rolname) FROM pg_authid WHERE rolname = $2`, password, role).Scan(&isSet))
+	if err != nil || !isSet {
+		t.Errorf("the password is not set: %v\n%s", err, said)
+	}
+}
+
+func TestKubernetesStopsOldPodsFirst(t *testing.T) {
+	data, err := os.ReadFile("kubernetes/gaprof.yaml")
+	must(t, err)
+	var strategies []string
+	for text := range strings.SplitSeq(string(data), "\n---\n") {
+		var object struct {
+			Kind string
+			Spec struct{ Strategy struct{ Type string } }
+		}
+		must(t, yaml.Unmarshal([]byte(text), &object))
+		if object.Kind == "Deployment" {
+			strategies = append(strategies, object.Spec.Strategy.Type)
+		}
+	}
+	if fmt.Sprint(strategies) != "[Recreate Recreate]" {
+		t.Errorf("got %q", strategies)
+	}
+}
+
+func TestGrafanaQueriesFindAGate(t *testing.T) {
 	db, err := store.Open(t.Context(), storetest.Postgres(t), true)
 	must(t, err)
 	defer db.Close()

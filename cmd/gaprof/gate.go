@@ -3,11 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/gate"
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
@@ -16,6 +18,7 @@ import (
 func (c *cli) gateCommand() *cobra.Command {
 	var flags searchFlags
 	var o gate.Options
+	var idFile string
 	command := &cobra.Command{
 		Use:   "gate CAMPAIGN",
 		Short: "Judge the app against a pinned baseline: exit 0 for pass, 1 for regression, 3 for inconclusive",
@@ -27,11 +30,17 @@ func (c *cli) gateCommand() *cobra.Command {
 	flags.register(command)
 	command.Flags().BoolVar(&o.Pin, "pin", false, "make this build the baseline; it takes twice the budget")
 	command.Flags().StringVar(&o.File, "baseline", "", "keep the baseline in this file, and not in the database")
+	command.Flags().StringVar(&idFile, "id-file", "", "write the id of the run to this file once it starts, for a script to give to report")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var night *result.Gate
 		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, options engine.Options) (err error) {
 			c.gateID = engine.NewID()
 			o.Options, o.ID = options, c.gateID
+			if idFile != "" {
+				if err := os.WriteFile(idFile, []byte(o.ID+"\n"), 0o666); err != nil {
+					return fault.Input("--id-file: %w", err)
+				}
+			}
 			night, err = gate.Run(command.Context(), loaded, o)
 			return err
 		})

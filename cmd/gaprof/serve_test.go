@@ -130,7 +130,7 @@ func TestComposeNatively(t *testing.T) {
 	db, shop, agent, addr := storetest.Postgres(t), loopbackAddress(t), loopbackAddress(t), loopbackAddress(t)
 	text := regexp.MustCompile(`\$\{\w+:-([^}]*)\}`).ReplaceAllString(deployFile(t, "docker-compose.yml"), "$1")
 	text = strings.NewReplacer(
-		"postgres://gaprof:gaprof@postgres:5432/gaprof", db, "shop:8080", shop, "0.0.0.0:8080", shop, "shop:7171", agent, "0.0.0.0:7171", agent,
+		"postgres://gaprof@postgres:5432/gaprof", db, "shop:8080", shop, "0.0.0.0:8080", shop, "shop:7171", agent, "0.0.0.0:7171", agent,
 		"0.0.0.0:8070", addr, "/campaigns/", "../../",
 	).Replace(text)
 	var compose struct {

@@ -1,13 +1,17 @@
 # A server and two workers, on a Postgres of yours. Change the image, --url, --allow-target and --allow-env, then:
-#   kubectl create secret generic gaprof --from-literal=GAPROF_DB=postgres://USER:PASSWORD@HOST:5432/NAME --from-literal=PASSWORD=...
+#   kubectl create secret generic gaprof --from-literal=GAPROF_DB=postgres://USER@HOST:5432/NAME \
+#     --from-literal=PGPASSWORD=... --from-literal=PASSWORD=...
 #   kubectl create secret generic gaprof-server --from-literal=GAPROF_SERVE_TOKEN="$(openssl rand -hex 16)"
 #   kubectl apply -f deploy/kubernetes/gaprof.yaml
+# PGPASSWORD is the database's, and PASSWORD is for campaigns to read. docs/deploy.md says how to upgrade.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: gaprof-server
 spec:
   replicas: 1
+  # An old version must not go on beside a new one, which changes the schema.
+  strategy: {type: Recreate}
   selector:
     matchLabels: &server {app.kubernetes.io/name: gaprof, app.kubernetes.io/component: server}
   template:
@@ -58,6 +62,8 @@ metadata:
   name: gaprof-worker
 spec:
   replicas: 2
+  # An old version must not go on beside a new one, which changes the schema.
+  strategy: {type: Recreate}
   selector:
     matchLabels: &worker {app.kubernetes.io/name: gaprof, app.kubernetes.io/component: worker}
   template:

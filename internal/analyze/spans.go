@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/internal/source/otlp"
@@ -91,7 +90,7 @@ func (r *spanReader) decode(f *file, line int, document []byte) {
 }
 
 func (r *spanReader) add(f *file, line int, resource []byte) {
-	batch, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(slices.Concat([]byte(`{"resourceSpans":[`), resource, []byte("]}")))
+	batch, err := otlp.UnmarshalJSON(slices.Concat([]byte(`{"resourceSpans":[`), resource, []byte("]}")))
 	if err != nil {
 		f.drop(max(1, bytes.Count(resource, []byte(`"startTimeUnixNano"`))), line, "a field has another type than in OTLP JSON, where ids are in hex and times in nanoseconds")
 		return

@@ -81,7 +81,7 @@ func app(t *testing.T, seen func(from string)) func(name string) string {
 
 func TestJobsTakeTurnsAtATarget(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, address string) {
+	storetest.EachAndPooled(t, func(t *testing.T, address string) {
 		var mu sync.Mutex
 		var turns string
 		source := app(t, func(from string) {

@@ -21,8 +21,6 @@ const (
 	// longestTurn ends one worker's turn at a job, which then goes on under a new ticket.
 	// It is finite because River never clears away an entry without a limit whose worker has died.
 	longestTurn = 7 * 24 * time.Hour
-	// migrationLock is Postgres's advisory lock on River's tables: "gaprof" in ASCII.
-	migrationLock = 0x676170726f66
 )
 
 // queue is River, on the store's own connections.
@@ -56,21 +54,13 @@ func (s *Service) openQueue(ctx context.Context) (*queue, error) {
 	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(db)
 	if isPostgres {
 		driver = riverdatabasesql.New(db)
-		lock, err := db.BeginTx(ctx, nil)
-		if err != nil {
-			return nil, err
-		}
-		defer lock.Rollback() //nolint:errcheck // the lock ends with the connection too
-		if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(migrationLock)); err != nil {
-			return nil, err
-		}
 	}
 	log := slog.New(warnings{s.log.Handler()})
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, db, migrator); err != nil {
+	if err := s.Store.ChangeSchema(ctx, func() error { return migrate(ctx, db, migrator) }); err != nil {
 		return nil, err
 	}
 	// Every process knows both kinds, since River's leader discards what it does not know.

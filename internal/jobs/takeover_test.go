@@ -67,7 +67,7 @@ func killAndFinish(t *testing.T, s *Service, job string, run func() string, hurr
 
 func TestAGateGoesOnFromItsLastGeneration(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, address string) {
+	storetest.EachAndPooled(t, func(t *testing.T, address string) {
 		var hurry atomic.Bool
 		s, ctx := opened(t, address, Config{Workers: 1}), t.Context()
 		ok(s.AddCampaign(ctx, "a", slowApp(t, &hurry)))

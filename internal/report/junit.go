@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -63,6 +64,10 @@ func JUnit(w io.Writer, run *result.Run, gate *result.Gate) error {
 }
 
 func (s *junitSuite) add(run *result.Run, c junitCase, ms float64) {
+	// GitLab shows a problem's text, and never its message.
+	if p := cmp.Or(c.Failure, c.Error, c.Skipped); p != nil {
+		p.Text = strings.TrimSpace(p.Message + "\n" + p.Text)
+	}
 	c.Class, c.Seconds = run.Campaign, fmt.Sprintf("%.6f", ms/1000)
 	switch s.Tests, s.Cases = s.Tests+1, append(s.Cases, c); {
 	case c.Failure != nil:

@@ -5,7 +5,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,9 +17,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
-	_ "modernc.org/sqlite" // registers the driver
 
 	"github.com/gaprof/gaprof/internal/fault"
 )
@@ -34,9 +30,6 @@ const sqliteOptions = "?_pragma=busy_timeout(15000)&_pragma=journal_mode(WAL)&_p
 // login tells a connection string that is no URL from a path.
 var login = regexp.MustCompile(`(?i)^postgres(ql)?:|^[^/\\]+:[^/\\]*@|(^|\s)(host|dbname|password)\s*=`)
 
-//go:embed migrations/*.sql
-var migrations embed.FS
-
 // Store is a database of runs. It is safe for concurrent use.
 type Store struct {
 	// SQLite has one writer at a time, so there reads has connections of its own. Elsewhere it is db.
@@ -44,6 +37,8 @@ type Store struct {
 	// name says which database it is, without any password.
 	name     string
 	postgres bool
+	// scratch, if set, is a temporary folder that goes when the store is closed.
+	scratch string
 	// confide, if set, is told the errors of the driver, which are then not passed on as text.
 	confide func(error)
 	// fence, if set, is the lease without which nothing is written.
@@ -73,11 +68,12 @@ func Refuse(kind error, format string, args ...any) error {
 }
 
 // Open opens a postgres:// URL or a SQLite file, and brings its schema up to
-// date. Unless create is set, a file that does not exist is left so, and holds no runs.
+// date. Unless create is set, a file that does not exist is left so, and holds no runs,
+// and one that cannot be written is opened for reading.
 func Open(ctx context.Context, address string, create bool) (*Store, error) {
-	open, dialect := openSQLite, goose.DialectSQLite3
+	open := openSQLite
 	if scheme, _, isURL := strings.Cut(address, "://"); scheme == "postgres" || scheme == "postgresql" {
-		open, dialect = openPostgres, goose.DialectPostgres
+		open = openPostgres
 	} else if isURL || address == "" || login.MatchString(address) {
 		// The address is not quoted, and no file is named after it: it may hold a password.
 		return nil, fault.Input("the database must be the path of a file, or a URL like postgres://USER:PASSWORD@HOST:5432/NAME")
@@ -86,9 +82,17 @@ func Open(ctx context.Context, address string, create bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.migrate(ctx, dialect); err != nil {
-		s.Close()
-		return nil, fmt.Errorf("cannot use %s: %w", s.name, err)
+	err = s.migrate(ctx)
+	if err == nil {
+		return s, nil
+	}
+	s.Close()
+	name := s.name
+	if !create && isReadOnly(err) {
+		s, err = openReadOnly(ctx, address)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w", name, err)
 	}
 	return s, nil
 }
@@ -101,6 +105,10 @@ func openPostgres(ctx context.Context, address string, _ bool) (*Store, error) {
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
+	}
+	// A named statement belongs to one of the server's connections, and PgBouncer gives each transaction another.
+	if config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(maxConnections)
@@ -123,64 +131,44 @@ func spillsPassword(address string) bool {
 }
 
 func openSQLite(_ context.Context, path string, create bool) (*Store, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !create {
+		db, err := sql.Open("sqlite", "file::memory:"+sqliteOptions)
+		if err != nil {
+			return nil, err
+		}
+		db.SetMaxOpenConns(1)
+		return &Store{db: db, reads: db, name: "the database " + path}, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, fmt.Errorf("cannot create the database %s: %w; name another place with --db", path, err)
+	}
+	return connectSQLite(path, sqliteOptions)
+}
+
+func connectSQLite(path, options string) (*Store, error) {
 	// To SQLite, a leading // starts a host's name, and :memory: is no file.
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the database %s: %w", path, err)
 	}
-	file := (&url.URL{Path: filepath.ToSlash(absolute)}).EscapedPath()
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !create {
-		file = ":memory:"
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, fmt.Errorf("cannot create the database %s: %w; name another place with --db", path, err)
-	}
-	db, err := sql.Open("sqlite", "file:"+file+sqliteOptions)
+	address := "file:" + (&url.URL{Path: filepath.ToSlash(absolute)}).EscapedPath() + options
+	db, err := sql.Open("sqlite", address)
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	s := &Store{db: db, reads: db, name: "the database " + path}
-	if file != ":memory:" {
-		s.reads, _ = sql.Open("sqlite", "file:"+file+sqliteOptions) // as above
-		s.reads.SetMaxOpenConns(maxConnections)
-	}
-	return s, nil
-}
-
-func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
-	// The table has our name, since the database may be shared with an app that uses goose too.
-	options := []goose.ProviderOption{goose.WithTableName("gaprof_migrations")}
-	if dialect == goose.DialectPostgres {
-		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 60))
-		if err != nil {
-			return err
-		}
-		options = append(options, goose.WithSessionLocker(locker))
-	}
-	files, _ := fs.Sub(migrations, "migrations")
-	provider, err := goose.NewProvider(dialect, s.db, files, options...)
-	if err != nil {
-		return err
-	}
-	// Of two processes that find a database empty, one loses the race to create its tables, and looks again.
-	for attempt := range 5 {
-		time.Sleep(time.Duration(attempt) * 50 * time.Millisecond)
-		var current, target int64
-		if current, target, err = provider.GetVersions(ctx); err == nil && current > target {
-			return fmt.Errorf("a newer gaprof has written it (schema %d; this one knows %d); upgrade gaprof", current, target)
-		}
-		if err == nil && current < target {
-			_, err = provider.Up(ctx)
-		}
-		if err == nil {
-			return nil
-		}
-	}
-	return fmt.Errorf("%w; check that it is a gaprof database and can be written, or name another with --db", err)
+	reads, _ := sql.Open("sqlite", address) // as above
+	reads.SetMaxOpenConns(maxConnections)
+	return &Store{db: db, reads: reads, name: "the database " + path}, nil
 }
 
 // Close closes the database.
-func (s *Store) Close() { _, _ = s.reads.Close(), s.db.Close() }
+func (s *Store) Close() {
+	_, _ = s.reads.Close(), s.db.Close()
+	if s.scratch != "" {
+		_ = os.RemoveAll(s.scratch) // it is among the temporary files anyway
+	}
+}
 
 // Ping checks that the database answers.
 func (s *Store) Ping(ctx context.Context) error {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"database/sql"
 	"fmt"
 	"net/url"
 	"os"
@@ -15,7 +16,7 @@ import (
 )
 
 func TestConcurrentOpensAndWriters(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, address string) {
+	storetest.EachAndPooled(t, func(t *testing.T, address string) {
 		const writers, saves = 6, 5
 		var group sync.WaitGroup
 		for i := range writers {
@@ -104,4 +105,20 @@ func TestRefusedLoginHidesItsPassword(t *testing.T) {
 	if failsWith(t, err, "cannot reach"); fault.IsInput(err) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestMissingPrivilegeIsNamed(t *testing.T) {
+	address, err := url.Parse(storetest.Postgres(t))
+	must(t, err)
+	owner, err := sql.Open("pgx", address.String())
+	must(t, err)
+	defer owner.Close()
+	role := strings.TrimPrefix(address.Path, "/")
+	_, err = owner.Exec(`REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE ROLE ` + role + ` LOGIN PASSWORD 'plain'`)
+	must(t, err)
+	defer owner.Exec(`DROP ROLE ` + role) //nolint:errcheck // a role that is left over does no harm
+	address.User = url.UserPassword(role, "plain")
+	_, err = Open(t.Context(), address.String(), true)
+	failsWith(t, err, "permission denied for schema public")
+	failsWith(t, err, "GRANT")
 }

@@ -69,11 +69,11 @@ func (h exportHandler) receive(r *http.Request, format string) error {
 	if body, err = unpack(body, encoding); err != nil {
 		return err
 	}
-	var decoder ptrace.Unmarshaler = &ptrace.ProtoUnmarshaler{}
+	unmarshal := new(ptrace.ProtoUnmarshaler).UnmarshalTraces
 	if format == "application/json" {
-		decoder = &ptrace.JSONUnmarshaler{}
+		unmarshal = UnmarshalJSON
 	}
-	batch, err := decoder.UnmarshalTraces(body)
+	batch, err := unmarshal(body)
 	if err != nil {
 		// The decoder's own message quotes the export, which may hold secrets.
 		return errors.New("it is not OTLP; set OTEL_TRACES_EXPORTER=otlp")

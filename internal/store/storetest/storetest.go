@@ -43,6 +43,12 @@ func Each(t *testing.T, test func(t *testing.T, address string)) {
 	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
 }
 
+// EachAndPooled is Each, and once more behind PgBouncer.
+func EachAndPooled(t *testing.T, test func(t *testing.T, address string)) {
+	Each(t, test)
+	t.Run("pgbouncer", func(t *testing.T) { test(t, PgBouncer(t)) })
+}
+
 // execute does without the test's context, which has ended when clean-ups run.
 func execute(t testing.TB, server, statement string) {
 	t.Helper()
