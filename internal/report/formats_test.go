@@ -85,6 +85,9 @@ func TestJUnitCountsVerdicts(t *testing.T) {
 		if [4]int{s.Tests, s.Failures, s.Errors, s.Skipped} != want || len(s.Cases) != s.Tests || !strings.Contains(s.Cases[0].Failure.Text, "/posts?limit=900") {
 			t.Errorf("got %+v, want %v", s, want)
 		}
+		if p := s.Cases[0].Failure; p.Message == "" || !strings.HasPrefix(p.Text, p.Message) {
+			t.Errorf("the text lacks the reason: %+v", p)
+		}
 	}
 }
 
