@@ -91,8 +91,8 @@ func (l *Lab) Redact(text, shown string, visit *workload.Visit, replies []loadge
 
 func credentialsIn(reply loadgen.Reply) (values []string) {
 	for _, line := range reply.Answer.Header["Set-Cookie"] {
-		if cookie, err := http.ParseSetCookie(line); err == nil {
-			values = append(values, cookie.Value)
+		if cookie := workload.ParseSetCookie(line); cookie != nil {
+			values = append(values, strings.Trim(cookie.Value, `"`))
 		}
 	}
 	for _, value := range reply.Message.Header["Authorization"] {

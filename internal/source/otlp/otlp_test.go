@@ -155,6 +155,7 @@ func TestAQueryWithoutSQLIsNamedByOldAndNewConventions(t *testing.T) {
 		"db.system.name=postgresql;db.query.summary=SELECT t;db.query.text=SELECT 7 FROM t":                  "SELECT ? FROM t",
 		"db.system.name=oracle.db;db.operation.name=EXECUTE;db.stored_procedure.name=restock":                "EXECUTE restock",
 		"db.system.name=mongodb;db.operation.name=find;db.collection.name=orders":                            "find orders",
+		"db.system=mongodb;db.statement=insert;db.mongodb.collection=orders":                                 "insert orders",
 		"db.system=mongodb;db.operation=find;db.mongodb.collection=orders":                                   "find orders",
 		"db.system=cassandra;db.operation=SELECT;db.cassandra.table=orders":                                  "SELECT orders",
 		"db.system=memcached;db.statement=delete session:ann":                                                "delete",
