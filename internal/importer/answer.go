@@ -39,6 +39,8 @@ type answers struct {
 	offered map[string]bool
 	// scripted has the place from which a script last saved each of its variables.
 	scripted map[string]*origin
+	// withoutID has, for each place of a CSRF token, the latest page that gave one there and has no id in its path.
+	withoutID map[draft.Extractor]*origin
 	// ofLogin are the long credentials that the login's response gave.
 	ofLogin []string
 	// entrance is the request that most likely set the cookies for a login: one for a CSRF token, or else the last page.
@@ -48,7 +50,10 @@ type answers struct {
 }
 
 func newAnswers() *answers {
-	return &answers{origins: map[string][]*origin{}, offered: map[string]bool{}, scripted: map[string]*origin{}, persisted: map[string]string{}}
+	return &answers{
+		origins: map[string][]*origin{}, offered: map[string]bool{},
+		scripted: map[string]*origin{}, withoutID: map[draft.Extractor]*origin{}, persisted: map[string]string{},
+	}
 }
 
 // add notes where a value was given. Of the responses to one request, the latest stands for all.
@@ -101,7 +106,7 @@ func (s *sample) readHost(request *draft.Request) {
 	}
 }
 
-var forgeryWords = draft.NewVocabulary("csrf xsrf")
+var forgeryWords = draft.NewVocabulary("csrf xsrf csrfmiddlewaretoken authenticity")
 
 // readResponse notes what a successful response gives to later requests.
 func (r *recording) readResponse(request *draft.Request, s *sample) {

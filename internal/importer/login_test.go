@@ -200,6 +200,19 @@ func TestLoginSendsNoOtherWrite(t *testing.T) {
 	}
 }
 
+func TestLoginAsksForNoRecordedRecord(t *testing.T) {
+	fill, _, _ := withTokens()
+	text := string(importText(t, record([]exchange{
+		signIn("Set-Cookie: sid=member", "{}"),
+		{request: "GET /home", header: "Cookie: sid=member", page: `<meta name="csrf-token" content="@A">`},
+		{request: "GET /issues/17", header: "Cookie: sid=member", page: `<meta name="csrf-token" content="@B">`},
+		orders("X-CSRF-Token: @B\nCookie: sid=member"),
+	}, fill, false)).Campaign("c"))
+	if auth, _, _ := strings.Cut(text, "\nrequests:"); strings.Contains(auth, "/issues") || !strings.Contains(auth, "get: /home") {
+		t.Error(text)
+	}
+}
+
 func TestDescribedLoginSavesWhatTheSchemaNames(t *testing.T) {
 	const description = `{"openapi": "3.0.0", "security": [{"s": []}], "components": {"securitySchemes": {"s": %s}}, "paths": {
 		"/items": {"get": {}},

@@ -83,7 +83,11 @@ func (r *recording) indexPage(page *goquery.Document, text string, s *sample) {
 	r.indexLabelled(text, s, draft.Extractor{})
 	add := func(name, value, selector, attribute string) {
 		if selectable.MatchString(name) && (secret.Named(name) || secret.Opaque(value)) {
-			r.answers.add(value, &origin{sample: s, key: name, from: draft.Extractor{CSS: selector, Attr: attribute}})
+			o := &origin{sample: s, key: name, from: draft.Extractor{CSS: selector, Attr: attribute}}
+			r.answers.add(value, o)
+			if forgeryWords.In(name) && !s.changes && !slices.ContainsFunc(s.segments, isIdentifier) && len(r.answers.withoutID) < maxFields {
+				r.answers.withoutID[o.from] = o
+			}
 		}
 	}
 	for _, meta := range page.Find("meta[name][content]").EachIter() {
@@ -243,6 +247,13 @@ func (r *recording) giver(value string, accept func(*origin) bool) (best *origin
 		}
 		if rank >= bestRank {
 			best, bestRank = o, rank
+		}
+	}
+	// Staging may lack the recorded record, and any page of the same session holds such a token.
+	if bestRank == 1 {
+		other := r.answers.withoutID[best.from]
+		if other != nil && (r.login == nil || r.login.precedes(other) == r.login.precedes(best)) {
+			return other
 		}
 	}
 	return best
