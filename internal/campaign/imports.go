@@ -41,7 +41,7 @@ func (r *reader) mergeImports(o Options) error {
 		}
 	}
 	imported, err := importer.Import(context.Background(), sources, options)
-	if fetchErr != nil {
+	if err != nil && fetchErr != nil {
 		return fetchErr
 	}
 	if err != nil {

@@ -54,6 +54,12 @@ func Import(ctx context.Context, sources []string, o Options) (*Result, error) {
 			return nil, fmt.Errorf("%s: %w", printable(withoutCredentials(name)), cmp.Or(ctx.Err(), err))
 		}
 	}
+	for _, read := range im.later {
+		read()
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	r := im.finish()
 	if len(r.endpoints) > 0 {
 		return r, nil
@@ -77,6 +83,9 @@ type importing struct {
 	answers   *answers
 	controls  *controls
 	described []*draft.Endpoint
+	// environment holds the variables of the environment files, and later the collections that wait for all of them.
+	environment []draft.Variable
+	later       []func()
 	// credentials are the headers that every request gets once their variables are set.
 	credentials []draft.Field
 	login       *recordedLogin

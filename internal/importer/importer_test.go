@@ -62,6 +62,9 @@ func tryText(address string, texts ...string) (*importer.Result, error) {
 		names = append(names, fmt.Sprintf("%s/%d", target, i))
 	}
 	o.Fetch = func(_ context.Context, name string) ([]byte, error) {
+		if !slices.Contains(names, name) {
+			return nil, os.ErrNotExist
+		}
 		return []byte(texts[slices.Index(names, name)]), nil
 	}
 	return importer.Import(context.Background(), names, o)

@@ -3,6 +3,7 @@ package importer
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -19,11 +20,9 @@ import (
 	"github.com/gaprof/gaprof/internal/importer/draft"
 )
 
-// maxAttached is the size of the largest file that a source may name as a body or a data set.
-const maxAttached = 1 << 20
-
-// read imports one source.
-func (im *importing) read(ctx context.Context, name string) error {
+// read imports one source. What its reader puts off is kept in im.later.
+func (im *importing) read(ctx context.Context, given string) error {
+	name := im.collectionIn(given)
 	file, err := im.open(ctx, name)
 	if err != nil {
 		return err
@@ -33,23 +32,45 @@ func (im *importing) read(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	source := &Source{File: withoutCredentials(name)}
+	source := &Source{File: withoutCredentials(given)}
 	im.sources = append(im.sources, source)
-	rec := &recording{importing: im, source: source}
+	rec, beside := &recording{importing: im, source: source}, &folder{importing: im, ctx: ctx, source: name}
+	isPutOff := false
 	source.Format, err = readFormat(text, &draft.Sink{
+		Name: filepath.Base(withoutCredentials(name)), TargetHost: im.Target.Host,
 		Request: rec.add, Skip: source.skip, Warn: source.warn, Credential: im.credential,
 		Endpoint: func(e *draft.Endpoint) {
 			source.imported()
 			im.described = append(im.described, e)
 		},
-		ReadFile: func(attached string) ([]byte, error) { return im.readAttached(name, attached) },
-		Vars:     im.vars, Links: im.links,
+		Variable: func(v draft.Variable) {
+			source.imported()
+			im.environment = append(im.environment, v)
+		},
+		Later: func(read func(environment []draft.Variable)) {
+			isPutOff = true
+			im.later = append(im.later, func() {
+				read(im.environment)
+				rec.end()
+			})
+		},
+		ReadFile: beside.attached, Part: beside.part, Document: beside.document, List: beside.list,
+		Vars: im.vars, Links: im.links,
 	})
-	rec.flush()
-	for _, variable := range im.vars.Names()[len(im.sourceOf):] {
-		im.sourceOf[variable] = source
+	if !isPutOff {
+		rec.end()
 	}
-	return err
+	return cmp.Or(ctx.Err(), err)
+}
+
+// collectionIn returns the file that stands for a folder with a Bruno collection, and any other name as it is.
+func (im *importing) collectionIn(name string) string {
+	for _, file := range []string{"opencollection.yml", "bruno.json"} {
+		if _, err := os.Stat(im.path(filepath.Join(name, file))); err == nil && !IsURL(name) {
+			return filepath.Join(name, file)
+		}
+	}
+	return name
 }
 
 // IsURL reports whether the name of a source is a URL. Any other is read as a file.
@@ -95,7 +116,7 @@ func (im *importing) open(ctx context.Context, name string) (io.ReadCloser, erro
 	}
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		file.Close()
-		return nil, errors.New("this is a folder; name the files in it")
+		return nil, errors.New("this is a folder, and no Bruno collection; name the files in it")
 	}
 	return file, nil
 }
@@ -123,36 +144,4 @@ func (r interruptible) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return r.Reader.Read(p)
-}
-
-// readAttached reads a file that a source names, relative to the source or else to the working directory.
-// The file must lie in the source's folder and not be hidden: a source may come from anyone.
-func (im *importing) readAttached(source, name string) ([]byte, error) {
-	shown := shorten(im.vars.Show(name), 60)
-	missing := fmt.Errorf("cannot read %s; put it in the source's folder, or below it", shown)
-	folder, err := filepath.Abs(filepath.Dir(im.path(source)))
-	if err != nil || IsURL(source) {
-		return nil, missing
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return nil, missing
-	}
-	defer root.Close()
-	absolute, _ := filepath.Abs(im.path(name)) // on failure it is empty, and names no file
-	fromDir, _ := filepath.Rel(folder, absolute)
-	for _, candidate := range []string{filepath.Clean(name), fromDir} {
-		info, err := root.Stat(candidate)
-		if err != nil || !info.Mode().IsRegular() || strings.Contains("/"+filepath.ToSlash(candidate), "/.") {
-			continue
-		}
-		if info.Size() > maxAttached {
-			return nil, fmt.Errorf("%s is larger than the limit of %d MB", shown, maxAttached>>20)
-		}
-		if data, err := root.ReadFile(candidate); err == nil {
-			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-			return data, err
-		}
-	}
-	return nil, missing
 }

@@ -60,6 +60,14 @@ func (r *recording) flush() {
 	r.lead = nil
 }
 
+// end takes what is left once the source is read.
+func (r *recording) end() {
+	r.flush()
+	for _, variable := range r.vars.Names()[len(r.sourceOf):] {
+		r.sourceOf[variable] = r.source
+	}
+}
+
 // address is a URL in pieces, still escaped. Recorded URLs are often too careless for net/url.
 type address struct {
 	scheme, user, host, path, query string

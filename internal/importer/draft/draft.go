@@ -4,16 +4,25 @@ package draft
 
 import (
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/harm"
+	"github.com/gaprof/gaprof/internal/importer/tree"
 )
 
-// Sink receives what a reader finds. For each entry of its file a reader calls exactly one of Request, Endpoint
-// and Skip. Reasons and warnings must not quote values, which may be credentials.
+// Sink receives what a reader finds. For each entry of its file a reader calls exactly one of Request, Endpoint,
+// Variable and Skip. Reasons and warnings must not quote values, which may be credentials.
 type Sink struct {
-	Request  func(*Request)
+	// Name is that of the source's file, without its folder. TargetHost is the app's host and port.
+	Name, TargetHost string
+
+	Request func(*Request)
+	// Variable takes an entry of an environment file.
+	Variable func(Variable)
+	// Later puts off the reading of a collection until the variables of all environment files are known.
+	Later    func(read func(environment []Variable))
 	Endpoint func(*Endpoint)
 	Skip     func(at Place, reason string)
 	Warn     func(message string)
@@ -21,9 +30,21 @@ type Sink struct {
 	Credential func(header, scheme string)
 	// ReadFile reads a file that the source names, if it lies in the source's own folder.
 	ReadFile func(name string) ([]byte, error)
+	// Part, Document and List read the other files of a source that has several: as text, as JSON or YAML, and as
+	// a folder. A name has slashes, and starts at the source's folder. The errors do not repeat it.
+	Part     func(name string) ([]byte, error)
+	Document func(name string) (*tree.Node, error)
+	List     func(name string) ([]fs.DirEntry, error)
 	// Vars and Links are shared by all the sources of one import.
 	Vars  *Vars
 	Links *Links
+}
+
+// Variable is a named value of a collection or of an environment.
+type Variable struct {
+	Name, Value string
+	// Secret is set if its file marks it so. Global is set if a collection's own variable wins over it.
+	Secret, Global bool
 }
 
 // Place locates an entry in its file.
@@ -64,6 +85,8 @@ type Request struct {
 	Method string
 	// Title is the name that the source gives the request, if it gives one.
 	Title string
+	// Root names the variable that the host of the URL came from, if the variable had a value.
+	Root string
 	// URL is absolute, or starts with a slash when the source names no host.
 	URL     string
 	Headers []Pair

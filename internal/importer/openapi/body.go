@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,12 +15,10 @@ func (b *builder) body(parameters []*tree.Node) {
 		b.swaggerBody(parameters)
 		return
 	}
-	body, err := b.resolve(b.op.node.Get("requestBody"))
-	b.err = cmp.Or(b.err, err)
-	content := body.Get("content")
+	content := b.need(b.op.node.Get("requestBody")).Get("content")
 	if content.Is(tree.Map) && len(content.Keys) > 0 {
 		mediaType := slices.MinFunc(content.Keys, byPreference)
-		b.media(mediaType, content.Get(mediaType))
+		b.media(mediaType, b.need(content.Get(mediaType)))
 	}
 }
 
@@ -43,6 +42,8 @@ func isPlainJSON(mediaType string) bool {
 
 func encoding(mediaType string) draft.Encoding {
 	switch mediaType = strings.ToLower(mediaType); {
+	case jsonLines.MatchString(mediaType):
+		return draft.Raw
 	case strings.Contains(mediaType, "json") || mediaType == "*/*":
 		return draft.JSON
 	case strings.Contains(mediaType, "urlencoded"):
@@ -55,6 +56,9 @@ func encoding(mediaType string) draft.Encoding {
 
 func (b *builder) media(mediaType string, media *tree.Node) {
 	op := b.op
+	if jsonLines.MatchString(mediaType) && b.lines(mediaType, media) {
+		return
+	}
 	b.isJSONBody = encoding(mediaType) == draft.JSON
 	s := b.schema(media.Get("schema"))
 	v := b.value(s, site{name: "body", examples: b.examples(media), filled: true})
@@ -72,6 +76,36 @@ func (b *builder) media(mediaType string, media *tree.Node) {
 	if special && !strings.Contains(mediaType, "*") {
 		op.Headers = draft.Set(op.Headers, "Content-Type", draft.Text(mediaType))
 	}
+}
+
+// jsonLines matches the media types of JSON values that follow each other, one on a line.
+var jsonLines = regexp.MustCompile(`(?i)ndjson|json-?l(ines)?($|[ ;])|json-seq|ldjson`)
+
+// lines makes a body of as many JSON objects as the search likes. It reports false if the media type describes none,
+// as where its schema is one string.
+func (b *builder) lines(mediaType string, media *tree.Node) bool {
+	b.isJSONBody = true
+	whole, at := b.schema(media.Get("schema")), site{name: "body", filled: true, arrays: 1}
+	item := whole
+	if whole.kind() == "array" || media.Get("itemSchema") != nil {
+		item = b.schema(media.Get("itemSchema"), whole.get("items"))
+	}
+	for _, example := range b.examples(media) {
+		at.examples = append(at.examples, example.Each()...)
+	}
+	object := b.value(item, at)
+	if object == nil || slices.ContainsFunc(object.Alternatives(), func(v *draft.Value) bool { return v.Kind != draft.KindObject }) {
+		return false
+	}
+	start := ""
+	if strings.Contains(strings.ToLower(mediaType), "json-seq") {
+		start = "\x1e" // RFC 7464 starts each value with a record separator
+	}
+	lo, hi := lengths(whole, "minItems", "maxItems", true, 100)
+	name := b.sink.Links.Local(b.op.Endpoint, "lines", draft.Array(lo, hi, object, "\n"+start))
+	b.op.Encoding, b.op.Body = draft.Raw, draft.Template(draft.Part{Text: start}, draft.Part{Slot: name}, draft.Part{Text: "\n"})
+	b.op.Headers = draft.Set(b.op.Headers, "Content-Type", draft.Text(mediaType))
+	return true
 }
 
 // form writes each property of a form by its rule. Where that names no style, an array repeats its key and an object is JSON.
@@ -103,7 +137,7 @@ func (b *builder) upload(v *draft.Value, s schema, mediaTypes string) {
 		v, s = v.Of, b.schema(s.get("items"))
 	}
 	isUntyped := len(s) > 0 && cmp.Or(s.get("type"), s.get("oneOf"), s.get("anyOf"), s.get("format"), s.get("maxLength"), s.get("pattern")) == nil
-	if isUntyped && v.Kind == draft.KindString && v.Alphabet == "" && strings.HasPrefix(b.doc.Str("openapi"), "3.1") &&
+	if isUntyped && v.Kind == draft.KindString && v.Alphabet == "" && b.doc.Str("openapi") >= "3.1" &&
 		encoding(mediaTypes) == draft.Raw && !strings.HasPrefix(mediaTypes, "text/plain") {
 		*v = *draft.File("", "")
 	}

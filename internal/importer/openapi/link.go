@@ -133,7 +133,7 @@ func (d *description) offered(op *operation, w *want, noun string) string {
 	if op.offers == nil {
 		op.offers = []offer{}
 		d.steps = 0
-		for status, response := range op.node.Get("responses").Pairs() {
+		for status, response := range d.at(op.node, "responses").Pairs() {
 			if strings.HasPrefix(status, "2") {
 				d.readAnswer(op, response)
 			}
@@ -163,7 +163,7 @@ func (d *description) readAnswer(op *operation, response *tree.Node) {
 	root := response.Get("schema")
 	for mediaType, media := range response.Get("content").Pairs() {
 		if encoding(mediaType) == draft.JSON {
-			root = media.Get("schema")
+			root = d.at(media).Get("schema")
 			break
 		}
 	}
@@ -192,8 +192,7 @@ func (d *description) collect(op *operation, n *tree.Node, at offer, depth int) 
 			}
 			at.owner = owner
 		}
-		ref := s.get("$ref").Str()
-		at.record = draft.Noun(ref[strings.LastIndexByte(ref, '/')+1:])
+		at.record = draft.Noun(refName(s.get("$ref").Str()))
 		for _, p := range d.properties(s) {
 			if path, ok := draft.Member(at.path, p.name); ok && err == nil {
 				err = d.collect(op, p.nodes[0], offer{path, p.name, at.owner, at.record}, depth+1)
@@ -215,11 +214,15 @@ func (d *description) declaredLinks() map[*operation]map[string][]giver {
 	declared := map[*operation]map[string][]giver{}
 	for _, op := range d.operations {
 		d.steps = 0
-		for _, response := range op.node.Get("responses").Pairs() {
+		for _, response := range d.at(op.node, "responses").Pairs() {
 			response, _ = d.resolve(response) // without its answer an operation merely links nothing
 			for _, link := range response.Get("links").Pairs() {
 				link, _ = d.resolve(link)
-				taker := cmp.Or(byID[link.Str("operationId")], byNode[d.find(strings.TrimPrefix(link.Str("operationRef"), "#"))])
+				taker := byID[link.Str("operationId")]
+				if ref := link.Get("operationRef"); taker == nil && ref.Is(tree.String) {
+					named, _ := d.target(ref) // nor does a link to nowhere
+					taker = byNode[d.at(named)]
+				}
 				for name, expression := range link.Get("parameters").Pairs() {
 					if from, ok := extractor(expression.Str()); ok && taker != nil {
 						if declared[taker] == nil {

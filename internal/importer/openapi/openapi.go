@@ -1,4 +1,4 @@
-// Package openapi reads OpenAPI 3.0 and 3.1 and Swagger 2 descriptions.
+// Package openapi reads OpenAPI 3.0 to 3.2 and Swagger 2 descriptions, in one file or in several.
 //
 // It walks the document itself, one operation at a time. A typed loader takes or refuses a document whole, whereas
 // here one dangling $ref may cost only the operations that need it, each named with its line. kin-openapi gives its
@@ -27,8 +27,12 @@ func Read(doc *tree.Node, sink *draft.Sink) error {
 	if !strings.HasPrefix(version.Text, "2") && !strings.HasPrefix(version.Text, "3") {
 		return fmt.Errorf("line %d: version %.10q is not supported; convert it to Swagger 2 or OpenAPI 3", version.Line, version.Text)
 	}
-	d := &description{resolver: newResolver(doc), sink: sink, swagger: version.Text[0] == '2'}
-	for path, item := range doc.Get("paths").Pairs() {
+	d := &description{resolver: &resolver{index: newIndex(sink.Name, doc, sink.Document), doc: doc}, sink: sink, swagger: version.Text[0] == '2'}
+	paths, err := d.merged(doc.Get("paths"))
+	if err != nil {
+		return err
+	}
+	for path, item := range paths.Pairs() {
 		if !strings.HasPrefix(path, "x-") {
 			d.pathItem(path, item)
 		}
@@ -39,6 +43,9 @@ func Read(doc *tree.Node, sink *draft.Sink) error {
 	d.link()
 	for _, op := range d.operations {
 		sink.Endpoint(op.Endpoint)
+	}
+	if !d.isPlain || strings.HasPrefix(version.Text, "3.2") {
+		return nil // the library would find fault with what it does not know
 	}
 	if fault := validate(doc, d.swagger); fault != "" {
 		sink.Warn("imported, although the description is not quite valid: " + fault)
@@ -66,11 +73,11 @@ type operation struct {
 	cookie []draft.Part
 }
 
-var notOperations = draft.NewVocabulary("parameters servers summary description $ref")
+var notOperations = draft.NewVocabulary("parameters servers summary description $ref additionaloperations")
 
 func (d *description) pathItem(path string, item *tree.Node) {
 	d.steps = 0
-	resolved, err := d.resolve(item)
+	resolved, err := d.merged(item)
 	if err == nil && !resolved.Is(tree.Map) && !resolved.Is(tree.Null) {
 		err = errors.New("the path holds no operations")
 	}
@@ -78,29 +85,42 @@ func (d *description) pathItem(path string, item *tree.Node) {
 		d.sink.Skip(draft.Place{Line: item.Line, Name: path}, err.Error())
 		return
 	}
+	add := func(key string, node *tree.Node) {
+		at := draft.Place{Line: node.Line, Name: strings.ToUpper(key) + " " + path}
+		if resolved != item { // the operation may stand in another file
+			at.Line = item.Line
+		}
+		op, err := d.operation(key, path, resolved, node)
+		if err != nil {
+			d.sink.Skip(at, err.Error())
+			return
+		}
+		d.operations = append(d.operations, op)
+	}
 	for key, node := range resolved.Pairs() {
-		if key = strings.ToLower(key); notOperations[key] || strings.HasPrefix(key, "x-") {
-			continue
+		if !notOperations[strings.ToLower(key)] && !strings.HasPrefix(strings.ToLower(key), "x-") {
+			add(key, node)
 		}
-		if op, err := d.operation(key, path, resolved, node); err != nil {
-			d.sink.Skip(draft.Place{Line: node.Line, Name: strings.ToUpper(key) + " " + path}, err.Error())
-		} else {
-			d.operations = append(d.operations, op)
-		}
+	}
+	for key, node := range resolved.Get("additionalOperations").Pairs() {
+		add(key, node)
 	}
 }
 
 func (d *description) operation(key, path string, item, node *tree.Node) (*operation, error) {
+	d.steps = 0
+	node, err := d.merged(node)
 	method, ok := draft.Method(key)
 	switch {
 	case !ok:
 		return nil, errors.New("a campaign cannot send this method")
+	case err != nil:
+		return nil, err
 	case !node.Is(tree.Map):
 		return nil, errors.New("the operation is not a mapping")
 	case len(d.operations) >= draft.MaxEndpoints:
 		return nil, fmt.Errorf("past the limit of %d endpoints", draft.MaxEndpoints)
 	}
-	d.steps = 0
 	op := &operation{node: node, template: path, Endpoint: &draft.Endpoint{
 		Method: method, Write: !draft.Safe(method), Comment: node.Str("summary"),
 		Title: cmp.Or(node.Str("summary"), node.Str("operationId")),
@@ -129,8 +149,15 @@ func (d *description) operation(key, path string, item, node *tree.Node) (*opera
 
 // parameters returns those of an operation and of its path. The operation's own win.
 func (d *description) parameters(item, node *tree.Node) ([]*tree.Node, error) {
-	var all []*tree.Node
-	for _, p := range slices.Concat(item.Each("parameters"), node.Each("parameters")) {
+	var listed, all []*tree.Node
+	for _, holder := range []*tree.Node{item, node} {
+		list, err := d.resolve(holder.Get("parameters"))
+		if err != nil {
+			return nil, err
+		}
+		listed = append(listed, list.Each()...)
+	}
+	for _, p := range listed {
 		p, err := d.resolve(p)
 		if err != nil {
 			return nil, err
@@ -155,7 +182,7 @@ var (
 func (d *description) basePath(item, node *tree.Node) string {
 	address := d.doc.Str("basePath")
 	for _, level := range []*tree.Node{d.doc, item, node} {
-		if servers := level.Each("servers"); len(servers) > 0 {
+		if servers := d.at(level, "servers").Each(); len(servers) > 0 {
 			address = placeholder.ReplaceAllStringFunc(servers[0].Str("url"), func(name string) string {
 				return servers[0].Str("variables", name[1:len(name)-1], "default")
 			})
@@ -185,7 +212,7 @@ func (d *description) security(op *operation) {
 		return
 	}
 	for name := range ways[0].Pairs() {
-		scheme, _ := d.resolve(cmp.Or(d.doc.Get("components", "securitySchemes", name), d.doc.Get("securityDefinitions", name)))
+		scheme := cmp.Or(d.at(d.doc, "components", "securitySchemes", name), d.at(d.doc, "securityDefinitions", name))
 		kind, key := strings.ToLower(scheme.Str("type")), scheme.Str("name")
 		switch {
 		case scheme == nil:

@@ -52,6 +52,9 @@ func TestARequestIsSentAsItsDescriptionAsks(t *testing.T) {
 		return operation(`"openapi": "3.1.0"`, "/a", fmt.Sprintf(
 			`"requestBody": {"content": {%q: {"schema": {"required": ["p"], "properties": {"p": %s}}, "encoding": {"p": {%s}}}}}`, mediaType, schema, rule))
 	}
+	lines := func(mediaType, media string) string {
+		return operation(`"openapi": "3.2.0"`, "/a", fmt.Sprintf(`"requestBody": {"content": {%q: {%s}}}`, mediaType, media))
+	}
 	for name, c := range map[string][2]string{
 		"a header has a collectionFormat": {
 			swagger(`"parameters": [{"name": "P", "in": "header", "required": true, "collectionFormat": "pipes", ` + pair[1:] + `]`), "7|7",
@@ -78,6 +81,37 @@ func TestARequestIsSentAsItsDescriptionAsks(t *testing.T) {
 		"a const may be an array":      {body("application/json", `{"const": [1, "a", null]}`, ""), `{"p":[1,"a",null]}`},
 		"or an object":                 {body("application/json", `{"type": "object", "const": {"x": [{"y": true}]}}`, ""), `{"p":{"x":[{"y":true}]}}`},
 		"and so may a member of enum":  {body("application/json", `{"type": "array", "enum": [[3, 4], [5]]}`, ""), `{"p":[3,4]}`},
+		"NDJSON has an object on each line": {
+			lines("application/x-ndjson", `"schema": {"type": "array", "minItems": 2, "items": `+point+`}`), "\n{\"x\":1}\n{\"x\":1}\n",
+		},
+		"itemSchema describes one line":    {lines("application/jsonl", `"itemSchema": `+point), "[application/jsonl]]\n{\"x\":1}\n"},
+		"and so may schema":                {lines("application/json-seq", `"schema": `+point), "\n\x1e{\"x\":1}\n"},
+		"NDJSON as a string is not quoted": {lines("application/x-ndjson", `"schema": {"type": "string"}, "example": "{}\n{}"`), "\n{}\n{}"},
+		"a media type may be a $ref": {
+			operation(`"openapi": "3.2.0", "components": {"mediaTypes": {"P": {"schema": `+point+`}}}`, "/a",
+				`"requestBody": {"content": {"application/json": {"$ref": "#/components/mediaTypes/P"}}}`), `{"x":1}`,
+		},
+		"dataValue is an example": {
+			operation(`"openapi": "3.2.0"`, "/a/{p}", `"parameters": [{"name": "p", "in": "path", "examples": {"e": {"dataValue": "a b"}}}]`), "/a/a%20b",
+		},
+		"querystring is a form": {
+			operation(`"openapi": "3.2.0"`, "/a", `"parameters": [{"name": "all", "in": "querystring", "content": {"`+form+`": {
+				"schema": {"required": ["p"], "properties": {"p": `+pair+`}}, "encoding": {"p": {"explode": false}}}}}]`), "/a?p=7%2C7",
+		},
+		"an inner array has its own collectionFormat": {
+			swagger(`"parameters": [{"name": "P", "in": "header", "required": true, "type": "array", "minItems": 2,
+				"items": {"collectionFormat": "pipes", ` + pair[1:] + `}]`), "7|7,7|7",
+		},
+		"$anchor names a schema": {
+			operation(`"openapi": "3.1.0", "components": {"schemas": {"P": {"$anchor": "point", `+point[1:]+`}}`, "/a",
+				`"requestBody": {"content": {"application/json": {"schema": {"$ref": "#point"}}}}`), `{"x":1}`,
+		},
+		"$id names one, and is the base of the $refs in it": {
+			operation(`"openapi": "3.1.0", "components": {"schemas": {
+				"A": {"$id": "https://a.test/s/a", "properties": {"a": {"$ref": "b#/$defs/p"}, "n": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"const": 2}}},
+				"B": {"$id": "https://a.test/s/b", "$defs": {"p": `+point+`}}}}`, "/a",
+				`"requestBody": {"content": {"application/json": {"schema": {"$ref": "https://a.test/s/a"}}}}`), `{"a":{"x":1},"n":2}`,
+		},
 		"prefixItems make a tuple": {
 			body("application/json", `{"type": "array", "prefixItems": [{"const": 1}, {"const": "a"}, {"type": "null"}]}`, ""), `{"p":[1,"a",null]}`,
 		},

@@ -3,7 +3,6 @@ package openapi
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,23 +17,31 @@ func (b *builder) examples(n *tree.Node) []*tree.Node {
 	found := single(cmp.Or(n.Get("example"), n.Get("x-example")))
 	for _, example := range n.Get("examples").Pairs() {
 		example, _ = b.resolve(example) // a missing example is no loss
-		found = append(found, single(example.Get("value"))...)
+		found = append(found, single(cmp.Or(example.Get("dataValue"), example.Get("value")))...)
 	}
 	return found
 }
 
 // parameterValue returns the value of a parameter before it is serialised. In Swagger 2 it is its own schema.
 func (b *builder) parameterValue(p *tree.Node, name string) (*draft.Value, schema) {
-	holder := p
+	holder, examples := p, b.examples(p)
 	if content := p.Get("content"); content.Is(tree.Map) && len(content.Items) > 0 {
-		holder = content.Items[0]
+		holder = b.need(content.Items[0])
+		examples = append(examples, b.examples(holder)...)
 	}
 	s := b.schema(cmp.Or(holder.Get("schema"), p))
-	at := site{name: name, examples: b.examples(holder), filled: p.True("required") || location(p) == "path"}
+	at := site{name: name, examples: examples, filled: p.True("required") || location(p) == "path"}
 	if location(p) == "path" && s.kind() == "integer" && s.get("maximum") == nil && !draft.IsID(name) && len(at.examples) == 0 {
 		at.name += "_id"
 	}
 	return cmp.Or(b.value(s, at), draft.Text("")), s
+}
+
+// need resolves a node without which the operation cannot be made.
+func (b *builder) need(n *tree.Node) *tree.Node {
+	n, err := b.resolve(n)
+	b.err = cmp.Or(b.err, err)
+	return n
 }
 
 // style says how an array or an object is written as a parameter.
@@ -167,8 +174,10 @@ func (b *builder) parameter(p *tree.Node) {
 	name, in, required := p.Str("name"), location(p), p.True("required")
 	switch {
 	case in == "path" || in == "body" || in == "formdata":
+	case in == "querystring":
+		b.queryString(p)
 	case !draft.Usable(name) || in != "query" && in != "header" && in != "cookie" || in != "query" && !draft.ValidHeader(name):
-		b.sink.Warn(fmt.Sprintf("line %d: a parameter without a usable name or location is left out", p.Line))
+		b.warn(p, "a parameter without a usable name or location is left out")
 	case in == "query":
 		b.queryParameter(p, name, required)
 	case secret.Named(name) && in == "header":
@@ -214,6 +223,30 @@ func (b *builder) queryParameter(p *tree.Node, name string, required bool) {
 	for _, f := range b.fields(name, v, b.style(p)) {
 		b.query(f.Name, f.Value, required)
 		b.wantID(f.Name, f.Value, required)
+	}
+}
+
+// queryString reads a parameter that is the whole query. A campaign's query has keys, so it must be a form.
+func (b *builder) queryString(p *tree.Node) {
+	for mediaType, media := range p.Get("content").Pairs() {
+		if encoding(mediaType) != draft.Form {
+			continue
+		}
+		v, s := b.parameterValue(p, "query")
+		properties := b.properties(s)
+		for _, f := range cmp.Or(v, draft.Object(nil)).Alternatives()[0].Fields {
+			required := slices.ContainsFunc(properties, func(p property) bool { return p.name == f.Name && p.required })
+			for _, key := range b.form(nil, []draft.Field{f}, b.need(media).Get("encoding")).Fields {
+				b.query(key.Name, key.Value, required)
+				b.wantID(key.Name, key.Value, required)
+			}
+		}
+		return
+	}
+	if p.True("required") {
+		b.err = cmp.Or(b.err, errors.New("its query string is no form, and a campaign's query has keys and values"))
+	} else {
+		b.warn(p, "a query string that is no form is left out")
 	}
 }
 

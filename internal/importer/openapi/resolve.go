@@ -2,7 +2,6 @@ package openapi
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,15 +15,11 @@ const (
 	MaxTotalSteps = 1_000_000
 )
 
-// resolver follows $refs within one document, and counts its steps.
+// resolver follows $refs, and counts its steps.
 type resolver struct {
+	*index
 	doc          *tree.Node
-	targets      map[string]*tree.Node
 	steps, total int
-}
-
-func newResolver(doc *tree.Node) *resolver {
-	return &resolver{doc: doc, targets: map[string]*tree.Node{}}
 }
 
 func (r *resolver) step() error {
@@ -37,12 +32,12 @@ func (r *resolver) step() error {
 
 // resolve follows a chain of $refs to its end.
 func (r *resolver) resolve(n *tree.Node) (*tree.Node, error) {
-	for hops := 0; n.Get("$ref").Is(tree.String); hops++ {
+	for hops := 0; refOf(n) != nil; hops++ {
 		if hops > tree.MaxDepth {
 			return nil, fmt.Errorf("the $ref on line %d leads only to more $refs", n.Line)
 		}
 		var err error
-		if n, err = r.target(n.Get("$ref")); err != nil {
+		if n, err = r.target(refOf(n)); err != nil {
 			return nil, err
 		}
 	}
@@ -53,33 +48,29 @@ func (r *resolver) target(ref *tree.Node) (*tree.Node, error) {
 	if err := r.step(); err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(ref.Text, "#") {
-		return nil, fmt.Errorf("the $ref on line %d names another file; bundle the description into one", ref.Line)
-	}
-	n, known := r.targets[ref.Text]
-	if !known {
-		n = r.find(ref.Text[1:])
-		r.targets[ref.Text] = n
-	}
-	if n == nil {
-		return nil, fmt.Errorf("the $ref on line %d names %.80s, which does not exist", ref.Line, ref.Text)
-	}
-	return n, nil
+	return r.lookUp(ref)
 }
 
-var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
-
-func (r *resolver) find(pointer string) *tree.Node {
-	if decoded, err := url.PathUnescape(pointer); err == nil {
-		pointer = decoded
+// merged resolves a map, and lays over it the keys that stand beside its $ref.
+func (r *resolver) merged(n *tree.Node) (*tree.Node, error) {
+	resolved, err := r.resolve(n)
+	if err != nil || resolved == n || len(n.Keys) == 1 || !resolved.Is(tree.Map) {
+		return resolved, err
 	}
-	n := r.doc
-	for key := range strings.SplitSeq(strings.TrimPrefix(pointer, "/"), "/") {
-		if i, err := strconv.Atoi(key); err == nil && n.Is(tree.List) && i >= 0 && i < len(n.Items) {
-			n = n.Items[i]
-		} else {
-			n = n.Get(pointerEscapes.Replace(key))
+	both := without(n, refOf(n))
+	for key, item := range resolved.Pairs() {
+		if n.Get(key) == nil {
+			both.Keys, both.Items = append(both.Keys, key), append(both.Items, item)
 		}
+	}
+	return both, nil
+}
+
+// at follows keys, and any $ref on the way. What cannot be resolved is absent.
+func (r *resolver) at(n *tree.Node, keys ...string) *tree.Node {
+	n, _ = r.resolve(n)
+	for _, key := range keys {
+		n, _ = r.resolve(n.Get(key))
 	}
 	return n
 }
@@ -97,7 +88,7 @@ func (r *resolver) flatten(s schema, n *tree.Node) (schema, error) {
 	}
 	s = append(s, n)
 	parts := n.Each("allOf")
-	if ref := n.Get("$ref"); ref.Is(tree.String) {
+	if ref := refOf(n); ref != nil {
 		target, err := r.target(ref)
 		if err != nil {
 			return s, err
@@ -163,7 +154,7 @@ func (r *resolver) properties(s schema) []property {
 	var all []property
 	index := map[string]int{}
 	for _, n := range s {
-		for name, node := range n.Get("properties").Pairs() {
+		for name, node := range r.at(n.Get("properties")).Pairs() {
 			if r.step() != nil { // the caller's next step reports it
 				return all
 			}

@@ -22,14 +22,14 @@ func (d *description) noteReturns(op *operation) {
 	if op.Method != "POST" || !takesCredential {
 		return
 	}
-	for status, response := range op.node.Get("responses").Pairs() {
+	for status, response := range d.at(op.node, "responses").Pairs() {
 		response, _ = d.resolve(response) // without its response an operation merely returns nothing
 		if !strings.HasPrefix(status, "2") && status != "default" {
 			continue
 		}
 		d.noteFields(op, response.Get("schema"), "$", 0)
 		for _, media := range response.Get("content").Pairs() {
-			d.noteFields(op, media.Get("schema"), "$", 0)
+			d.noteFields(op, d.at(media).Get("schema"), "$", 0)
 		}
 		for name := range response.Get("headers").Pairs() {
 			if draft.ValidHeader(name) {

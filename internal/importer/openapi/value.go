@@ -42,6 +42,15 @@ type site struct {
 	arrays int
 }
 
+// warn reports a doubt about a node of the operation. A line says little where there are several files.
+func (b *builder) warn(n *tree.Node, message string) {
+	if len(b.files) > 1 {
+		b.sink.Warn(fmt.Sprintf("%s %s: %s", b.op.Method, b.op.template, message))
+	} else {
+		b.sink.Warn(fmt.Sprintf("line %d: %s", n.Line, message))
+	}
+}
+
 func (b *builder) schema(nodes ...*tree.Node) (s schema) {
 	for _, n := range nodes {
 		if b.err == nil {
@@ -72,7 +81,7 @@ func (b *builder) value(s schema, at site) *draft.Value {
 		return draft.Env(at.name)
 	}
 	if example := s.get("example"); kind == "object" && example.Scalar() || kind == "integer" && example.Is(tree.Map) {
-		b.sink.Warn(fmt.Sprintf("line %d: the example is no %s, and is ignored", example.Line, kind))
+		b.warn(example, fmt.Sprintf("the example is no %s, and is ignored", kind))
 	}
 	if fixed := b.enumerated(s, kind, at); fixed != nil {
 		return fixed
@@ -157,9 +166,9 @@ func (b *builder) discriminated(discriminator, variant *tree.Node, branch schema
 	selecting := func(value string) schema {
 		return schema{entry("properties", entry(key, entry("const", &tree.Node{Kind: tree.String, Text: value})))}
 	}
-	name := ref[strings.LastIndexByte(ref, '/')+1:]
+	name := refName(ref)
 	for value, to := range discriminator.Get("mapping").Pairs() {
-		if to.Str() == ref || to.Str() == name {
+		if to.Str() == name || refName(to.Str()) == name {
 			return selecting(value)
 		}
 	}
@@ -203,9 +212,13 @@ func (b *builder) array(s schema, at site) *draft.Value {
 	for _, example := range at.examples {
 		inner.examples = append(inner.examples, example.Each()...)
 	}
-	of := b.value(b.schema(s.get("items")), inner)
+	items := b.schema(s.get("items"))
+	of := b.value(items, inner)
 	if of == nil {
 		return empty
+	}
+	if b.swagger && !b.isJSONBody { // an array within an array has a collectionFormat of its own
+		joined(of, style{name: strings.ToLower(items.get("collectionFormat").Str())}.separator())
 	}
 	longest := 100
 	if at.arrays > 0 {
