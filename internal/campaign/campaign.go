@@ -30,8 +30,9 @@ type Campaign struct {
 
 	Target *url.URL
 	// Address is the Target as it may be shown and stored: a variable that reaches into its path stays ${NAME}.
-	Address string
-	Traces  Traces
+	Address  string
+	Traces   Traces
+	Database Database
 	// TLS is nil for the system's defaults.
 	TLS *tls.Config
 	// CurlFlags give curl the same settings.

@@ -22,7 +22,7 @@ type Confinement struct {
 // A confined campaign may use these keys and sources. They are listed, rather than the others, so that a new one starts out refused.
 var (
 	harmlessKeys = []string{
-		"name", "target", "traces", "budget", "threshold", "timeout", "settle", "users", "rate", "search",
+		"name", "target", "traces", "database", "budget", "threshold", "timeout", "settle", "users", "rate", "search",
 		"tls", "headers", "auth", "import", "allow", "exclude", "requests", "writes", "values",
 	}
 	harmlessTraces = []string{Agent, Pprof, "token", "app", "library", "landmarks"}

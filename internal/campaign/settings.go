@@ -22,7 +22,7 @@ const (
 )
 
 func (r *reader) top() section {
-	return r.section(r.c.root, "", "name", "target", "traces", "budget", "threshold", "timeout", "settle", "users", "rate",
+	return r.section(r.c.root, "", "name", "target", "traces", "database", "budget", "threshold", "timeout", "settle", "users", "rate",
 		"search", "tls", "headers", "auth", "reset", "start", "options", "import", "allow", "exclude", "requests", "writes", "values")
 }
 
@@ -51,6 +51,7 @@ func (r *reader) settings() {
 	r.integer(top["users"], "users", 1, maxUsers, &c.Users)
 	r.number(top["rate"], "rate", 0.01, 100_000, &c.Rate)
 	r.traces(top["traces"])
+	r.database(top["database"])
 	r.start(top["start"], top["options"])
 	r.search(top["search"])
 	r.tls(top["tls"])

@@ -24,10 +24,12 @@ type App struct {
 	// Picked has the values that were read from the app.
 	Picked map[string][]any
 
-	sources  []source.Source
-	mu       sync.Mutex
-	warnings []string
-	warn     func(string)
+	sources []source.Source
+	// hasDatabase says that the campaign's `database` was reached.
+	hasDatabase bool
+	mu          sync.Mutex
+	warnings    []string
+	warn        func(string)
 }
 
 // Load reads a campaign file. A description that it imports from the target is fetched.
@@ -91,6 +93,7 @@ func (app *App) start(ctx context.Context, c *campaign.Campaign, reset bool) (er
 		}
 		app.Source = app.sources[0]
 		app.Trace(app.sources...)
+		app.checkDatabase(ctx, c)
 	}
 	return app.Look(ctx, app.Picked)
 }

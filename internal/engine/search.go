@@ -76,9 +76,10 @@ type Search struct {
 	// table has the suspects. ranked is the same table, unless the source has died: it then has what was seen until then.
 	table, ranked *mining.Table
 	// pair is nil unless the run looks for regressions.
-	pair   *pairLab
-	prover *confirm.Prover
-	lag    *lag.Hunter
+	pair    *pairLab
+	prover  *confirm.Prover
+	advisor *advisor
+	lag     *lag.Hunter
 	// before is what the run had spent when it was resumed.
 	before     measure.Spent
 	pending    *store.Generation
@@ -103,11 +104,12 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 		before: measure.Spent{Requests: run.Requests.Sent, Useful: run.Requests.Useful, Time: time.Duration(run.Seconds * float64(time.Second))},
 	}
 	s.lab = newCountingLab(lab, c.Workload, run, s.progress)
+	s.advisor = newAdvisor(lab, c)
 	s.table = s.newTable()
 	s.ranked = s.table
 	config := confirm.Config{
 		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users, Crowd: s.lab.crowd(),
-		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Proved: s.proved, Untraced: s.lab.untraced(),
+		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Untraced: s.lab.untraced(),
 	}
 	useSamples(lab, &config)
 	if s.pair, _ = lab.(*pairLab); s.pair != nil {
@@ -137,6 +139,7 @@ func (s *Search) Restore(g *store.Generation) error {
 // Run searches and confirms until the budget is spent. However it ends, it
 // completes the result and saves it. The error says why the run is not done.
 func (s *Search) Run(ctx context.Context) error {
+	s.prover.Proved = func(f *result.Finding) { s.proved(ctx, f) }
 	err := s.rounds(ctx)
 	if errors.Is(err, measure.ErrUntraced) && s.pair == nil {
 		s.goBlind(err)
@@ -158,6 +161,7 @@ func (s *Search) Run(ctx context.Context) error {
 		s.run.Status, s.run.Reason = result.Inconclusive, s.campaign.Redact(err.Error())
 	}
 	s.conclude()
+	s.advisor.examineNotes(ctx, s.run.Notes)
 	if saveErr := s.save(); saveErr != nil && (err == nil || ctx.Err() != nil) {
 		s.run.Status, s.run.Reason, err = result.Inconclusive, saveErr.Error(), saveErr
 	}
@@ -193,6 +197,7 @@ func (s *Search) rounds(ctx context.Context) error {
 		if err := s.prover.Pass(ctx, s.analyse(s.table)); err != nil {
 			return err
 		}
+		s.advisor.examineNotes(ctx, s.prover.Notes())
 		if requests, left := s.lab.Left(); searchErr == nil || requests < leastRequests || left < leastTime {
 			return nil
 		}
@@ -268,8 +273,10 @@ func (s *Search) analyse(table *mining.Table) mining.Analysis {
 	return a
 }
 
-func (s *Search) proved(f *result.Finding) {
+func (s *Search) proved(ctx context.Context, f *result.Finding) {
 	f.FoundAt = cmp.Or(f.FoundAt, s.spent().Requests)
+	s.advisor.examine(ctx, f.ID, f.Recipe.Slow, f.SQL)
+	s.advisor.complete(f)
 	if s.hooks.Finding != nil {
 		s.hooks.Finding(*f)
 	}

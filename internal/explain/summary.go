@@ -7,6 +7,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sqltext"
 )
 
 // longestStatement is how much of a statement fits a sentence.
@@ -53,7 +54,7 @@ func why(e *result.Explanation) string {
 }
 
 func runs(s result.Statement) string {
-	return fmt.Sprintf("spends %s on this statement, in %s: %s.", phrase.MS(s.MS), phrase.Count(int(s.Calls), "call"), phrase.Clip(s.Statement, longestStatement))
+	return fmt.Sprintf("spends %s on this statement, in %s: %s.", phrase.MS(s.MS), phrase.Count(int(s.Calls), "call"), sqltext.Brief(s.Statement, longestStatement))
 }
 
 // mostlyWaits reports whether being blocked accounts for half of the time over the twin's.

@@ -97,22 +97,20 @@ func (m *markdown) finding(f result.Finding) {
 	if len(f.Slow.Requests) > 0 {
 		m.block("%s for %s, and %s %s.", phrase.MS(f.Slow.MedianMS), code(sequence(f.Slow.Requests)), phrase.MS(f.Fast.MedianMS), prose(f.Difference))
 	}
-	for _, s := range f.SQL {
-		m.block("%d × %s", s.Calls, code(s.Statement))
-	}
+	m.cause(f)
 	line := Clean(f.Curl)
 	if len(line) > markdownCurl {
 		line = fmt.Sprintf("gaprof replay %s --curl   # prints its long curl line", f.ID)
 	}
 	if line != "" {
-		m.block("%[1]ssh\n%[2]s\n%[1]s", "``"+fence(line), line)
+		m.fenced("sh", line)
 	}
 }
 
 func (m *markdown) notes(title string, notes []result.Note) {
 	var rows [][]string
 	for _, n := range notes {
-		rows = append(rows, []string{code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), phrase.MS(n.MS), prose(n.Text)})
+		rows = append(rows, []string{code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), phrase.MS(n.MS), prose(strings.TrimSuffix(n.Text+". "+n.Advice, ". "))})
 	}
 	if rows != nil {
 		m.block("### %s", title)

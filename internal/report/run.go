@@ -110,11 +110,7 @@ func (p *page) finding(f result.Finding, all bool) {
 		room = max(20, p.Width-len(slow)-len(twin)-9)
 	}
 	p.line(plain, "    %s for %s%s", slow, phrase.Clip(sequence(f.Slow.Requests), room), twin)
-	for i, s := range f.SQL {
-		if i == 0 || all {
-			p.line(plain, "    %d × %s", s.Calls, s.Statement)
-		}
-	}
+	p.cause(f, all)
 	if all {
 		p.detail(f)
 	}
@@ -210,6 +206,7 @@ func (p *page) notes(title string, notes []result.Note, shown int) {
 			who = phrase.Method(n.Method) + " in " + who
 		}
 		p.line(plain, "    %s, %s: %s", who, phrase.MS(n.MS), strings.TrimSuffix(n.Text+", such as "+strings.Join(n.Values, " "), ", such as "))
+		p.cause(result.Finding{SQL: n.SQL, Advice: n.Advice}, false)
 	}
 }
 
@@ -243,6 +240,9 @@ func Replay(w io.Writer, r result.Replay, style Style) error {
 		{"slow", phrase.MS(f.Slow.MedianMS), phrase.MS(r.Slow.MedianMS), phrase.Clip(sequence(r.Slow.Requests), 120)},
 		{"twin", phrase.MS(f.Fast.MedianMS), phrase.MS(r.Fast.MedianMS), f.Difference},
 	})
+	if r.Verdict != result.Fixed {
+		p.advice(f.Advice)
+	}
 	p.line(faint, "Medians of %d and %d fresh samples, p = %.2g", r.Slow.N, r.Fast.N, r.P)
 	return p.writeTo(w)
 }

@@ -144,6 +144,8 @@ type Statement struct {
 	Rows   int64 `json:"rows,omitempty"`
 	// Site is the app's line that ran it.
 	Site *Site `json:"site,omitempty"`
+	// Planned is empty unless the campaign names the app's database, and the statement is among the slowest.
+	Planned
 }
 
 // Growth is how a finding's time follows a size.

@@ -34,6 +34,7 @@ type Note struct {
 	Values []string    `json:"values,omitempty"`
 	Slow   *Side       `json:"slow,omitempty"`
 	SQL    []Statement `json:"sql,omitempty"`
+	Advice string      `json:"advice,omitempty"`
 	Curl   string      `json:"curl,omitempty"`
 	// Recipe is stored, but is not part of the JSON. It has no Fast sequence.
 	Recipe Recipe `json:"-"`
@@ -50,7 +51,7 @@ type Slowest struct {
 
 // Finding returns the note as a finding without a twin, which is how explain, replay and the gate take it. The note must have an ID.
 func (n Note) Finding() Finding {
-	return Finding{ID: n.ID, Kind: n.Kind, Endpoint: n.Endpoint, Method: n.Method, Slow: *n.Slow, SQL: n.SQL, Curl: n.Curl, Recipe: n.Recipe}
+	return Finding{ID: n.ID, Kind: n.Kind, Endpoint: n.Endpoint, Method: n.Method, Slow: *n.Slow, SQL: n.SQL, Advice: n.Advice, Curl: n.Curl, Recipe: n.Recipe}
 }
 
 // Finding returns the request as a finding without a twin.

@@ -1,0 +1,71 @@
+// Package advice says what to do about a finding. Each piece of advice follows from evidence that
+// the finding holds, and a finding whose evidence points to no remedy gets none. It sends nothing.
+package advice
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/phrase"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// maxStatements get advice. The rest are still listed with the finding.
+const maxStatements = 2
+
+// For returns a few sentences, or nothing. frameworks are those that the app's agent names.
+func For(f result.Finding, frameworks []string) string {
+	terms := termsOf(frameworks)
+	var pieces []string
+	for _, s := range f.SQL {
+		piece := forStatement(s, terms)
+		if piece != "" && len(pieces) < maxStatements && !slices.Contains(pieces, piece) {
+			pieces = append(pieces, piece)
+		}
+	}
+	if len(pieces) > 0 {
+		return strings.Join(pieces, " ")
+	}
+	return forShape(f)
+}
+
+// forShape goes by how the cost follows the input.
+func forShape(f result.Finding) string {
+	g := f.Growth
+	switch {
+	case f.Kind == result.Regression:
+		return ""
+	case g != nil && (f.Kind == result.Superlinear || g.Law == "exponential"):
+		return forGrowth(f)
+	case g != nil && g.Law == result.Cliff && f.Method != nil && !f.Recipe.InSQL:
+		return fmt.Sprintf("The time jumps where %s reaches %s: look for what %s does only from there on, or keep %[1]s below that.",
+			g.Parameter, g.Threshold, phrase.Method(f.Method))
+	case f.Kind == result.Amplified && len(f.Parameters) > 0:
+		return fmt.Sprintf("The response is %s, and its twin's %s: limit or paginate what %s adds to it.",
+			phrase.Bytes(f.Slow.Bytes), phrase.Bytes(f.Fast.Bytes), phrase.List(f.Parameters))
+	}
+	return ""
+}
+
+func forGrowth(f result.Finding) string {
+	g, hotspot := f.Growth, f.Hotspot
+	growth := fmt.Sprintf("The time is %s in %s", g.Law, g.Parameter)
+	switch {
+	case hotspot == nil || f.Recipe.InSQL:
+		return growth + ": put an upper limit on it."
+	case hotspot.Package != "":
+		library := strings.TrimSpace(hotspot.Package + " " + hotspot.Version)
+		return fmt.Sprintf("%s, and goes to %s: put an upper limit on it before the call%s.", growth, library, at(f.Site))
+	}
+	return fmt.Sprintf("%s: change the algorithm of %s, or put an upper limit on %s.", growth, phrase.Method(hotspot), g.Parameter)
+}
+
+// at names a line by its file alone. The finding has the whole path.
+func at(site *result.Site) string {
+	if site == nil {
+		return ""
+	}
+	return fmt.Sprintf(" at %s:%d", path.Base(site.File), site.Line)
+}

@@ -1,0 +1,192 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/gaprof/gaprof/internal/phrase"
+	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sqltext"
+	"github.com/gaprof/gaprof/traces"
+)
+
+// statementWidth is what a statement gets where no screen limits it, and leastStatementWidth on a narrow one.
+const (
+	statementWidth      = 160
+	leastStatementWidth = 40
+)
+
+var diagnosisNames = map[string]string{
+	result.NoIndex: "no index", result.FullSort: "a sort of the whole table", result.DeepOffset: "a deep offset",
+	result.LeadingWildcard: "a leading wildcard", result.FullCount: "a count over all rows",
+}
+
+// SitePlace is Place for a line of the app.
+func SitePlace(site *result.Site) string {
+	return Place(&traces.Method{File: site.File, Line: site.Line})
+}
+
+// BriefStatement shows a statement by what matters.
+func BriefStatement(statement string) string { return sqltext.Brief(statement, statementWidth) }
+
+// Library names the library of a function, with its version. It is empty for the app's own.
+func Library(m *traces.Method) string { return strings.TrimSpace(m.Package + " " + m.Version) }
+
+// Hotspot returns a finding's hotspot, unless that is its method again, or only the driver of its statement.
+func Hotspot(f result.Finding) *traces.Method {
+	isMethod := f.Hotspot != nil && f.Method != nil && f.Hotspot.Name == f.Method.Name
+	if isMethod || f.Recipe.InSQL {
+		return nil
+	}
+	return f.Hotspot
+}
+
+// CallSite returns the app's line that leads to a finding's hotspot. Where the finding has statements, its Site is theirs.
+func CallSite(f result.Finding) *result.Site {
+	if len(f.SQL) > 0 {
+		return nil
+	}
+	return f.Site
+}
+
+// PlanSummary sets rows read against rows returned, and names the diagnoses.
+func PlanSummary(p result.Planned) string {
+	about := ""
+	if p.Estimated {
+		about = "about "
+	}
+	summary := "reads " + about + phrase.Count(int(p.RowsRead), "row") + " to return " + phrase.Number(p.RowsReturned)
+	var names []string
+	for _, d := range p.Diagnoses {
+		name := diagnosisNames[d.Kind]
+		if len(d.Columns) > 0 {
+			name += " (" + d.Table + ": " + strings.Join(d.Columns, ", ") + ")"
+		}
+		names = append(names, name)
+	}
+	if len(names) > 0 {
+		summary += ": " + strings.Join(names, "; ")
+	}
+	if p.Index == "" && p.IndexesTried > 0 {
+		summary += "; none of " + phrase.Number(p.IndexesTried) + " indexes tried would help"
+	}
+	return summary
+}
+
+// timesRun counts a statement's calls, and says how many more a cache took.
+func timesRun(s result.Statement) string {
+	if s.Cached > 0 {
+		return phrase.Sprintf("%d (and %d cached) ×", s.Calls, s.Cached)
+	}
+	return phrase.Number(s.Calls) + " ×"
+}
+
+// cause writes what is known of where a finding's time goes, and what to do.
+func (p *page) cause(f result.Finding, all bool) {
+	for i, s := range f.SQL {
+		if i == 0 || all {
+			p.statement(s, all)
+		}
+	}
+	if hotspot := Hotspot(f); hotspot != nil {
+		line := "    hotspot: " + phrase.Method(hotspot) + "  " + Place(hotspot)
+		if library := Library(hotspot); library != "" {
+			line = "    hotspot: " + phrase.Method(hotspot) + " in " + library
+		}
+		if site := CallSite(f); site != nil {
+			line += ", called at " + SitePlace(site)
+		}
+		p.wrapped(plain, line)
+	}
+	p.advice(f.Advice)
+}
+
+func (p *page) advice(advice string) {
+	if advice != "" {
+		p.wrapped(green, "    advice: "+advice)
+	}
+}
+
+func (p *page) statement(s result.Statement, all bool) {
+	before, width := "    "+timesRun(s)+" ", statementWidth
+	if p.Width > 0 {
+		width = max(leastStatementWidth, p.Width-len([]rune(before)))
+	}
+	p.line(plain, "%s%s", before, sqltext.Brief(s.Statement, width))
+	var facts []string
+	if s.Site != nil {
+		facts = append(facts, "at "+SitePlace(s.Site))
+	}
+	if s.Plan != "" {
+		facts = append(facts, PlanSummary(s.Planned))
+	}
+	if len(facts) > 0 {
+		p.wrapped(faint, "      "+strings.Join(facts, "; "))
+	}
+	if !all {
+		return
+	}
+	for line := range strings.Lines(s.Plan) {
+		p.line(faint, "        %s", strings.TrimSuffix(line, "\n"))
+	}
+	if s.Index != "" {
+		p.whole(plain, "      "+s.Index+";")
+	}
+}
+
+// wrapped adds an indented line, and breaks it between words to fit the screen.
+func (p *page) wrapped(style, text string) {
+	indent := text[:len(text)-len(strings.TrimLeft(text, " "))]
+	words := strings.Fields(text)
+	line := indent + words[0]
+	for _, word := range words[1:] {
+		if p.Width > 0 && len([]rune(line+" "+word)) > p.Width {
+			p.whole(style, line)
+			line = indent + " "
+		}
+		line += " " + word
+	}
+	p.whole(style, line)
+}
+
+// markdownPlan bounds a plan in a comment on a pull request, in characters.
+const markdownPlan = 1000
+
+func (m *markdown) cause(f result.Finding) {
+	if f.Advice != "" {
+		m.block("**Advice:** %s", prose(f.Advice))
+	}
+	if hotspot := Hotspot(f); hotspot != nil {
+		line := "Hotspot: " + code(phrase.Method(hotspot)) + " at " + code(Place(hotspot))
+		if library := Library(hotspot); library != "" {
+			line = "Hotspot: " + code(phrase.Method(hotspot)) + " in " + code(library)
+		}
+		if site := CallSite(f); site != nil {
+			line += ", called at " + code(SitePlace(site))
+		}
+		m.block("%s.", line)
+	}
+	for i, s := range f.SQL {
+		line := timesRun(s) + " " + code(BriefStatement(s.Statement))
+		if s.Site != nil {
+			line += " at " + code(SitePlace(s.Site))
+		}
+		m.block("%s", line)
+		if s.Plan != "" {
+			m.block("It %s.", prose(PlanSummary(s.Planned)))
+		}
+		if s.Plan != "" && i == 0 {
+			m.fenced("text", phrase.Clip(s.Plan, markdownPlan))
+		}
+		if s.Index != "" {
+			m.fenced("sql", s.Index+";")
+		}
+	}
+}
+
+func (m *markdown) fenced(language, text string) {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Clean(line)
+	}
+	m.block("%[1]s%[2]s\n%[3]s\n%[1]s", "``"+fence(text), language, strings.Join(lines, "\n"))
+}
