@@ -101,6 +101,16 @@ func TestHotspot(t *testing.T) {
 	}
 }
 
+func TestHotspotHasTheLineThatCallsIt(t *testing.T) {
+	var sum traces.Stacks
+	render, scan := &traces.Method{Name: "render", Library: true, Package: "md"}, &traces.Method{Name: "scan", Library: true, Package: "md"}
+	sum.AddFrames([]traces.Frame{{Method: &traces.Method{Name: "show"}, Line: 12}, {Method: render, Line: 70}, {Method: scan, Line: 5}}, time.Second, false)
+	cause := NewTable(1, usual).Blame(&Suspect{}, traces.Evidence{Profile: sum.Trace()}, traces.Evidence{})
+	if cause.Hotspot != scan || cause.Line.Method.Name != "show" || cause.Line.Line != 12 {
+		t.Errorf("got %+v", cause)
+	}
+}
+
 func TestSamplesMustCoverAFairPartOfTheGap(t *testing.T) {
 	cause := blameProfiles(map[string]int{"R h work": 20}, nil)
 	if near, far := cause.Covering(100*time.Millisecond), cause.Covering(time.Second); near.Method == nil || far.Method != nil || far.Unnamed != NotInSamples {

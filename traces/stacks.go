@@ -15,7 +15,9 @@ const maxNodes = 1 << 16
 type Stacks struct {
 	nodes    []Node
 	children map[edge]int32
-	path     []int32
+	// path and frames are buffers.
+	path   []int32
+	frames []Frame
 }
 
 type edge struct {
@@ -26,17 +28,30 @@ type edge struct {
 // Add adds a stack, outermost frame first, that stands for so much time. Recursion, indirect
 // too, is folded into the outermost frame of the method, so that the tree does not grow with the input.
 func (s *Stacks) Add(stack []*Method, d time.Duration, waiting bool) {
+	s.frames = s.frames[:0]
+	for _, m := range stack {
+		s.frames = append(s.frames, Frame{Method: m})
+	}
+	s.AddFrames(s.frames, d, waiting)
+}
+
+// AddFrames is Add for a stack that has the lines of its calls. A node keeps the line of its first sample.
+func (s *Stacks) AddFrames(stack []Frame, d time.Duration, waiting bool) {
 	if s.nodes == nil {
 		s.nodes, s.children = []Node{{Method: root, Parent: -1}}, map[edge]int32{}
 	}
 	s.path = append(s.path[:0], 0)
-	for _, m := range stack {
+	for i, frame := range stack {
+		m := frame.Method
 		// A library's frames recur in every filter chain and callback, and must not swallow the app's frames between them.
 		outer := slices.IndexFunc(s.path, func(at int32) bool { return s.nodes[at].Method.Name == m.Name })
 		if outer > 0 && (!m.Library || !slices.ContainsFunc(s.path[outer:], s.isApp)) {
 			s.path = s.path[:outer+1]
 		} else if child, ok := s.child(s.path[len(s.path)-1], m); ok {
 			s.path = append(s.path, child)
+			if i > 0 && s.nodes[child].Line == 0 {
+				s.nodes[child].Line = stack[i-1].Line
+			}
 		}
 	}
 	for _, at := range s.path {

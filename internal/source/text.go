@@ -1,10 +1,14 @@
 package source
 
 import (
+	"iter"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gaprof/gaprof/traces"
 )
 
 // maxSourceBytes is far more than a file that people write, and maxLine more than a line.
@@ -34,21 +38,49 @@ func Lines(file string) []string {
 // Indent counts the blanks at the start of a line.
 func Indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 
-// Looped returns the traces.Method.Looped of the function that starts at a line, counted from 1. It goes by indentation.
-func Looped(lines []string, first int) string {
-	if first < 1 || first > len(lines) {
-		return ""
+// body yields the numbers and the code of the lines of the function that starts at first, counted from 1. It goes by indentation.
+func body(lines []string, first int) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		if first < 1 || first > len(lines) {
+			return
+		}
+		depth := Indent(lines[first-1])
+		for i := first - 1; i < len(lines) && len(lines[i]) <= maxLine; i++ {
+			line := prose.ReplaceAllString(lines[i], "")
+			if strings.TrimSpace(line) == "" {
+				continue
+			}
+			hasEnded := i >= first && Indent(line) <= depth && !head.MatchString(line) && !strings.HasPrefix(strings.TrimSpace(lines[i-1]), "@")
+			if hasEnded || !yield(i+1, line) {
+				return
+			}
+		}
 	}
+}
+
+// CallLine returns the line on which the function that starts at first calls a library's, by that one's
+// own name or else by its library's. It returns 0 unless there is exactly one such line.
+func CallLine(lines []string, first int, callee *traces.Method) int {
+	for _, name := range []string{callee.Name[strings.LastIndex(callee.Name, ".")+1:], path.Base(callee.Package)} {
+		use := regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(name) + `(\.\w+)*\(`)
+		var found []int
+		for number, line := range body(lines, first) {
+			if use.MatchString(line) {
+				found = append(found, number)
+			}
+		}
+		if len(found) == 1 && name != "." {
+			return found[0]
+		}
+	}
+	return 0
+}
+
+// Looped returns the traces.Method.Looped of the function that starts at a line, counted from 1.
+func Looped(lines []string, first int) string {
 	var names []string
-	depth, loopDepth := Indent(lines[first-1]), -1
-	for i := first - 1; i < len(lines) && len(lines[i]) <= maxLine; i++ {
-		line := prose.ReplaceAllString(lines[i], "")
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		if i >= first && Indent(line) <= depth && !head.MatchString(line) && !strings.HasPrefix(strings.TrimSpace(lines[i-1]), "@") {
-			break
-		}
+	loopDepth := -1
+	for _, line := range body(lines, first) {
 		if Indent(line) <= loopDepth {
 			loopDepth = -1
 		}

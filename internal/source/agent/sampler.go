@@ -69,11 +69,7 @@ func addSamples(sum *traces.Stacks, reply []byte, methods *methodSet) bool {
 	d := &decoder{rest: reply, methods: methods}
 	for len(d.rest) > 0 {
 		spent, waiting := time.Duration(d.number()), d.below(2) == 1
-		var stack []*traces.Method
-		for _, frame := range d.stack() {
-			stack = append(stack, frame.Method)
-		}
-		sum.Add(stack, spent, waiting)
+		sum.AddFrames(d.stack(), spent, waiting)
 	}
 	return !d.failed
 }

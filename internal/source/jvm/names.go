@@ -30,7 +30,13 @@ var (
 	// compiled matches the folders in which build tools put an app's own classes, and dependency those of the jars it needs.
 	compiled   = regexp.MustCompile(`/classes[/!]|\.java$`)
 	dependency = regexp.MustCompile(`BOOT-INF/lib/|/\.m2/|/\.gradle/|/\.ivy2/`)
+	// artifact captures the name and the version of the innermost jar of an origin.
+	artifact = regexp.MustCompile(`/([^/]+?)-(\d[^/]*)\.jar[!/]*$`)
+	platform = regexp.MustCompile(`^(java|jdk|sun|com\.sun)\.`)
 )
+
+// packageDepth parts of a package name a project, as in com.fasterxml.jackson.
+const packageDepth = 3
 
 // namer makes methods of the frames of one app.
 type namer struct {
@@ -68,7 +74,26 @@ func (n namer) method(e event) *traces.Method {
 		m.Within = e.Class + "." + match[1] + match[2]
 	}
 	m.Library = n.frames.IsLibrary(m.Name, m.File, n.isLibrary(e.Class, e.Origin))
+	if m.Library {
+		m.Package, m.Version = library(e.Class, e.Origin)
+	}
 	return m
+}
+
+// library names the library of a class after its jar. Where that may be the app's
+// own fat jar, it is named after its package. The JDK is no library in this sense.
+func library(class, origin string) (name, version string) {
+	if origin == "" || strings.HasPrefix(origin, "jrt:") || platform.MatchString(class) {
+		return "", ""
+	}
+	if match := artifact.FindStringSubmatch(origin); match != nil {
+		firstWord, _, _ := strings.Cut(strings.ToLower(match[1]), "-")
+		if dependency.MatchString(origin) || strings.Contains(class, "."+firstWord) {
+			return match[1], match[2]
+		}
+	}
+	parts := strings.Split(class, ".")
+	return strings.Join(parts[:min(len(parts)-1, packageDepth)], "."), ""
 }
 
 // isLibrary guesses from a class's name and from the URL that it was loaded from.

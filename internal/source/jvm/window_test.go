@@ -90,6 +90,19 @@ func TestLibraries(t *testing.T) {
 	}
 }
 
+func TestLibrariesAreNamedByTheirJars(t *testing.T) {
+	for _, c := range []struct{ class, origin, want string }{
+		{"com.google.common.base.Splitter", "jar:file:/shop-1.0.jar!/BOOT-INF/lib/guava-32.1.2-jre.jar!/", "guava 32.1.2-jre"},
+		{"com.fasterxml.jackson.databind.ObjectMapper", "file:/opt/lib/jackson-databind-2.15.0.jar", "jackson-databind 2.15.0"},
+		{"com.fasterxml.jackson.databind.ObjectMapper", "file:/opt/shop-1.0.jar", "com.fasterxml.jackson "},
+		{"java.util.HashMap", "", " "},
+	} {
+		if m := (namer{}).method(event{Class: c.class, Name: "run", Origin: c.origin}); m.Package+" "+m.Version != c.want {
+			t.Errorf("%+v: got %+v", c, m)
+		}
+	}
+}
+
 func TestNames(t *testing.T) {
 	for name, within := range map[string]string{"lambda$total$3": "a.Cart.total", "$anonfun$total$1": "a.Cart.total", "total$lambda$0": "a.Cart.total", "total": ""} {
 		if m := (namer{}).method(event{Class: "a.Cart", Name: name}); m.Within != within || m.File != "a/Cart.java" {

@@ -134,6 +134,10 @@
       } catch {
         return process.cwd();
       }
+      // A script that only loads one installed package starts that one.
+      const loaded = process.mainModule?.children ?? [];
+      const isLauncher = loaded.length === 1 && loaded[0].filename.includes('node_modules') && !/=>|\bfunction\b/.test(this.read(main));
+      if (isLauncher) main = loaded[0].filename;
       for (let folder = path.dirname(main); folder !== path.dirname(folder); folder = path.dirname(folder)) {
         if (fs.existsSync(path.join(folder, 'package.json'))) return folder;
       }

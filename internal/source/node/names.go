@@ -35,6 +35,8 @@ type names struct {
 	scripts map[string]script
 	// versions has the version of each package, by its folder.
 	versions map[string]string
+	// files has the whole path of each of the app's methods.
+	files map[*traces.Method]string
 }
 
 // Names returns a function that names the frames which the hook of `gaprof exec` reports, as the sampler would.
@@ -49,7 +51,10 @@ func Names(layout source.Layout) func(name, file string, line, column int) *trac
 }
 
 func newNames(home string, frames source.Frames) *names {
-	return &names{home: strings.TrimSuffix(filePath(home), "/") + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{}, versions: map[string]string{}}
+	return &names{
+		home: strings.TrimSuffix(filePath(home), "/") + "/", frames: frames, methods: map[frame]*traces.Method{}, scripts: map[string]script{},
+		versions: map[string]string{}, files: map[*traces.Method]string{},
+	}
 }
 
 // isFamily reports whether a file's package is in the scope of an installed app, as @acme/db is for acme and for @acme/server.
@@ -101,11 +106,13 @@ func (n *names) method(f frame, read func(file string) string) *traces.Method {
 		m.Package, m.Version = n.packageOf(file, read)
 	}
 	if !m.Library {
+		n.files[m] = file
 		if _, ok := n.scripts[file]; !ok {
 			n.scripts[file] = strings.Split(read(file), "\n")
 		}
 		var within string
-		if name, within = n.scripts[file].name(name, f.LineNumber, f.ColumnNumber); within != "" {
+		name, within = n.scripts[file].name(name, f.LineNumber, f.ColumnNumber)
+		if within != "" {
 			m.Within = module + within
 		}
 		m.Helper, m.Looped = sleeper.MatchString(name), source.Looped(n.scripts[file], m.Line)
@@ -114,6 +121,11 @@ func (n *names) method(f frame, read func(file string) string) *traces.Method {
 	m.Name = module + cmp.Or(name, "(anonymous)")
 	n.methods[f] = m
 	return m
+}
+
+// callLine returns the line on which one of the app's functions calls a library's, or 0.
+func (n *names) callLine(caller, callee *traces.Method) int {
+	return source.CallLine(n.scripts[n.files[caller]], caller.Line, callee)
 }
 
 // relative leaves out the part of a path that differs between two deployments.

@@ -136,7 +136,7 @@ func (s *sampler) trace(ctx context.Context) error {
 		})
 	})
 	for id, w := range s.open {
-		s.Keep(id, line.trace(r.clock(w.begin), r.clock(w.end)))
+		s.Keep(id, source.LocateCalls(line.trace(r.clock(w.begin), r.clock(w.end)), s.names.callLine))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"golang.org/x/mod/module"
 
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
@@ -63,12 +64,27 @@ func (c *code) method(f *profile.Function) *traces.Method {
 		if outer := closure.ReplaceAllString(f.Name, ""); outer != f.Name {
 			m.Within = outer
 		}
+		if m.Library && module != "" {
+			m.Package, m.Version = library(module)
+		}
 		if !m.Library && path.Ext(f.Filename) == ".go" {
 			m.Looped = source.Looped(source.Lines(f.Filename), m.Line)
 		}
 		c.methods[f.Name] = m
 	}
 	return m
+}
+
+// library returns the path and the version of a module, from its folder in the module cache.
+func library(folder string) (name, version string) {
+	if _, cached, ok := strings.Cut(folder, "/pkg/mod/"); ok {
+		folder = cached
+	}
+	name, version, _ = strings.Cut(strings.TrimSuffix(folder, "/"), "@")
+	if unescaped, err := module.UnescapePath(name); err == nil {
+		name = unescaped
+	}
+	return name, version
 }
 
 // file leaves out the folders of the machine that built the app.

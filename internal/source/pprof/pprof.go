@@ -73,7 +73,7 @@ func (s *sampler) End(ctx context.Context, id uint64) error {
 	s.open = nil
 	samples, err := w.finish(ctx)
 	if err == nil {
-		s.Keep(id, s.code.sum(samples))
+		s.Keep(id, source.LocateCalls(s.code.sum(samples), w.callLine))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gaprof/gaprof/internal/clock"
+	"github.com/gaprof/gaprof/traces"
 )
 
 const (
@@ -79,6 +80,40 @@ type window struct {
 	cancel      context.CancelFunc
 	stop        chan struct{}
 	work, waits []sample
+	// lines has the time that was spent under each line of each call from one function to another.
+	lines map[call]map[int]int64
+}
+
+// call is a caller and its callee, by name.
+type call [2]string
+
+// noteLines adds a sample of CPU time to the lines of its calls.
+func (w *window) noteLines(s *profile.Sample, nanos int64) {
+	callee := ""
+	for _, location := range s.Location {
+		for _, line := range location.Line {
+			if line.Function == nil {
+				continue
+			}
+			c := call{line.Function.Name, callee}
+			if w.lines[c] == nil {
+				w.lines[c] = map[int]int64{}
+			}
+			w.lines[c][int(line.Line)] += nanos
+			callee = line.Function.Name
+		}
+	}
+}
+
+// callLine returns the line under which most of a call's time was spent, or 0.
+func (w *window) callLine(caller, callee *traces.Method) (busiest int) {
+	lines := w.lines[call{caller.Name, callee.Name}]
+	for line, nanos := range lines {
+		if nanos > lines[busiest] {
+			busiest = line
+		}
+	}
+	return busiest
 }
 
 // watch returns once a CPU profile of ours is being taken. It waits for one of someone else's to end.
@@ -102,7 +137,7 @@ func (s *sampler) tryToWatch(ctx context.Context) (*window, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &window{stop: make(chan struct{})}
+	w := &window{stop: make(chan struct{}), lines: map[call]map[int]int64{}}
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.group, ctx = errgroup.WithContext(ctx)
 	w.group.Go(func() error { return w.profile(ctx, s) })
@@ -144,7 +179,9 @@ func (w *window) profile(ctx context.Context, s *sampler) error {
 			return err
 		}
 		for _, each := range p.Sample {
-			w.work = append(w.work, sample{stackOf(each), time.Duration(each.Value[len(each.Value)-1]), false})
+			nanos := each.Value[len(each.Value)-1]
+			w.work = append(w.work, sample{stackOf(each), time.Duration(nanos), false})
+			w.noteLines(each, nanos)
 		}
 	}
 	return nil

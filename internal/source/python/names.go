@@ -17,11 +17,6 @@ var (
 	// installed and standard capture a file's path below the root of its packages.
 	installed = regexp.MustCompile(`^.*/(?:site|dist)-packages/(.+)`)
 	standard  = regexp.MustCompile(`^.*/(?:lib(?:64)?/python\d[\d.]*t?|Lib)/(.+)`)
-	// launched captures the package that an argument starts: a console script, package.module:app, or an installed file.
-	launched = regexp.MustCompile(`(?:^|/)(?:bin|Scripts)/(\w+)[\w.-]*$|^([A-Za-z_]\w*)[\w.]*:[A-Za-z_]|-packages/(\w+)`)
-	// servers start apps, and are none.
-	servers = strings.Fields("gunicorn uvicorn hypercorn daphne waitress granian uwsgi twistd twisted flask fastapi django quart sanic litestar aiohttp " +
-		"tornado bottle cherrypy cheroot gevent pserve opentelemetry ddtrace newrelic debugpy coverage")
 	// scope and block match the lines that open an indented part, with a name and without.
 	scope = regexp.MustCompile(`^\s*(class|def|async\s+def)\s+(\w+)`)
 	block = regexp.MustCompile(`^\s*(if|elif|else|try|except|finally|with|for|while)\b.*:\s*$`)
@@ -39,6 +34,8 @@ type namer struct {
 	// layout takes the place of packages, if it is known.
 	layout  source.Layout
 	methods map[frame]*traces.Method
+	// files has the whole path of each method.
+	files map[*traces.Method]string
 	// sites has the distributions in each folder of installed packages.
 	sites map[string]map[string]distribution
 }
@@ -46,7 +43,7 @@ type namer struct {
 // Names returns a function that names the frames which the hook of `gaprof exec` reports, as the sampler would.
 // It is given a function's bare name and first line. A template has no name, and is named by its file.
 func Names(layout source.Layout) func(name, file string, first int) *traces.Method {
-	n := newNamer(nil, "", source.Frames{})
+	n := newNamer(nil, nil, "", source.Frames{})
 	n.adopt(layout)
 	return func(name, file string, first int) *traces.Method {
 		return n.method(frame{Name: name, File: file, Line: first})
@@ -60,20 +57,11 @@ func (n *namer) adopt(layout source.Layout) {
 	}
 }
 
-func newNamer(command []string, dir string, frames source.Frames) *namer {
-	n := &namer{dir: filepath.ToSlash(dir), frames: frames, methods: map[frame]*traces.Method{}, sites: map[string]map[string]distribution{}}
-	for i := 1; i < len(command); i++ {
-		var name string
-		if command[i-1] == "-m" {
-			name, _, _ = strings.Cut(command[i], ".")
-		} else if match := launched.FindStringSubmatch(filepath.ToSlash(command[i])); match != nil {
-			name = strings.Join(match[1:], "")
-		}
-		if name != "" && !slices.Contains(servers, name) {
-			n.packages = append(n.packages, name)
-		}
+func newNamer(command, environ []string, dir string, frames source.Frames) *namer {
+	return &namer{
+		dir: filepath.ToSlash(dir), packages: startedPackages(command, environ, dir), frames: frames,
+		methods: map[frame]*traces.Method{}, files: map[*traces.Method]string{}, sites: map[string]map[string]distribution{},
 	}
-	return n
 }
 
 // absolute resolves a file as the app would.
@@ -99,7 +87,8 @@ func (n *namer) method(f frame) *traces.Method {
 		lines := source.Lines(file)
 		m.Looped = source.Looped(lines, f.Line)
 		if outer, isFunction := enclosing(lines, f.Line); outer != "" {
-			if m.Name = module + outer + "." + f.Name; isFunction {
+			m.Name = module + outer + "." + f.Name
+			if isFunction {
 				m.Within = module + outer
 			}
 		}
@@ -108,15 +97,25 @@ func (n *namer) method(f frame) *traces.Method {
 	}
 	m.Library = n.frames.IsLibrary(m.Name, file, guess)
 	if m.Library && installed.MatchString(file) {
-		site := strings.TrimSuffix(file, short)
-		if n.sites[site] == nil {
-			n.sites[site] = distributions(site)
-		}
-		d := n.sites[site][topPackage(short)]
+		d := n.distributionsBeside(file, short)[topPackage(short)]
 		m.Package, m.Version = cmp.Or(d.name, topPackage(short)), d.version
 	}
-	n.methods[f] = m
+	n.methods[f], n.files[m] = m, file
 	return m
+}
+
+// callLine returns the line on which one of the app's functions calls a library's, or 0.
+func (n *namer) callLine(caller, callee *traces.Method) int {
+	return source.CallLine(source.Lines(n.files[caller]), caller.Line, callee)
+}
+
+// distributionsBeside returns those of the folder that has an installed file, given also by its path below that folder.
+func (n *namer) distributionsBeside(file, short string) map[string]distribution {
+	site := strings.TrimSuffix(file, short)
+	if n.sites[site] == nil {
+		n.sites[site] = distributions(site)
+	}
+	return n.sites[site]
 }
 
 // locate returns a file's path as its module is named, and guesses whether it is a library's.
@@ -125,9 +124,12 @@ func (n *namer) locate(file string) (short string, isLibrary bool) {
 		if len(n.layout.Own) > 0 {
 			return match[1], !source.IsWithin(file, n.layout.Own[1:]...)
 		}
-		top := topPackage(match[1])
-		// By custom, an app's plug-ins start with its name.
-		return match[1], !slices.ContainsFunc(n.packages, func(name string) bool { return strings.HasPrefix(top+"_", name+"_") })
+		top, all := topPackage(match[1]), n.distributionsBeside(file, match[1])
+		// The app is all that was installed with a started package. By custom, its plug-ins start with that name.
+		isApps := func(name string) bool {
+			return strings.HasPrefix(top+"_", name+"_") || (all[name].name != "" && all[name] == all[top])
+		}
+		return match[1], !slices.ContainsFunc(n.packages, isApps)
 	}
 	if match := standard.FindStringSubmatch(file); match != nil {
 		return match[1], true

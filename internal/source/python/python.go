@@ -64,6 +64,7 @@ func attach(ctx context.Context, p *process.Process, frames source.Frames, layou
 	// Each is only a help in finding py-spy and in naming methods.
 	program, _ := p.ExeWithContext(ctx)
 	command, _ := p.CmdlineSliceWithContext(ctx)
+	environ, _ := p.EnvironWithContext(ctx)
 	dir, _ := p.CwdWithContext(ctx)
 	spy, err := findSpy(int(p.Pid), filepath.Dir(program))
 	if err == nil {
@@ -72,7 +73,7 @@ func attach(ctx context.Context, p *process.Process, frames source.Frames, layou
 	if err != nil {
 		return nil, err
 	}
-	s := &sampler{spy: spy, namer: newNamer(command, dir, frames)}
+	s := &sampler{spy: spy, namer: newNamer(command, environ, dir, frames)}
 	s.namer.adopt(layout)
 	return s, nil
 }
@@ -129,7 +130,7 @@ func (s *sampler) End(ctx context.Context, id uint64) error {
 	}
 	active, err := read(ctx, s.active, s.namer)
 	if err == nil {
-		s.Keep(id, sum(all, active, s.rests))
+		s.Keep(id, source.LocateCalls(sum(all, active, s.rests), s.namer.callLine))
 	}
 	return err
 }

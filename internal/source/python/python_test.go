@@ -109,11 +109,11 @@ func TestLibraries(t *testing.T) {
 		{"python /env/bin/gunicorn wiki.wsgi:app", site + "gunicorn/workers/sync.py", "gunicorn.workers.sync.f", true},
 		{"python -m flask run", site + "flask_login/utils.py", "flask_login.utils.f", true},
 	} {
-		if m := newNamer(strings.Fields(c.command), "/srv", source.Frames{}).method(frame{Name: "f", File: c.file, Line: 1}); m.Name != c.name || m.Library != c.library {
+		if m := newNamer(strings.Fields(c.command), nil, "/srv", source.Frames{}).method(frame{Name: "f", File: c.file, Line: 1}); m.Name != c.name || m.Library != c.library {
 			t.Errorf("%+v: got %+v", c, m)
 		}
 	}
-	if newNamer(nil, "/srv", source.Frames{App: []string{"wiki"}}).method(frame{Name: "f", File: site + "wiki/views.py", Line: 1}).Library {
+	if newNamer(nil, nil, "/srv", source.Frames{App: []string{"wiki"}}).method(frame{Name: "f", File: site + "wiki/views.py", Line: 1}).Library {
 		t.Error("traces.app was not heeded")
 	}
 }
@@ -170,7 +170,7 @@ if DEBUG:
 		{Name: "get", File: "views.py", Line: 15}:     {"views.get", ""},
 		{Name: "get", File: "views.py", Line: 99}:     {"views.get", ""},
 	} {
-		if m := newNamer(nil, dir, source.Frames{}).method(f); m.Name != want[0] || m.Within != want[1] {
+		if m := newNamer(nil, nil, dir, source.Frames{}).method(f); m.Name != want[0] || m.Within != want[1] {
 			t.Errorf("%v: got %+v", f, m)
 		}
 	}
@@ -178,7 +178,7 @@ if DEBUG:
 
 func TestGarbledProfilesAreErrors(t *testing.T) {
 	for _, profile := range []string{"", `{"profiles":[{"samples":[[0]]}]}`, `{"profiles":[{"samples":[[-1]]}]}`} {
-		if _, err := parse([]byte(profile), newNamer(nil, "", source.Frames{})); err == nil {
+		if _, err := parse([]byte(profile), newNamer(nil, nil, "", source.Frames{})); err == nil {
 			t.Errorf("%q passed for a profile", profile)
 		}
 	}
