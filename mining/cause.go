@@ -45,7 +45,7 @@ type Cause struct {
 	Path []*traces.Method
 	// Sampled says that only samples name Method, so that no exact evidence has its time.
 	Sampled bool
-	// Hotspot is the deepest function that spends most of the extra time, in a library or not. It is nil without a call tree.
+	// Hotspot is the deepest function that spends most of the extra time, in a library or not. It may be nil.
 	Hotspot *traces.Method
 	// Line is where the app runs the first of SQL, or else calls Hotspot. Its Method is nil if there is no such place.
 	Line traces.Frame
@@ -92,16 +92,24 @@ func isBetter(sampled, exact Cause, slow traces.Evidence) bool {
 		return exact.Method == nil && !exact.InSQL
 	case slow.Trace == nil && exact.InSQL:
 		// The app works for each of the repeated statements too. Time elsewhere is another cause.
-		return !slices.ContainsFunc(exact.SQL, func(s traces.Statement) bool { return s.HasCaller(sampled.Method) })
+		return !slices.ContainsFunc(exact.SQL, sampled.leadsTo)
 	}
 	// A tree of spans, or of a build that leaves libraries out, often ends at the handler.
 	return !exact.InSQL && !exact.RoundTrips && len(exact.Path) <= 1
 }
 
+// leadsTo reports whether the samples' time lies on the way to a statement: on the very line, where they know theirs.
+func (c Cause) leadsTo(s traces.Statement) bool {
+	if c.Line.Line == 0 {
+		return s.HasCaller(c.Method)
+	}
+	return slices.ContainsFunc(s.Callers, func(f traces.Frame) bool { return placeOf(f) == placeOf(c.Line) })
+}
+
 // NeedsProfile reports whether samples of the two requests could add to a cause that was blamed without them.
 func (c Cause) NeedsProfile(s *Suspect) bool {
-	isInTree := c.Hotspot != nil
-	return s.Site == "" && (!isInTree || !c.InSQL)
+	isOutsideSites := s.Method == nil
+	return s.Site == "" && (isOutsideSites || !c.InSQL)
 }
 
 // Covering returns the cause, unless it rests on samples that show too little of the gap in latency between the two requests.

@@ -8,8 +8,12 @@ import (
 	"github.com/gaprof/gaprof/traces"
 )
 
-// leastExcess, in milliseconds, puts a request in the slow cluster.
-const leastExcess = 1
+const (
+	// leastExcess, in milliseconds, puts a request in the slow cluster.
+	leastExcess = 1
+	// maxTypical requests of a suspect that is always slow are offered as its cases. One is enough, unless it is fast when sent again.
+	maxTypical = 3
+)
 
 // Suspect is a method that some requests to one endpoint make slow, or that is slow on all of them.
 type Suspect struct {
@@ -32,12 +36,15 @@ type Suspect struct {
 // Case is a request in which a suspect was slow.
 type Case struct {
 	*Row
-	// Cost is the method's time in it.
-	Cost time.Duration
+	// Cost is the suspect's in it, as Table.Cost gives it. Spent is the time that was measured, which for a call site may be less.
+	Cost, Spent time.Duration
 	// Counted says that the time is no stall of the machine: the method was blocked, or did more work than ever when it was quick.
 	Counted bool
 	// SQL is a call site's most expensive statement. For any other suspect it is the row's.
 	SQL string
+
+	// isSpike says that this statement, run about as often, has also been quick.
+	isSpike bool
 }
 
 // column is one method's time in the rows of one endpoint. Rows without an entry spent none.
@@ -54,9 +61,9 @@ type entry struct {
 	// first is the time when first sent, and least the lesser of that and the repeat's.
 	first, least float64
 	counted      bool
-	// For a call site, trips is what its executions count for, and heaviest its most expensive cell.
-	trips    float64
-	heaviest cell
+	// For a call site, trips is what its executions count for, spent what they took, and heaviest its most expensive cell.
+	trips, spent float64
+	heaviest     cell
 	// shadowed says that a caller's excess in the same request is at least twice this.
 	shadowed bool
 }
@@ -113,7 +120,7 @@ func (e *entry) note(c cell, of *context) {
 		e.counted = e.counted || (c.ms > leastExcess && float64(c.work) >= 2*of.quickWork)
 		return
 	}
-	e.trips += float64(c.work)
+	e.trips, e.spent = e.trips+float64(c.work), e.spent+float64(c.spent)
 	if c.ms >= e.heaviest.ms {
 		e.heaviest = c
 	}
@@ -225,7 +232,7 @@ func (t *Table) suspect(col *column) *Suspect {
 		}
 		if t.threshold.Separates(c.Cost, s.Baseline) {
 			s.Cases = append(s.Cases, c)
-		} else if len(typical) < 3 && c.Cost >= s.Baseline {
+		} else if len(typical) < maxTypical && t.isTypical(s, c, e) {
 			typical = append(typical, c)
 		}
 	}
@@ -238,13 +245,29 @@ func (t *Table) suspect(col *column) *Suspect {
 	return s
 }
 
+// isTypical reports whether a case shows what a suspect costs whatever the input.
+func (t *Table) isTypical(s *Suspect, c Case, e entry) bool {
+	switch {
+	case c.Cost < s.Baseline:
+		return false
+	case s.Site != "": // Loops reports a count that is always high
+		return e.trips < leastLoop*milliseconds(roundTrip)
+	case s.Method == nil && !t.traced: // a request that its statements make slow shows those instead
+		return 2*c.Cost >= c.Served
+	}
+	return true
+}
+
 func (t *Table) caseOf(col *column, e entry) Case {
 	row := t.rows[col.endpoint][e.row]
-	if col.method.site == "" {
-		return Case{row, duration(e.first), e.counted, row.SQL}
+	c := Case{Row: row, Cost: duration(e.first), Spent: duration(e.first), Counted: e.counted, SQL: row.SQL}
+	if col.method.site != "" {
+		heaviest := &t.graph.contexts[e.heaviest.context]
+		c.Spent, c.SQL = min(duration(e.spent), row.Served), heaviest.statement.Text
+		c.Counted = t.threshold.Separates(duration(e.trips), duration(col.baseline))
+		c.isSpike = !c.Counted && t.threshold.Separates(duration(float64(e.heaviest.ms)), heaviest.fastest.time)
 	}
-	isCounted := t.threshold.Separates(duration(e.trips), duration(col.baseline))
-	return Case{row, duration(e.first), isCounted, t.graph.contexts[e.heaviest.context].statement.Text}
+	return c
 }
 
 // peak is the mean of the three largest values, or of fewer if there are no more.

@@ -135,6 +135,7 @@ func (t *Table) analyseRows() Analysis {
 		a.Slow, a.Fast = a.Slow+len(slow), a.Fast+len(rows)-len(slow)
 		a.Clusters = append(a.Clusters, split(rows, slow))
 	}
+	a.Suspects = t.withoutPauses(a.Suspects)
 	signals = slices.DeleteFunc(signals, func(s *signal) bool { return s.method == t.graph.none })
 	for _, s := range signals {
 		s.peak = peak(s.excess)

@@ -3,6 +3,7 @@ package mining
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -181,7 +182,12 @@ func (t *Table) siteCells(endpoint int, m traces.Measurement) []cell {
 		c := &cells[places[id]]
 		c.ms += float32(milliseconds(tripCost(s)))
 		c.work += float32(milliseconds(countedCost(s)))
+		c.spent += float32(milliseconds(s.Time))
 		rest -= s.Time
+	}
+	for _, c := range cells[1:] {
+		fastest := &t.graph.contexts[c.context].fastest
+		fastest.time = min(cmp.Or(fastest.time, math.MaxInt64), duration(float64(c.ms)))
 	}
 	cells[0].ms = float32(milliseconds(max(rest, 0)))
 	return cells
@@ -242,7 +248,7 @@ func (t *Table) blameSites(s *Suspect, slow, fast traces.Evidence) Cause {
 	cause.Repeated = 2*all[blamed].countedExtra() >= all[blamed].extra() || isLoop(all[blamed])
 	cause.RoundTrips = cause.Repeated
 	if frames := cause.SQL[0].Callers; len(frames) > 0 {
-		cause.Method, cause.Line, cause.Unnamed = frames[0].Method, frames[0], ""
+		cause.Method, cause.Hotspot, cause.Line, cause.Unnamed = frames[0].Method, frames[0].Method, frames[0], ""
 		for _, frame := range slices.Backward(frames) {
 			cause.Path = append(cause.Path, frame.Method)
 		}

@@ -119,6 +119,31 @@ func TestAPauseInOneStatementOfALongPageIsNoSuspect(t *testing.T) {
 	}
 }
 
+func TestPausesThatFallIntoManyStatementsAreNoSuspects(t *testing.T) {
+	// with is a page of twelve statements, of which one takes so long.
+	with := func(slow int, ms float64, text string) traces.Measurement {
+		var all []traces.Statement
+		for i := range 12 {
+			all = append(all, ran("SELECT * FROM a", 1, 1, fmt.Sprint("layout:", i)))
+		}
+		all[slow].Time, all[slow].Text = duration(ms), all[slow].Text+text
+		return page(100+ms, all...)
+	}
+	table := tableOf(with(0, 1, ""))
+	for i := range pausingSites - 1 {
+		add(table, 0, with(i, 40, ""))
+	}
+	if suspects, sites := varying(table); len(suspects) != pausingSites-1 {
+		t.Errorf("a few slow statements gave %s", sites)
+	}
+	for _, m := range []traces.Measurement{with(8, 200, ""), with(9, 40, " ORDER BY b"), with(10, 40, ""), with(10, 40, ""), with(10, 40, "")} {
+		add(table, 0, m)
+	}
+	if _, sites := varying(table); sites != "[layout:8][layout:9][layout:10]" {
+		t.Errorf("got %s, want the long one, the new statement, and the one that recurs", sites)
+	}
+}
+
 func TestASiteCostsNoMoreThanItsRequest(t *testing.T) {
 	if _, sites := varying(tableOf(page(2), page(4, ran("SELECT * FROM tags", 100, 1, "index:9")))); sites != "" {
 		t.Errorf("got %s", sites)
@@ -168,6 +193,36 @@ func TestTimeOutsideStatementsIsNamedByProfilesOrByALoop(t *testing.T) {
 		if got := summary(table.Blame(suspects[len(suspects)-1], slow.Evidence, fast.Evidence)); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestWorkOnAnotherLineThanALoopIsAnotherCause(t *testing.T) {
+	for line, want := range map[int]string{20: "links:7, 100 x issues, repeated", 18: "markup:18"} {
+		slow, fast := page(1200, ran("SELECT * FROM issues", 100, 40, "links:7 markup:20")), page(280)
+		var sum traces.Stacks
+		sum.AddFrames([]traces.Frame{{Method: &traces.Method{Name: "markup"}, Line: line}, {Method: &traces.Method{Name: "html", Library: true}}}, time.Second, false)
+		slow.Profile = sum.Trace()
+		if got := summary(tableOf(fast, slow).Blame(&Suspect{}, slow.Evidence, fast.Evidence)); got != want {
+			t.Errorf("on line %d: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+func TestWhatIsAlwaysSlow(t *testing.T) {
+	report, authors := ran("SELECT * FROM reports", 1, 40, "index:7"), ran("SELECT * FROM authors", 25, 5, "row:3")
+	table := NewTable(1, usual)
+	add(table, 0, page(2100, report, authors, ran("SELECT * FROM texts", 1, 2000, "search:9")))
+	for range 10 {
+		add(table, 0, page(100, report, authors))
+	}
+	var got []string
+	for _, s := range table.Analyse().Suspects {
+		if s.Constant {
+			got = append(got, fmt.Sprintf("[%s] in %v", s.Site, s.Cases[0].Time))
+		}
+	}
+	if want := []string{"[] in 100ms", "[index:7] in 100ms"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -78,6 +78,8 @@ type cell struct {
 	// work is the context's calls and loops, or infinite if it spent its time blocked.
 	// For a call site it is the milliseconds that its executions count for.
 	work float32
+	// spent is a call site's measured time, which ms may exceed.
+	spent float32
 }
 
 // Request returns the row's request.
@@ -150,7 +152,7 @@ func (t *Table) cells(endpoint int, m traces.Measurement, learn bool) []cell {
 	var cells []cell
 	for i, node := range slices.Backward(m.Trace.Nodes) {
 		if self[i] >= leastCell {
-			cells = append(cells, cell{t.buffer[i], float32(milliseconds(self[i])), float32(effort(node, self[i]))})
+			cells = append(cells, cell{context: t.buffer[i], ms: float32(milliseconds(self[i])), work: float32(effort(node, self[i]))})
 		} else if node.Parent >= 0 {
 			self[node.Parent] += self[i]
 		}

@@ -73,6 +73,19 @@ func (s *Stacks) child(parent int32, m *Method) (int32, bool) {
 	return at, ok
 }
 
+// Paths returns the stack of each node as AddFrames takes it: outermost first, and without the root.
+func (t *Trace) Paths() [][]Frame {
+	paths := make([][]Frame, len(t.Nodes))
+	for i := 1; i < len(t.Nodes); i++ {
+		node := t.Nodes[i]
+		paths[i] = slices.Concat(paths[node.Parent], []Frame{{Method: node.Method}})
+		if caller := len(paths[i]) - 2; caller >= 0 {
+			paths[i][caller].Line = node.Line
+		}
+	}
+	return paths
+}
+
 // Trace returns the sum. With no samples, it is a root that took no time.
 func (s *Stacks) Trace() *Trace {
 	s.Add(nil, 0, false)

@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,5 +27,14 @@ func TestStacksFoldRecursion(t *testing.T) {
 		if last := nodes[len(nodes)-1]; strings.Join(names, " ") != want || last.Time != time.Second || last.Wait != time.Second || nodes[0].Time != time.Second {
 			t.Errorf("%s: got %v, ending in %+v", stack, names, last)
 		}
+	}
+}
+
+func TestPathsKeepTheLinesOfCalls(t *testing.T) {
+	stack := []Frame{{&Method{Name: "a"}, 3}, {&Method{Name: "b"}, 7}, {&Method{Name: "c"}, 0}}
+	var sum Stacks
+	sum.AddFrames(stack, time.Second, false)
+	if got := sum.Trace().Paths()[3]; !slices.Equal(got, stack) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -109,7 +109,7 @@ func (p *Prover) replay(w *witness, seq workload.Sequence) bool {
 // fastWhenResent is the verdict on a case whose extra time did not come again. What remains may be slow for every input.
 func (p *Prover) fastWhenResent(w *witness) verdict {
 	v := verdict{ruling: notRepeated}
-	if w.suspect.note() == nil && min(w.suspect.Baseline, w.slow.cost) >= p.Threshold.Gap {
+	if w.suspect.note() == nil && w.suspect.Site == "" && min(w.suspect.Baseline, w.slow.cost) >= p.Threshold.Gap {
 		v.note = p.noteAlwaysSlow(w)
 	}
 	return v

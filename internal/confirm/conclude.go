@@ -23,7 +23,7 @@ func (p *Prover) conclude(w *witness, search *shrink.Search) verdict {
 	if c.isCallees() {
 		return verdict{ruling: unproved}
 	}
-	if p.Sampling != nil && c.needsProfile() && (c.cause.Method == nil || p.knownAs(c) < 0) {
+	if p.Sampling != nil && c.needsProfile() && (c.method() == nil || p.knownAs(c) < 0) {
 		p.profileSides(c)
 	}
 	if i := p.knownAs(c); i >= 0 {

@@ -18,10 +18,12 @@ func (p *Prover) isSameCause(f, other result.Finding) bool {
 	switch {
 	case other.Kind == result.Contention || f.Kind == result.Contention:
 		return f.ID == other.ID // it says nothing of what an input does alone
-	case shareStatement(f, other):
+	case p.shareStatement(f, other), shareLibraryCall(f, other):
 		return true
 	case (f.Method == nil) != (other.Method == nil) && !p.table.Traced():
 		return isSameInput // one of them was made without a method's name
+	case f.Recipe.InSQL != other.Recipe.InSQL && !p.table.Traced():
+		return false // the samples have shown time beside the statements, and not on the way to them
 	case nameOf(f.Method) != nameOf(other.Method):
 		return p.isPartOf(f, other) || p.isPartOf(other, f)
 	case !isToldByInputs(f) || !isToldByInputs(other):
@@ -38,7 +40,7 @@ func (p *Prover) isSameCause(f, other result.Finding) bool {
 
 // shareStatement reports whether f is about a statement of other. One slow statement is one cause, whatever methods lie above it.
 // A repeated one is a cause for each line that repeats it, and the loops that one input sets off in one endpoint are one.
-func shareStatement(f, other result.Finding) bool {
+func (p *Prover) shareStatement(f, other result.Finding) bool {
 	if !f.Recipe.InSQL || !other.Recipe.InSQL {
 		return false
 	}
@@ -53,7 +55,19 @@ func shareStatement(f, other result.Finding) bool {
 		return s.Statement == main.Statement
 	})
 	isSameLoop := i == 0 && (nameOf(f.Method) == nameOf(other.Method))
-	return isSameLoop || (i >= 0 && f.Endpoint == other.Endpoint && shareKey(f, other) && !isOtherChoice(f, other))
+	if isSameLoop || i < 0 || f.Endpoint != other.Endpoint {
+		return isSameLoop
+	}
+	slow := f.Recipe.Slow.Last()
+	hasItsInput := p.Workload[slow.Endpoint].Resembles(slow, other.Recipe.Slow.Last(), other.Parameters)
+	return hasItsInput || (shareKey(f, other) && !isOtherChoice(f, other))
+}
+
+// shareLibraryCall reports whether two findings spend their time in one function of a library, called from one line of the app.
+// That line is the place to fix, whichever of its callers each of them names.
+func shareLibraryCall(a, b result.Finding) bool {
+	isLibraryCall := func(f result.Finding) bool { return !f.Recipe.InSQL && f.Site != nil && f.Hotspot != nil && f.Hotspot.Package != "" }
+	return isLibraryCall(a) && isLibraryCall(b) && *a.Site == *b.Site && a.Hotspot.Name == b.Hotspot.Name
 }
 
 // isToldByInputs reports whether a finding's method, if it has one, can hold other causes too:

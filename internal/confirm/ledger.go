@@ -32,7 +32,7 @@ func (p *Prover) knownAs(c *contrast) int {
 // method where that has none, or it is a caller short of the handler with a good share of its own.
 func (p *Prover) supersedes(c *contrast, draft, old result.Finding) bool {
 	switch {
-	case nameOf(draft.Method) == nameOf(old.Method), shareStatement(draft, old):
+	case nameOf(draft.Method) == nameOf(old.Method), p.shareStatement(draft, old), shareLibraryCall(draft, old):
 		return false
 	case c.method() == nil:
 		return old.Method == nil

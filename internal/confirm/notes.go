@@ -26,7 +26,8 @@ func (p *Prover) newNote(w *witness, kind, text string, s experiment.Sample, cau
 	note := p.noteOf(kind, text, s, samples, cmp.Or(w.suspect.Method, cause.Method))
 	note.Recipe.Reset = w.arm.Reset
 	if w.suspect.Method != nil {
-		note.MS = min(note.MS, result.MS(experiment.Meter(w.meter).Of(s)))
+		within, _ := s.Within(w.suspect.Method)
+		note.MS = min(note.MS, result.MS(min(within, experiment.Meter(w.meter).Of(s))))
 		note.SQL = slowestStatements(s.Under(w.suspect.Method))
 		fitStatements(note.SQL, result.MS(s.Time), *note.Slow)
 	}
@@ -111,7 +112,7 @@ func (p *Prover) noteUnrepeatable(r *experiment.Runner, s *suspect, c mining.Cas
 		v.note = p.newNote(w, result.Uncontrolled, text, w.slow.Sample, mining.Cause{})
 	}
 	if v.note != nil {
-		v.note.MS = result.MS(c.Cost)
+		v.note.MS = result.MS(c.Spent)
 	}
 	return v
 }
@@ -125,8 +126,9 @@ func (p *Prover) noteLoops(r *experiment.Runner) {
 				method = loop.Callers[0].Method
 			}
 			id, seq := result.Identity(p.Campaign, result.RepeatedStatement, nameOf(method), loop.Text), p.Workload.Chain(loop.Row.Prefix)
+			shown := statements([]traces.Statement{loop.Statement})
 			like := experiment.Sample{Measurement: traces.Measurement{Time: loop.Row.Served}, Sequence: seq}
-			if _, ok := p.loops[id]; ok || p.showsStatement(loop.Text) || !r.Affords(1, like, slowestShare/maxSlowest) {
+			if _, ok := p.loops[id]; ok || p.showsStatement(shown[0]) || !r.Affords(1, like, slowestShare/maxSlowest) {
 				continue
 			}
 			s := r.Send(experiment.Arm{Sequence: seq, Lab: p.Untraced})
@@ -135,7 +137,7 @@ func (p *Prover) noteLoops(r *experiment.Runner) {
 			}
 			text := fmt.Sprintf("runs one statement %d times or more from one line, in most of its requests", loop.Calls)
 			note := p.noteOf(result.RepeatedStatement, text, s, experiment.Samples{s}, method)
-			note.ID, note.SQL = id, statements([]traces.Statement{loop.Statement})
+			note.ID, note.SQL = id, shown
 			fitStatements(note.SQL, result.MS(loop.Row.Time), *note.Slow)
 			note.MS = note.SQL[0].MS
 			p.loops[id] = note
@@ -143,8 +145,12 @@ func (p *Prover) noteLoops(r *experiment.Runner) {
 	}
 }
 
-func (p *Prover) showsStatement(text string) bool {
+// showsStatement reports whether a finding lists a statement, as run from the same line.
+func (p *Prover) showsStatement(loop result.Statement) bool {
 	return slices.ContainsFunc(p.Findings, func(f result.Finding) bool {
-		return slices.ContainsFunc(f.SQL, func(s result.Statement) bool { return s.Statement == text })
+		return slices.ContainsFunc(f.SQL, func(s result.Statement) bool {
+			isElsewhere := s.Site != nil && loop.Site != nil && *s.Site != *loop.Site
+			return s.Statement == loop.Statement && !isElsewhere
+		})
 	})
 }

@@ -33,7 +33,7 @@ func (p *Prover) Notes() []result.Note {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.loops)) {
-		if note := p.loops[id]; !p.showsStatement(note.SQL[0].Statement) {
+		if note := p.loops[id]; !p.showsStatement(note.SQL[0]) {
 			notes = append(notes, note)
 		}
 	}
@@ -74,7 +74,7 @@ func (p *Prover) Unconfirmed(a mining.Analysis) []result.Note {
 			what, cases = "timed out", slices.DeleteFunc(cases, func(c mining.Case) bool { return c.Outcome != traces.TimedOut })
 		}
 		notes = append(notes, result.Note{
-			Kind: result.Unproved, Endpoint: p.Workload[s.Endpoint].Name, Method: s.Method, MS: result.MS(c.Cost),
+			Kind: result.Unproved, Endpoint: p.Workload[s.Endpoint].Name, Method: s.Method, MS: result.MS(c.Spent),
 			Text: fmt.Sprintf("%s in %d of the search's requests", what, len(cases)), Values: p.Workload[s.Endpoint].Describe(c.Request()),
 		})
 	}

@@ -147,15 +147,14 @@ func (s *sampling) end(name string) (*traces.Trace, error) {
 // addProfile leaves out the time of the root itself, which is all that an idle worker has.
 func addProfile(sum *traces.Stacks, profile *traces.Trace) {
 	self, _ := profile.Times()
-	paths := make([][]*traces.Method, len(profile.Nodes))
+	paths := profile.Paths()
 	for i, node := range profile.Nodes {
 		if node.Parent < 0 {
 			continue
 		}
-		paths[i] = append(slices.Clip(paths[node.Parent]), node.Method)
 		wait := min(node.Wait, self[i])
-		sum.Add(paths[i], self[i]-wait, false)
-		sum.Add(paths[i], wait, true)
+		sum.AddFrames(paths[i], self[i]-wait, false)
+		sum.AddFrames(paths[i], wait, true)
 	}
 }
 

@@ -50,11 +50,8 @@ func (e *Encoder) Records(instance string) []byte {
 func EncodeProfile(profile *traces.Trace) []byte {
 	var e Encoder
 	self, _ := profile.Times()
-	stacks := make([][]traces.Frame, len(profile.Nodes))
+	stacks := profile.Paths()
 	for i, node := range profile.Nodes {
-		if node.Parent >= 0 {
-			stacks[i] = append(append([]traces.Frame{}, stacks[node.Parent]...), traces.Frame{Method: node.Method})
-		}
 		wait := min(node.Wait, self[i])
 		for waiting, spent := range []int64{int64(self[i] - wait), int64(wait)} {
 			if spent > 0 {
