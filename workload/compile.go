@@ -298,11 +298,12 @@ func (v Unique) compile(c *compiler) node {
 		if r.mode == script {
 			return text(prefix(r)) + r.uniqueVariable()
 		}
-		return text(prefix(r)) + strconv.FormatUint(r.unique.Uint64(), 36)
+		return fmt.Sprintf("%s%012x", text(prefix(r)), r.unique.Uint64()>>16)
 	}
 }
 
-// UniqueVariable stands for the suffix of a Unique in a script, and is set afresh for each request.
+// UniqueVariable stands for the first eight digits of the suffix of a Unique in a script,
+// and is set afresh for each request.
 // A suffix that later requests may repeat is this name, "_" and a number, and is set once.
 const UniqueVariable = "UNIQUE"
 

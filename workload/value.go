@@ -61,7 +61,7 @@ type Array struct {
 	Join     *string
 }
 
-// Unique is Prefix with a suffix that is new on every send.
+// Unique is Prefix with a suffix that is new on every send: twelve hex digits, which can end a UUID.
 type Unique struct{ Prefix Value }
 
 // List is an array with exactly these elements.

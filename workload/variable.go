@@ -55,10 +55,8 @@ func (r *renderer) uniqueVariable() string {
 	if r.inShared && len(r.endpoint.Save) > 0 {
 		name += "_" + strconv.Itoa(r.step+1)
 	}
-	if r.notes.uniques++; r.notes.uniques > 1 {
-		return r.mark(name, "") + strconv.Itoa(r.notes.uniques)
-	}
-	return r.mark(name, "")
+	r.notes.uniques++
+	return fmt.Sprintf("%s%04x", r.mark(name, ""), r.notes.uniques)
 }
 
 // shellNames are those that sh, bash or zsh give a meaning, or do not let a script set.

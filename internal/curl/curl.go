@@ -61,7 +61,7 @@ func uniques(line workload.Line, set map[string]bool) (assignments string) {
 	for _, name := range line.Variables {
 		if strings.TrimRight(name, "_0123456789") == workload.UniqueVariable && !set[name] {
 			set[name] = name != workload.UniqueVariable
-			assignments += name + "=$(od -An -N6 -tx1 /dev/urandom | tr -d ' '); "
+			assignments += name + "=$(od -An -N4 -tx1 /dev/urandom | tr -d ' '); "
 		}
 	}
 	return assignments

@@ -79,7 +79,7 @@ var reasons = map[Sign]string{
 	FetchesURL:     "the app may fetch the URL in %",
 	TitleWord:      `its title says "%"`,
 	ScriptedMethod: "its link is sent as %",
-	Confirmation:   "its link or form asks for confirmation",
+	Confirmation:   "its user is asked to confirm it",
 	LabelWord:      `its link or button says "%"`,
 	Redirect:       "it was redirected, and gave no content",
 }

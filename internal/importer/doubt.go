@@ -14,6 +14,7 @@ import (
 // signs returns what the harm package needs to know of a request.
 func (s *sample) signs(vars *draft.Vars) harm.Request {
 	r := harm.Request{Title: s.title, Status: s.status, Location: s.location, Path: make([]string, len(s.segments))}
+	r.Control.Confirms = s.confirms
 	for i, segment := range s.segments {
 		r.Path[i] = vars.Replace(segment, harm.Record)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/importer/tree"
 	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/internal/words"
 )
@@ -96,16 +97,21 @@ func (im *importing) resolve(r *Result, e *draft.Endpoint, p *draft.Part, savers
 	if defined != nil && defined.Kind == draft.KindText {
 		defined = im.secrets.recorded(name, defined.Text)
 	}
+	guessed := guess(name)
+	if im.vars.IsBare(name) {
+		defined, guessed = unquoted(defined), guessBare(name)
+	}
 	others := slices.DeleteFunc(slices.Clone(savers), func(saver *draft.Endpoint) bool { return saver == e || !im.links.Depend(saver, e) })
 	byRead := slices.ContainsFunc(others, func(saver *draft.Endpoint) bool { return !saver.Write })
 	switch {
 	case byRead || len(others) > 0 && (e.Write || defined == nil && !secret.Named(name)):
 	case secret.Named(name):
 		*p = draft.Part{Env: draft.EnvName(name)}
-	case len(savers) > 0: // a name cannot be both saved and among the campaign's values
-		e.Values = append(e.Values, draft.Field{Name: name, Value: cmp.Or(defined, guess(name))})
+	// A name cannot be both saved and among the campaign's values. One of those would also stay the same along a sequence.
+	case len(savers) > 0 || defined != nil && defined.Kind == draft.KindUnique:
+		e.Values = append(e.Values, draft.Field{Name: name, Value: cmp.Or(defined, guessed)})
 	case draft.Find(r.values, name) == nil:
-		r.values = append(r.values, draft.Field{Name: name, Value: cmp.Or(defined, guess(name))})
+		r.values = append(r.values, draft.Field{Name: name, Value: cmp.Or(defined, guessed)})
 		if r.guessed[name] = defined == nil; defined == nil {
 			im.sourceOf[name].warn(fmt.Sprintf("the variable %s has no value in the file; check the guess under `values:`", name))
 		}
@@ -122,6 +128,22 @@ func guess(name string) *draft.Value {
 		return draft.Formatted(parts[len(parts)-1])
 	}
 	return draft.String(1, 20)
+}
+
+// guessBare is guess for a variable that stands in JSON without quotes.
+func guessBare(name string) *draft.Value {
+	if flagWords.In(name) {
+		return draft.Booleans()
+	}
+	return draft.Integers(draft.Guess(name))
+}
+
+// unquoted returns text that spells a number, a boolean or null as that, and any other value as it is.
+func unquoted(v *draft.Value) *draft.Value {
+	if v != nil && v.Kind == draft.KindText && (tree.IsNumber(v.Text) || v.Text == "true" || v.Text == "false" || v.Text == "null") {
+		return draft.Scalar(v.Text)
+	}
+	return v
 }
 
 // hoistGuesses moves to the campaign's values the path parameters of which a description gives no value, such as

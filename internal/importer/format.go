@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/importer/collection"
 	"github.com/gaprof/gaprof/internal/importer/curl"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/importer/jmx"
 	"github.com/gaprof/gaprof/internal/importer/openapi"
-	"github.com/gaprof/gaprof/internal/importer/postman"
 	"github.com/gaprof/gaprof/internal/importer/traffic"
 	"github.com/gaprof/gaprof/internal/importer/tree"
 )
@@ -27,13 +27,15 @@ const (
 	maxShell = 4 << 20
 )
 
-// The format is told from this many lines at the start of a file, never from its name.
+// The format is told from this many lines at the start of a file. Its name only settles what they leave open.
 const headLines = 200
 
 var (
-	errUnknown = errors.New("not a format that gaprof reads; give it OpenAPI, HAR, Postman, JMeter, vegeta targets, " +
-		"curl commands, a list of URLs or an access log")
-	yamlKey = regexp.MustCompile(`(?i)^["']?(openapi|swagger|info|paths|components|definitions)["']?\s*:(\s|$)`)
+	errUnknown = errors.New("not a format that gaprof reads; give it OpenAPI, HAR, Postman, Bruno, a .http file, JMeter, " +
+		"vegeta targets, curl commands, a list of URLs or an access log")
+	yamlKey = regexp.MustCompile(`(?i)^["']?(openapi|swagger|info|paths|components|definitions)["']?\s*:(\s|$)|^opencollection:|^variables:$`)
+	// jsonArray tells the start of JSON from a line of a log that starts with a date or a level in brackets.
+	jsonArray = regexp.MustCompile(`^\[\s*($|[\[\]{"])`)
 )
 
 // readFormat has the right reader read r, and returns the name of its format.
@@ -53,14 +55,25 @@ func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
 	object := jsonLine(lines)
 	isLog := func(line string) bool { return traffic.ParseLogLine(line) != nil }
 	switch first := lines[0]; {
+	case collection.IsHTTPFile(sink.Name, head) && !isLog(first):
+		return "http", readWhole(buffered, maxText, func(data []byte) error {
+			collection.ReadHTTPFile(data, sink)
+			return nil
+		})
+	case collection.IsBru(first):
+		return "bruno", readWhole(buffered, maxText, func(data []byte) error { return collection.ReadBru(data, sink) })
+	case traffic.IsW3CLog(head):
+		return "w3c", traffic.ReadW3CLog(buffered, sink)
 	case object != nil && traffic.IsVegetaJSON(object):
 		return "vegeta", traffic.ReadVegetaJSON(buffered, sink)
 	case object != nil:
 		return "accesslog", traffic.ReadLog(buffered, sink)
-	case first[0] == '{' || first[0] == '[' && !slices.ContainsFunc(lines, isLog):
+	case first[0] == '{' || jsonArray.MatchString(first) && !slices.ContainsFunc(lines, isLog):
 		return readDocument(buffered, MaxJSON, parseJSON, sink)
 	case first[0] == '<' && !isLog(first):
 		return "jmx", readWhole(buffered, maxText, func(data []byte) error { return jmx.Read(data, sink) })
+	case traffic.IsRailsLog(head):
+		return "rails", traffic.ReadRailsLog(buffered, sink)
 	case slices.ContainsFunc(lines, yamlKey.MatchString):
 		return readDocument(buffered, maxText, tree.YAML, sink)
 	case slices.ContainsFunc(lines, curl.Is):
@@ -97,7 +110,7 @@ func jsonLine(lines []string) (first *tree.Node) {
 			continue
 		}
 		if object, err := tree.JSON([]byte(line)); err == nil {
-			if openapi.Is(object) || traffic.IsHAR(object) || postman.Is(object) {
+			if openapi.Is(object) || traffic.IsHAR(object) || collection.IsPostman(object) || collection.IsBruno(object) {
 				return nil
 			}
 			if objects++; first == nil || object.Get("url") != nil && first.Get("url") == nil {
@@ -147,9 +160,15 @@ func readDocument(r io.Reader, limit int64, parse func([]byte) (*tree.Node, erro
 		case traffic.IsHAR(doc):
 			format = "har"
 			traffic.ReadHAR(doc, sink)
-		case postman.Is(doc):
+		case collection.IsPostman(doc):
 			format = "postman"
-			postman.Read(doc, sink)
+			collection.ReadPostman(doc, sink)
+		case collection.IsBruno(doc):
+			format = "bruno"
+			return collection.ReadBruno(doc, sink)
+		case collection.IsEnvironment(doc, sink.Name):
+			format = "environment"
+			collection.ReadEnvironment(doc, sink)
 		case doc.Get("requests") != nil && doc.Get("order") != nil:
 			return errors.New("this is a Postman collection of version 1; export it as version 2.1")
 		default:

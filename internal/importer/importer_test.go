@@ -31,7 +31,8 @@ var samples = map[string]string{
 	"library.openapi.yaml": "openapi", "library.swagger.json": "openapi", "library.har": "har",
 	"library.postman.json": "postman", "library.jmx": "jmx", "library.vegeta.txt": "vegeta",
 	"library.vegeta.jsonl": "vegeta", "library.curl.sh": "curl", "library.urls.txt": "urls",
-	"library.log": "accesslog", "library.log.jsonl": "accesslog",
+	"library.log": "accesslog", "library.log.jsonl": "accesslog", "library.http": "http", "library.bru": "bruno",
+	"library.rails.log": "rails", "library.iis.log": "w3c", "library.uwsgi.log": "accesslog",
 }
 
 // failer is what the helpers need of a test or a property.

@@ -3,13 +3,10 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/publicsuffix"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
 )
@@ -48,11 +45,11 @@ func (r *recording) flush() {
 	if r.decided {
 		return
 	}
-	r.decided, r.host = true, mainHost(r.lead, hostOf(r.Target.Host))
+	r.decided, r.host = true, r.mainHost(r.lead)
 	base := strings.TrimSuffix(r.Target.EscapedPath(), "/")
 	r.based = base != "" && slices.ContainsFunc(r.lead, func(request *draft.Request) bool {
-		a := splitURL(request.URL)
-		return (a.host == r.host || a.host == "") && strings.HasPrefix(a.path+"/", base+"/")
+		host := r.hostOf(request)
+		return (host == r.host || host == "") && strings.HasPrefix(splitURL(request.URL).path+"/", base+"/")
 	})
 	for _, request := range r.lead {
 		r.take(request)
@@ -100,44 +97,6 @@ func validPort(vars *draft.Vars, host string) bool {
 	return i < 0 || strings.HasSuffix(host, "]") || isDigits(host[i+1:]) || vars.Marked(host[i+1:])
 }
 
-// mainHost returns the target's host if it was recorded, and else the one with the most requests that are not for
-// assets. In a browser's recording, only the site of the first page competes: trackers can be busier than the app.
-func mainHost(requests []*draft.Request, target string) string {
-	var hosts []string
-	counts := map[string]int{}
-	page := ""
-	for _, request := range requests {
-		a := splitURL(request.URL)
-		if a.host == target {
-			return target
-		}
-		if _, seen := counts[a.host]; !seen && a.host != "" {
-			hosts, counts[a.host] = append(hosts, a.host), 0
-		}
-		if !isAsset(a, request.Answer.Type) {
-			counts[a.host]++
-		}
-		if page == "" && request.Answer.Status == 200 && strings.Contains(request.Answer.Type, "html") {
-			page = a.host
-		}
-	}
-	if page != "" {
-		hosts = slices.DeleteFunc(hosts, func(host string) bool { return site(host) != site(page) })
-	}
-	if len(hosts) == 0 {
-		return ""
-	}
-	return slices.MaxFunc(hosts, func(a, b string) int { return counts[a] - counts[b] })
-}
-
-func site(host string) string {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	domain, _ := publicsuffix.EffectiveTLDPlusOne(host) // a name such as localhost is a site of its own
-	return cmp.Or(domain, host)
-}
-
 var (
 	codeExtensions  = draft.NewVocabulary(".css .js .mjs .map .wasm .woff .woff2 .ttf .otf .eot .ico .webmanifest")
 	mediaExtensions = draft.NewVocabulary(".png .jpg .jpeg .gif .svg .webp .avif .bmp .mp3 .mp4 .webm .ogg")
@@ -176,15 +135,15 @@ func (r *recording) take(request *draft.Request) {
 
 // parse returns a request in the form that templates are made from, or the reason to skip it.
 func (r *recording) parse(request *draft.Request) (*sample, string) {
-	a := splitURL(request.URL)
+	a, host := splitURL(request.URL), r.hostOf(request)
 	method, sendable := draft.Method(request.Method)
 	switch status := request.Answer.Status; {
 	case a.scheme != "" && a.scheme != "http" && a.scheme != "https", request.Header("Upgrade") != "" && status == 101:
 		return nil, "not an HTTP request"
 	case !validPort(r.vars, a.host):
 		return nil, "not a valid URL"
-	case a.host != "" && r.host != "" && a.host != r.host:
-		return nil, "another origin: " + r.vars.Show(a.host)
+	case host != "" && r.host != "" && host != r.host:
+		return nil, "another origin: " + r.vars.Show(host)
 	case !sendable:
 		return nil, "a campaign cannot send this method"
 	case draft.Safe(method) && isAsset(a, request.Answer.Type):
@@ -196,6 +155,9 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 	case status == 404 || status == 405:
 		return nil, fmt.Sprintf("the app answered %d", status)
 	}
+	if a.host == "" && request.Root != "" {
+		r.source.warn(request.Root + " has no value, so the target takes its place; give the target its base path, if it has one")
+	}
 	if a.user != "" {
 		r.credential("Authorization", "Basic")
 		_, password, _ := strings.Cut(a.user, ":")
@@ -206,6 +168,7 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 		return nil, reason
 	}
 	s.title, s.status, s.location = request.Title, request.Answer.Status, request.Answer.Location
+	s.confirms = request.Confirms
 	s.readHeaders(request)
 	return s, s.readBody(request, r.vars)
 }

@@ -158,6 +158,8 @@ func (w *renderer) value(v *draft.Value, inJSON bool) *yaml.Node {
 		n := mapping(str("$array"), lengthNode(v), str("$of"), w.value(v.Of, inJSON))
 		put(n, "$join", optional(v.Join))
 		return n
+	case draft.KindUnique:
+		return mapping(str("$unique"), w.value(v.Of, inJSON))
 	case draft.KindFile:
 		if !w.files || inJSON {
 			return w.value(v.Of, inJSON)
@@ -199,6 +201,8 @@ func frozen(v *draft.Value) *yaml.Node {
 	case draft.KindScalar, draft.KindRange:
 		low, _, _ := strings.Cut(v.Text, "..")
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: low}
+	case draft.KindUnique:
+		return frozen(v.Of)
 	case draft.KindChoice:
 		return frozen(v.Items[0])
 	case draft.KindString:

@@ -72,6 +72,7 @@ type sample struct {
 	// in the source, and from the status and the Location of its response.
 	doubt           harm.Verdict
 	title, location string
+	confirms        bool
 	saves           []draft.Save
 	// given holds the earlier answers that gave values of this request.
 	given map[spot]*origin

@@ -184,7 +184,7 @@ func (c *command) requests() []*draft.Request {
 			continue
 		}
 		request := c.request
-		address, _ = c.sink.Vars.Rooted(address)
+		address, request.Root = c.sink.Vars.Rooted(address)
 		request.URL = draft.Absolute(address)
 		if len(c.query) > 0 {
 			request.URL = draft.AddQuery(request.URL, strings.Join(c.query, "&"))

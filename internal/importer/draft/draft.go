@@ -85,7 +85,9 @@ type Request struct {
 	Method string
 	// Title is the name that the source gives the request, if it gives one.
 	Title string
-	// Root names the variable that the host of the URL came from, if the variable had a value.
+	// Confirms is set if the source has its user confirm the request before it is sent.
+	Confirms bool
+	// Root names the variable that stood for the host of the URL, if one did.
 	Root string
 	// URL is absolute, or starts with a slash when the source names no host.
 	URL     string

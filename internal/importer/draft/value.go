@@ -27,6 +27,7 @@ const (
 	KindObject               // Fields
 	KindTemplate             // Parts
 	KindFile                 // Of, with the file's name in Text and its media type in Type
+	KindUnique               // Of, followed by an ending that is new on every send
 )
 
 // Value is what a parameter may be. Text from a file and slots stay apart until the value is written, so the one
@@ -98,6 +99,9 @@ func String(lo, hi int) *Value { return &Value{Kind: KindString, Min: min(lo, hi
 func Array(lo, hi int, of *Value, join string) *Value {
 	return &Value{Kind: KindArray, Min: min(lo, hi), Max: hi, Of: of, Join: join}
 }
+
+// Unique returns text that starts with a value, and ends in twelve hex digits that are new on every send.
+func Unique(start *Value) *Value { return &Value{Kind: KindUnique, Of: start} }
 
 // Object returns a JSON object, or the fields of a form.
 func Object(fields []Field) *Value { return &Value{Kind: KindObject, Fields: fields} }

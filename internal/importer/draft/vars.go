@@ -52,6 +52,8 @@ type Vars struct {
 	names           []string
 	index           map[string]int
 	values          map[string]*Value
+	// bare holds the variables that stand for a whole JSON value, without quotes.
+	bare map[string]bool
 }
 
 // NewVars returns an empty set.
@@ -59,7 +61,7 @@ func NewVars() *Vars {
 	prefix := "v" + strings.ToLower(rand.Text())
 	return &Vars{
 		prefix: prefix, marks: regexp.MustCompile(prefix + `(\d+)v`), stringsAndMarks: regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + prefix + `\d+v`),
-		index: map[string]int{}, values: map[string]*Value{},
+		index: map[string]int{}, values: map[string]*Value{}, bare: map[string]bool{},
 	}
 }
 
@@ -149,9 +151,13 @@ func (v *Vars) QuoteBare(json string) string {
 		if s[0] == '"' {
 			return s
 		}
+		v.bare[v.Show(s)] = true
 		return `"` + s + `"`
 	})
 }
+
+// IsBare reports whether a variable has stood in JSON without quotes, where it cannot be a string.
+func (v *Vars) IsBare(name string) bool { return v.bare[name] }
 
 // Rooted drops a variable that stands for the start of a URL, as in {{baseUrl}}/posts: the target takes its place.
 // It returns the variable's name too, or "" if the URL starts with none.

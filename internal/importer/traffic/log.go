@@ -3,6 +3,7 @@ package traffic
 import (
 	"encoding/json"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,44 @@ func ParseLogLine(line string) *draft.Request {
 	return parseText(line)
 }
 
+// layouts are the lines of the servers that do not quote the request line. Each has a word that spares most other
+// lines its pattern.
+var layouts = []struct {
+	word    string
+	pattern *regexp.Regexp
+}{
+	{" => generated ", regexp.MustCompile(`\] (?P<method>[A-Za-z]+) (?P<url>/\S*) => generated .*?\(HTTP/[\d.]+ (?P<status>\d{3})\)`)}, // uWSGI
+	{"path=", regexp.MustCompile(`\bmethod=(?P<method>[A-Za-z]+) path="?(?P<url>/[^\s"]*)(?:.*? status=(?P<status>\d{3}))?`)},          // lograge, Heroku
+	{"[GIN]", regexp.MustCompile(`\| (?P<status>\d{3}) \|.*\| (?P<method>[A-Za-z]+) +"?(?P<url>/[^\s"]*)`)},                            // Gin
+	{"W3SVC", regexp.MustCompile(`, (?P<status>\d{3}), \d+, (?P<method>[A-Za-z]+), (?P<url>/\S*), (?P<query>\S*),`)},                   // IIS's own format
+	{"ms", regexp.MustCompile(`^(?P<method>[A-Z]+) (?P<url>/\S*) (?P<status>\d{3}) .*\d ?ms`)},                                         // morgan
+}
+
 func parseText(line string) *draft.Request {
+	if request := parseQuoted(line); request != nil {
+		return request
+	}
+	for _, layout := range layouts {
+		if !strings.Contains(line, layout.word) {
+			continue
+		}
+		m := layout.pattern.FindStringSubmatchIndex(line)
+		if m == nil {
+			continue
+		}
+		part := func(name string) string { return string(layout.pattern.ExpandString(nil, "$"+name, line, m)) }
+		request := &draft.Request{Method: part("method"), URL: part("url")}
+		if query := part("query"); query != "" && query != "-" {
+			request.URL += "?" + query
+		}
+		request.Answer.Status, _ = strconv.Atoi(part("status")) // 0 stands for unknown
+		return request
+	}
+	return nil
+}
+
+// parseQuoted reads the common and combined formats, with any fields after them.
+func parseQuoted(line string) *draft.Request {
 	_, rest, ok := strings.Cut(line, `] "`)
 	if !ok {
 		_, rest, _ = strings.Cut(line, `"`)

@@ -63,7 +63,7 @@ func (l *urlList) line(at draft.Place, line string) {
 		request.Body = string(body)
 	}
 	request.URL, _, _ = strings.Cut(request.URL, " #")
-	request.URL, _ = l.sink.Vars.Rooted(request.URL)
+	request.URL, request.Root = l.sink.Vars.Rooted(request.URL)
 	request.URL = draft.Absolute(request.URL)
 	l.sink.Request(request)
 }

@@ -16,7 +16,14 @@ var requestLine = regexp.MustCompile(`(?i)^([a-z]+)\s+((?:https?://|/).*?)(?:\s+
 const maxHeaders = 200
 
 // IsVegeta reports whether a line starts a target in the HTTP form.
-func IsVegeta(line string) bool { return requestLine.MatchString(line) }
+func IsVegeta(line string) bool {
+	m := requestLine.FindStringSubmatch(line)
+	if m == nil {
+		return false
+	}
+	_, isMethod := draft.Method(m[1])
+	return isMethod && ParseLogLine(line) == nil
+}
 
 // IsVegetaJSON reports whether an object is a target in the JSON form, and not a line of a log.
 func IsVegetaJSON(object *tree.Node) bool {
