@@ -67,7 +67,7 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	if longest != nil {
 		p.raiseWorst(&f, p.steady(c.Runner, c.arm, longest[0]))
 	}
-	f.Growth = p.growth(c, shown, isDistorted)
+	f.Growth = p.growth(c, shown.Slow, isDistorted)
 	f.Kind = c.kind(f)
 	return verdict{ruling: proved, finding: f, covers: p.coveredBy(f)}
 }

@@ -78,6 +78,9 @@ func (p *Prover) addTo(i int, c *contrast) verdict {
 	if !isListed || isWorst {
 		samples := p.steady(c.Runner, c.arm, c.slow.Sample)
 		p.raiseWorst(f, samples)
+		if f.Growth == nil && f.Endpoint == p.Workload[c.suspect.Endpoint].Name && samples != nil {
+			f.Growth = p.growth(c, samples, isDistorted(experiment.Samples{c.slow.Sample}, samples))
+		}
 		if !isListed && samples.Times(experiment.Latency).Least() >= c.twin.reading.Time+p.Threshold.Gap/2 {
 			f.Also, f.Recipe.Also = append(f.Also, side(experiment.Samples{c.slow.Sample}, samples, nil, p.Target)), append(f.Recipe.Also, seq)
 		}

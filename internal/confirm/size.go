@@ -41,7 +41,8 @@ func (c *contrast) axis(t twin) (axis experiment.Axis, fast, slow int64) {
 const growthShare = 0.2
 
 // growth measures how a proved finding's time follows the size that matters most to it. It is nil if none does.
-func (p *Prover) growth(c *contrast, shown experiment.Comparison, isUntraced bool) *result.Growth {
+// known has samples of the slow sequence, and isUntraced says that tracing distorts them.
+func (p *Prover) growth(c *contrast, known experiment.Samples, isUntraced bool) *result.Growth {
 	// A law needs sizes between the two ends.
 	const leastSteps = 4
 	sized := slices.DeleteFunc(slices.Clone(c.twins), func(t twin) bool {
@@ -60,7 +61,7 @@ func (p *Prover) growth(c *contrast, shown experiment.Comparison, isUntraced boo
 	}
 	axis, fast, slow := c.axis(c.best(sized))
 	curve := c.Curve(axis, arm, c.slow.Measurement)
-	curve.Add(slow, shown.Slow...)
+	curve.Add(slow, known...)
 	return curve.Growth(fast, slow, method)
 }
 
