@@ -69,7 +69,7 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	}
 	f.Growth = p.growth(c, shown.Slow, isDistorted)
 	f.Kind = c.kind(f)
-	return verdict{ruling: proved, finding: f, covers: p.coveredBy(f)}
+	return verdict{ruling: proved, finding: f, covers: p.coveredLike(c, f)}
 }
 
 // isWork reports whether the slow side is seen to be the input's doing, so that its time varies only with the machine.

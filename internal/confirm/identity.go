@@ -114,6 +114,14 @@ func (p *Prover) coveredBy(f result.Finding) func(mining.Case) bool {
 	}
 }
 
+// coveredLike adds the cases that are like the one from which a finding was shrunk. They would shrink to the same.
+func (p *Prover) coveredLike(c *contrast, f result.Finding) func(mining.Case) bool {
+	covers, e, original := p.coveredBy(f), p.Workload[c.suspect.Endpoint], c.c
+	return func(other mining.Case) bool {
+		return covers(other) || (other.SQL == original.SQL && e.Resembles(other.Request(), original.Request(), f.Parameters))
+	}
+}
+
 // identify returns the id of a finding that takes the place of the one at same, or of none for -1.
 func (p *Prover) identify(f result.Finding, same int) string {
 	isTaken := func(id string) bool {

@@ -78,14 +78,11 @@ func (p *Prover) addTo(i int, c *contrast) verdict {
 	if !isListed || isWorst {
 		samples := p.steady(c.Runner, c.arm, c.slow.Sample)
 		p.raiseWorst(f, samples)
-		if f.Growth == nil && f.Endpoint == p.Workload[c.suspect.Endpoint].Name && samples != nil {
-			f.Growth = p.growth(c, samples, isDistorted(experiment.Samples{c.slow.Sample}, samples))
-		}
 		if !isListed && samples.Times(experiment.Latency).Least() >= c.twin.reading.Time+p.Threshold.Gap/2 {
 			f.Also, f.Recipe.Also = append(f.Also, side(experiment.Samples{c.slow.Sample}, samples, nil, p.Target)), append(f.Recipe.Also, seq)
 		}
 	}
-	return verdict{ruling: known, finding: *f, covers: p.coveredBy(p.draft(c))}
+	return verdict{ruling: known, finding: *f, covers: p.coveredLike(c, p.draft(c))}
 }
 
 // raiseWorst makes samples a finding's worst case, if they are slower than the one that it has.

@@ -29,12 +29,28 @@ func (c *contrast) axis(t twin) (axis experiment.Axis, fast, slow int64) {
 	if !t.Omits {
 		fast = t.size.StepOf(t.Edit.Apply(t.Request(seq)))
 	}
+	slow = t.size.Now
+	if t.Adds { // the slow request leaves the size to the app, so a case that gives it stands in
+		seq, slow = t.Apply(c.workload, seq), c.slowStep(t.size)
+	}
 	return experiment.Axis{
 		Name: t.size.Name, Min: t.size.Min, Max: t.size.Max, Amount: t.size.Amount, Format: t.size.Format,
 		At: func(step int64) workload.Sequence {
 			return t.Map(seq, func(r workload.Request) workload.Request { return t.size.At(r, step) })
 		},
-	}, fast, t.size.Now
+	}, fast, slow
+}
+
+// slowStep returns the largest step of a size in the suspect's cases, short of the expensive ones.
+func (c *contrast) slowStep(size workload.Size) int64 {
+	step := size.Now
+	for _, other := range c.suspect.Cases {
+		hasSize := slices.ContainsFunc(c.workload[c.suspect.Endpoint].Sizes(other.Request()), func(s workload.Size) bool { return s.Place == size.Place })
+		if hasSize && other.Served < c.Policy.Expensive {
+			step = max(step, size.StepOf(other.Request()))
+		}
+	}
+	return step
 }
 
 // growthShare of what is left of the budget may go to measuring a finding's growth.
@@ -59,9 +75,12 @@ func (p *Prover) growth(c *contrast, known experiment.Samples, isUntraced bool) 
 	if isUntraced {
 		arm.Lab, method = p.Untraced, nil
 	}
-	axis, fast, slow := c.axis(c.best(sized))
+	t := c.best(sized)
+	axis, fast, slow := c.axis(t)
 	curve := c.Curve(axis, arm, c.slow.Measurement)
-	curve.Add(slow, known...)
+	if !t.Adds {
+		curve.Add(slow, known...)
+	}
 	return curve.Growth(fast, slow, method)
 }
 

@@ -34,9 +34,12 @@ type rise struct {
 }
 
 // Growth says how the time in a method, or for nil the whole request's, rises from a fast step to a slow
-// one that has samples: at a cliff, found by bisection, or by a law. It is nil if neither fits.
+// one: at a cliff, found by bisection, or by a law. It is nil if neither fits.
 func (c *Curve) Growth(fast, slow int64, method *traces.Method) *result.Growth {
 	r := rise{c, method, fast, slow, len(c.At(slow)) == 1}
+	if c.points[slow] == nil {
+		r.measure(slow)
+	}
 	if !r.measure(fast) || r.extra(slow) < c.runner.Policy.Gap/2 {
 		return nil
 	}

@@ -2,9 +2,11 @@ package experiment
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -31,7 +33,7 @@ const (
 	widestSpan = 0.3
 	maxPoints  = 12
 	// shapeRounds is how often each point is measured before the shape is called Unclear.
-	shapeRounds = 5
+	shapeRounds = 12
 )
 
 // Shape measures the axis from end to end, and says whether the time follows the output.
@@ -39,15 +41,20 @@ func (c *Curve) Shape(method *traces.Method) Shape {
 	if !c.cover() {
 		return Long
 	}
-	for round := 1; c.runner.err == nil; round++ {
-		// One sample a point can show that a curve is straight, but not that it is bent.
-		if shape := c.judge(method); shape == Linear || round > 2 && shape != Unclear {
-			return shape
+	if !c.isExplained(method) {
+		return Unrelated
+	}
+	for rounds := 1; rounds <= shapeRounds && c.runner.err == nil; rounds++ {
+		faults := c.faults()
+		if faults == nil {
+			return Linear
 		}
-		if round == shapeRounds {
-			break
+		if i := slices.IndexFunc(faults, func(f fault) bool { return c.isSure(f, rounds) }); i >= 0 {
+			return faults[i].shape
 		}
-		for _, step := range c.steps() {
+		steps := c.steps()
+		c.runner.rng.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
+		for _, step := range steps {
 			c.measure(step)
 		}
 	}
@@ -69,12 +76,11 @@ func (c *Curve) cover() bool {
 
 // isLong sends a step again if one stall could have made it so.
 func (c *Curve) isLong(step int64) bool {
-	least := func() time.Duration { return c.points[step].Times(Unqueued).Least() }
 	expensive := c.runner.Policy.Expensive
-	if least() >= expensive && least() < 3*expensive {
+	if first := c.points[step].Times(Unqueued).Least(); first >= expensive && first < 3*expensive {
 		c.measure(step)
 	}
-	return least() >= expensive
+	return c.points[step].Times(Unqueued).Least() >= expensive
 }
 
 // nextStep returns the step to measure after those tried, if there is one worth it.
@@ -82,20 +88,16 @@ func (c *Curve) nextStep(tried []int64) (next int64, ok bool) {
 	if !slices.Contains(tried, c.Max) {
 		return c.Max, true
 	}
-	var most int64
+	smallest, largest := int64(math.MaxInt64), int64(0)
 	for step := range c.points {
-		most = max(most, c.bytes(step))
+		smallest, largest = min(smallest, c.bytes(step)), max(largest, c.bytes(step))
 	}
-	least := most
-	for step := range c.points {
-		least = min(least, c.bytes(step))
-	}
-	widest := int64(widestSpan * float64(most-least))
+	widest := int64(widestSpan * float64(largest-smallest))
 	for i, high := range tried[1:] {
 		low := tried[i]
 		span := max(c.bytes(high)-c.bytes(low), c.bytes(low)-c.bytes(high))
 		if c.points[low] == nil { // the least size often gives an empty response
-			span = c.bytes(high) - least + 1
+			span = c.bytes(high) - smallest + 1
 		}
 		if high-low > 1 && (span > widest || len(c.points) < 2) {
 			widest, next, ok = span, low+(high-low)/2, true
@@ -104,114 +106,95 @@ func (c *Curve) nextStep(tried []int64) (next int64, ok bool) {
 	return next, ok
 }
 
-func (c *Curve) bytes(step int64) int64 { return c.points[step].Typical(Latency).Bytes }
-
-// reading is one quantity at one point. Noise leaves its true value between low and high.
-type reading struct{ bytes, low, high float64 }
-
-func (c *Curve) readings(of func(Samples) (low, high float64)) (all []reading) {
-	for _, step := range c.steps() {
-		low, high := of(c.points[step])
-		all = append(all, reading{float64(c.bytes(step)), low, high})
+// bytes is the size of a step's first response, or 0 if it has none.
+func (c *Curve) bytes(step int64) int64 {
+	if c.points[step] == nil {
+		return 0
 	}
-	slices.SortStableFunc(all, func(a, b reading) int { return cmp.Compare(a.bytes, b.bytes) })
-	return all
+	return c.points[step][0].Bytes
 }
 
-func timed(meter Meter) func(Samples) (low, high float64) {
-	return func(s Samples) (low, high float64) {
-		return float64(s.Times(meter).Least()), float64(s.Times(meter).Median())
-	}
-}
-
-// judge names the shape of the points so far.
-func (c *Curve) judge(method *traces.Method) Shape {
-	p := c.runner.Policy
-	times, unqueued := c.readings(timed(Served)), c.readings(timed(Unqueued))
-	if len(times) < 2 || times[0].bytes == times[len(times)-1].bytes {
-		return Unrelated
-	}
-	if method != nil && c.isWorkConvex(method) {
-		return Unrelated
-	}
-	// A bend matters if it is a good part of the rise and as large as the threshold, or if it is most of the rise.
-	tolerance := func(all []reading) float64 {
-		rise := all[len(all)-1].low - all[0].low
-		return max(p.MaxBend*rise, min(float64(p.Gap), rise/2), float64(p.Gap)/4)
-	}
-	stepped, _ := bend(times)
-	above, below := bend(unqueued)
-	switch {
-	case stepped >= tolerance(times), above+below >= tolerance(unqueued) && above >= below/2:
-		return Unrelated
-	case above+below >= tolerance(unqueued), jumpsAcrossGap(unqueued):
-		return Convex
-	}
-	if isStraight(unqueued, tolerance(unqueued), 0) && isStraight(times, tolerance(times), 1) {
-		return Linear
-	}
-	return Unclear
-}
-
-// isStraight judges by the least time of each point. With an ignoreBelow of 1, only points above the line count.
-func isStraight(all []reading, tolerance, ignoreBelow float64) bool {
-	all = slices.Clone(all)
-	for i := range all {
-		all[i].high = all[i].low
-	}
-	above, below := bend(all)
-	return above+(1-ignoreBelow)*below < tolerance
-}
-
-// isWorkConvex reports whether the exact counts under a method grow faster than the output.
-func (c *Curve) isWorkConvex(method *traces.Method) bool {
-	work := c.readings(func(s Samples) (low, high float64) { return s[0].Work(method), s[0].Work(method) })
-	_, below := bend(work)
-	rise := work[len(work)-1].low - work[0].low
-	return rise > work[0].low && below >= c.runner.Policy.MaxBend*rise
-}
-
-// bend returns how far some point surely lies above the line between the two ends, and how far some point surely lies below it.
-func bend(all []reading) (above, below float64) {
-	first, last := all[0], all[len(all)-1]
-	for _, point := range all[1 : len(all)-1] {
-		share := (point.bytes - first.bytes) / (last.bytes - first.bytes)
-		above = max(above, point.low-(first.high+share*(last.high-first.high)))
-		below = max(below, first.low+share*(last.low-first.low)-point.high)
-	}
-	return above, below
-}
-
-// jumpsAcrossGap covers a wide span of output that has no point within it, as between two choices. A
-// linear cost with a fixed part takes no longer for each byte at the span's upper end than at its lower.
-func jumpsAcrossGap(all []reading) bool {
-	whole := all[len(all)-1].bytes - all[0].bytes
-	for i, upper := range all[1:] {
-		lower := all[i]
-		if upper.bytes-lower.bytes > whole/2 && outgrows(upper, lower) {
-			return true
-		}
-	}
-	return false
-}
-
-// outgrows allows half as much again for each byte, for the caches and the garbage collector.
-func outgrows(upper, lower reading) bool {
-	return upper.low/max(1, upper.bytes) > 1.5*lower.high/max(1, lower.bytes)
+// Predict returns the time that the line through a Linear curve's ends gives a response of some size.
+func (c *Curve) Predict(bytes int64) time.Duration {
+	return time.Duration(c.line(func(s Samples) float64 { return float64(s.Times(Served).Median()) }).chord(float64(bytes)))
 }
 
 // FollowsOutput reports whether a slow sample is half as large again as a fast one or more, and takes no longer
 // for each byte. It is the test for two requests that have no sizes between them.
 func FollowsOutput(slow, fast Sample) bool {
-	read := func(s Sample) reading {
-		return reading{float64(s.Bytes), float64(Unqueued.Of(s)), float64(Unqueued.Of(s))}
-	}
-	return 2*slow.Bytes >= 3*fast.Bytes && !outgrows(read(slow), read(fast))
+	read := func(s Sample) point { return point{float64(s.Bytes), float64(Unqueued.Of(s))} }
+	return 2*slow.Bytes >= 3*fast.Bytes && outgrowth(read(slow), read(fast)) <= 0
 }
 
-// Predict returns the time that the line through a Linear curve's ends gives a response of some size.
-func (c *Curve) Predict(bytes int64) time.Duration {
-	all := c.readings(timed(Served))
-	first, last := all[0], all[len(all)-1]
-	return time.Duration(first.high + (float64(bytes)-first.bytes)/max(1, last.bytes-first.bytes)*(last.high-first.high))
+// line returns one quantity of each step, by rising output.
+func (c *Curve) line(of func(Samples) float64) (l line) {
+	for _, step := range c.steps() {
+		l = append(l, point{float64(c.bytes(step)), of(c.points[step])})
+	}
+	slices.SortStableFunc(l, func(a, b point) int { return cmp.Compare(a.bytes, b.bytes) })
+	return l
+}
+
+// fault is a way in which a curve may not be linear.
+type fault struct {
+	shape Shape
+	meter Meter
+	// size measures it on a line. It matters from tolerance on.
+	size      func(line) float64
+	tolerance float64
+}
+
+// faults returns those that the least times of the points show.
+func (c *Curve) faults() (all []fault) {
+	p := c.runner.Policy
+	// A bend matters if it is a good part of the rise and as large as the threshold, or if it is most of the rise.
+	tolerance := func(l line) float64 { return max(p.MaxBend*l.rise(), min(float64(p.Gap), l.rise()/2), float64(p.Gap)/4) }
+	served, unqueued := c.line(least(Served)), c.line(least(Unqueued))
+	// Standing in line for a processor lifts no point above the line, so the whole time counts for that.
+	stepped, _ := served.extremes()
+	above, below := unqueued.extremes()
+	bent := Convex
+	if 2*unqueued.residual(above) >= -unqueued.residual(below) {
+		bent = Unrelated
+	}
+	for _, f := range []fault{
+		{Unrelated, Served, func(l line) float64 { return l.residual(stepped) }, tolerance(served)},
+		{bent, Unqueued, func(l line) float64 { return l.residual(above) - l.residual(below) }, tolerance(unqueued)},
+		{Convex, Unqueued, line.jumpAcrossGap, float64(p.Gap) / 4},
+	} {
+		if f.size(c.line(least(f.meter))) >= f.tolerance {
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+func least(meter Meter) func(Samples) float64 {
+	return func(s Samples) float64 { return float64(s.Times(meter).Least()) }
+}
+
+// isSure reports whether a fault shows in round after round, beyond what noise makes of a straight line.
+// Each round is set against itself, so that a slow spell of the machine falls on the line and its points alike.
+func (c *Curve) isSure(f fault, rounds int) bool {
+	var sizes []float64
+	for back := range rounds {
+		sizes = append(sizes, f.size(c.line(func(s Samples) float64 { return float64(f.meter.Of(s[max(0, len(s)-1-back)])) })))
+	}
+	// A run tests a few curves, each several times over, and a false finding costs more than further rounds.
+	return stats.PPositive(sizes) <= c.runner.Policy.MaxP/10
+}
+
+// isExplained reports whether the output varies at all, and the exact counts under a method grow no faster than it.
+func (c *Curve) isExplained(method *traces.Method) bool {
+	work := c.line(func(s Samples) float64 {
+		if method == nil {
+			return 0
+		}
+		return s[0].Work(method)
+	})
+	if len(work) < 2 || work[0].bytes == work[len(work)-1].bytes {
+		return false
+	}
+	_, below := work.extremes()
+	return work.rise() <= work[0].y || -work.residual(below) < c.runner.Policy.MaxBend*work.rise()
 }

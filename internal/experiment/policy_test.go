@@ -114,7 +114,6 @@ func TestEachThresholdDecides(t *testing.T) {
 		}, "true", 0.0},
 		"CliffJump": {func(p Policy) string {
 			c := curveOf(p, func(n float64) float64 { return math.Pow(2, min(n, 12)) / 10 })
-			c.measure(12)
 			return c.Growth(1, 12, nil).Law
 		}, "exponential", 1.0},
 	}

@@ -83,10 +83,13 @@ func (c Change) Describe(w workload.Workload) string {
 	return c.Text
 }
 
-// Size returns the size of a sequence that the change alters or leaves out, if there is one.
+// Size returns the size that the change alters, adds or leaves out, if there is one.
 func (c Change) Size(w workload.Workload, seq workload.Sequence) (workload.Size, bool) {
 	if c.Removal != NoRemoval {
 		return workload.Size{}, false
+	}
+	if c.Adds {
+		seq = c.apply(seq, c.Edit)
 	}
 	return w[c.Endpoint].SizeOf(c.Request(seq), c.Edit)
 }

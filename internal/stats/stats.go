@@ -30,6 +30,25 @@ func PGreater(a, b []float64) float64 {
 	return min(result.P, 1)
 }
 
+// PPositive is the one-sided p for "the values lie above zero", and 1 for fewer than three. It is the lesser of Student's
+// t-test and Yuen's, which leaves out a fifth at each end and so is not spoilt by a stall.
+func PPositive(values []float64) float64 {
+	sorted, p := slices.Sorted(slices.Values(values)), 1.0
+	for _, trim := range []int{0, len(sorted) / 5} {
+		kept := sorted[trim : len(sorted)-trim]
+		if len(kept) < 3 {
+			continue
+		}
+		winsorized := slices.Concat(slices.Repeat(kept[:1], trim), kept, slices.Repeat(kept[len(kept)-1:], trim))
+		n, h := float64(len(sorted)), float64(len(kept))
+		margin := math.Sqrt(stat.Variance(winsorized, nil) * (n - 1) / (h * (h - 1)))
+		if mean := stat.Mean(kept, nil); mean > 0 {
+			p = min(p, distuv.StudentsT{Sigma: 1, Nu: h - 1}.Survival(mean/max(margin, mean/1e6)))
+		}
+	}
+	return p
+}
+
 // Superiority is Vargha and Delaney's effect size A: the chance that a sample of a exceeds one of b, ties counting half.
 func Superiority(a, b []float64) float64 {
 	result, err := moremath.MannWhitneyUTest(a, b, moremath.LocationLess)

@@ -43,3 +43,16 @@ func TestFitGrowth(t *testing.T) {
 		t.Error("fitted a law to two sizes")
 	}
 }
+
+func TestPPositive(t *testing.T) {
+	// The mean of the first is 3.46 standard errors above zero, for which two degrees of freedom give 0.0371.
+	if p := PPositive([]float64{1, 2, 3}); p < 0.0370 || p > 0.0372 {
+		t.Errorf("got %v", p)
+	}
+	if p := PPositive([]float64{10, 10.2, 9.9, 10.1, -40, 10, 9.8}); p > 1e-5 {
+		t.Errorf("one stall gives %v", p)
+	}
+	if p := PPositive([]float64{5, 5}); p != 1 {
+		t.Errorf("two values give %v", p)
+	}
+}
