@@ -70,7 +70,7 @@ type Prover struct {
 	byKey    map[suspectKey]*suspect
 	// loops has a note for each statement that is repeated whatever the input, by its id.
 	loops map[string]result.Note
-	// resent has the rows that have been sent again for the ranking or for Slowest.
+	// resent has the rows that need not be sent again for the ranking or for Slowest.
 	resent map[*mining.Row]bool
 	// alone has what each possible neighbour takes by itself, by the hash of its sequence.
 	alone map[uint64]time.Duration
@@ -101,7 +101,8 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
 	if len(suspects) > 0 {
 		r.Do(p.Lab.Reset)
 	}
-	p.resendSlowest(r)
+	// The turns may take all that is left, and a report must not lack the requests that hurt.
+	p.resendSlowest(r, p.policy.Expensive/4)
 	// The suspects take turns, so that variations of one cause do not use up the budget of the others.
 	takeTurns := func() (isBusy bool) {
 		for _, s := range suspects {
@@ -126,6 +127,7 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
 			p.exhaust(r, s, c)
 		}
 	}
+	p.resendSlowest(r, 0)
 	p.resendRanked(r, a)
 	return r.Err()
 }
@@ -151,6 +153,9 @@ func (p *Prover) apply(r *experiment.Runner, s *suspect, c check) bool {
 	}
 	if v.ruling == proved && v.finding.Method != nil && !s.has(proved) && p.table.Traced() {
 		p.table.Credit(s.Suspect, v.finding.Method)
+	}
+	if v.ruling == notRepeated {
+		p.resent[v.c.Row] = true
 	}
 	s.verdicts = append(s.verdicts, v)
 	p.table.Dismiss(s.Suspect, p.isCleared(s))

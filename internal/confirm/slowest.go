@@ -19,13 +19,17 @@ const (
 	// slowestShare of what is left of the budget may go to them in a pass.
 	slowestShare = 0.1
 	// slowestTries requests to an endpoint are resent in a pass, since the slowest of all is often a stall.
-	slowestTries = 3
+	slowestTries = 2
 	// maxShownStatements are listed with a request that has no twin to tell which matter.
 	maxShownStatements = 3
 )
 
 // resendSlowest sends the slowest requests of the slowest endpoints again, and keeps what they then take.
-func (p *Prover) resendSlowest(r *experiment.Runner) {
+// It leaves out those under least, and those that a check has sent already.
+func (p *Prover) resendSlowest(r *experiment.Runner, least time.Duration) {
+	for _, known := range p.SlowestRequests(p.Notes()) {
+		keepSlower(p.Slowest, known)
+	}
 	requests, left := p.Lab.Left()
 	untilRequests, untilLeft := int((1-slowestShare)*float64(requests)), time.Duration((1-slowestShare)*float64(left))
 	arm := experiment.Arm{}
@@ -37,7 +41,7 @@ func (p *Prover) resendSlowest(r *experiment.Runner) {
 			name, seq := p.Workload[row.Request().Endpoint].Name, p.Workload.Chain(row.Prefix)
 			requests, left = p.Lab.Left()
 			isAffordable := requests-2*len(seq) >= untilRequests && left-row.Served >= untilLeft
-			isListed := rank < leastSlowest || row.Time >= p.Threshold.Gap
+			isListed := row.Time >= least && (rank < leastSlowest || row.Time >= p.Threshold.Gap)
 			if p.resent[row] || !isAffordable || !isListed || result.MS(row.Time) < worstRise*p.Slowest[name].MedianMS {
 				continue
 			}
