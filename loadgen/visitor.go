@@ -114,7 +114,7 @@ func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
 		if cookies != nil {
 			reply.Answer.Header["Set-Cookie"] = cookies
 		}
-		reply.Outcome = visit.Answer(i, reply.Answer)
+		reply.Outcome, reply.Content = visit.Answer(i, reply.Answer), traces.ContentOf(reply.Answer.Body)
 	}
 	return reply, nil
 }

@@ -28,5 +28,7 @@ type Measurement struct {
 	Time time.Duration
 	// Bytes is the size of the response's body.
 	Bytes int64
+	// Content is the sort of body. It is not stored.
+	Content Content
 	Evidence
 }

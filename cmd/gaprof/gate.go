@@ -29,10 +29,11 @@ func (c *cli) gateCommand() *cobra.Command {
 	}
 	flags.register(command)
 	command.Flags().BoolVar(&o.Pin, "pin", false, "make this build the baseline; it takes twice the budget")
+	command.Flags().BoolVar(&o.Replace, "replace", false, "with --pin: replace a baseline that looks like another app's")
 	command.Flags().StringVar(&o.File, "baseline", "", "keep the baseline in this file, and not in the database")
 	command.Flags().StringVar(&idFile, "id-file", "", "write the id of the run to this file once it starts, for a script to give to report")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		var night *result.Gate
+		var verdict *result.Gate
 		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, options engine.Options) (err error) {
 			c.gateID = engine.NewID()
 			o.Options, o.ID = options, c.gateID
@@ -41,23 +42,23 @@ func (c *cli) gateCommand() *cobra.Command {
 					return fault.Input("--id-file: %w", err)
 				}
 			}
-			night, err = gate.Run(command.Context(), loaded, o)
+			verdict, err = gate.Run(command.Context(), loaded, o)
 			return err
 		})
-		if night == nil {
+		if verdict == nil {
 			return err
 		}
-		if err := c.print(night, func(w io.Writer, style report.Style) error { return report.Gate(w, night, o.File, style) }); err != nil {
+		if err := c.print(verdict, func(w io.Writer, style report.Style) error { return report.Gate(w, verdict, style) }); err != nil {
 			return err
 		}
 		switch {
-		case night.Verdict == result.Regression:
+		case verdict.Verdict == result.Regression:
 			if err != nil {
 				c.warn(err.Error())
 			}
 			return errVerdict
-		case night.Verdict == result.Inconclusive && err == nil:
-			return fmt.Errorf("inconclusive: %s: %s", night.Cases[0].Endpoint, night.Cases[0].Reason)
+		case verdict.Verdict == result.Inconclusive && err == nil:
+			return fmt.Errorf("inconclusive: %s: %s", verdict.Cases[0].Endpoint, verdict.Cases[0].Reason)
 		}
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -10,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// nightly is an app whose times a test changes between nights. Its changes are tenfold, so that a busy machine cannot explain them.
+// nightly is an app whose times a test changes between gate runs. Its changes are so large that a busy machine cannot
+// explain them. The gate's rules are tested on a simulation, in its own package.
 type nightly struct {
 	*testing.T
 	file, db string
@@ -22,8 +23,8 @@ type nightly struct {
 	delays sync.Map
 }
 
-const nightlyRequests = `threshold: {ms: 25}
-budget: {requests: 300}
+const nightlyRequests = `threshold: {ms: 100}
+budget: {requests: 200}
 requests:
   - {get: /list, query: {mode: [plain, sorted, deep]}, required: [mode]}
   - {get: /item, query: {mode: [plain, brief, short, full]}, required: [mode]}
@@ -32,18 +33,18 @@ requests:
 func newNightly(t *testing.T) *nightly {
 	t.Parallel()
 	n := &nightly{T: t}
-	n.delays.Store("/list?mode=deep", 60)
 	app := mockApp(t, func(w http.ResponseWriter, r *http.Request) {
-		delay := 2
+		delay := 0
 		for _, key := range []string{r.URL.Path, r.URL.RequestURI()} {
 			if ms, ok := n.delays.Load(key); ok {
 				delay = ms.(int)
 			}
 		}
-		if time.Sleep(time.Duration(delay) * time.Millisecond); delay < 0 {
+		time.Sleep(time.Duration(delay) * time.Millisecond)
+		if delay < 0 {
 			w.WriteHeader(http.StatusBadRequest)
 		}
-		_, _ = w.Write([]byte("an answer"))
+		_, _ = w.Write([]byte("a response"))
 	})
 	n.file, n.db = campaignFile(t, app.URL, nightlyRequests)
 	return n
@@ -76,102 +77,62 @@ func (n *nightly) edit(path, old, replacement string) {
 	}
 }
 
-func TestGateFollowsAFindingFromPinnedToFixed(t *testing.T) {
+// calm runs a gate on an app that has not changed. A machine that is busy may leave it inconclusive.
+func (n *nightly) calm(args ...string) result.Gate {
+	n.Helper()
+	var stdout, stderr strings.Builder
+	code := execute(n.Context(), append([]string{"gate", n.file, "--db", n.db, "--json"}, args...), &stdout, &stderr)
+	var g result.Gate
+	if err := json.Unmarshal([]byte(stdout.String()), &g); err != nil || code != map[string]int{result.Pass: 0, result.Inconclusive: 3}[g.Verdict] || g.Reason != "" {
+		n.Fatalf("exit %d: %s%s", code, &stdout, &stderr)
+	}
+	return g
+}
+
+func TestGateInTheDatabase(t *testing.T) {
 	n := newNightly(t)
 	gaprof(t, 2, "gate", n.file, "--db", n.db).has(t, "no baseline", "--pin")
 	n.gate(0, "--pin")
 	n.edit(n.file, "[plain, sorted, deep]", "[deep, plain, sorted, short]")
-	known := n.gate(0)
-	id := known.Cases[0].Finding
-	if run := document[result.Run](t, gaprof(t, 0, "report", "--db", n.db, "--json")); run.ID != known.Run || run.Findings[0].ID != id || run.Requests.Sent > 300 {
-		t.Errorf("the night's run is %+v", run)
+	known := n.calm()
+	if run := document[result.Run](t, gaprof(t, 0, "report", "--db", n.db, "--json")); run.ID != known.Run || known.Requests > 200 || run.Machine == nil {
+		t.Errorf("the gate's run is %+v", run)
 	}
 
-	n.delays.Store("/list?mode=deep", 600)
-	if c := n.want(n.gate(1, "--requests", "100"), "GET /list", result.Worse, "times as long"); c.Finding != id || c.After < 5*c.Before {
-		t.Errorf("got %+v", c)
-	}
+	n.delays.Store("/item", 250)
+	g := n.gate(1, "--requests", "40")
+	id := n.want(g, "GET /item", result.Worse, "times as long").Finding
 	gaprof(t, 0, "report", "--db", n.db, "--format", "junit").has(t, `failures="1"`, id)
 	gaprof(t, 0, "report", "--db", n.db, "--format", "markdown").has(t, "**regression**", id)
 	gaprof(t, 2, "accept", id, "--db", n.db).has(t, "--why")
 	gaprof(t, 2, "accept", "abcdef", "--why", "a typo", "--db", n.db).has(t, "abcdef")
+	gaprof(t, 0, "accept", id, "--run", g.Run, "--why", "a new check of rights", "--db", n.db).has(t, "as in run "+g.Run)
+	n.want(n.calm("--requests", "40"), "GET /item", result.Accepted, "")
+	gaprof(t, 0, "accept", id, "--withdraw", "--db", n.db).has(t, "Withdrew")
+	gaprof(t, 2, "accept", id, "--withdraw", "--db", n.db).has(t, "no acceptance")
 
-	n.delays.Store("/list?mode=deep", -1)
-	n.want(n.gate(3), "GET /list", result.Known, "status 400")
-	n.delays.Store("/list?mode=deep", 2)
-	n.want(n.gate(0), "GET /list", result.Fixed, "")
-	n.edit(n.file, "[deep, ", "[")
-	n.want(n.gate(3), "GET /list", result.Known, "no longer allows mode=deep")
+	n.delays.Store("/item", -1)
+	n.want(n.gate(3), "GET /item", result.Known, "status 400")
+	n.edit(n.file, "target: http://", "target: https://")
+	if g := n.gate(3); g.Verdict != result.Inconclusive || !strings.Contains(g.Reason, "cannot reach") {
+		t.Errorf("got %+v", g)
+	}
+	gaprof(t, 0, "report", "--db", n.db, "--format", "junit").has(t, `errors="3"`, "the gate ended before")
 }
 
-func TestAcceptInAFileSilencesANewFindingUntilItGetsWorse(t *testing.T) {
+func TestGateWithABaselineFileAndANewDatabaseEachTime(t *testing.T) {
 	n := newNightly(t)
-	n.delays.Delete("/list?mode=deep")
 	file := filepath.Join(t.TempDir(), "baseline.json")
 	gaprof(t, 2, "gate", n.file, "--db", n.db, "--baseline", file).has(t, "no baseline")
 	gaprof(t, 2, "gate", n.file, "--db", n.db, "--baseline", n.file, "--pin").has(t, "no baseline")
 	gaprof(t, 0, "gate", n.file, "--db", n.db, "--baseline", file, "--pin").has(t, "pinned 0 findings and 2 endpoints")
 
 	n.db = filepath.Join(t.TempDir(), "second.db")
-	n.delays.Store("/item?mode=full", 100)
-	id := n.want(n.gate(1, "--baseline", file), "GET /item", result.New, "a request of the baseline now").Finding
+	n.delays.Store("/item", 250)
+	id := n.want(n.gate(1, "--baseline", file, "--requests", "40"), "GET /item", result.Worse, "").Finding
+	gaprof(t, 0, "accept", id, "--why", "admins only", "--db", n.db).has(t, "has to change too")
 	gaprof(t, 0, "accept", id, "--why", "admins only", "--db", n.db, "--baseline", file).has(t, "Commit")
 
 	n.db = filepath.Join(t.TempDir(), "third.db")
-	n.want(n.gate(0, "--baseline", file), "GET /item", result.Accepted, "admins only")
-	n.delays.Store("/item?mode=full", 1000)
-	if c := n.want(n.gate(1, "--baseline", file, "--requests", "80"), "GET /item", result.Worse, ""); c.Finding != id {
-		t.Errorf("got %+v", c)
-	}
-}
-
-func TestACauseThatPinningMissedIsNoRegression(t *testing.T) {
-	n := newNightly(t)
-	file := filepath.Join(t.TempDir(), "baseline.json")
-	n.gate(0, "--pin", "--baseline", file)
-	base, err := baseline.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	forget := func() {
-		if err := base.WriteFile(file); err != nil {
-			t.Fatal(err)
-		}
-	}
-	base.Cases = slices.DeleteFunc(base.Cases, func(c baseline.Case) bool { return c.Cause != nil })
-	forget()
-	n.want(n.gate(0, "--baseline", file), "GET /list", result.Known, "already took")
-	base.Tried = slices.DeleteFunc(base.Tried, func(p baseline.Probe) bool { return strings.Contains(p.Requests[0].Values, "deep") })
-	forget()
-	n.want(n.gate(3, "--baseline", file), "GET /list", result.New, "no request that shows")
-}
-
-func TestGateCatchesAnEndpointThatIsSlowerForEveryInput(t *testing.T) {
-	n := newNightly(t)
-	n.gate(0, "--pin")
-	n.delays.Store("/item", 120)
-	c := n.want(n.gate(1, "--requests", "150"), "GET /item", result.Worse, "times as long")
-	gaprof(t, 0, "accept", c.Finding, "--why", "a new check of rights", "--db", n.db)
-	n.want(n.gate(0, "--requests", "100"), "GET /item", result.Accepted, "rights")
-
-	if g := n.gate(3, "--requests", "8"); !strings.Contains(g.Reason+g.Cases[0].Reason, "budget") {
-		t.Errorf("got %+v", g)
-	}
-	n.edit(n.file, "target: http://", "target: https://")
-	if g := n.gate(3); g.Verdict != result.Inconclusive || !strings.Contains(g.Reason, "cannot reach") {
-		t.Errorf("got %+v", g)
-	}
-	gaprof(t, 0, "report", "--db", n.db, "--format", "junit").has(t, `errors="4"`, "the night ended before")
-}
-
-func TestAFindingOfAPlainRunCanBeAccepted(t *testing.T) {
-	n := newNightly(t)
-	n.gate(0, "--pin")
-	n.delays.Store("/item?mode=full", 250)
-	run := document[result.Run](t, gaprof(t, 0, "run", n.file, "--db", n.db, "--json", "--only", "/item", "--requests", "80"))
-	if len(run.Findings) != 1 {
-		t.Fatalf("got %+v", run)
-	}
-	gaprof(t, 0, "accept", run.Findings[0].ID, "--why", "planned", "--db", n.db)
-	n.want(n.gate(0, "--requests", "100"), "GET /item", result.Accepted, "planned")
+	n.want(n.calm("--baseline", file, "--requests", "40"), "GET /item", result.Accepted, "")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/replay"
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
 )
@@ -17,10 +18,10 @@ import (
 func (c *cli) replayCommand() *cobra.Command {
 	var runID string
 	var curl bool
-	var load engine.Traffic
+	var load replay.Traffic
 	command := &cobra.Command{
 		Use:     "replay FINDING",
-		Short:   "Measure a finding again: exit 1 if it is still slow, 0 if it is fixed",
+		Short:   "Measure a finding or a note again: exit 0 if it is fixed, 1 if it is still slow or only improved",
 		Example: "  gaprof replay a90b12\n  gaprof replay a90b12 --curl\n  gaprof replay a90b12 --rate 200 --time 20s",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -50,20 +51,20 @@ func (c *cli) replayCommand() *cobra.Command {
 			})
 		}
 		if load.Rate > 0 {
-			impact, err := engine.Impact(command.Context(), finding, setup, load, c.warn)
+			impact, err := replay.Impact(command.Context(), finding, setup, load, c.warn)
 			if err != nil {
 				return err
 			}
 			return c.print(impact, func(w io.Writer, style report.Style) error { return report.Impact(w, impact, style) })
 		}
-		replay, err := engine.Replay(command.Context(), finding, setup, c.warn)
+		again, err := replay.Run(command.Context(), finding, run, setup, c.warn)
 		if err == nil {
-			err = c.print(replay, func(w io.Writer, style report.Style) error { return report.Replay(w, replay, style) })
+			err = c.print(again, func(w io.Writer, style report.Style) error { return report.Replay(w, again, style) })
 		}
 		if err == nil {
-			err = db.SaveReplay(command.Context(), replay)
+			err = db.SaveReplay(command.Context(), again)
 		}
-		if err == nil && replay.Verdict == result.StillSlow {
+		if err == nil && again.Verdict != result.Fixed {
 			return errVerdict
 		}
 		return err
@@ -78,7 +79,7 @@ const (
 	maxLoadTime = 6 * time.Hour
 )
 
-func checkLoad(command *cobra.Command, load engine.Traffic) error {
+func checkLoad(command *cobra.Command, load replay.Traffic) error {
 	changed := command.Flags().Changed
 	switch {
 	case !changed("rate") && (changed("time") || changed("share")):

@@ -1,16 +1,13 @@
 package confirm_test
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/bench/simlab"
-	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
@@ -295,30 +292,6 @@ func TestFindingIsSmallestAndItsTwinNearest(t *testing.T) {
 	}
 	if got := fmt.Sprint(f.Slow.Requests[0].URL, " ", f.Fast.Requests[0].URL, " ", f.Difference, " ", path[len(path)-3:]); got != "/a?mode=z /a without mode [handle_a outer scan]" {
 		t.Error(got)
-	}
-}
-
-func TestReplay(t *testing.T) {
-	c := load(t, traced+sized)
-	run, err := simlab.Run(c, newToy(cliff), ga.GA, 1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, test := range []struct {
-		name   string
-		handle func(*exchange) []call
-		want   string
-	}{
-		{"unchanged", cliff, result.StillSlow},
-		{"renamed", func(x *exchange) []call { return when(x.size() >= 731, call{name: "overflow", ms: 40}) }, result.StillSlow},
-		{"the twin is as slow now", func(*exchange) []call { return []call{{name: "spill", ms: 40}} }, result.StillSlow},
-		{"fixed", func(*exchange) []call { return nil }, result.Fixed},
-		{"an error is no fix", func(x *exchange) []call { x.status = 500; return nil }, ""},
-	} {
-		replay, err := confirm.Replay(context.Background(), simlab.New(c, newToy(test.handle)), c.Workload, run.Findings[0], c.Threshold)
-		if replay.Verdict != test.want || (err != nil) != (test.want == "") {
-			t.Errorf("%s: got %q, %v; want %q", test.name, replay.Verdict, err, test.want)
-		}
 	}
 }
 

@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
-	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/measure"
-	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -47,6 +45,15 @@ func (a Against) campaigns(c *campaign.Campaign) (later, earlier *campaign.Campa
 		later.Traces, earlier.Traces = campaign.Traces{}, campaign.Traces{}
 	}
 	return later, earlier, nil
+}
+
+// Connect reaches the earlier build of an app that has been reached for c.
+func (a Against) Connect(ctx context.Context, c *campaign.Campaign, later *App) (*App, error) {
+	_, earlier, err := a.campaigns(c)
+	if err != nil {
+		return nil, err
+	}
+	return connectEarlier(ctx, earlier, later)
 }
 
 // connectEarlier reaches the earlier build, and gives it the values that were read from the later one.
@@ -143,21 +150,4 @@ func excessTrace(later, earlier *traces.Trace) *traces.Trace {
 		t.Nodes[t.Nodes[i].Parent].Time += t.Nodes[i].Time
 	}
 	return t
-}
-
-// replayRegression measures a finding on the app and on the earlier build again.
-func replayRegression(ctx context.Context, c *campaign.Campaign, app *App, f result.Finding) (result.Replay, error) {
-	if !c.Workload.Holds(f.Recipe.Slow) {
-		return result.Replay{}, errMisfit
-	}
-	_, earlier, err := Against{Target: f.Recipe.Against}.campaigns(c)
-	if err != nil {
-		return result.Replay{}, err
-	}
-	other, err := connectEarlier(ctx, earlier, app)
-	if err != nil {
-		return result.Replay{}, err
-	}
-	defer other.Close()
-	return confirm.ReplayRegression(ctx, confirm.Builds{Later: app, Earlier: other}, f, c.Threshold)
 }

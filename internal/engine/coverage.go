@@ -23,6 +23,7 @@ type countingLab struct {
 	// responded says that some response was not an error.
 	responded bool
 	counted   func()
+	measured  func(workload.Sequence, []traces.Measurement) // may be nil
 	// Of the search's own requests, fruitful got a useful response, and the last drought did not.
 	searched, fruitful, drought int
 }
@@ -64,6 +65,9 @@ func (l *countingLab) Repeat(ctx context.Context, seq workload.Sequence) (measur
 }
 
 func (l *countingLab) count(seq workload.Sequence, steps []traces.Measurement) {
+	if l.measured != nil {
+		l.measured(seq, steps)
+	}
 	l.noteTried(seq, steps)
 	for i, m := range steps {
 		if c := &l.coverage[seq[i].Endpoint]; m.Outcome != traces.Skipped {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/campaign"
-	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/curl"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
@@ -130,8 +130,10 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 		run.Login = curl.Target{URL: run.Target, Flags: c.CurlFlags}.Line(lines, cookies)
 	}
 	earlier, strain := run.Warnings, measure.WatchStrain()
+	machine := &machineLog{experiment.NewCalibrator(c.Target), map[proofKey]*result.Machine{}}
 	o.Hooks.Save = func(run *result.Run, generation *store.Generation) error {
 		run.Off = app.off(c)
+		machine.stamp(run)
 		if run.Status != result.Running {
 			for _, off := range app.Off() {
 				app.Warn(off.Endpoint + " is " + off.Reason)
@@ -197,7 +199,7 @@ func restore(search *Search, app *App, g *store.Generation) error {
 	return nil
 }
 
-// replayRequests and replayTime bound a replay. They leave room for long sequences and time-outs.
+// replayRequests and replayTime bound the work on one stored finding. They leave room for long sequences and time-outs.
 const (
 	replayRequests = 10_000
 	replayTime     = 15 * time.Minute
@@ -220,28 +222,4 @@ func Finding(ctx context.Context, db *store.Store, runID, id string) (result.Fin
 		return result.Finding{}, nil, setup, fault.Input("run %s has no finding %q; `gaprof report %[1]s` lists them", run.ID, id)
 	}
 	return f, run, setup, nil
-}
-
-// Replay measures a stored finding again. It needs no agent, so it works on a plain build too.
-func Replay(ctx context.Context, f result.Finding, setup store.Setup, warn func(string)) (result.Replay, error) {
-	c, err := Restore(setup, nil)
-	if err != nil {
-		return result.Replay{}, err
-	}
-	c.Requests, c.Time, c.Users, c.Traces = replayRequests, replayTime, 1+len(f.Recipe.Beside), campaign.Traces{}
-	app, err := Connect(ctx, c, Connection{Picked: setup.Picked, Warn: warn})
-	if err != nil {
-		return result.Replay{}, err
-	}
-	defer app.Close()
-	var replay result.Replay
-	if f.Kind == result.Regression {
-		replay, err = replayRegression(ctx, c, app, f)
-	} else {
-		replay, err = confirm.Replay(ctx, app, c.Workload, f, c.Threshold)
-	}
-	if err != nil {
-		return replay, fmt.Errorf("cannot tell whether %s is still slow: %w", f.ID, err)
-	}
-	return replay, nil
 }

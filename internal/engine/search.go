@@ -62,6 +62,8 @@ type Hooks struct {
 	Warn     func(string)
 	// Generation is given the table after each generation of the search.
 	Generation func(*store.Generation, *mining.Table)
+	// Measured is given every sequence that the run sends, for the search or for a proof.
+	Measured func(workload.Sequence, []traces.Measurement)
 	// Save stores the run's state, with a new generation if there is one.
 	Save func(*result.Run, *store.Generation) error
 }
@@ -105,6 +107,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 	}
 	s.lab = newCountingLab(lab, c.Workload, run, s.progress)
 	s.advisor = newAdvisor(lab, c)
+	s.lab.measured = hooks.Measured
 	s.table = s.newTable()
 	s.ranked = s.table
 	config := confirm.Config{

@@ -12,7 +12,7 @@ func (s Samples) Side(method *traces.Method) result.Side {
 		Endpoint: typical.Record.Visit.Endpoint(len(typical.Sequence) - 1).Name, Requests: typical.Requests(),
 		N: len(s), MedianMS: result.MS(s.Times(Latency).Median()), Status: typical.Status, Bytes: typical.Bytes,
 		CPUMS: result.MS(typical.Counts.CPU), Allocations: typical.Counts.Allocations, Statements: Statements(typical.Measurement),
-		TimedOut: typical.Outcome == traces.TimedOut,
+		TimedOut: typical.Outcome == traces.TimedOut, Content: typical.Content,
 	}
 	if method != nil {
 		side.MethodMS, side.Work = min(side.MedianMS, result.MS(s.Times(Within(method)).Median())), int64(typical.Work(method))

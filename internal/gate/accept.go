@@ -3,7 +3,9 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,28 +20,33 @@ import (
 // maxWhy bounds the reason for an acceptance, which every verdict repeats.
 const maxWhy = 2000
 
-// AcceptOptions say what to accept.
+// AcceptOptions say what to accept, or to withdraw.
 type AcceptOptions struct {
 	Finding, Why string
+	// Run is the one whose cost is accepted. Empty means the latest that shows the finding.
+	Run string
 	// File, if set, is the baseline that keeps the acceptance.
 	File string
-	// Confine holds the finding's stored campaign to what an operator allows.
+	// Confine holds a stored campaign that came through a server to what its operator allows.
 	Confine *campaign.Confinement
 }
 
-// Accept makes a finding's latest cost its baseline, so that a gate passes it until it gets worse. It sends nothing.
-func Accept(ctx context.Context, db *store.Store, o AcceptOptions) (a result.Acceptance, err error) {
-	a = result.Acceptance{Finding: strings.ToLower(strings.Trim(o.Finding, "[] ")), Why: strings.TrimSpace(o.Why), Accepted: time.Now().UTC().Truncate(time.Millisecond)}
+func (o AcceptOptions) acceptance() result.Acceptance {
+	return result.Acceptance{Finding: strings.ToLower(strings.Trim(o.Finding, "[] ")), Why: strings.TrimSpace(o.Why), Accepted: time.Now().UTC().Truncate(time.Millisecond)}
+}
+
+// Accept makes the cost that a run shows for a case its baseline, so that a gate passes it until it gets worse. It sends nothing.
+func Accept(ctx context.Context, db *store.Store, o AcceptOptions) (result.Acceptance, error) {
+	a := o.acceptance()
 	if a.Why == "" || len(a.Why) > maxWhy {
 		return a, fault.Input("say why the finding is accepted, in at most %d bytes, such as --why \"admins only\"", maxWhy)
 	}
-	if a.Campaign, a.Level, err = db.Level(ctx, a.Finding); err != nil {
-		return a, err
+	err := findLevel(ctx, db, &a, o)
+	if o.File != "" && (err == nil || (errors.Is(err, store.ErrNotFound) && o.Run == "")) {
+		err = acceptInFile(&a, o.File, err)
 	}
-	if o.File != "" {
-		err = acceptInFile(ctx, db, &a, o)
-	} else if a.Level == nil {
-		err = levelOfRun(ctx, db, &a, o.Confine)
+	if err == nil && o.File == "" {
+		a.Note, err = fileNote(ctx, db, a.Campaign, fmt.Sprintf("%s --run %s --why TEXT", a.Finding, a.Run))
 	}
 	if err != nil {
 		return a, err
@@ -47,55 +54,121 @@ func Accept(ctx context.Context, db *store.Store, o AcceptOptions) (a result.Acc
 	return a, db.SaveAcceptance(ctx, a)
 }
 
-func acceptInFile(ctx context.Context, db *store.Store, a *result.Acceptance, o AcceptOptions) error {
-	base, err := baseline.ReadFile(o.File)
+// findLevel takes the cost from the gate of the chosen run, or from the run itself if no gate judged the finding there.
+func findLevel(ctx context.Context, db *store.Store, a *result.Acceptance, o AcceptOptions) error {
+	if o.Run != "" {
+		run, _, err := db.Run(ctx, o.Run)
+		if err != nil {
+			return err
+		}
+		o.Run = run.ID
+	}
+	judged, err := db.Level(ctx, a.Finding, o.Run)
 	if err != nil {
 		return err
 	}
-	if base == nil {
-		return fault.Input("%s holds no baseline; pin one with `gaprof gate CAMPAIGN --pin --baseline %[1]s`", o.File)
-	}
-	if i := base.Index(a.Finding); a.Level == nil && i >= 0 {
-		a.Campaign = base.Campaign
-		a.Level, err = json.Marshal(base.Cases[i])
-	} else if a.Level == nil {
-		err = levelOfRun(ctx, db, a, o.Confine)
+	f, run, setup, err := engine.Finding(ctx, db, o.Run, a.Finding)
+	isInLaterRun := err == nil && run.ID != judged.Run && run.Started.After(judged.Started)
+	if judged.Level != nil && !isInLaterRun {
+		a.Campaign, a.Run, a.MS, a.Level = judged.Campaign, judged.Run, judged.MS, judged.Level
+		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("%w\n%s does not have it either. Accept it with the database of the gate that found it, or run that gate here first", err, o.File)
+		return err
+	}
+	a.Campaign, a.Run, a.MS = run.Campaign, run.ID, f.Slow.MedianMS
+	if len(f.Recipe.Slow) == 0 {
+		return nil // a finding of recorded traces has no requests, and no gate will meet it
+	}
+	how := campaign.Options{Only: setup.Only}
+	if setup.Confined {
+		how.Confine = o.Confine
+	}
+	w, err := campaign.Outline(setup.Path, []byte(setup.Source), run.Target, setup.Picked, how)
+	if err != nil {
+		return fmt.Errorf("in the run's stored campaign:\n%w", err)
+	}
+	if !w.Holds(slices.Concat(f.Recipe.Slow, f.Recipe.Fast, f.Recipe.Worst, slices.Concat(f.Recipe.Beside...))) {
+		return fault.Input("the values of %s no longer fit its campaign; set the variables of its ranges as they were for the run, or accept it after a gate", f.ID)
+	}
+	a.Level = level(baseline.CaseOf(f, run, w))
+	return nil
+}
+
+// acceptInFile writes an acceptance to a baseline file. If the database lacks the case, as unknown says, it keeps the file's own cost.
+func acceptInFile(a *result.Acceptance, file string, unknown error) error {
+	base, err := readFile(file)
+	if err != nil {
+		return err
+	}
+	if i := base.Index(a.Finding); unknown != nil && i >= 0 {
+		a.Campaign, a.MS, a.Level = base.Campaign, base.Cases[i].Probes[0].Cost.LowMS, level(base.Cases[i])
+	} else if unknown != nil {
+		return fmt.Errorf("%w\n%s does not have it either. Accept it with the database of the gate that found it, or run that gate here first", unknown, file)
 	}
 	if a.Campaign != base.Campaign {
-		return fault.Input("%s belongs to the campaign %s, but %s is the baseline of %s", a.Finding, a.Campaign, o.File, base.Campaign)
+		return fault.Input("%s belongs to the campaign %s, but %s is the baseline of %s", a.Finding, a.Campaign, file, base.Campaign)
 	}
 	var accepted baseline.Case
 	if err := json.Unmarshal(a.Level, &accepted); err != nil {
-		return fmt.Errorf("the stored verdict on %s is damaged: %w; run the gate again", a.Finding, err)
+		return fault.Input("%s has no requests that a gate could send, or its stored verdict is damaged; run the gate again", a.Finding)
 	}
-	accepted.Accepted = a.Why
-	base.Put(accepted)
-	return base.WriteFile(o.File)
+	base.Accept(accepted, a.Why, a.Accepted)
+	return base.WriteFile(file)
 }
 
-// levelOfRun takes the cost of a finding that no gate has measured from the latest run that has it.
-func levelOfRun(ctx context.Context, db *store.Store, a *result.Acceptance, confine *campaign.Confinement) error {
-	f, run, setup, err := engine.Finding(ctx, db, "", a.Finding)
+// Withdraw takes an acceptance back, so that the gate judges the case by its pinned cost again, or as a new one.
+func Withdraw(ctx context.Context, db *store.Store, o AcceptOptions) (result.Acceptance, error) {
+	a := o.acceptance()
+	a.Withdrawn = true
+	stored, err := db.DeleteAcceptance(ctx, a.Finding)
+	a.Campaign, a.Why = stored.Campaign, stored.Why
+	if o.File != "" && (err == nil || errors.Is(err, store.ErrNotFound)) {
+		return a, withdrawInFile(&a, o.File)
+	}
+	if err != nil {
+		return a, err
+	}
+	if a.Note, err = fileNote(ctx, db, a.Campaign, a.Finding+" --withdraw"); err != nil {
+		return a, err
+	}
+	// A later pin has copied the reason into the baseline.
+	document, err := db.Baseline(ctx, a.Campaign)
+	if err != nil {
+		return a, err
+	}
+	base, err := baseline.Decode("the database", document)
+	if base == nil || !base.Withdraw(a.Finding) {
+		return a, err
+	}
+	return a, saveBaseline(ctx, base, Options{Options: engine.Options{Store: db}})
+}
+
+func withdrawInFile(a *result.Acceptance, file string) error {
+	base, err := readFile(file)
 	if err != nil {
 		return err
 	}
-	// A finding of recorded traces has no requests, and no gate will meet it.
-	if a.Campaign = run.Campaign; len(f.Recipe.Slow) == 0 || len(f.Recipe.Fast) == 0 {
-		return nil
+	if !base.Withdraw(a.Finding) {
+		return fault.Input("%s has no acceptance of %q", file, a.Finding)
 	}
-	c, err := engine.Restore(setup, confine)
-	if err == nil && len(setup.Picked) > 0 {
-		err = c.Bind(setup.Picked)
+	a.Campaign = base.Campaign
+	return base.WriteFile(file)
+}
+
+func readFile(file string) (*baseline.Baseline, error) {
+	base, err := baseline.ReadFile(file)
+	if base == nil && err == nil {
+		err = fault.Input("%s holds no baseline; pin one with `gaprof gate CAMPAIGN --pin --baseline %[1]s`", file)
 	}
-	if err != nil {
-		return err
+	return base, err
+}
+
+// fileNote says how to change the baseline file too, if the campaign's latest gate had one. Such a gate reads no acceptance from the database.
+func fileNote(ctx context.Context, db *store.Store, campaign, arguments string) (string, error) {
+	gates, err := db.Gates(ctx, campaign, 1)
+	if len(gates) == 0 || gates[0].File == "" {
+		return "", err
 	}
-	if !c.Workload.Holds(f.Recipe.Slow) || !c.Workload.Holds(f.Recipe.Fast) {
-		return fault.Input("the values of %s no longer fit its campaign; set the environment as it was for the run, or accept it after a gate", f.ID)
-	}
-	a.Level, err = json.Marshal(baseline.CaseOf(f, c.Workload))
-	return err
+	return fmt.Sprintf("This campaign's gate reads %s, which has to change too: run `gaprof accept %s --baseline %[1]s`, and commit the file.", gates[0].File, arguments), nil
 }

@@ -7,111 +7,187 @@ import (
 
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
+	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
+	"github.com/gaprof/gaprof/traces"
 )
 
-// maxWitnesses are measured for one new finding.
-const maxWitnesses = 3
+const (
+	// Up to maxCandidates of the baseline's requests are sent for one new finding, until enoughWitnesses show its cause.
+	maxCandidates   = 24
+	enoughWitnesses = 3
+)
 
-func newCase(f result.Finding, verdict, state, reason string) result.Case {
-	return result.Case{Finding: f.ID, Verdict: verdict, State: state, Reason: reason, Kind: f.Kind, Endpoint: f.Endpoint, Method: f.Method, After: f.Slow.MedianMS}
+// judgeNewEndpoints gives a verdict on each endpoint that the baseline never saw at work.
+func (g *gateRun) judgeNewEndpoints(b *bench) {
+	var usual []judging.Cost
+	for _, c := range g.base.Cases {
+		if c.Kind == result.WholeEndpoint {
+			usual = append(usual, c.Probes[0].Cost)
+		}
+	}
+	slices.SortFunc(usual, func(a, b judging.Cost) int { return cmp.Compare(a.LowMS, b.LowMS) })
+	var added []*watchedCase
+	var probes []*probe
+	for i, e := range g.seen.campaign.Workload {
+		if g.seen.off[e.Name] || slices.ContainsFunc(g.tried[e.Name], isServed) {
+			continue
+		}
+		c := ordinaryCase(g.base.Campaign, e.Name, g.seen.triedAt(i), g.seen.limits)
+		if len(c.Probes) > 0 {
+			added = append(added, watch(c, g.reader, g.seen))
+			probes = append(probes, added[len(added)-1].probes...)
+		} else if len(g.tried[e.Name]) == 0 && len(g.seen.byEndpoint[i]) == 0 {
+			v := verdictOn(c)
+			v.State, v.Reason = result.New, "not tested: the baseline lacks it, and the budget ended before it was sent; raise it"
+			g.gate.Cases = append(g.gate.Cases, v)
+		}
+	}
+	b.batch(probes, batchRounds, batchShare)
+	for _, c := range added {
+		g.gate.Cases = append(g.gate.Cases, g.judgeNewEndpoint(c, usual))
+	}
 }
 
-// judgeNew tells a new cause from one that was there when the baseline was pinned, but was not found. It takes a share of
-// what is left of the budget. Only a witness makes it a regression: a request that was fast then, and is slow now.
-func (n *night) judgeNew(b *bench, f result.Finding, share float64) result.Case {
-	found := baseline.CaseOf(f, b.campaign.Workload)
-	v := newCase(f, result.Regression, result.New, "a new finding, on an endpoint that the baseline lacks")
-	if slices.Contains(n.base.Endpoints, f.Endpoint) {
-		v = n.hear(b, f, n.summon(b, found, share/2), share/4)
+// judgeNewEndpoint holds an endpoint's ordinary requests to the limit of the baseline's typical endpoint. usual is sorted.
+func (g *gateRun) judgeNewEndpoint(c *watchedCase, usual []judging.Cost) result.Case {
+	v := verdictOn(c.Case)
+	v.State, v.Reason = result.New, c.doubt()
+	if v.Reason != "" {
+		return v
 	}
-	probes := b.probes(found)
-	if b.sit(probes, nightRounds, share/2); probes[0].doubt() == "" && probes[1].doubt() == "" {
-		v.Level = level(found, []baseline.Probe{probes[0].tonight(b.source), probes[1].tonight(b.source)}, n.judge)
+	current := c.current(g.seen)
+	g.tried[c.Endpoint] = append(g.tried[c.Endpoint], current.Probes...)
+	cost := slices.MinFunc(current.Probes, func(a, b baseline.Probe) int { return cmp.Compare(a.Cost.MS(), b.Cost.MS()) }).Cost
+	typicalMS := 0.0
+	if len(usual) > 0 {
+		typicalMS = usual[(len(usual)-1)/2].MS()
+	}
+	v.After, v.Limit, v.Level = cost.LowMS, result.Round(g.seen.limits.ForRequest().Above(typicalMS)), level(current)
+	v.Reason = fmt.Sprintf("a new endpoint whose ordinary requests take %s, where the typical one's take %s", phrase.MS(cost.MS()), phrase.MS(typicalMS))
+	switch {
+	case cost.MS() < v.Limit:
+		v.Verdict, v.Reason = result.Pass, "a new endpoint, as quick as the others; pin again to have it watched"
+	case cost.NetMS > 0 || cost.MS() >= v.Limit*cost.Machine.Load():
+		v.Verdict = result.Regression
+	default:
+		v.Reason += ", on a busy machine"
 	}
 	return v
 }
 
-// summon sends the baseline's requests to a finding's endpoint, those most like the finding's
-// first. It returns those that show its cause tonight, with the steepest rise first.
-func (n *night) summon(b *bench, found baseline.Case, share float64) (witnesses []*probe) {
-	type candidate struct {
-		baseline.Probe
-		distance float64
-	}
-	var candidates []candidate
-	for _, p := range n.base.Tried {
-		if p.Endpoint() == found.Endpoint {
-			candidates = append(candidates, candidate{p, found.Probes[0].Requests.Distance(p.Requests, found.Cause.Parameters)})
+// judgeNewFindings gives a verdict on each finding that the baseline lacks.
+func (g *gateRun) judgeNewFindings(b *bench, run *result.Run) {
+	judge := g.judge()
+	for _, f := range run.Findings {
+		if g.base.Index(f.ID) >= 0 {
+			continue
 		}
+		c := watch(baseline.CaseOf(f, run, g.seen.campaign.Workload), g.reader, g.seen)
+		k, _ := causeOf(c, g.seen) // its requests were just made
+		v := verdictOn(c.Case)
+		v.State, v.After, v.Level = result.New, f.Slow.MedianMS, level(c.Case)
+		switch {
+		case !slices.Contains(g.base.Endpoints, f.Endpoint):
+			v.Verdict, v.Reason = result.Regression, "a new finding, on an endpoint that the baseline lacks"
+		case g.settled.cover(g.seen.find(f.Recipe.Slow), c.Probes[0].Cost) && !k.grows:
+			v.Verdict, v.State, v.Reason = result.Pass, result.Known, "it costs no more than what was accepted of its endpoint, or is judged with that"
+		case c.goesByMedian():
+			g.dateOccasional(&v, c)
+		default:
+			g.date(b, judge, &v, c, k)
+		}
+		// Counts and times inside the app make a better baseline than the latencies of its proof.
+		if v.Verdict != result.Pass && !c.goesByMedian() && f.Kind != result.Timeout {
+			b.batch(c.probes, batchRounds, batchShare)
+			if c.doubt() == "" {
+				v.Level = level(c.current(g.seen))
+			}
+		}
+		g.gate.Cases, g.settled = append(g.gate.Cases, v), append(g.settled, k)
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
-	requests, left := b.app.Left()
-	rises, risen := map[*probe]float64{}, 0
-	for _, c := range candidates {
-		if r, d := b.app.Left(); risen == maxWitnesses || float64(r) < (1-share)*float64(requests) || float64(d) < (1-share)*float64(left) {
+}
+
+const undated = "a new finding, but the baseline has no request that shows whether its cause is new; fix it, accept it or pin again"
+
+// date tells a new cause from one that was there when the baseline was pinned, but was not found.
+func (g *gateRun) date(b *bench, judge judging.Judge, v *result.Case, c *watchedCase, k cause) {
+	risen, old := g.summon(b, judge, c, k)
+	if r, ok := g.confirmRisen(b, judge, risen); ok {
+		r.fill(v)
+		r.fail(v, result.New)
+		v.Reason = "a new finding: a request of the baseline now " + v.Reason
+		return
+	}
+	switch {
+	case len(old) > 0:
+		old[0].fill(v)
+		v.Verdict, v.State = result.Pass, result.Known
+		v.Reason = fmt.Sprintf("first found now, but such a request already took %s in the baseline; accept it to watch it", phrase.MS(old[0].Before.LowMS))
+	case b.Err() != nil:
+		v.Reason = "a new finding, but the budget ended before it was compared with the baseline; raise it"
+	default:
+		v.Reason = undated
+	}
+}
+
+// summon sends the baseline's requests to a finding's endpoint, those most like the finding's first.
+// Of those that show its cause, it returns the ones that look slower than they were, and the rulings on the others.
+func (g *gateRun) summon(b *bench, judge judging.Judge, c *watchedCase, k cause) (risen []*probe, old []ruling) {
+	distances := map[*probe]float64{}
+	candidates := slices.Clone(g.referencesOf(c.Endpoint))
+	for _, p := range candidates {
+		distances[p] = c.Probes[0].Requests.Distance(p.Requests, c.Cause.Parameters)
+	}
+	slices.SortStableFunc(candidates, func(a, b *probe) int { return cmp.Compare(distances[a], distances[b]) })
+	twinMS := c.Probes[baseline.Twin].Cost.LowMS
+	for _, p := range candidates[:min(len(candidates), maxCandidates)] {
+		r, ok := g.glance(b, judge, p)
+		if p.Outcome == traces.TimedOut && distances[p] < 1 {
+			old = append(old, ruling{Ruling: judging.Ruling{Before: p.Cost, After: c.Probes[0].Cost}})
+		}
+		if !ok {
+			continue
+		}
+		// Where no method tells, because there is none or it may hold other causes too, the choices must be the same.
+		sent := g.seen.find(p.seq)
+		shows := k.holds(sent, r.After.MS())
+		if k.method == nil || sent.slow == nil || !sent.slow.IsExact() {
+			shows = distances[p] < 1 && p.latencyMS() >= twinMS+judge.GapMS/2
+		}
+		// A request that was slow for a known cause says nothing of this one.
+		wasSlow := r.Before.MS() >= judge.GapMS/2 && (k.method != nil || !g.known.cover(sent, r.Before))
+		switch {
+		case shows && r.IsPast():
+			risen = append(risen, p)
+		case shows && wasSlow && r.Verdict == judging.Same:
+			old = append(old, r)
+		}
+		if len(risen) == enoughWitnesses || len(old) >= 2*enoughWitnesses || (len(risen) > 0 && p.timesOut()) {
 			break
 		}
-		p := b.probe(c.Probe)
-		if b.send(p); len(p.fitting()) == 0 || !shows(b, p, found, c.distance) {
-			continue
-		}
-		witnesses, rises[p] = append(witnesses, p), p.tonight(b.source).Cost.LowMS/p.Cost.LowMS
-		if rises[p] >= 2*requestRatio {
-			risen++
-		}
 	}
-	slices.SortStableFunc(witnesses, func(a, b *probe) int { return cmp.Compare(rises[b], rises[a]) })
-	return witnesses[:min(len(witnesses), maxWitnesses)]
+	return risen, old
 }
 
-// shows reports whether a probe that was sent once is slow for the reason that a finding is. Where the
-// method does not tell, because there is none or it may hold other causes too, the choices must be the same.
-func shows(b *bench, p *probe, found baseline.Case, distance float64) bool {
-	m, cause, gap := p.records[0].Last(), found.Cause, b.campaign.Threshold.Gap
-	if (len(cause.Path) <= 1 || cause.InSQL || m.Trace == nil) && distance >= 1 {
-		return false
-	}
-	if cause.Method != nil && m.Trace != nil {
-		return m.Trace.Within(cause.Method) >= gap/2
-	}
-	return result.MS(m.Time-gap/2) >= found.Probes[1].Cost.MedianMS
-}
-
-// hear measures the witnesses again, and gives the verdict on a finding that the baseline lacks.
-func (n *night) hear(b *bench, f result.Finding, witnesses []*probe, share float64) result.Case {
-	v := newCase(f, result.Inconclusive, result.New, "a new finding, but the baseline has no request that shows whether its cause is new; fix it, accept it or pin again")
-	if len(witnesses) == 0 {
-		return v
-	}
-	b.sit(witnesses, nightRounds, share)
-	gap, tonight := result.MS(b.campaign.Threshold.Gap), *n.judge
-	var rulings []ruling
-	for _, p := range witnesses {
-		if p.doubt() != "" {
-			continue
+// dateOccasional judges a new finding of a cold cache or of contention. No witness shows those on demand,
+// so it goes by whether the baseline's requests were as slow when they were first sent.
+func (g *gateRun) dateOccasional(v *result.Case, c *watchedCase) {
+	var times []float64
+	floor := c.Probes[0].Cost.MedianMS / g.seen.limits.RequestRatio
+	for _, p := range g.referencesOf(c.Endpoint) {
+		once := p.Cost.StallMS
+		if p.Cost.N == 1 && !g.known.cover(&request{series: p.series}, p.Cost) {
+			once = p.Cost.MS()
 		}
-		tonight.Yardstick = b.yardstickMS() / n.base.YardstickMS
-		pair := judging.Probe{Endpoint: f.Endpoint, Before: p.Cost, After: p.tonight(b.source).Cost}
-		if pair.After.LowMS >= gap/2+min(f.Fast.MedianMS, pair.Before.LowMS)/2 { // or else it was slow once, by chance
-			rulings = append(rulings, rule(&tonight, pair, judging.Limit{Ratio: requestRatio, GapMS: gap / 2}, "a new finding: a request of the baseline now "))
+		if once >= floor {
+			times = append(times, once)
 		}
 	}
-	if len(rulings) == 0 {
-		if b.err != nil {
-			v.Reason = "a new finding, but the budget ended before it was compared with the baseline; raise it"
-		}
-		return v
+	v.Reason = "a new finding, and no request of the baseline was as slow now and then; fix it, accept it or pin again"
+	if len(times) >= enoughWitnesses {
+		v.Verdict, v.State, v.Before = result.Pass, result.Known, stats.Median(times)
+		v.Reason = fmt.Sprintf("first found now, but %d requests of the baseline were as slow once; accept it to watch it", len(times))
 	}
-	r := slices.MaxFunc(rulings, byVerdict)
-	switch r.fill(&v); {
-	case r.verdict >= judging.Slower:
-		v.Verdict, v.Reason = result.Regression, r.reason()
-	case r.verdict > judging.Near:
-		v.Reason = r.reason()
-	case r.Before.LowMS >= gap/2:
-		v.Verdict, v.State = result.Pass, result.Known
-		v.Reason = fmt.Sprintf("first found tonight, but such a request already took %.0f ms in the baseline; accept it to watch it", r.Before.LowMS)
-	}
-	return v
 }

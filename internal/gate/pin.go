@@ -4,230 +4,293 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/experiment"
+	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/store"
-	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
 
 const (
-	// pinRounds are as many as a night may take: an error in the baseline is repeated every night.
-	pinRounds = nightRounds * maxSittings
-	// maxTried requests to one endpoint are kept, and beyond them any that is slow, up to twice as many.
-	maxTried = 300
+	// A pin makes one whole search, and shares a second budget between another search and measuring.
+	secondSearchShare = 0.4
+	// pinRounds are as many as a gate may take: an error in the baseline is repeated in every gate run.
+	pinRounds = batchRounds * (batchesBefore + batchesAfter)
+	// fewSamples earn a warning.
+	fewSamples = 3
+	// leastPerEndpoint requests let a gate send each endpoint's two ordinary ones, and search it.
+	leastPerEndpoint = 4
 )
 
 // pinning is one gate that makes a baseline.
 type pinning struct {
-	base *baseline.Baseline
-	// campaign and source are those of the latest run.
-	campaign *campaign.Campaign
-	source   *result.Source
-	seen     map[uint64]bool
+	app       site
+	options   Options
+	old, base *baseline.Baseline
+	gate      *result.Gate
+	// seen and latest are those of the latest search.
+	seen   *log
+	latest searched
+	// tried has the requests of earlier searches by endpoint.
 	tried    map[string][]baseline.Probe
-	findings []result.Finding
-	drifting []string
+	drifting map[string]bool
 }
 
-// pin searches twice, since a cause that it misses will look new on some night, and then measures the cases.
-// The second search and the measuring share one budget. What is still slow of the old baseline stays.
-func pin(ctx context.Context, c *campaign.Campaign, o Options, old *baseline.Baseline, g *result.Gate) error {
+// pin searches twice, since a cause that it misses will look new in some gate run, and then measures the cases.
+func pin(ctx context.Context, app site, c *campaign.Campaign, o Options, old *baseline.Baseline, g *result.Gate) error {
+	if least := leastPerEndpoint * len(c.Workload); c.Requests < least {
+		return fault.Input("a gate on %s needs a budget of at least %s; raise --requests", phrase.Count(len(c.Workload), "endpoint"), phrase.Count(least, "request"))
+	}
+	if len(o.Only) > 0 && old.Run != "" && old.Traces != c.Traces.Kind {
+		return fault.Input("the rest of the baseline was pinned with other traces; pin it whole, without --only")
+	}
 	p := &pinning{
-		base: &baseline.Baseline{Format: result.Format, Campaign: c.Name, Run: o.ID, Traces: c.Traces.Kind},
-		seen: map[uint64]bool{}, tried: map[string][]baseline.Probe{},
+		app: app, options: o, old: old, gate: g, tried: map[string][]baseline.Probe{}, drifting: map[string]bool{},
+		base: &baseline.Baseline{Format: result.Format, Campaign: c.Name, Run: o.ID, Traces: c.Traces.Kind, Endpoints: []string{}},
 	}
 	first, second := o.Options, o.Options
 	// The first run's id follows from the gate's, so that a pin that is taken over goes on with it.
 	first.ID, second.Seed = fmt.Sprintf("%.4x", sha256.Sum256([]byte(o.ID))), o.Seed+1
-	if err := p.search(ctx, withBudget(c, c.Requests, c.Time), first, g); err != nil {
-		return err
+	calibrator := app.calibrator(c)
+	err := p.search(ctx, newLog(withBudget(c, 1), calibrator), first)
+	if err == nil {
+		p.keepTried()
+		err = p.search(ctx, newLog(withBudget(c, secondSearchShare), calibrator), second)
 	}
-	if err := p.search(ctx, withBudget(c, max(1, c.Requests*2/5), c.Time*2/5), second, g); err != nil {
-		return err
+	if err == nil {
+		err = p.measure(ctx, withBudget(c, 1-secondSearchShare))
 	}
-	for _, known := range old.Cases {
-		if known.Cause != nil && p.base.Index(known.ID) < 0 {
-			p.base.Put(known)
-		}
-	}
-	if err := p.measure(ctx, withBudget(c, c.Requests*3/5, c.Time*3/5), o.Warn, g); err != nil {
-		return err
-	}
-	for i := range p.base.Cases {
-		pinned := &p.base.Cases[i]
-		if j := old.Index(pinned.ID); j >= 0 {
-			pinned.Accepted = old.Cases[j].Accepted
-		}
-		g.Cases = append(g.Cases, pinnedCase(*pinned))
-	}
-	if g.Baseline, p.base.Pinned = o.ID, time.Now().UTC().Truncate(time.Millisecond); o.File != "" {
-		return p.base.WriteFile(o.File)
-	}
-	document, err := p.base.Encode()
 	if err != nil {
-		return err
+		return fmt.Errorf("nothing was pinned: %w", err)
 	}
-	return o.Store.SaveBaseline(ctx, c.Name, document)
+	p.keepTheRest()
+	for _, pinned := range p.base.Cases {
+		g.Cases = append(g.Cases, pinnedVerdict(pinned))
+	}
+	if pilesUp(c) {
+		p.warn("the campaign writes but has no `reset`, so data that piles up from one gate run to the next makes the app slower")
+	}
+	g.Baseline, p.base.Pinned = o.ID, time.Now().UTC().Truncate(time.Millisecond)
+	return saveBaseline(ctx, p.base, o)
 }
 
-func pinnedCase(c baseline.Case) result.Case {
-	cost := c.Probes[0].Cost
-	v := result.Case{
-		Finding: c.ID, Verdict: result.Pass, Reason: "pinned", State: result.Known, Kind: c.Kind, Endpoint: c.Endpoint,
-		Before: cost.LowMS, After: cost.LowMS, WorkBefore: cost.Work, WorkAfter: cost.Work,
-	}
-	if c.Cause != nil {
-		v.Method = c.Cause.Method
-	}
+func pilesUp(c *campaign.Campaign) bool {
+	return c.Reset == "" && slices.ContainsFunc(c.Workload, func(e *workload.Endpoint) bool { return e.Write })
+}
+
+func pinnedVerdict(c baseline.Case) result.Case {
+	v, cost := verdictOn(c), c.Probes[0].Cost
+	v.Verdict, v.Reason, v.Level = result.Pass, "pinned", level(c)
+	v.Before, v.After, v.WorkBefore, v.WorkAfter = cost.LowMS, cost.LowMS, cost.Work, cost.Work
 	if c.Accepted != "" {
-		v.State, v.Reason = result.Accepted, "accepted: "+c.Accepted
+		v.Reason = "accepted: " + c.Accepted
 	}
-	v.Level, _ = json.Marshal(c) // its numbers are finite
 	return v
 }
 
+func (p *pinning) warn(format string, args ...any) {
+	p.gate.Warnings = append(p.gate.Warnings, fmt.Sprintf(format, args...))
+}
+
 // search makes one run, which starts with the findings of the one before.
-func (p *pinning) search(ctx context.Context, c *campaign.Campaign, o engine.Options, g *result.Gate) error {
-	run, picked, err := searchOnce(ctx, c, o, func(run *result.Run, _ *engine.App) error {
-		for _, f := range p.findings {
-			probes := p.base.Cases[p.base.Index(f.ID)].Probes
-			slow, slowErr := probes[0].Requests.Read(c.Workload)
-			twin, twinErr := probes[1].Requests.Read(c.Workload)
-			// Values that are read from the app may have changed places since.
-			if slowErr == nil && twinErr == nil && c.Workload.Hash(slow)+c.Workload.Hash(twin) == c.Workload.Hash(f.Recipe.Slow)+c.Workload.Hash(f.Recipe.Fast) {
+func (p *pinning) search(ctx context.Context, seen *log, o engine.Options) error {
+	search, err := searchOnce(ctx, p.app, o, seen, func(run *result.Run, _ experiment.Lab) error {
+		if p.latest.Run == nil {
+			return nil
+		}
+		// Values that are read from the app may have changed places since.
+		before, now := p.seen.campaign.Workload, seen.campaign.Workload
+		for _, f := range p.latest.Findings {
+			all := slices.Concat(f.Recipe.Slow, f.Recipe.Fast, f.Recipe.Worst, slices.Concat(f.Recipe.Also...))
+			if now.Holds(all) && slices.Equal(baseline.Write(before, all), baseline.Write(now, all)) {
 				run.Findings = append(run.Findings, f)
 			}
 		}
 		return nil
 	})
-	if err == nil && len(picked) > 0 {
-		err = c.Bind(picked) // a run that was taken over has bound a copy
-	}
-	if err == nil {
-		p.campaign, p.source = c, run.Source
-		err = o.Store.Generations(ctx, run.ID, p.note)
-	}
 	if err != nil {
-		return fmt.Errorf("nothing was pinned: %w", err)
+		return err
 	}
-	p.findings, p.base.Cases = run.Findings, nil
-	for _, f := range run.Findings {
-		p.base.Put(baseline.CaseOf(f, c.Workload))
+	p.seen, p.latest = seen, search
+	p.gate.Requests, p.gate.Warnings = p.gate.Requests+search.Requests.Sent, append(p.gate.Warnings, search.Warnings...)
+	for _, f := range search.Findings {
+		p.base.Put(baseline.CaseOf(f, search.Run, seen.campaign.Workload))
 	}
-	for _, note := range run.Notes {
-		if note.Kind == result.Drift && c.Reset == "" {
-			p.drifting = append(p.drifting, note.Endpoint)
-		}
-	}
-	g.Requests, g.Warnings = g.Requests+run.Requests.Sent, append(g.Warnings, run.Warnings...)
-	return nil
-}
-
-// note keeps the requests of a generation, each with those that it depends on.
-func (p *pinning) note(generation *store.Generation) error {
-	w := p.campaign.Workload
-	for i, seq := range generation.Sequences {
-		if !w.Holds(seq) {
-			continue
-		}
-		for j, m := range generation.Steps[i] {
-			name := w[seq[j].Endpoint].Name
-			kept := len(p.tried[name])
-			if m.Outcome == traces.Skipped || kept >= 2*maxTried || (kept >= maxTried && m.Time < p.campaign.Threshold.Gap) {
-				continue
-			}
-			chain := w.Chain(seq[:j+1])
-			if key := w.Hash(chain); !p.seen[key] {
-				cost := judging.Summarise([]traces.Measurement{m}, p.source)
-				p.seen[key], p.tried[name] = true, append(p.tried[name], baseline.Probe{Requests: baseline.Write(w, chain), Outcome: m.Outcome, Status: m.Status, Cost: cost})
-			}
-		}
-	}
-	return nil
-}
-
-// ordinary returns an endpoint's case: of its useful requests that are neither slow nor long, a quick one and a dearer one.
-func (p *pinning) ordinary(endpoint string) baseline.Case {
-	c := baseline.Case{ID: result.Identity(p.base.Campaign, result.WholeEndpoint, endpoint), Kind: result.WholeEndpoint, Endpoint: endpoint}
-	probes := slices.DeleteFunc(slices.Clone(p.tried[endpoint]), func(t baseline.Probe) bool { return t.Outcome > traces.Empty })
-	if len(probes) == 0 || slices.Contains(p.drifting, endpoint) {
-		return c
-	}
-	slices.SortStableFunc(probes, func(a, b baseline.Probe) int {
-		return cmp.Or(cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(len(a.Requests), len(b.Requests)), cmp.Compare(a.Cost.LowMS, b.Cost.LowMS))
-	})
-	best := probes[0]
-	probes = slices.DeleteFunc(probes, func(t baseline.Probe) bool {
-		return t.Outcome != best.Outcome || len(t.Requests) != len(best.Requests) || t.Cost.LowMS > best.Cost.LowMS+result.MS(p.campaign.Threshold.Gap)/2
-	})
-	for _, i := range slices.Compact([]int{len(probes) / 4, len(probes) * 3 / 4}) {
-		c.Probes = append(c.Probes, probes[i])
-	}
-	return c
-}
-
-// measure adds the endpoints' cases, and gives every case its cost. It drops those that do not answer steadily, or are fixed.
-func (p *pinning) measure(ctx context.Context, c *campaign.Campaign, warn func(string), g *result.Gate) error {
-	app, err := engine.Connect(ctx, c, engine.Connection{Reset: true, Warn: warn})
-	if err != nil {
-		return fmt.Errorf("nothing was pinned: %w", err)
-	}
-	defer app.Close()
-	b, cases := newBench(ctx, c, app), p.base.Cases
-	for _, e := range c.Workload {
-		cases = append(cases, p.ordinary(e.Name))
-		p.base.Endpoints, p.base.Tried = append(p.base.Endpoints, e.Name), append(p.base.Tried, p.tried[e.Name]...)
-	}
-	probes := make([][]*probe, len(cases))
-	for i, pinned := range cases {
-		probes[i] = b.probes(pinned)
-	}
-	b.sit(slices.Concat(probes...), pinRounds, 0.95)
-	if g.Requests += app.Spent().Requests; b.fault() != nil {
-		return fmt.Errorf("nothing was pinned: %w", b.err)
-	}
-	p.base.Cases, p.base.YardstickMS = []baseline.Case{}, b.yardstickMS()
-	var dropped []string
-	for i, pinned := range cases {
-		pinned.Probes = nil
-		for _, probe := range probes[i] {
-			if probe.unfit == nil && len(probe.records) < probe.needs() {
-				return errors.New("nothing was pinned: the budget ended before the baseline was measured; raise --requests or --time")
-			} else if probe.doubt() == "" {
-				pinned.Probes = append(pinned.Probes, probe.tonight(b.source))
-			}
-		}
-		isFound := slices.ContainsFunc(p.findings, func(f result.Finding) bool { return f.ID == pinned.ID })
+	for _, note := range search.Notes {
 		switch {
-		case pinned.Cause == nil && len(pinned.Probes) > 0, len(pinned.Probes) == 2 && (isFound || isApart(pinned, c)):
-			p.base.Put(pinned)
-		case pinned.Cause == nil:
-			dropped = append(dropped, pinned.Endpoint)
-		case isFound:
-			dropped = append(dropped, "finding "+pinned.ID)
+		case note.Kind == result.Drift:
+			p.drifting[note.Endpoint] = pilesUp(seen.campaign)
+		case note.Kind == result.Uncontrolled, note.Kind == result.AlwaysSlow: // the endpoint's own case has these
+		case note.ID != "" && note.Slow != nil && p.base.Index(note.ID) < 0:
+			p.base.Put(baseline.CaseOf(note.Finding(), search.Run, seen.campaign.Workload))
 		}
-	}
-	if dropped != nil {
-		g.Warnings = append(g.Warnings, "not pinned, for lack of steady answers: "+phrase.List(dropped))
-	}
-	if c.Reset == "" && slices.ContainsFunc(c.Workload, func(e *workload.Endpoint) bool { return e.Write }) {
-		g.Warnings = append(g.Warnings, "the campaign writes but has no `reset`, so data that piles up from night to night can look like a regression")
 	}
 	return nil
 }
 
-// isApart reports whether a finding's slow sequence is still slower than its twin, or may be.
-func isApart(pinned baseline.Case, c *campaign.Campaign) bool {
-	return unjudged[pinned.Kind] != "" || pinned.Probes[0].Cost.LowMS-pinned.Probes[1].Cost.LowMS >= result.MS(c.Threshold.Gap)
+// triedAt returns the requests of all searches so far to one endpoint.
+func (p *pinning) triedAt(endpoint int) []baseline.Probe {
+	return mergeTried(p.tried[p.seen.campaign.Workload[endpoint].Name], p.seen.triedAt(endpoint), p.seen.limits)
+}
+
+func (p *pinning) keepTried() {
+	for i, e := range p.seen.campaign.Workload {
+		p.tried[e.Name] = p.triedAt(i)
+	}
+}
+
+// measure adds the endpoints' cases and the old baseline's findings, and gives every case its cost.
+func (p *pinning) measure(ctx context.Context, c *campaign.Campaign) error {
+	w := p.seen.campaign.Workload
+	reader, cases, found := baseline.NewReader(w), slices.Clone(p.base.Cases), len(p.base.Cases)
+	for i, e := range w {
+		if ordinary := ordinaryCase(p.base.Campaign, e.Name, p.triedAt(i), p.seen.limits); len(ordinary.Probes) > 0 && !p.drifting[e.Name] {
+			cases = append(cases, ordinary)
+		}
+	}
+	current := len(cases)
+	for _, known := range p.old.Cases {
+		if known.Cause != nil && p.base.Index(known.ID) < 0 && reader.Has(known.Probes[0].Requests) {
+			cases = append(cases, known)
+		}
+	}
+	var watched []*watchedCase
+	var probes []*probe
+	for _, pinned := range cases {
+		c := watch(pinned, reader, p.seen)
+		watched = append(watched, c)
+		if !c.goesByMedian() { // the searches have warmed the cache, so it keeps the costs of its proof
+			probes = append(probes, c.probes...)
+		}
+	}
+	lab := &lazyLab{app: p.app, campaign: c, how: engine.Connection{Reset: true, Picked: p.latest.picked, Warn: p.options.Warn}}
+	b := newBench(ctx, lab, p.seen, p.options.Seed)
+	b.batch(probes, pinRounds, 1)
+	p.gate.Requests += lab.close()
+	if b.fault() != nil {
+		return b.fault()
+	}
+	p.base.Cases = []baseline.Case{}
+	p.enter(watched[:found], true)
+	p.enter(watched[found:current], true)
+	p.enter(watched[current:], false)
+	p.keepTried()
+	for _, name := range slices.Sorted(maps.Keys(p.tried)) {
+		if len(p.tried[name]) > 0 {
+			p.base.Endpoints, p.base.Tried = append(p.base.Endpoints, name), append(p.base.Tried, p.tried[name]...)
+		}
+	}
+	return nil
+}
+
+// enter puts measured cases into the baseline. One that the searches did not find stays only while it is not fixed.
+func (p *pinning) enter(cases []*watchedCase, wereFound bool) {
+	var unsteady, thin []string
+	for _, c := range cases {
+		if c.Cause == nil { // one steady request can stand for an endpoint
+			c.probes = slices.DeleteFunc(c.probes, func(q *probe) bool { return q.doubt() != "" && q.doubt() != unmeasured })
+			c.Probes = c.Probes[:0]
+			for _, q := range c.probes {
+				c.Probes = append(c.Probes, q.Probe)
+			}
+		}
+		doubt, pinned := c.doubt(), c.Case
+		switch {
+		case len(c.probes) == 0 || (doubt != "" && doubt != unmeasured):
+			unsteady = append(unsteady, nameOf(c.Case))
+			continue
+		case doubt == "" && !wereFound && p.isFixed(c):
+			continue
+		case doubt == "":
+			pinned = c.current(p.seen)
+		}
+		if pinned.Probes[0].Cost.N < fewSamples && pinned.Probes[0].Cost.LowMS < p.seen.limits.LongMS {
+			thin = append(thin, nameOf(pinned))
+		}
+		pinned.FixedIn, pinned.AcceptedAt, pinned.Previous = "", time.Time{}, nil
+		p.base.Cases = append(p.base.Cases, pinned)
+	}
+	if unsteady != nil {
+		p.warn("not pinned, for lack of steady responses: %s", phrase.List(unsteady))
+	}
+	if thin != nil {
+		p.warn("the budget gave fewer than %d samples of %s; raise it for a sharper baseline", fewSamples, phrase.List(thin))
+	}
+}
+
+func (p *pinning) isFixed(c *watchedCase) bool {
+	a := c.assess(judging.Judge{Limits: p.seen.limits}, p.seen, nil)
+	return a.progress == judging.Fixed || (c.FixedIn != "" && a.Verdict.Passes())
+}
+
+func nameOf(c baseline.Case) string {
+	if c.Kind == result.WholeEndpoint {
+		return c.Endpoint
+	}
+	return cmp.Or(c.Kind, "case") + " " + c.ID
+}
+
+// keepTheRest carries over what the old baseline has of the endpoints that this pin did not cover, and the reasons of acceptances.
+func (p *pinning) keepTheRest() {
+	isListed, isCovered := map[string]bool{}, map[string]bool{}
+	for _, e := range p.seen.campaign.Workload {
+		isListed[e.Name] = true
+	}
+	places := map[string]int{}
+	for i, c := range p.base.Cases {
+		places[c.ID], isCovered[c.Endpoint] = i, isCovered[c.Endpoint] || c.Kind == result.WholeEndpoint
+	}
+	isOutside := func(endpoint string) bool { return len(p.options.Only) > 0 && !isListed[endpoint] }
+	var kept, dropped []string
+	for _, c := range p.old.Cases {
+		i, isPinned := places[c.ID]
+		isMissed := c.Kind == result.WholeEndpoint && isListed[c.Endpoint] && len(p.tried[c.Endpoint]) == 0
+		switch {
+		case isPinned:
+			p.base.Cases[i].Accepted = c.Accepted
+		case isOutside(c.Endpoint), c.IsAllowance() && isListed[c.Endpoint]:
+			p.base.Cases = append(p.base.Cases, c)
+		case isMissed:
+			p.base.Cases, kept = append(p.base.Cases, c), append(kept, c.Endpoint)
+		case !isCovered[c.Endpoint]:
+			dropped = append(dropped, nameOf(c))
+		}
+	}
+	keeps := func(endpoint string) bool {
+		return isOutside(endpoint) || (isListed[endpoint] && len(p.tried[endpoint]) == 0)
+	}
+	for _, tried := range p.old.Tried {
+		if keeps(tried.Endpoint()) {
+			p.base.Tried = append(p.base.Tried, tried)
+		}
+	}
+	for _, endpoint := range p.old.Endpoints {
+		if keeps(endpoint) {
+			p.base.Endpoints = append(p.base.Endpoints, endpoint)
+		}
+	}
+	var unserved []string
+	for _, e := range p.seen.campaign.Workload {
+		if !isCovered[e.Name] && !slices.Contains(kept, e.Name) {
+			unserved = append(unserved, e.Name)
+		}
+	}
+	for text, names := range map[string][]string{
+		"the budget did not reach %s, so the earlier baseline stays there":      kept,
+		"the earlier baseline watched %s, and this one does not":                dropped,
+		"no ordinary request is pinned for %s: none was sent, served or steady": unserved,
+	} {
+		if names != nil {
+			p.warn(text, phrase.List(names))
+		}
+	}
 }

@@ -3,17 +3,16 @@ package jobs
 import (
 	"context"
 
-	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/gate"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// Accept silences a finding, or a gate's case of a whole endpoint, until it gets worse. It sends nothing.
-func (s *Service) Accept(ctx context.Context, finding, why string) (result.Acceptance, error) {
-	o := gate.AcceptOptions{Finding: finding, Why: why, Confine: &s.config.Confine}
-	// The campaign of a run from the command line, or from a file of the operator's, is trusted.
-	if _, _, setup, err := engine.Finding(ctx, s.Store, "", finding); err == nil && !setup.Confined {
-		o.Confine = nil
-	}
-	return gate.Accept(ctx, s.Store, o)
+// Accept silences a finding, a note or another case of a gate until it gets worse than it was in a run. An empty run means the latest. It sends nothing.
+func (s *Service) Accept(ctx context.Context, finding, run, why string) (result.Acceptance, error) {
+	return gate.Accept(ctx, s.Store, gate.AcceptOptions{Finding: finding, Run: run, Why: why, Confine: &s.config.Confine})
+}
+
+// Withdraw takes an acceptance back.
+func (s *Service) Withdraw(ctx context.Context, finding string) (result.Acceptance, error) {
+	return gate.Withdraw(ctx, s.Store, gate.AcceptOptions{Finding: finding})
 }

@@ -1,16 +1,18 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// Gate writes a night's verdict. file is the baseline's, if it has one.
-func Gate(w io.Writer, g *result.Gate, file string, style Style) error {
+// Gate writes a gate's verdict.
+func Gate(w io.Writer, g *result.Gate, style Style) error {
 	p := &page{Style: style}
 	p.whole(map[string]string{result.Pass: green, result.Regression: red, result.Inconclusive: bold}[g.Verdict], gateHeadline(g))
 	p.line(faint, "%s", gateOrigin(g))
@@ -32,23 +34,34 @@ func Gate(w io.Writer, g *result.Gate, file string, style Style) error {
 		p.gap()
 		p.table("llrrll", true, rows)
 	}
-	if g.Verdict == result.Regression {
+	if len(g.Cases) > 0 && g.Cases[0].Verdict != result.Pass && g.Cases[0].After > 0 {
+		accept := fmt.Sprintf("gaprof accept %s --run %s --why TEXT", g.Cases[0].Finding, g.Run)
+		if g.File != "" {
+			accept += " --baseline " + g.File
+		}
 		p.gap()
-		p.whole(faint, fmt.Sprintf("See the requests: gaprof report %s", g.Run))
-		p.whole(faint, strings.TrimSuffix(fmt.Sprintf("Let one pass:     gaprof accept %s --why TEXT --baseline %s", g.Cases[0].Finding, file), " --baseline "))
+		p.whole(faint, "See the requests: gaprof report "+g.Run)
+		p.whole(faint, "Let one pass:     "+accept)
 	}
 	p.warnings(g.Warnings)
 	return p.writeTo(w)
 }
 
 func gateHeadline(g *result.Gate) string {
-	verdicts, endpoints := map[string]int{}, 0
+	verdicts, findings, endpoints := map[string]int{}, 0, 0
 	for _, c := range g.Cases {
-		if verdicts[c.Verdict]++; c.Kind == result.WholeEndpoint {
+		verdicts[c.Verdict]++
+		switch {
+		case c.Kind == result.WholeEndpoint:
 			endpoints++
+		case slices.Contains(result.FindingKinds, c.Kind):
+			findings++
 		}
 	}
-	cases := phrase.Count(len(g.Cases)-endpoints, "finding") + " and " + phrase.Count(endpoints, "endpoint")
+	cases := phrase.Count(findings, "finding") + " and " + phrase.Count(endpoints, "endpoint")
+	if others := len(g.Cases) - findings - endpoints; others > 0 {
+		cases += ", with " + phrase.Count(others, "other case")
+	}
 	switch {
 	case g.Pinned:
 		return fmt.Sprintf("%s: pinned %s", g.Campaign, cases)
@@ -80,7 +93,10 @@ func caseTitle(c result.Case) string {
 func caseFigures(c result.Case) string {
 	text := fmt.Sprintf("before %s, after %s", fineMS(c.Before), fineMS(c.After))
 	if c.Expected > 0 {
-		text += fmt.Sprintf("; unchanged, it would take %s tonight", fineMS(c.Expected))
+		text += fmt.Sprintf("; unchanged, it would take %s now", fineMS(c.Expected))
+	}
+	if c.Limit > 0 {
+		text += "; the limit is " + fineMS(c.Limit)
 	}
 	return text
 }
@@ -101,9 +117,18 @@ func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
 // Acceptance says what was accepted. file is the baseline's, if it has one.
 func Acceptance(w io.Writer, a result.Acceptance, file string, style Style) error {
 	p := &page{Style: style}
-	p.whole(plain, fmt.Sprintf("Accepted %s of %s: %s", a.Finding, a.Campaign, a.Why))
-	if p.line(faint, "The gate passes it until it gets worse."); file != "" {
+	if a.Withdrawn {
+		p.whole(plain, fmt.Sprintf("Withdrew the acceptance of %s of %s.", a.Finding, a.Campaign))
+		p.line(faint, "The gate judges it by what was pinned.")
+	} else {
+		p.whole(plain, fmt.Sprintf("Accepted %s of %s: %s", a.Finding, a.Campaign, a.Why))
+		p.line(faint, "The gate passes it until it gets worse than %s, as in %s.", fineMS(a.MS), cmp.Or(strings.TrimSuffix("run "+a.Run, "run "), "the baseline"))
+	}
+	if file != "" {
 		p.line(faint, "Commit %s to keep that.", file)
+	}
+	if a.Note != "" {
+		p.whole(bold, a.Note)
 	}
 	return p.writeTo(w)
 }

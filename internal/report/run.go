@@ -226,23 +226,3 @@ func Runs(w io.Writer, runs []result.Listed, style Style) error {
 	}
 	return p.writeTo(w)
 }
-
-// Replay writes the verdict on a finding.
-func Replay(w io.Writer, r result.Replay, style Style) error {
-	p, f := &page{Style: style}, r.Finding
-	if r.Verdict == result.Fixed {
-		p.line(green, "Fixed: [%s] %s", f.ID, Title(f))
-	} else {
-		p.line(red, "Still slow: [%s] %s", f.ID, Title(f))
-	}
-	p.table("lrrl", true, [][]string{
-		{"", "THEN", "NOW", ""},
-		{"slow", phrase.MS(f.Slow.MedianMS), phrase.MS(r.Slow.MedianMS), phrase.Clip(sequence(r.Slow.Requests), 120)},
-		{"twin", phrase.MS(f.Fast.MedianMS), phrase.MS(r.Fast.MedianMS), f.Difference},
-	})
-	if r.Verdict != result.Fixed {
-		p.advice(f.Advice)
-	}
-	p.line(faint, "Medians of %d and %d fresh samples, p = %.2g", r.Slow.N, r.Fast.N, r.P)
-	return p.writeTo(w)
-}

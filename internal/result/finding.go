@@ -20,6 +20,9 @@ const (
 	Regression     = "regression"
 )
 
+// FindingKinds lists them, as against the kinds of a note or of a gate's other cases.
+var FindingKinds = []string{Cliff, Superlinear, RepeatedCalls, HiddenWork, Amplified, StateDependent, ColdCache, Wait, Contention, Timeout, Regression}
+
 // Finding is one confirmed cause.
 type Finding struct {
 	ID       string `json:"id"`
@@ -58,6 +61,8 @@ type Finding struct {
 	Curl string `json:"curl"`
 	// FoundAt is how many requests the run had sent when the finding was proved.
 	FoundAt int `json:"found_at"`
+	// Machine is the state of the machine when the finding was proved, if the app ran on gaprof's.
+	Machine *Machine `json:"machine,omitempty"`
 	// Recipe is stored, but is not part of the JSON.
 	Recipe Recipe `json:"-"`
 }
@@ -121,6 +126,8 @@ type Side struct {
 	TimedOut bool  `json:"timed_out,omitempty"`
 	Status   int   `json:"status"`
 	Bytes    int64 `json:"bytes"`
+	// Content is the sort of body that it got.
+	Content traces.Content `json:"content,omitempty"`
 	// Curl is a shell line that sends the sequence. A finding has that of its Slow side itself.
 	Curl string `json:"curl,omitempty"`
 }

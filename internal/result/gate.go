@@ -13,22 +13,31 @@ const Pass = "pass"
 const (
 	// New findings are not in the baseline, and were not shown to be older than it.
 	New = "new"
-	// Known cases are no dearer than in the baseline, or could not be judged.
+	// Known cases are no slower than in the baseline, or could not be judged.
 	Known = "known"
-	// Worse cases are dearer than when they were pinned or accepted.
+	// Worse cases are slower than when they were pinned or accepted.
 	Worse = "worse"
-	// Accepted cases are no dearer than when they were accepted.
+	// Accepted cases are no slower than when they were accepted.
 	Accepted = "accepted"
 )
 
-// WholeEndpoint is the kind of a case that is no finding, but an endpoint's ordinary requests.
-const WholeEndpoint = "endpoint"
+// The kinds of case that are neither a finding nor a note.
+const (
+	// WholeEndpoint is an endpoint's ordinary requests.
+	WholeEndpoint = "endpoint"
+	// SomeInputs is requests to an endpoint that are slower than the baseline's, where no finding accounts for that.
+	SomeInputs = "inputs"
+	// Stalls is requests to an endpoint that are slow only now and then, or only the first time.
+	Stalls = "stalls"
+	// Errors is requests to an endpoint that fail, or come back empty, where the baseline's did not.
+	Errors = "errors"
+)
 
-// Gate is one night's verdict against a baseline. Its lists are never null.
+// Gate is one gate run's verdict against a baseline. Its lists are never null.
 type Gate struct {
 	Format  int    `json:"format"`
 	Verdict string `json:"verdict"`
-	// Reason says why the night as a whole is inconclusive, if it is.
+	// Reason says why the gate run as a whole is inconclusive, if it is.
 	Reason   string    `json:"reason,omitempty"`
 	Run      string    `json:"run"`
 	Campaign string    `json:"campaign"`
@@ -36,6 +45,8 @@ type Gate struct {
 	// Baseline is the run that was pinned. Pinned says that this is the one, and that nothing was judged.
 	Baseline string `json:"baseline"`
 	Pinned   bool   `json:"pinned"`
+	// File is the baseline's, if it is not kept in the database.
+	File string `json:"baseline_file,omitempty"`
 	// Requests counts the run's, and those sent to judge what it found.
 	Requests int `json:"requests"`
 	// Cases have regressions first, then those that are inconclusive.
@@ -64,15 +75,17 @@ type Case struct {
 	Verdict string `json:"verdict"`
 	Reason  string `json:"reason"`
 	State   string `json:"state"`
-	// Kind is the finding's, or WholeEndpoint.
+	// Kind is that of the finding or the note, or one of those above.
 	Kind     string         `json:"kind"`
 	Endpoint string         `json:"endpoint"`
 	Method   *traces.Method `json:"method,omitempty"`
 	// Before and After are a low quantile of the request's milliseconds, and 0 if it was not measured.
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
-	// Expected is what Before would be tonight, going by the other requests.
+	// Expected is what Before would be in this gate run, going by the evidence about the machine and the size of the response.
 	Expected float64 `json:"expected,omitempty"`
+	// Limit is the time from which the case does not pass.
+	Limit float64 `json:"limit,omitempty"`
 	// WorkBefore and WorkAfter are its calls and loop iterations, where they are counted.
 	WorkBefore int64 `json:"work_before,omitempty"`
 	WorkAfter  int64 `json:"work_after,omitempty"`
@@ -86,6 +99,13 @@ type Acceptance struct {
 	Campaign string    `json:"campaign"`
 	Why      string    `json:"why"`
 	Accepted time.Time `json:"accepted"`
+	// Run is the one whose cost was accepted, and MS that cost. Like the fields below, they are given only in reply to accepting.
+	Run string  `json:"run,omitempty"`
+	MS  float64 `json:"ms,omitempty"`
+	// Withdrawn says that the acceptance has been taken back.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+	// Note says what else must be done for the gate to see the change.
+	Note string `json:"note,omitempty"`
 	// Level is the case as it was accepted. It is stored, but is not part of the JSON.
 	Level []byte `json:"-"`
 }

@@ -61,6 +61,8 @@ type Run struct {
 	Source      *Source `json:"source,omitempty"`
 	Seconds     float64 `json:"seconds"`
 	Generations int     `json:"generations"`
+	// Machine is the state of the machine during the run, if the app ran on gaprof's.
+	Machine *Machine `json:"machine,omitempty"`
 	// Threshold is the least gap between a finding and its twin.
 	Threshold Threshold `json:"threshold"`
 	// SlowestMS is the longest time of any one request, luck included.
@@ -144,6 +146,7 @@ type Off struct {
 // The verdicts of a replay.
 const (
 	StillSlow = "slow"
+	Improved  = "improved"
 	Fixed     = "fixed"
 )
 
@@ -155,6 +158,10 @@ type Replay struct {
 	Slow    Side    `json:"slow"`
 	Fast    Side    `json:"fast"`
 	P       float64 `json:"p"`
+	// Worst is there if the finding's worst request is another than its slow one.
+	Worst *Side `json:"worst,omitempty"`
+	// Machine is its state during the replay. The finding has that of the run.
+	Machine *Machine `json:"machine,omitempty"`
 }
 
 // Identity makes a finding's id from what it is, so that other runs give it the same one. Lines are no part of it.

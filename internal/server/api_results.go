@@ -53,6 +53,7 @@ type (
 		ID   string `path:"id"`
 		Body struct {
 			Why string `json:"why" maxLength:"2000"`
+			Run string `json:"run,omitempty" doc:"The run whose cost is accepted. By default, the latest that has the finding"`
 		}
 	}
 )
@@ -75,7 +76,10 @@ func (s *Server) resultRoutes(api huma.API) {
 		return s.db.Finding(ctx, in.ID)
 	})
 	route(api, "POST /findings/{id}/accept", http.StatusOK, "Accept a finding", func(ctx context.Context, in *acceptRequest) (result.Acceptance, error) {
-		return s.service.Accept(ctx, in.ID, in.Body.Why)
+		return s.service.Accept(ctx, in.ID, in.Body.Run, in.Body.Why)
+	})
+	route(api, "DELETE /findings/{id}/accept", http.StatusOK, "Withdraw an acceptance", func(ctx context.Context, in *byID) (result.Acceptance, error) {
+		return s.service.Withdraw(ctx, in.ID)
 	})
 	route(api, "GET /gates", http.StatusOK, "List gates", func(ctx context.Context, in *gatesQuery) (gateList, error) {
 		nights, total, err := s.db.Nights(ctx, in.filter(in.Verdict))

@@ -22,7 +22,7 @@ import (
 var pageFiles embed.FS
 
 var pageTemplates = sync.OnceValue(func() *template.Template {
-	funcs := template.FuncMap{"campaignLink": campaignLink, "progress": progress}
+	funcs := template.FuncMap{"campaignLink": campaignLink, "progress": progress, "acceptForm": newAcceptForm}
 	return template.Must(html.Templates().Funcs(funcs).ParseFS(pageFiles, "pages/*.html"))
 })
 
@@ -43,6 +43,7 @@ func (s *Server) pages(mux *http.ServeMux) {
 		"GET /findings":                     s.findingsPage,
 		"GET /findings/{finding}":           s.findingPage,
 		"POST /findings/{finding}/accept":   s.postAcceptance,
+		"POST /findings/{finding}/withdraw": s.postWithdrawal,
 		"GET /gates":                        s.gatesPage,
 		"GET /comparisons":                  s.comparisonsPage,
 		"GET /comparisons/{id}":             s.comparisonPage,

@@ -81,8 +81,23 @@ func (s *Server) findingPage(_ http.ResponseWriter, r *http.Request) (page, erro
 	return page{template: "finding-page", data: data, Title: cmp.Or(tracked.Method, tracked.Endpoint), Tab: "/findings"}, nil
 }
 
+// acceptForm names a case as one run shows it. File is the baseline of that run's gate, if it was a file.
+type acceptForm struct{ ID, Run, File string }
+
+func newAcceptForm(id, run string, gate *result.Gate) acceptForm {
+	if gate == nil {
+		return acceptForm{ID: id, Run: run}
+	}
+	return acceptForm{id, run, gate.File}
+}
+
 func (s *Server) postAcceptance(_ http.ResponseWriter, r *http.Request) (page, error) {
-	_, err := s.service.Accept(r.Context(), r.PathValue("finding"), r.PostFormValue("why"))
+	_, err := s.service.Accept(r.Context(), r.PathValue("finding"), r.PostFormValue("run"), r.PostFormValue("why"))
+	return back(r), err
+}
+
+func (s *Server) postWithdrawal(_ http.ResponseWriter, r *http.Request) (page, error) {
+	_, err := s.service.Withdraw(r.Context(), r.PathValue("finding"))
 	return back(r), err
 }
 

@@ -219,7 +219,7 @@ func (db *release1) checkGates(t *testing.T) {
 	keeps(t, "baseline", db.tables["baselines"][0]["document"], base)
 	for _, c := range slices.Concat(base.Cases, ok(baseline.Decode("baseline.json", fixture("baseline.json"))).Cases) {
 		for _, probe := range c.Probes {
-			if _, err := probe.Requests.Read(db.workload); err != nil {
+			if _, err := baseline.NewReader(db.workload).Read(probe.Requests); err != nil {
 				t.Errorf("the case %s no longer fits its campaign: %v", c.ID, err)
 			}
 		}

@@ -80,12 +80,57 @@ func (s *Store) gates(ctx context.Context, query string, args ...any) ([]*result
 	return gates, err
 }
 
-// Level returns what accepting a case would pin, from the latest gate that measured it. It is nil if none did.
-func (s *Store) Level(ctx context.Context, finding string) (campaign string, level []byte, err error) {
-	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&campaign, &level) }, `
-		SELECT campaign, level FROM verdicts JOIN gates ON gates.run = verdicts.run
-		WHERE finding = $1 AND level <> '' ORDER BY verdicts.started DESC LIMIT 1`, column(finding))
-	return campaign, level, err
+// Judged is what one gate measured of a case.
+type Judged struct {
+	Run, Campaign string
+	Started       time.Time
+	// MS is the cost that the gate showed, and Level what accepting it would pin.
+	MS    float64
+	Level []byte
+}
+
+// Level returns what the gate of a run measured of a case, or for "" the latest gate that did. Its Level is nil if there is none.
+func (s *Store) Level(ctx context.Context, finding, run string) (j Judged, err error) {
+	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&j.Run, &j.Campaign, millis{&j.Started}, &j.MS, &j.Level) }, `
+		SELECT gates.run, campaign, gates.started, after_ms, level FROM verdicts JOIN gates ON gates.run = verdicts.run
+		WHERE finding = $1 AND level <> '' AND $2 IN ('', gates.run) ORDER BY verdicts.started DESC LIMIT 1`, column(finding), column(run))
+	return j, err
+}
+
+// Fix is a gate or a replay that found a finding fixed.
+type Fix struct {
+	Finding string
+	Seen    time.Time
+	// Level is the case as a gate measured it. A replay has none.
+	Level []byte
+}
+
+// Fixes returns those of a campaign's findings since a time: the gates' first, oldest first, and then the replays'.
+func (s *Store) Fixes(ctx context.Context, campaign string, since time.Time) ([]Fix, error) {
+	return collect(ctx, s, func(rows *sql.Rows, f *Fix) error { return rows.Scan(&f.Finding, millis{&f.Seen}, &f.Level) }, `
+		SELECT finding, seen, level FROM (
+			SELECT finding, verdicts.started AS seen, level, 0 AS source FROM verdicts JOIN gates ON gates.run = verdicts.run
+			WHERE campaign = $1 AND gates.started >= $2 AND state = 'fixed'
+			UNION ALL
+			SELECT finding, replayed, '', 1 FROM replays WHERE verdict = 'fixed' AND replayed >= $2
+		) fixes ORDER BY source, seen`, column(campaign), since.UnixMilli())
+}
+
+// DeleteAcceptance removes an acceptance, and returns its campaign and reason.
+func (s *Store) DeleteAcceptance(ctx context.Context, finding string) (result.Acceptance, error) {
+	a, err := one(ctx, s, "acceptance of", finding, func(rows *sql.Rows, a *result.Acceptance) error {
+		return rows.Scan(&a.Finding, &a.Campaign, &a.Why)
+	}, `SELECT finding, campaign, why FROM acceptances WHERE finding = $1`)
+	if err != nil {
+		return a, err
+	}
+	return a, s.write(ctx, func(tx *sql.Tx) error {
+		if err := change(ctx, tx, nil, `DELETE FROM acceptances WHERE finding = $1`, a.Finding); err != nil {
+			return err
+		}
+		// The view gaprof_findings would go on taking the state from the latest verdict.
+		return change(ctx, tx, nil, `UPDATE verdicts SET state = 'known' WHERE finding = $1 AND state = 'accepted'`, a.Finding)
+	})
 }
 
 // SaveAcceptance stores an acceptance, in the place of an earlier one of its finding.

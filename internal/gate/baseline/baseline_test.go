@@ -32,8 +32,8 @@ func workloadOf(t *testing.T, text string) workload.Workload {
 	return c.Workload
 }
 
-// dearest returns the recipe that has every parameter at its greatest.
-func dearest(t *testing.T) Recipe {
+// largest returns the recipe that has every parameter at its greatest.
+func largest(t *testing.T) Recipe {
 	w := workloadOf(t, pinnedCampaign)
 	last := workload.Request{Endpoint: 1}
 	for _, p := range w[1].Parameters {
@@ -43,7 +43,7 @@ func dearest(t *testing.T) Recipe {
 }
 
 func TestRecipesMeanTheSameInAnEditedCampaignOrNothing(t *testing.T) {
-	recipe := dearest(t)
+	recipe := largest(t)
 	for _, edit := range []struct{ old, new, want string }{
 		{"requests:\n", "requests:\n  - get: /added\n", ""},
 		{"1..100", "0..5000", ""},
@@ -60,7 +60,7 @@ func TestRecipesMeanTheSameInAnEditedCampaignOrNothing(t *testing.T) {
 		{"/carts/{cart}", "/baskets/{cart}", "no longer sends GET /carts/{cart}"},
 	} {
 		w := workloadOf(t, strings.Replace(pinnedCampaign, edit.old, edit.new, 1))
-		seq, err := recipe.Read(w)
+		seq, err := NewReader(w).Read(recipe)
 		if edit.want != "" {
 			if err == nil || !strings.Contains(err.Error(), edit.want) {
 				t.Errorf("with %q: got %v, want %q", edit.new, err, edit.want)
@@ -72,7 +72,7 @@ func TestRecipesMeanTheSameInAnEditedCampaignOrNothing(t *testing.T) {
 }
 
 func TestFilesAsTheyAreSaved(t *testing.T) {
-	probe := Probe{Requests: dearest(t), Cost: judging.Cost{N: 3, LowMS: 1, MedianMS: 2}}
+	probe := Probe{Requests: largest(t), Cost: judging.Cost{N: 3, LowMS: 1, MedianMS: 2}}
 	want := &Baseline{Format: 1, Campaign: "app", Run: "r", YardstickMS: 20, Tried: Tried{probe}, Cases: []Case{{ID: "a", Cause: &Cause{}, Probes: []Probe{probe, probe}}}}
 	path := filepath.Join(t.TempDir(), "new", "baseline.json")
 	if got, err := ReadFile(path); got != nil || err != nil {

@@ -58,7 +58,8 @@ func (b *Baseline) Encode() ([]byte, error) {
 
 // Decode reads a baseline, which errors call name. It returns nil for an empty document.
 func Decode(name string, document []byte) (*Baseline, error) {
-	if document = bytes.TrimPrefix(document, []byte("\ufeff")); len(bytes.TrimSpace(document)) == 0 {
+	document = bytes.TrimPrefix(document, []byte("\ufeff"))
+	if len(bytes.TrimSpace(document)) == 0 {
 		return nil, nil
 	}
 	b := &Baseline{}
@@ -76,8 +77,8 @@ func Decode(name string, document []byte) (*Baseline, error) {
 }
 
 func (b *Baseline) check() error {
-	if b.Format == 0 || b.Campaign == "" || b.YardstickMS <= 0 {
-		return errors.New("it lacks format, campaign or yardstick_ms")
+	if b.Format == 0 || b.Campaign == "" || b.Run == "" || b.Cases == nil {
+		return errors.New("it lacks format, campaign, run or cases")
 	}
 	if slices.ContainsFunc(b.Tried, Probe.isBroken) {
 		return errors.New("tried is incomplete")
@@ -92,13 +93,24 @@ func (b *Baseline) check() error {
 	return nil
 }
 
-func (p Probe) isBroken() bool { return len(p.Requests) == 0 || p.Cost.N < 1 }
+func (p Probe) isBroken() bool {
+	m := p.Cost.Machine
+	hasBrokenMachine := m != nil && (m.LowMS <= 0 || m.MedianMS <= 0)
+	return len(p.Requests) == 0 || p.Cost.N < 1 || hasBrokenMachine
+}
 
 func (c Case) isBroken() bool {
 	if len(c.Probes) == 0 || slices.ContainsFunc(c.Probes, Probe.isBroken) {
 		return true
 	}
-	return c.Cause != nil && (len(c.Probes) != 2 || slices.Contains(c.Cause.Path, nil) || (c.Cause.InSQL && len(c.Cause.SQL) == 0))
+	if c.Previous != nil && c.Previous.isBroken() {
+		return true
+	}
+	if c.Cause == nil {
+		return false
+	}
+	lacksTwin, lacksStatement := c.Cause.ByMedian && len(c.Probes) < 2, c.Cause.InSQL && len(c.Cause.SQL) == 0
+	return lacksTwin || lacksStatement || slices.Contains(c.Cause.Path, nil)
 }
 
 // ReadFile returns the baseline in a file, or nil if the file is empty or does not exist.

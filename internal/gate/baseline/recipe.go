@@ -49,12 +49,35 @@ func Write(w workload.Workload, seq workload.Sequence) Recipe {
 	return recipe
 }
 
-// Read returns the sequence that sends the same requests in a workload, or says why there is none.
-func (recipe Recipe) Read(w workload.Workload) (workload.Sequence, error) {
-	seq := make(workload.Sequence, len(recipe))
+// Reader reads recipes in one workload.
+type Reader struct {
+	workload workload.Workload
+	places   map[string]int
+}
+
+// NewReader returns the reader for a workload.
+func NewReader(w workload.Workload) Reader {
+	r := Reader{w, make(map[string]int, len(w))}
+	for i, e := range w {
+		r.places[e.Name] = i
+	}
+	return r
+}
+
+// Has reports whether the workload has all the endpoints of a recipe.
+func (r Reader) Has(recipe Recipe) bool {
+	return !slices.ContainsFunc(recipe, func(s Step) bool {
+		_, ok := r.places[s.Endpoint]
+		return !ok
+	})
+}
+
+// Read returns the sequence that sends the same requests in the workload, or says why there is none.
+func (r Reader) Read(recipe Recipe) (workload.Sequence, error) {
+	w, seq := r.workload, make(workload.Sequence, len(recipe))
 	for i, step := range recipe {
-		at := slices.IndexFunc(w, func(e *workload.Endpoint) bool { return e.Name == step.Endpoint })
-		if at < 0 {
+		at, ok := r.places[step.Endpoint]
+		if !ok {
 			return nil, fmt.Errorf("the campaign no longer sends %s", step.Endpoint)
 		}
 		values, err := step.read(w[at])
@@ -91,7 +114,8 @@ func (s Step) read(e *workload.Endpoint) ([]int64, error) {
 		if !ok {
 			return nil, fmt.Errorf("the campaign no longer allows %s=%s in %s", p.Name, texts[0], e.Name)
 		}
-		if values[i], written[label(p)] = value, texts[1:]; len(texts) == 1 {
+		values[i], written[label(p)] = value, texts[1:]
+		if len(texts) == 1 {
 			written.Del(label(p))
 		}
 	}
@@ -111,8 +135,8 @@ func parse(p workload.Parameter, text string) (int64, bool) {
 	return 0, false
 }
 
-// fingerprint makes a request without sending anything. A made-up answer gives each saved value its own name.
-// Headers are left out: they may hold the night's build number, and those that vary are among the values.
+// fingerprint makes a request without sending anything. A made-up response gives each saved value its own name.
+// Headers are left out: they may hold the build's number, and those that vary are among the values.
 func fingerprint(e *workload.Endpoint, values []int64) string {
 	supplier, answer := workload.Definition{Method: "POST", Write: true}, workload.Answer{Status: 200, Header: map[string][]string{}}
 	for i, name := range e.Needs() {

@@ -10,6 +10,8 @@ import (
 type CaseRow struct {
 	result.Case
 	Link string
+	// Gate is the one that judged it.
+	Gate *result.Gate
 	// Why is the reason with which it has been accepted since.
 	Why string
 }
@@ -17,7 +19,7 @@ type CaseRow struct {
 // CaseRows returns the gate's cases in two parts: those that are news, and those that passed as before. The run must have a gate.
 func (r Run) CaseRows() (parts struct{ News, Rest []CaseRow }) {
 	for _, c := range r.Gate.Cases {
-		row := CaseRow{Case: c}
+		row := CaseRow{Case: c, Gate: r.Gate}
 		if slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.ID == c.Finding }) {
 			row.Link = r.FindingLink + c.Finding
 		}

@@ -1,4 +1,4 @@
-package engine
+package replay
 
 import (
 	"context"
@@ -12,7 +12,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gaprof/gaprof/internal/campaign"
-	"github.com/gaprof/gaprof/internal/confirm"
+	"github.com/gaprof/gaprof/internal/engine"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
@@ -46,7 +47,7 @@ func Impact(ctx context.Context, f result.Finding, setup store.Setup, load Traff
 	if len(f.Recipe.Slow) == 0 {
 		return nil, fault.Input("%s comes from recorded traces, and has no requests to send", f.ID)
 	}
-	c, err := Restore(setup, nil)
+	c, err := engine.Restore(setup, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +59,8 @@ func Impact(ctx context.Context, f result.Finding, setup store.Setup, load Traff
 		return nil, fault.Input("with the finding's requests that makes %.1f a second, but the run's campaign has `rate: %v`; lower --rate or --share", total, c.Rate)
 	}
 	// Redirects count too, and the last requests of each part may take their time-out.
-	c.Requests, c.Time, c.Traces = replayRequests+int(3*total*load.Time.Seconds()), replayTime+load.Time, campaign.Traces{}
-	app, err := Connect(ctx, c, Connection{Picked: setup.Picked, Warn: warn})
+	c.Requests, c.Time, c.Traces = maxRequests+int(3*total*load.Time.Seconds()), maxTime+load.Time, campaign.Traces{}
+	app, err := engine.Connect(ctx, c, engine.Connection{Picked: setup.Picked, Warn: warn})
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +84,8 @@ func Impact(ctx context.Context, f result.Finding, setup store.Setup, load Traff
 	return impact, nil
 }
 
-// ordinary returns reads of random values, endpoint after endpoint, that the app answers usefully and as quickly as their like.
-func ordinary(ctx context.Context, app *App, c *campaign.Campaign) (pool []workload.Sequence, err error) {
+// ordinary returns reads of random values, endpoint after endpoint, that the app serves usefully and as quickly as their like.
+func ordinary(ctx context.Context, app *engine.App, c *campaign.Campaign) (pool []workload.Sequence, err error) {
 	w := c.Workload
 	supply := func(consumer int, name string) (workload.Request, bool) {
 		i := slices.IndexFunc(w, func(e *workload.Endpoint) bool { return !e.Write && e != w[consumer] && e.Supplies(w[consumer], name) })
@@ -113,7 +114,7 @@ func ordinary(ctx context.Context, app *App, c *campaign.Campaign) (pool []workl
 		}
 	}
 	if pool == nil {
-		return nil, errors.New("no read of the campaign gets a useful answer, so there is no ordinary traffic; `gaprof check` says what to fix")
+		return nil, errors.New("no read of the campaign gets a useful response, so there is no ordinary traffic; `gaprof check` says what to fix")
 	}
 	return pool, nil
 }
@@ -147,7 +148,13 @@ func spread(pool []workload.Sequence, rate float64, d time.Duration) (arrivals [
 func slowArrivals(w workload.Workload, f result.Finding, n int, d time.Duration) func() []measure.Arrival {
 	next := func() workload.Sequence { return f.Recipe.Slow }
 	if f.Kind == result.ColdCache {
-		next = confirm.Freshener(w, f.Recipe.Slow)
+		novelty := experiment.NewNovelty(w, f.Recipe.Slow, nil, rand.New(rand.NewPCG(rand.Uint64(), 0)))
+		next = func() workload.Sequence {
+			if fresh := novelty.Next(); fresh != nil {
+				return fresh
+			}
+			return f.Recipe.Slow
+		}
 	}
 	return func() (arrivals []measure.Arrival) {
 		for i := range n {
@@ -161,7 +168,7 @@ func slowArrivals(w workload.Workload, f result.Finding, n int, d time.Duration)
 }
 
 // mix sends the same ordinary arrivals in each turn, and fills in the impact.
-func mix(ctx context.Context, app *App, impact *result.Impact, plain []measure.Arrival, slow func() []measure.Arrival) error {
+func mix(ctx context.Context, app *engine.App, impact *result.Impact, plain []measure.Arrival, slow func() []measure.Arrival) error {
 	steps, own := map[bool][]traces.Measurement{}, []traces.Measurement(nil)
 	for _, isMixed := range turns {
 		arrivals := plain
@@ -189,7 +196,7 @@ func mix(ctx context.Context, app *App, impact *result.Impact, plain []measure.A
 	return nil
 }
 
-func warnOfImpact(app *App, impact *result.Impact) {
+func warnOfImpact(app *engine.App, impact *result.Impact) {
 	if impact.Without.Requests < tailSamples {
 		app.Warn(fmt.Sprintf("with only %d requests a side, p99 is about the slowest one; raise --time", impact.Without.Requests))
 	}
@@ -204,14 +211,16 @@ func warnOfImpact(app *App, impact *result.Impact) {
 // fared sums up some requests, and returns their milliseconds too.
 func fared(steps []traces.Measurement) (t result.Traffic, times []float64) {
 	for _, m := range steps {
-		if t.Requests++; m.Outcome != traces.Useful && m.Outcome != traces.Empty {
+		t.Requests++
+		if m.Outcome != traces.Useful && m.Outcome != traces.Empty {
 			t.Errors++
 		}
 		if m.Outcome != traces.Failed && m.Outcome != traces.Skipped {
 			times = append(times, result.MS(m.Time))
 		}
 	}
-	if slices.Sort(times); len(times) > 0 {
+	slices.Sort(times)
+	if len(times) > 0 {
 		t.P50, t.P99, t.Max = stat.Quantile(0.5, stat.Empirical, times, nil), stat.Quantile(0.99, stat.Empirical, times, nil), times[len(times)-1]
 	}
 	return t, times

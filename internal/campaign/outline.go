@@ -1,0 +1,24 @@
+package campaign
+
+import "github.com/gaprof/gaprof/workload"
+
+// Outline returns the workload of a stored campaign without needing its variables. Its requests can be named and
+// compared, but not sent. target is the address that its run had, and picked has the values that it read from the app.
+func Outline(path string, source []byte, target string, picked map[string][]any, o Options) (workload.Workload, error) {
+	root, err := parseDocument(path, source)
+	if err != nil {
+		return nil, err
+	}
+	r, err := begin(path, root, newEnvironment(o), o)
+	if err != nil {
+		return nil, err
+	}
+	if r.c.Target, err = ParseAddress(target); err != nil {
+		return nil, err
+	}
+	r = newReader(r.c, picked)
+	r.lenient = true
+	r.c.exclude = r.patterns(r.top()["exclude"], "exclude")
+	r.endpoints()
+	return r.c.Workload, r.err()
+}

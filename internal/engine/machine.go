@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/gaprof/gaprof/internal/experiment"
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// calibrateEvery keeps the calibration to half a percent of a run's time.
+const calibrateEvery = 5 * time.Second
+
+// machineLog gives a run and each of its findings the state that the machine had, so that a later replay can tell a fix from a quieter machine.
+type machineLog struct {
+	calibrator *experiment.Calibrator
+	proofs     map[proofKey]*result.Machine
+}
+
+// proofKey tells a finding from a later one that has taken its id.
+type proofKey struct {
+	id string
+	ms float64
+}
+
+// stamp must be called when a finding has just been proved, and while no request is in flight.
+func (l *machineLog) stamp(run *result.Run) {
+	l.calibrator.Tick(calibrateEvery)
+	for i, f := range run.Findings {
+		key := proofKey{f.ID, f.Slow.MedianMS}
+		if f.Machine == nil && l.proofs[key] == nil {
+			l.calibrator.Tick(0)
+			l.proofs[key] = l.calibrator.Between(l.calibrator.Mark(), l.calibrator.Mark())
+		}
+		if f.Machine == nil {
+			run.Findings[i].Machine = l.proofs[key]
+		}
+	}
+	run.Machine = l.calibrator.Between(0, l.calibrator.Mark())
+}

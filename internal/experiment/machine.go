@@ -1,0 +1,97 @@
+package experiment
+
+import (
+	"hash/fnv"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gaprof/gaprof/internal/result"
+)
+
+// Calibration is one timing of a fixed sum.
+type Calibration struct {
+	// Wall is the time that it took, and Idle the time that it would have taken with a processor of its own.
+	Wall, Idle time.Duration
+}
+
+// Calibrate times the sum, which takes about 25 ms on an idle core. That is long enough to be stretched by other
+// processes as an app's work is. Its slices are so short that most run undisturbed, which gives the idle time.
+// Baselines hold such timings, so the sum must never change.
+func Calibrate() Calibration {
+	const slices, blocksPerSlice = 50, 100
+	var block [4096]byte
+	sum, times := fnv.New64a(), make(Times, slices)
+	started := time.Now()
+	for i := range times {
+		sliceStarted := time.Now()
+		for range blocksPerSlice {
+			sum.Write(block[:])
+		}
+		times[i] = time.Since(sliceStarted)
+	}
+	return Calibration{Wall: time.Since(started), Idle: slices * times.Median()}
+}
+
+// calibrationsAround is how many calibrations before and after a measurement also speak for it. One alone is mostly luck.
+const calibrationsAround = 2
+
+// Calibrator follows the state of this machine through a series of measurements. A nil one
+// stands for an app on another machine: it does nothing, and knows nothing.
+type Calibrator struct {
+	calibrate func() Calibration
+	series    []Calibration
+	latest    time.Time
+	summaries map[[2]int]*result.Machine
+}
+
+// NewCalibrator returns a calibrator that has made its first calibrations, or nil unless the target is on this machine.
+func NewCalibrator(target *url.URL) *Calibrator {
+	host := strings.ToLower(target.Hostname())
+	address := net.ParseIP(host)
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") || address.IsLoopback() || address.IsUnspecified() {
+		return CalibratorOf(Calibrate)
+	}
+	return nil
+}
+
+// CalibratorOf returns a calibrator that takes its calibrations from a function, such as a simulation's.
+func CalibratorOf(calibrate func() Calibration) *Calibrator {
+	c := &Calibrator{calibrate: calibrate, summaries: map[[2]int]*result.Machine{}}
+	for range 1 + calibrationsAround {
+		c.Tick(0)
+	}
+	return c
+}
+
+// Tick calibrates, unless that was done within the interval. No request may be in flight.
+func (c *Calibrator) Tick(interval time.Duration) {
+	if c != nil && time.Since(c.latest) >= interval {
+		c.series, c.latest = append(c.series, c.calibrate()), time.Now()
+	}
+}
+
+// Mark stands for the present in a later call of Between.
+func (c *Calibrator) Mark() int {
+	if c == nil {
+		return 0
+	}
+	return len(c.series) - 1
+}
+
+// Between returns the state of the machine from one mark to another. The result is shared, and must not be changed.
+func (c *Calibrator) Between(from, to int) *result.Machine {
+	if c == nil {
+		return nil
+	}
+	span := [2]int{max(0, from-calibrationsAround), min(len(c.series), to+1+calibrationsAround)}
+	if c.summaries[span] == nil {
+		var wall, idle Times
+		for _, calibration := range c.series[span[0]:span[1]] {
+			wall, idle = append(wall, calibration.Wall), append(idle, calibration.Idle)
+		}
+		c.summaries[span] = &result.Machine{IdleMS: result.MS(idle.Median()), LowMS: result.MS(wall.Quantile(0.1)), MedianMS: result.MS(wall.Median())}
+	}
+	return c.summaries[span]
+}
