@@ -1,42 +1,60 @@
 package main
 
-// change is a regression: one replacement in a file of the shop.
-type change struct{ name, endpoint, file, old, new string }
+import (
+	"fmt"
+	"strings"
+)
 
-// slower makes every request to a route five times as dear, with one of the functions in changeHelpers.
+// change is a regression: code that goes at some text in a file of the shop. One build has them all, and its name says which is on.
+type change struct{ name, endpoint, file, at, code string }
+
+// slower makes every request to a route five times as slow, with one of the functions in changeHelpers.
 func slower(how, endpoint, route string) change {
-	const serve = "\treturn http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {\n"
-	return change{"slower " + endpoint + ", " + how, endpoint, "routes.go", serve,
-		serve + "if _, route := mux.Handler(r); route == `" + route + "` { defer " + how + "(mux, r)() }\n"}
+	return change{"slower " + endpoint + ", " + how, endpoint, "routes.go", serve, "if _, route := mux.Handler(r); route == `" + route + "` { defer " + how + "(mux, r)() }"}
 }
+
+// serve starts the shop's outermost handler.
+const serve = "\treturn http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {\n"
 
 // changes take turns by kind. Their number is odd, so that each meets the hog on every other turn.
 var changes = []change{
-	{"dearer bestBundle, counted", "GET /bundles", "bundles.go", `return object{"items": s.best`, `s.bestBundle(pool, 100*budget); return object{"items": s.best`},
-	{"new method for one choice", "GET /coupons", "coupons.go", `case "loyalty":`, `case "student": answer["proof"] = sieve(40); case "loyalty":`},
+	{"slower bestBundle, counted", "GET /bundles", "bundles.go", `return object{"items": s.best`, `s.bestBundle(pool, 100*budget)`},
+	{"new method for one choice", "GET /coupons", "coupons.go", `case "loyalty":`, `answer["proof"] = sieve(40)`},
 	slower("repeating", "GET /categories", "GET /categories"),
 
-	{"dearer verifyWithPartner, asleep", "GET /coupons", "coupons.go", "time.Sleep(pause)", "time.Sleep(2 * pause)"},
-	{"new sleep for a pair of choices", "GET /products/{product}", "catalogue.go", `if p.Stock < 10 {`, `if currency == "GBP" && units == "imperial" { time.Sleep(30 * time.Millisecond) }; if p.Stock < 10 {`},
+	{"slower verifyWithPartner, asleep", "GET /coupons", "coupons.go", "time.Sleep(pause)", "time.Sleep(pause)"},
+	{"new sleep for a pair of choices", "GET /products/{product}", "catalogue.go", `if p.Stock < 10 {`, `if currency == "GBP" && units == "imperial" { time.Sleep(30 * time.Millisecond) }`},
 	slower("sleeping", "GET /products/{product}", "GET /products/{id}"),
 
-	{"dearer replayLedger, not counted", "GET /reports/sales", "reports.go", "func (s *Store) replayLedger() ([]int, error) {", "func (s *Store) replayLedger() ([]int, error) { defer again(1)()"},
-	{"new cliff in an old method", "GET /shipping", "shipping.go", "var parcels []int", "var parcels []int; if kilos > 90 { for i := range 30_000_000 { sink += i % kilos } }"},
+	{"slower replayLedger, not counted", "GET /reports/sales", "reports.go", "func (s *Store) replayLedger() ([]int, error) {", "defer again(1)()"},
+	{"new cliff in an old method", "GET /shipping", "shipping.go", "var parcels []int", "if kilos > 90 { for i := range 30_000_000 { sink += i % kilos } }"},
 	slower("hashing", "GET /carts/{cart}", "GET /carts/{id}"),
 
-	{"dearer attachVotes, in statements", "GET /reviews", "reviews.go", "err = s.attachVotes(r.Context(), reviews)", "_ = s.attachVotes(r.Context(), reviews); err = s.attachVotes(r.Context(), reviews)"},
-	{"new growth with a text's length", "POST /reviews", "reviews.go", "entry := submission{Review: review}", "entry := submission{Review: review}; sieve(len(review.Text) * len(review.Text) / 5000)"},
+	{"slower attachVotes, in statements", "GET /reviews", "reviews.go", "err = s.attachVotes(r.Context(), reviews)", "_ = s.attachVotes(r.Context(), reviews)"},
+	{"new growth with a text's length", "POST /reviews", "reviews.go", "entry := submission{Review: review}", "sieve(len(review.Text) * len(review.Text) / 5000)"},
 	slower("sleeping", "GET /rates", "GET /rates"),
 
-	{"dearer bestOffer, counted", "GET /carts/{cart}/total", "cart.go", "saving := s.bestOffer(cart.lines)", "saving := max(s.bestOffer(cart.lines), s.bestOffer(cart.lines))"},
-	{"new method behind a write", "POST /carts/{cart}/checkout", "cart.go", `answer["instalments"] = instalments(total)`, `answer["instalments"], answer["score"] = instalments(total), sieve(40)`},
+	{"slower bestOffer, counted", "GET /carts/{cart}/total", "cart.go", "saving := s.bestOffer(cart.lines)", "s.bestOffer(cart.lines)"},
+	{"new method behind a write", "POST /carts/{cart}/checkout", "cart.go", `answer["instalments"] = instalments(total)`, `answer["score"] = sieve(40)`},
 	slower("hashing", "GET /shipping", "GET /shipping"),
 
-	{"dearer planFreightRoute, not counted", "GET /shipping", "shipping.go", "planFreightRoute(depot int) int {", "planFreightRoute(depot int) int { defer again(1)()"},
+	{"slower planFreightRoute, not counted", "GET /shipping", "shipping.go", "func (s *Store) planFreightRoute(depot int) int {", "defer again(1)()"},
 	slower("repeating", "GET /recommendations", "GET /recommendations"),
 }
 
-// changeHelpers is a file that every changed shop has. It reads the thread's CPU time, and so needs Linux.
+// edit returns what takes the place of the change's text.
+func (c change) edit(number int) string {
+	code := fmt.Sprintf("if chosen == %d { %s }\n", number, c.code)
+	switch {
+	case strings.Contains(c.at, "func"):
+		return c.at + "\n" + code
+	case strings.HasPrefix(c.at, "case "):
+		return "case \"student\": " + code + c.at
+	}
+	return code + c.at
+}
+
+// changeHelpers is a file that the shop gets with its changes. It reads the thread's CPU time, and so needs Linux.
 const changeHelpers = `package main
 
 import (
@@ -44,13 +62,19 @@ import (
 	"crypto/sha256"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"runtime"
+	"strconv"
 	"syscall"
 	"time"
 	"unsafe"
 )
 
 var sink int
+
+// chosen is the number of the change that is on, from 1.
+var chosen, _ = strconv.Atoi(filepath.Base(os.Args[0]))
 
 // sieve takes about so many milliseconds.
 func sieve(ms int) (sum int) {
