@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gaprof/gaprof/internal/bench/simlab"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
