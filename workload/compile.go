@@ -202,6 +202,9 @@ func (v Choice) format(i int64) string {
 	if constant, ok := v[i].(Const); ok {
 		return text(constant.Value)
 	}
+	if private, ok := v[i].(Private); ok {
+		return "${" + private.Variable + "}"
+	}
 	return fmt.Sprintf("<choice %d>", i+1)
 }
 

@@ -52,7 +52,7 @@ type Definition struct {
 type Save struct {
 	Name string
 	From *Extractor
-	// Secret values never appear in a transcript.
+	// Secret keeps every value out of transcripts. Without it, only those that look private are.
 	Secret bool
 }
 
@@ -149,6 +149,11 @@ func (e *Endpoint) Supplies(consumer *Endpoint, name string) bool {
 		return false
 	}
 	return slices.ContainsFunc(e.Save, func(s Save) bool { return s.Name == name })
+}
+
+// save returns the Save of a name that the endpoint saves.
+func (e *Endpoint) save(name string) Save {
+	return e.Save[slices.IndexFunc(e.Save, func(s Save) bool { return s.Name == name })]
 }
 
 // Active reports whether parameter i has any effect on a request with these values.

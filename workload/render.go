@@ -99,10 +99,11 @@ func (r *renderer) saved(name string) any {
 		return b.value
 	}
 	supplier := r.visit.Endpoint(b.step)
-	save := supplier.Save[slices.IndexFunc(supplier.Save, func(s Save) bool { return s.Name == name })]
-	// Outside JSON, a script finds only the first value, and HTML takes a tool that few have.
+	save := supplier.save(name)
+	// Outside JSON, a script finds only the first value simply, and HTML takes a tool that few have.
 	canFind := b.at != nil || (save.From.css == nil && b.value == r.visit.steps[b.step].saved[name][0].value)
-	if !save.Secret && (r.mode != script || !supplier.Write || !canFind) {
+	isCreated := r.mode == script && supplier.Write && canFind
+	if !isCreated && !save.isPrivate(b.item) {
 		return b.value
 	}
 	if r.notes.captures == nil {

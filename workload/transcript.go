@@ -18,6 +18,8 @@ type Line struct {
 	Variables []string
 	// Captures are the variables that this request's answer sets.
 	Captures []Capture
+	// Lookups are the requests from before the search that set the variables of Private values, one variable each.
+	Lookups []Line
 }
 
 // Capture says where an answer holds the value of a variable.
@@ -26,12 +28,15 @@ type Capture struct {
 	// Filter is a jq filter. It is empty if the value is not in a JSON body: Rule then says where it is.
 	Filter string
 	Rule   Rule
+	// Skip counts the values that Rule finds before this one.
+	Skip int
 }
 
 // Transcript returns the requests that the visit sent. The secrets that it
 // saved are captured even if it did not use them, as a login's are.
 func (v *Visit) Transcript() []Line {
 	lines := make([]Line, len(v.steps))
+	v.lookups = map[string]*Line{}
 	for i, s := range v.steps {
 		if !s.sent {
 			continue
@@ -40,6 +45,11 @@ func (v *Visit) Transcript() []Line {
 		lines[i].Shown, _, _ = v.write(i, shown)
 		var needed map[int][]Capture
 		lines[i].Script, lines[i].Variables, needed = v.write(i, script)
+		for _, name := range lines[i].Variables {
+			if lookup := v.lookups[name]; lookup != nil {
+				lines[i].Lookups = append(lines[i].Lookups, *lookup)
+			}
+		}
 		for _, save := range v.Endpoint(i).Save {
 			if items := s.saved[save.Name]; save.Secret && len(items) > 0 {
 				lines[i].Captures = append(lines[i].Captures, v.capture(i, save, items[0]))
@@ -62,14 +72,24 @@ func (v *Visit) capture(i int, save Save, found item) Capture {
 	if slices.ContainsFunc(v.steps[i+1:], func(later step) bool { return len(later.saved[save.Name]) > 0 }) {
 		c.Variable += "_s" + strconv.Itoa(i+1)
 	}
+	position := slices.IndexFunc(v.steps[i].saved[save.Name], found.is)
+	if position > 0 {
+		c.Variable += "_" + strconv.Itoa(position)
+	}
 	if found.at != nil {
 		c.Filter = jqPath(found.at)
-		items := v.steps[i].saved[save.Name]
-		if k := slices.IndexFunc(items, func(other item) bool { return other.at.Compare(found.at) == 0 }); k > 0 {
-			c.Variable += "_" + strconv.Itoa(k)
-		}
+	} else {
+		c.Skip = position
 	}
 	return c
+}
+
+// is reports whether two items of one save are the same: by their place in JSON, and elsewhere by their text.
+func (found item) is(other item) bool {
+	if found.at != nil {
+		return other.at.Compare(found.at) == 0
+	}
+	return found.value == other.value
 }
 
 // write makes the message of step i again, once the earlier steps have been written in the same mode.

@@ -2,8 +2,8 @@ package workload
 
 import "time"
 
-// Value describes what may stand in one place of a request. The types of this
-// file are its only implementations.
+// Value describes what may stand in one place of a request. Private and the types of
+// this file are its only implementations.
 type Value interface {
 	compile(c *compiler) node
 }

@@ -17,6 +17,8 @@ type Visit struct {
 	sources  []source
 	steps    []step
 	nonce    uint64
+	// lookups has, by variable, the request that gives each Private of the latest transcript.
+	lookups map[string]*Line
 }
 
 // step is what one request of a visit used and saved.

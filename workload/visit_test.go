@@ -147,7 +147,7 @@ func TestTranscriptHoldsNoSecret(t *testing.T) {
 		for _, m := range []Message{lines[1].Shown, lines[1].Script} {
 			equal(t, "message", []string{m.URL, m.Header["Authorization"][0], string(m.Body)}, []string{want, "Bearer ${TOKEN}", `{"csrf":"${CSRF}","pin":${PIN}}`})
 		}
-		equal(t, "captures", lines[0].Captures, []Capture{{"CSRF", ".csrf", Rule{JSONPath: "$.csrf"}}})
+		equal(t, "captures", lines[0].Captures, []Capture{{Variable: "CSRF", Filter: ".csrf", Rule: Rule{JSONPath: "$.csrf"}}})
 	}
 }
 

@@ -92,7 +92,6 @@ type Lookup struct {
 	Name string
 	// Endpoint saves the choices under Name.
 	Endpoint *workload.Endpoint
-	Secret   bool
 }
 
 // Allows reports whether `allow` names an endpoint, which may then write.

@@ -113,8 +113,8 @@ func (r *reader) lookups(values *yaml.Node) {
 			r.fail(n, at.key, "needs `pick`, the place of the values in the answer")
 			continue
 		}
-		d.Save = []workload.Save{{Name: name.Value, From: r.extractor(s["pick"], at.in("pick").key)}}
-		r.c.Lookups = append(r.c.Lookups, Lookup{name.Value, r.compile(n, at.key, d), secret.Named(name.Value)})
+		d.Save = []workload.Save{{Name: name.Value, From: r.extractor(s["pick"], at.in("pick").key), Secret: secret.Named(name.Value)}}
+		r.c.Lookups = append(r.c.Lookups, Lookup{name.Value, r.compile(n, at.key, d)})
 	}
 }
 

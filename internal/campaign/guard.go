@@ -68,7 +68,7 @@ func ids(v workload.Value, key string, inArray bool) (found []workload.Value) {
 			found = append(found, ids(part, key, inArray || !isChoice)...)
 		}
 		return found
-	case workload.Const, workload.Secret:
+	case workload.Const, workload.Secret, workload.Private:
 		// A fixed tenant_id says where the record is, not which.
 		if !ownKey.MatchString(key) && key != "" {
 			return nil

@@ -7,7 +7,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/gaprof/gaprof/internal/secret"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -93,11 +92,7 @@ func isLookup(n *yaml.Node) bool {
 func (r *reader) pickedChoice(name string) workload.Value {
 	var choice workload.Choice
 	for _, value := range r.picked[name] {
-		if secret.Named(name) {
-			choice = append(choice, workload.Secret{Name: strings.ToUpper(name), Value: value})
-		} else {
-			choice = append(choice, workload.Const{Value: value})
-		}
+		choice = append(choice, workload.PickedValue(value))
 	}
 	if choice == nil {
 		return workload.Const{Value: name}

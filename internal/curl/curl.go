@@ -39,6 +39,7 @@ func (t Target) Line(lines []workload.Line, cookies bool) string {
 		// A read that only supplied an id is not needed: later lines hold the id itself.
 		isSupplier := !line.Endpoint.Write && len(line.Endpoint.Save) > 0 && len(line.Captures) == 0 && !cookies
 		if i == len(lines)-1 || !isSupplier {
+			commands = append(commands, t.lookups(line, set, cookies)...)
 			commands = append(commands, uniques(line, set)+t.command(line, cookies, i == len(lines)-1))
 		}
 	}
@@ -54,6 +55,17 @@ func (t Target) Line(lines []workload.Line, cookies bool) string {
 		folded, commands = append(folded, commands[0]), commands[n:]
 	}
 	return strings.Join(folded, "; ")
+}
+
+// lookups returns the commands that get the private values of a line, but for those that an earlier line has got.
+func (t Target) lookups(line workload.Line, set map[string]bool, cookies bool) (commands []string) {
+	for _, lookup := range line.Lookups {
+		if name := lookup.Captures[0].Variable; !set[name] {
+			set[name] = true
+			commands = append(commands, uniques(lookup, set)+t.command(lookup, cookies, false))
+		}
+	}
+	return commands
 }
 
 // uniques sets the suffixes that a line needs, but for those that it shares with an earlier line.
@@ -193,9 +205,6 @@ func capture(command string, captures []workload.Capture) string {
 // filter returns the pipeline that finds a value: with jq, perl or, for HTML, htmlq.
 // Where redirects were followed, a header is the last response's, and a cookie is the last of its name.
 func filter(c workload.Capture) string {
-	first := func(pattern string) string {
-		return "P=" + literal(pattern) + ` perl -0ne 'print $1 // $& if /$ENV{P}/'`
-	}
 	var stages []string
 	switch rule := c.Rule; {
 	case c.Filter != "":
@@ -205,15 +214,37 @@ func filter(c workload.Capture) string {
 	case rule.Cookie != "":
 		stages = append(stages, first(`(?ms).*^(?i:set-cookie): *`+regexp.QuoteMeta(rule.Cookie)+` *= *(?|"([^;\r\n]*)"(?= *[;\r\n])|([^;\r\n]*))`))
 	case rule.CSS != "" && rule.Attr != "":
-		stages = append(stages, "htmlq -a "+literal(rule.Attr)+" "+literal(rule.CSS), "head -n 1")
+		stages = append(stages, "htmlq -a "+literal(rule.Attr)+" "+literal(rule.CSS))
 	case rule.CSS != "":
-		stages = append(stages, "htmlq -t "+literal(rule.CSS), "head -n 1")
+		stages = append(stages, "htmlq -t "+literal(rule.CSS))
 	}
-	if c.Rule.Regex != "" {
-		stages = append(stages, first(c.Rule.Regex))
-	}
+	stages = append(stages, narrow(c)...)
 	if c.Rule.Decode {
 		stages = append(stages, `perl -pe 's/%([[:xdigit:]]{2})/chr hex $1/ge'`)
 	}
 	return cmp.Or(strings.Join(stages, " | "), "cat")
+}
+
+// narrow returns the stages that take one value from the elements or the text that a rule has selected.
+func narrow(c workload.Capture) []string {
+	later := func(flags string) []string {
+		program := fmt.Sprintf(`chomp; while (/$ENV{P}/g) { print $1 // $& if $n++ == %d }`, c.Skip)
+		return []string{fmt.Sprintf("P=%s perl %s '%s'", literal(c.Rule.Regex), flags, program)}
+	}
+	switch hasElements, hasPattern := c.Rule.CSS != "", c.Rule.Regex != ""; {
+	case hasElements && hasPattern:
+		return later("-ne")
+	case hasElements:
+		return []string{fmt.Sprintf("sed -n %dp", c.Skip+1)}
+	case hasPattern && c.Skip > 0:
+		return later("-0ne")
+	case hasPattern:
+		return []string{first(c.Rule.Regex)}
+	}
+	return nil
+}
+
+// first returns the command that prints the first match of a pattern, or its group.
+func first(pattern string) string {
+	return "P=" + literal(pattern) + ` perl -0ne 'print $1 // $& if /$ENV{P}/'`
 }

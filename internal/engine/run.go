@@ -121,11 +121,6 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 	}
 	defer app.Close()
 	setup.Picked = maps.Clone(app.Picked)
-	for _, lookup := range c.Lookups {
-		if lookup.Secret {
-			delete(setup.Picked, lookup.Name)
-		}
-	}
 	if lines, cookies := app.Login(); lines != nil {
 		run.Login = curl.Target{URL: run.Target, Flags: c.CurlFlags}.Line(lines, cookies)
 	}

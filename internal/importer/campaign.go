@@ -77,7 +77,7 @@ func (r *Result) Campaign(name string) []byte {
 	target := *r.target
 	target.User, target.RawQuery, target.Fragment = nil, "", ""
 	f.section("name", str(strings.ReplaceAll(printable(name), "${", "{")))
-	f.section("target", &yaml.Node{Kind: yaml.ScalarNode, Value: target.String()})
+	f.section("target", &yaml.Node{Kind: yaml.ScalarNode, Value: withoutTokens(target.String())})
 	f.WriteString("budget: {time: 5m, requests: 20000}\n\n")
 	f.comment("Findings name their methods once `traces` has a source: pprof: URL, jvm: PID, node: URL, python: PID or")
 	f.comment("otlp: ADDRESS. For Go, best build the app with `gaprof build`, and start it with GAPROF_AGENT=127.0.0.1:7171.")

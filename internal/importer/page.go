@@ -97,6 +97,7 @@ func (r *recording) judge(o offer, element *goquery.Selection, page *sample) {
 
 func (a *answers) offer(identity string, o offer) {
 	if !a.offered[identity] && len(a.offers) < maxOffers {
+		forgetPeople(o.sample)
 		a.offered[identity], a.offers = true, append(a.offers, o)
 	}
 }

@@ -179,3 +179,30 @@ func (im *importing) credential(header, scheme string) {
 	}
 	im.credentials = append(im.credentials, draft.Field{Name: header, Value: v})
 }
+
+// withoutTokens returns the target with a variable in place of each token in its path.
+func withoutTokens(target string) string {
+	taken := map[string]bool{}
+	return secret.Replace(target, secret.FindTokens(target), func(secret.Span) string {
+		name := draft.Unused(draft.EnvName("path_token"), func(name string) bool { return taken[name] })
+		taken[name] = true
+		return "${" + name + "}"
+	})
+}
+
+// forgetPeople takes the e-mail addresses and card numbers out of what a page offers. Nobody has sent them, so they are
+// only the app's data.
+func forgetPeople(s *sample) {
+	isPersonal := func(text string) bool { return secret.HasEmail(text) || secret.FindByLook(text) != nil }
+	for i := range s.fields {
+		f := &s.fields[i]
+		for j, value := range f.values {
+			if secret.HasEmail(value) {
+				f.values[j] = ""
+			}
+		}
+		if f.offered != nil {
+			f.offered = draft.Choice(slices.DeleteFunc(slices.Clone(f.offered.Alternatives()), func(v *draft.Value) bool { return isPersonal(v.Text) })...)
+		}
+	}
+}

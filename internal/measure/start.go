@@ -14,6 +14,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/clock"
+	"github.com/gaprof/gaprof/workload"
 )
 
 // maxRestart is how long the app may take to answer again after a reset.
@@ -127,16 +128,22 @@ func (l *Lab) Look(ctx context.Context, picked map[string][]any) error {
 	ctx, cancel := l.bounded(ctx)
 	defer cancel()
 	for _, lookup := range l.campaign.Lookups {
-		if picked[lookup.Name] != nil {
+		stored := picked[lookup.Name]
+		if stored != nil && !workload.Withheld(stored) {
 			continue
 		}
 		s, reply := l.sendOnce(ctx, l.users[0], lookup.Endpoint, sending{})
 		if s.err != nil {
 			return s.err
 		}
-		if picked[lookup.Name] = s.visit.Saved(lookup.Name); picked[lookup.Name] == nil {
+		fresh := s.visit.Picked(lookup.Name)
+		if fresh == nil {
 			return fmt.Errorf("values.%s: the answer to %s (%s) has nothing to pick; check `pick`, and that the app has data%s",
 				lookup.Name, lookup.Endpoint.Name, Describe(reply), Hint(reply.Err))
+		}
+		picked[lookup.Name] = fresh
+		if stored != nil {
+			picked[lookup.Name] = workload.Recover(stored, fresh)
 		}
 	}
 	return l.campaign.Bind(picked)

@@ -22,7 +22,7 @@ type Setup struct {
 	Path   string   `json:"path"`
 	Source string   `json:"source"`
 	Only   []string `json:"only,omitempty"`
-	// Picked has the values that were read from the app.
+	// Picked has the values that were read from the app. Of a private one, its JSON holds only what finds it again.
 	Picked   map[string][]any `json:"picked,omitempty"`
 	Requests int              `json:"requests"`
 	Time     time.Duration    `json:"time_ns"`
