@@ -20,6 +20,8 @@ type listed struct {
 	key  string
 	// method and route are as they are written.
 	method, route string
+	// expanded is the route with the values of its variables, as a pattern has them.
+	expanded string
 	// offered entries stand under `writes`: one that cannot be sent is no fault of the campaign.
 	offered bool
 	// off says why it will not be sent.
@@ -134,6 +136,7 @@ func (r *reader) listed(n *yaml.Node, key string, offered bool, allow []pattern,
 	method, path := route(n)
 	if path != nil {
 		l.method, l.route = method, r.relative(path)
+		l.expanded = r.c.env.expand(l.route)
 	}
 	if offered && path != nil && !l.matches(allow) {
 		// Nothing more of it is read: it may use variables that are not set.
@@ -146,7 +149,7 @@ func (r *reader) listed(n *yaml.Node, key string, offered bool, allow []pattern,
 	if l.Endpoint = r.compile(n, key, d); len(r.problems) > 0 {
 		return l
 	}
-	if excludes(r.c.exclude, l.name(), l.method, l.route) {
+	if excludes(r.c.exclude, l.name(), l.method, l.route) || excludes(r.c.exclude, "", l.method, l.expanded) {
 		l.off = "excluded"
 	} else if slices.Contains([]string{"PUT", "PATCH", "DELETE"}, d.Method) && !r.flag(s["existing"], key+".existing") {
 		r.guard(l)
@@ -163,7 +166,7 @@ func (l *listed) name() string {
 }
 
 func (l *listed) matches(patterns []pattern) bool {
-	return matchAny(patterns, l.name(), l.method, l.route)
+	return matchAny(patterns, l.name(), l.method, l.route) || matchAny(patterns, "", l.method, l.expanded)
 }
 
 // refuse keeps an endpoint from being sent. That is an error if the user asked for it by listing it.

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -39,6 +40,15 @@ func (e *environment) lookup(name string) (string, bool) {
 		e.variables.Add(name, value)
 	}
 	return value, ok
+}
+
+// expand returns text with the values of those of its variables that are set.
+func (e *environment) expand(text string) string {
+	return variablePattern.ReplaceAllStringFunc(text, func(reference string) string {
+		name, _, _ := strings.Cut(reference[2:len(reference)-1], ":-")
+		value, _ := e.lookup(name)
+		return cmp.Or(value, reference)
+	})
 }
 
 // setting matches the values that say how much or whether, and that other text has for reasons of its own.

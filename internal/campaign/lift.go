@@ -91,7 +91,10 @@ func (l *lifter) walk(n *yaml.Node, at position) {
 	for key, value := range pairs(n) {
 		name, inner := strings.ToLower(key.Value), at
 		switch {
-		case !at.inData && slices.Contains([]string{"save", "expect", "pick", "name", "required", "allow", "exclude"}, name):
+		case !at.inData && name == "expect":
+			l.expectation(value)
+			continue
+		case !at.inData && slices.Contains([]string{"save", "pick", "name", "required"}, name):
 			continue
 		case name == "$const" || name == "$any" || name == "$of":
 			inner.verbatim = at.verbatim || name == "$const"
@@ -102,6 +105,14 @@ func (l *lifter) walk(n *yaml.Node, at position) {
 			inner.inData = at.inData || slices.Contains([]string{"json", "form", "multipart", "body", "query", "headers", "variables", "values"}, name)
 		}
 		l.walk(value, inner)
+	}
+}
+
+// expectation lifts from `expect`. It holds patterns such as token=(\w+), so only a secret's look counts there.
+func (l *lifter) expectation(n *yaml.Node) {
+	n.Value = secret.Replace(n.Value, secret.FindByLook(n.Value), func(s secret.Span) string { return l.move(s.Name, n.Value[s.Start:s.End]) })
+	for _, child := range n.Content {
+		l.expectation(child)
 	}
 }
 

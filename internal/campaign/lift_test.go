@@ -29,6 +29,7 @@ var typedSecrets = map[string]string{
 	`/?key=a4711&sig=b4711&sid=4711`:                                   `requests: [{get: "/?key=a4711&sig=b4711&sid=4711"}]`,
 	`/ {"userPw":"a4711","passcode":4711,"n":4111111111471101}`:        `requests: [{post: /, json: {userPw: a4711, passcode: 4711, n: 4111111111471101}}]`,
 	`/ map[X-Auth-Key:[a4711] X-Who:[eyJhbGciOi4711.eyJzdWIiOi.c2ln]]`: `requests: [{get: /, headers: {X-Auth-Key: a4711, X-Who: eyJhbGciOi4711.eyJzdWIiOi.c2ln}}]`,
+	`/hooks/Lq4711mWvZ9Kp0Aa`:                                          `writes: [{post: /hooks/Lq4711mWvZ9Kp0Aa, expect: {regex: eyJhbGciOi4711.eyJzdWIiOi.c2ln}}]` + "\nallow: [POST /hooks/Lq4711mWvZ9Kp0Aa]",
 	`/share/Lq4711mWvZ9Kp0Aa`:                                          `requests: [{get: /share/Lq4711mWvZ9Kp0Aa}]`,
 	`/ ["a4711","own"]`:                                                `requests: [{post: /, json: ["{token}", "${GAPROF_TOKEN:-}own"], values: {token: a4711}}]`,
 }

@@ -190,8 +190,9 @@ func (c *Check) advise(r *result.Check) {
 }
 
 func (c *Check) basePathAdvice() string {
-	if base := c.Campaign.Target.Path; base != "" {
-		return fmt.Sprintf("Most endpoints answer 404. The base path %s of `target` goes before every path: see that it is right, and that the paths do not repeat it.", base)
+	_, address, _ := strings.Cut(c.Campaign.Address, "://")
+	if _, base, ok := strings.Cut(address, "/"); ok {
+		return fmt.Sprintf("Most endpoints answer 404. The base path /%s of `target` goes before every path: see that it is right, and that the paths do not repeat it.", base)
 	}
 	return "Most endpoints answer 404. If the app lives under a base path, such as /api, add that to `target`."
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
+	"github.com/gaprof/gaprof/internal/secret"
 )
 
 // read imports one source. What its reader puts off is kept in im.later.
@@ -88,7 +89,7 @@ func withoutCredentials(name string) string {
 	if err != nil {
 		return "the source's URL"
 	}
-	return u.Scheme + "://" + u.Host + u.EscapedPath()
+	return u.Scheme + "://" + u.Host + secret.Mask(u.EscapedPath())
 }
 
 func (im *importing) path(name string) string {
