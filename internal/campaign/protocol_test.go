@@ -57,20 +57,21 @@ requests: [{get: /items}]`
 }
 
 func TestGraphQLErrorsAreErrorsInEveryForm(t *testing.T) {
-	const persisted = `extensions: {persistedQuery: {version: 1, sha256Hash: ab12}}`
+	const hash = "ecf4edb46db40b5132295c0291d62fb65d6759a9eedfa4d5d612dd5ec54a6b38"
+	const persisted = `extensions: {persistedQuery: {version: 1, sha256Hash: ` + hash + `}}`
 	for _, c := range []struct {
 		entry, sent string
 		write       bool
 	}{
 		{`{get: /g, graphql: {query: "{a}", variables: {n: 1..9}}}`, `/g?query=%7Ba%7D&variables=%7B%22n%22%3A1%7D`, false},
-		{`{post: /g, graphql: {` + persisted + `}}`, `/g{"extensions":{"persistedQuery":{"version":1,"sha256Hash":"ab12"}}}`, true},
+		{`{post: /g, graphql: {` + persisted + `}}`, `/g{"extensions":{"persistedQuery":{"version":1,"sha256Hash":"` + hash + `"}}}`, true},
 		{`{get: /g, graphql: {documentId: d1}}`, `/g?documentId=d1`, false},
 		{`{post: /g, graphql: [{query: "{a}"}, {query: "{b}"}]}`, `/g[{"query":"{a}"},{"query":"{b}"}]`, false},
 		{`{post: /g, graphql: [{query: "mutation {a}"}, {query: "{b}"}]}`, `/g[{"query":"mutation {a}"},{"query":"{b}"}]`, true},
 		{`{post: /g, json: [{query: "query { a }"}]}`, `/g[{"query":"query { a }"}]`, true},
-		{`{post: /g, json: {` + persisted + `}}`, `/g{"extensions":{"persistedQuery":{"version":1,"sha256Hash":"ab12"}}}`, true},
+		{`{post: /g, json: {` + persisted + `}}`, `/g{"extensions":{"persistedQuery":{"version":1,"sha256Hash":"` + hash + `"}}}`, true},
 	} {
-		parsed, err := Parse("c.yaml", []byte("target: http://127.0.0.1\nrequests: ["+c.entry+"]"), Options{})
+		parsed, err := Parse("c.yaml", []byte("target: http://127.0.0.1\nrequests: ["+c.entry+"]"), Options{Confine: &Confinement{}})
 		if err != nil {
 			t.Fatal(err)
 		}
