@@ -3,7 +3,6 @@ package source
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -25,7 +24,11 @@ const (
 	keptOutput = 16 << 10
 )
 
-var denied = regexp.MustCompile(`(?i)permission denied|not permitted|requires root|access is denied|insufficient permissions`)
+var (
+	denied = regexp.MustCompile(`(?i)permission denied|not permitted|requires root|access is denied|insufficient permissions`)
+	// complaint captures the first line of py-spy's error, or of rbspy's.
+	complaint = regexp.MustCompile(`(?:Error: |what we know:\s*- )(.*)`)
+)
 
 // Profiler is a program that reads the stacks of another process from outside, such as py-spy or rbspy.
 type Profiler struct {
@@ -56,8 +59,8 @@ func (p Profiler) failure(output string, err error) error {
 		return fmt.Errorf("%s may not attach to process %d; run gaprof as root, or on Linux allow it with `sudo setcap cap_sys_ptrace+ep %s`; a container needs --cap-add SYS_PTRACE", name, p.PID, p.Path)
 	}
 	reason := fmt.Sprint(err)
-	if _, said, ok := strings.Cut(output, "Error: "); ok {
-		reason, _, _ = strings.Cut(said, "\n")
+	if match := complaint.FindStringSubmatch(output); match != nil {
+		reason = match[1]
 	}
 	return fmt.Errorf("%s cannot read process %d: %s; if the app is running, try %s", name, p.PID, strings.TrimSpace(reason), p.Upgrade)
 }
@@ -144,35 +147,4 @@ func (r *Recording) Discard() {
 	r.kill()
 	<-r.exited
 	_ = os.RemoveAll(filepath.Dir(r.file))
-}
-
-// SpeedscopeFrame is a frame of a speedscope file.
-type SpeedscopeFrame struct {
-	Name, File string
-	Line       int
-}
-
-// ReadSpeedscope returns the samples of each thread or process in a speedscope file, each outermost frame first.
-func ReadSpeedscope(profile []byte) ([][][]*SpeedscopeFrame, error) {
-	var file struct {
-		Profiles []struct{ Samples [][]int }
-		Shared   struct{ Frames []SpeedscopeFrame }
-	}
-	if err := json.Unmarshal(profile, &file); err != nil {
-		return nil, fmt.Errorf("cannot read the profile: %w", err)
-	}
-	threads := make([][][]*SpeedscopeFrame, len(file.Profiles))
-	for i, p := range file.Profiles {
-		for _, sample := range p.Samples {
-			stack := make([]*SpeedscopeFrame, len(sample))
-			for j, at := range sample {
-				if at < 0 || at >= len(file.Shared.Frames) {
-					return nil, fmt.Errorf("the profile names frame %d of %d", at, len(file.Shared.Frames))
-				}
-				stack[j] = &file.Shared.Frames[at]
-			}
-			threads[i] = append(threads[i], stack)
-		}
-	}
-	return threads, nil
 }

@@ -101,7 +101,7 @@ func (n *names) method(f frame, read func(file string) string) *traces.Method {
 	}
 	name := lastPart(f.FunctionName)
 	isBuiltIn := !strings.Contains(file, "/") || strings.HasPrefix(file, "node:") || strings.HasPrefix(file, "wasm:")
-	m.Library = isBuiltIn || n.layout.IsHook(file) || n.frames.IsLibrary(module+name, m.File, n.isDependency(file))
+	m.Library = isBuiltIn || n.frames.IsLibrary(module+name, m.File, n.isDependency(file))
 	if m.Library {
 		m.Package, m.Version = n.packageOf(file, read)
 	}

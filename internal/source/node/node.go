@@ -130,6 +130,9 @@ func (s *sampler) trace(ctx context.Context) error {
 		return err
 	}
 	line := r.timeline(func(f frame) *traces.Method {
+		if s.layout.IsHook(filePath(f.URL)) {
+			return nil
+		}
 		return s.names.method(f, func(file string) (text string) {
 			_ = s.session.ask(ctx, &text, "read", file) // without its text, a function is named by its place
 			return text

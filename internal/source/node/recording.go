@@ -44,13 +44,13 @@ type recording struct {
 
 func (r *recording) clock(t time.Time) micros { return micros(t.Sub(r.epoch).Microseconds()) }
 
-// timeline names the recording's frames, and puts its samples and waits in order.
+// timeline names the recording's frames, and puts its samples and waits in order. A frame whose method is nil is left out.
 func (r *recording) timeline(method func(frame) *traces.Method) *timeline {
 	t := &timeline{samples: r.samples(method)}
 	for _, w := range r.Waits {
 		var stack []*traces.Method
 		for _, f := range w.Stack {
-			if m := method(f); !m.Library {
+			if m := method(f); m != nil && !m.Library {
 				stack = append(stack, m)
 			}
 		}
@@ -91,7 +91,7 @@ func (r *recording) activities(method func(frame) *traces.Method) map[int]activi
 		switch f := node.CallFrame; {
 		case a.state == hooked || f.URL == hookURL:
 			a = activity{state: hooked}
-		case f.FunctionName == "(root)":
+		case f.FunctionName == "(root)" || method(f) == nil:
 		case f.FunctionName == "(idle)" || f.FunctionName == "(program)":
 			a.state = idle
 		case f.FunctionName == "(garbage collector)":

@@ -23,7 +23,10 @@ var (
 )
 
 // frame is a function as py-spy gives it, by its first line.
-type frame = source.SpeedscopeFrame
+type frame struct {
+	Name, File string
+	Line       int
+}
 
 // namer makes methods of the frames of one app. Equal frames get the same pointer.
 type namer struct {

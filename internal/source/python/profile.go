@@ -1,6 +1,8 @@
 package python
 
 import (
+	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"time"
@@ -14,21 +16,30 @@ type thread [][]*traces.Method
 
 // parse reads a speedscope file.
 func parse(profile []byte, n *namer) ([]thread, error) {
-	recorded, err := source.ReadSpeedscope(profile)
-	threads := make([]thread, len(recorded))
-	for i, samples := range recorded {
-		for _, sample := range samples {
+	var file struct {
+		Profiles []struct{ Samples [][]int }
+		Shared   struct{ Frames []frame }
+	}
+	if err := json.Unmarshal(profile, &file); err != nil {
+		return nil, fmt.Errorf("cannot read py-spy's profile: %w", err)
+	}
+	threads := make([]thread, len(file.Profiles))
+	for i, p := range file.Profiles {
+		for _, sample := range p.Samples {
 			var stack []*traces.Method
-			for _, f := range sample {
+			for _, at := range sample {
+				if at < 0 || at >= len(file.Shared.Frames) {
+					return nil, fmt.Errorf("py-spy's profile names frame %d of %d", at, len(file.Shared.Frames))
+				}
 				// A frame without a file stands for a process.
-				if f.File != "" && !n.layout.IsHook(f.File) {
-					stack = append(stack, n.method(*f))
+				if f := file.Shared.Frames[at]; f.File != "" && !n.layout.IsHook(f.File) {
+					stack = append(stack, n.method(f))
 				}
 			}
 			threads[i] = append(threads[i], stack)
 		}
 	}
-	return threads, err
+	return threads, nil
 }
 
 // rests returns the stack in which each thread of an app without requests spent most of its time.

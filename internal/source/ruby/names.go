@@ -116,6 +116,9 @@ func enclosing(lines []string, line int) (name string, first int) {
 			separator = "."
 		case method == "":
 			method, first = match[4], i+1
+			if strings.Contains(method, "#{") {
+				method = "(generated)"
+			}
 			if match[3] != "" {
 				separator = "."
 			}

@@ -5,20 +5,19 @@ package ruby
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
-	"github.com/gaprof/gaprof/traces"
 )
 
 const (
 	// tick is about rbspy's default. A Rails stack of 200 frames takes it a millisecond or two to read.
 	tick = 10 * time.Millisecond
-	// longestSample bounds the time that a sample stands for, when rbspy has fallen behind or a worker has started late.
+	// longestSample bounds the time that a sample stands for, when rbspy has fallen behind.
 	longestSample = 5 * tick
 	// Window holds a hundred and fifty samples, so a method with a fifth of the time stands out.
 	Window = 1500 * time.Millisecond
@@ -31,7 +30,6 @@ type sampler struct {
 	layout source.Layout
 	// recording is nil outside a window.
 	recording *source.Recording
-	began     time.Time
 }
 
 // Attach checks that rbspy can read the process. Its errors name the one line that would enable it.
@@ -54,13 +52,12 @@ func (s *sampler) About() source.About {
 func (s *sampler) Begin(ctx context.Context, _ uint64) (err error) {
 	_ = s.Close()
 	s.recording, err = s.rbspy.Record(ctx, func(file string) []string {
-		// Without a name for its raw file, rbspy would write that into the home folder.
+		// The raw file is the one that is read. rbspy's formats with times fail when the samples of two processes cross.
 		return []string{
-			"record", "--pid", strconv.Itoa(s.rbspy.PID), "--nonblocking", "--subprocesses", "--silent", "--format", "speedscope", "--file", file, "--raw-file", file + ".gz",
+			"record", "--pid", strconv.Itoa(s.rbspy.PID), "--nonblocking", "--subprocesses", "--silent", "--raw-file", file, "--format", "summary", "--file", file + ".txt",
 			"--rate", strconv.Itoa(int(time.Second / tick)), "--duration", strconv.Itoa(int(source.LongestRecording.Seconds())),
 		}
 	})
-	s.began = time.Now()
 	return err
 }
 
@@ -70,16 +67,16 @@ func (s *sampler) End(ctx context.Context, id uint64) error {
 	}
 	defer s.Close()
 	s.recording.Stop()
-	elapsed := time.Since(s.began)
 	profile, err := s.recording.Read(ctx)
 	if err != nil {
 		return err
 	}
-	processes, err := source.ReadSpeedscope(profile)
-	if err == nil {
-		s.Keep(id, sum(processes, elapsed, NewNames(s.layout)))
+	trace, err := sum(profile, NewNames(s.layout))
+	if err != nil {
+		return fmt.Errorf("cannot read rbspy's profile: %w", err)
 	}
-	return err
+	s.Keep(id, trace)
+	return nil
 }
 
 func (s *sampler) Close() error {
@@ -88,41 +85,4 @@ func (s *sampler) Close() error {
 	}
 	s.recording = nil
 	return nil
-}
-
-// sum makes a trace of the samples in which a process was serving a request. rbspy
-// sees the thread that last held Ruby's global lock, so a wait may go unseen.
-func sum(processes [][][]*source.SpeedscopeFrame, elapsed time.Duration, names *Names) *traces.Trace {
-	var stacks traces.Stacks
-	for _, samples := range processes {
-		for _, sample := range samples {
-			if stack := served(sample, names); stack != nil {
-				stacks.Add(stack, min(elapsed/time.Duration(len(samples)), longestSample), false)
-			}
-		}
-	}
-	return stacks.Trace()
-}
-
-// served returns the app's frames of a sample, and the library's frames that the last of them called.
-// It is nil outside the hook, which encloses every request.
-func served(sample []*source.SpeedscopeFrame, names *Names) (stack []*traces.Method) {
-	entry := slices.IndexFunc(sample, func(f *source.SpeedscopeFrame) bool { return names.layout.IsHook(f.File) })
-	if entry < 0 {
-		return nil
-	}
-	own := 0
-	for _, f := range sample[entry:] {
-		// A function in C has no line, and often no name.
-		if f.Line == 0 || names.layout.IsHook(f.File) {
-			continue
-		}
-		m := names.At(f.File, f.Line)
-		if !m.Library {
-			stack = stack[:own]
-			own++
-		}
-		stack = append(stack, m)
-	}
-	return stack
 }

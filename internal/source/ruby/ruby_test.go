@@ -1,12 +1,13 @@
 package ruby
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
@@ -76,22 +77,34 @@ func TestInstalledAppsAreNoLibraries(t *testing.T) {
 }
 
 func TestOnlyRequestsAreSummed(t *testing.T) {
-	sample := func(files ...string) (stack []*source.SpeedscopeFrame) {
-		for _, file := range files {
-			stack = append(stack, &source.SpeedscopeFrame{File: file, Line: 1})
+	var raw bytes.Buffer
+	file := gzip.NewWriter(&raw)
+	fmt.Fprintln(file, rawVersion+`{"sample_rate":100}`)
+	add := func(pid, milliseconds int, innermostFirst ...string) {
+		var frames []string
+		for _, name := range innermostFirst {
+			frames = append(frames, fmt.Sprintf(`{"relative_path":%q,"absolute_path":null,"lineno":4}`, name))
 		}
-		return stack
+		fmt.Fprintf(file, `{"trace":[%s],"pid":%d,"time":{"secs_since_epoch":9,"nanos_since_epoch":%d}}`+"\n", strings.Join(frames, ","), pid, milliseconds*1e6)
 	}
 	const server, parser = "/gems/puma-6.0/server.rb", "/gems/md-1.0/parse.rb"
-	trace := sum([][][]*source.SpeedscopeFrame{{
-		sample(server), sample("/app/job.rb"), sample(server),
-		sample(server, "/hooks/patches.rb", server, "/app/view.erb", "/hooks/patches.rb", parser),
-	}}, 40*time.Millisecond, NewNames(source.Layout{Own: []string{"/app"}, Hooks: "/hooks"}))
+	add(1, 10, server)
+	add(2, 45, "/app/job.rb")
+	add(1, 40, parser, "/hooks/patches.rb", "/app/view.erb", server, "/hooks/patches.rb", server)
+	file.Close()
+	names := NewNames(source.Layout{Own: []string{"/app"}, Hooks: "/hooks"})
+	trace, err := sum(raw.Bytes(), names)
+	if err != nil {
+		t.Fatal(err)
+	}
 	var path []string
 	for _, node := range trace.Nodes {
-		path = append(path, fmt.Sprint(node.Method.Name, " ", node.Time))
+		path = append(path, fmt.Sprint(node.Method.Name, " ", node.Line, " ", node.Time))
 	}
-	if got := strings.Join(path, ", "); got != "request 10ms, view.erb 10ms, md/parse.rb 10ms" {
+	if got := strings.Join(path, ", "); got != "request 0 30ms, view.erb 0 30ms, md/parse.rb 4 30ms" {
 		t.Error(got)
+	}
+	if _, err := sum(raw.Bytes()[:9], names); err == nil {
+		t.Error("a file that is cut off passed for a profile")
 	}
 }
