@@ -73,14 +73,13 @@ func (a *agent) close() {
 	a.sampling.discard()
 	a.drain() // A fault may be the last thing that the app sent.
 	a.mu.Lock()
-	workers, side := slices.Clone(a.workers), a.side
+	defer a.mu.Unlock()
 	a.hasOpened, a.stderr = true, io.Discard
-	a.mu.Unlock()
-	if side != nil {
-		side.Close()
+	if a.side != nil {
+		a.side.Close()
 	}
-	for _, w := range workers {
-		w.conn.Close()
+	for _, w := range a.workers {
+		w.socket.shutdown()
 	}
 }
 
@@ -116,7 +115,9 @@ func (a *agent) greet(conn *net.UnixConn) {
 	switch {
 	case isOurs && hello.Event == eventHello && runtimes[hello.Runtime] != nil:
 		early, _ := lines.Peek(lines.Buffered())
-		a.listenTo(newWorker(conn, hello, a.dir), early)
+		if s, err := detach(conn); err == nil {
+			a.listenTo(newWorker(s, hello, a.dir), early)
+		}
 	case isOurs && hello.Event == eventInspector:
 		a.handOver(conn, hello.PID)
 	default:

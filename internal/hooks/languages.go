@@ -3,7 +3,6 @@ package hooks
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/source"
@@ -71,17 +70,8 @@ func nodeNamer(layout source.Layout) func(frame) *traces.Method {
 }
 
 func attachNode(ctx context.Context, t target) (source.Sampler, error) {
-	// One may be left from a request that was given up.
 	select {
-	case conn := <-t.worker.inspectors:
-		conn.Close()
-	default:
-	}
-	if _, err := io.WriteString(t.worker.conn, askForInspector); err != nil {
-		return nil, err
-	}
-	select {
-	case conn := <-t.worker.inspectors:
+	case conn := <-t.borrowInspector():
 		return node.Attach(ctx, conn, t.layout)
 	case <-ctx.Done():
 		return nil, ctx.Err()

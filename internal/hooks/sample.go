@@ -3,6 +3,7 @@ package hooks
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"sync"
 
@@ -21,9 +22,10 @@ var errNoServer = errors.New("no process of the app is serving requests")
 
 // target is a process to sample.
 type target struct {
-	worker *worker
 	pid    int
 	layout source.Layout
+	// borrowInspector is for Node.
+	borrowInspector func() <-chan net.Conn
 }
 
 // targets returns the processes that serve requests, without those that a sampler reaches through their parent.
@@ -34,7 +36,7 @@ func (a *agent) targets() (*language, []target) {
 	var layout source.Layout
 	for _, w := range a.workers {
 		if w.isServing && w.runtime == a.runtime {
-			all = append(all, target{w, w.pid, w.layout})
+			all = append(all, target{w.pid, w.layout, func() <-chan net.Conn { return a.borrowInspector(w) }})
 			if len(w.layout.Own) >= len(layout.Own) {
 				layout = w.layout
 			}
@@ -47,7 +49,7 @@ func (a *agent) targets() (*language, []target) {
 	for _, t := range all {
 		// Only the workers have loaded the app, and know its layout.
 		if !descends(t.pid, all) {
-			roots = append(roots, target{t.worker, t.pid, layout})
+			roots = append(roots, target{pid: t.pid, layout: layout})
 		}
 	}
 	return runtimes[a.runtime], roots

@@ -3,6 +3,7 @@ package hooks
 import (
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 )
 
@@ -17,4 +18,11 @@ func exitCode(state *os.ProcessState) int { return state.ExitCode() }
 
 func isPrivate(fs.FileInfo) bool { return false }
 
-func readAvailable(uintptr, []byte) (int, error) { return 0, errors.ErrUnsupported }
+type socket struct{}
+
+func detach(*net.UnixConn) (socket, error) { return socket{}, errors.ErrUnsupported }
+func (socket) read([]byte) (int, error)    { return 0, errors.ErrUnsupported }
+func (socket) await()                      {}
+func (socket) write(string)                {}
+func (socket) shutdown()                   {}
+func (socket) close()                      {}

@@ -3,9 +3,9 @@ package hooks
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"net"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/traces"
@@ -18,11 +18,14 @@ const (
 	maxStacks = 20_000
 	// maxReads bounds one turn of reading, so that a worker that never pauses does not hold up the others.
 	maxReads = 64
+	// readPause lets a busy worker's events gather. Its socket has room for a hundred or more.
+	readPause = 2 * time.Millisecond
 )
 
 // worker is one process of the app. The agent's mu guards it.
 type worker struct {
-	conn      *net.UnixConn
+	// socket may be used until hasEnded.
+	socket    socket
 	runtime   string
 	pid       int
 	isServing bool
@@ -42,8 +45,8 @@ type worker struct {
 // stack has the app's frames, innermost first. Equal stacks of one worker are the same pointer.
 type stack []traces.Frame
 
-func newWorker(conn *net.UnixConn, hello event, hooks string) *worker {
-	w := &worker{conn: conn, runtime: hello.Runtime, pid: hello.PID, inspectors: make(chan net.Conn, 1), buffer: make([]byte, 64<<10), requests: map[int64]*request{}}
+func newWorker(s socket, hello event, hooks string) *worker {
+	w := &worker{socket: s, runtime: hello.Runtime, pid: hello.PID, inspectors: make(chan net.Conn, 1), buffer: make([]byte, 64<<10), requests: map[int64]*request{}}
 	w.layout.Hooks = hooks
 	w.describe(&event{})
 	return w
@@ -77,18 +80,17 @@ func (a *agent) listenTo(w *worker, early []byte) {
 	a.workers = append(a.workers, w)
 	a.feed(w, early)
 	a.mu.Unlock()
-	_, _ = io.WriteString(w.conn, acknowledgement) // If it has gone, reading says so.
-	raw, err := w.conn.SyscallConn()
-	for hasEnded := false; err == nil && !hasEnded; {
-		err = raw.Read(func(fd uintptr) (isDone bool) {
-			var isEmpty bool
-			isEmpty, hasEnded = a.read(w, fd)
-			return !isEmpty
-		})
+	w.socket.write(acknowledgement)
+	for hasEnded := false; !hasEnded; time.Sleep(readPause) {
+		w.socket.await()
+		a.mu.Lock()
+		a.read(w)
+		hasEnded = w.hasEnded
+		a.mu.Unlock()
 	}
-	w.conn.Close()
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	w.socket.close()
 	a.workers = slices.DeleteFunc(a.workers, func(other *worker) bool { return other == w })
 	// A worker that is killed for taking too long has still shown what it was doing.
 	for _, r := range w.requests {
@@ -100,28 +102,38 @@ func (a *agent) listenTo(w *worker, early []byte) {
 // before this process has had a turn to read what the hook sent ahead of it.
 func (a *agent) drain() {
 	a.mu.Lock()
-	workers := slices.Clone(a.workers)
-	a.mu.Unlock()
-	for _, w := range workers {
-		if raw, err := w.conn.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { a.read(w, fd) }) // It fails only for a worker that has gone.
-		}
+	defer a.mu.Unlock()
+	for _, w := range a.workers {
+		a.read(w)
 	}
 }
 
-// read handles what a worker's socket holds, without waiting for more.
-func (a *agent) read(w *worker, fd uintptr) (isEmpty, hasEnded bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+// read handles what a worker's socket holds, without waiting for more. The caller holds mu.
+func (a *agent) read(w *worker) {
 	for i := 0; i < maxReads && !w.hasEnded; i++ {
-		n, err := readAvailable(fd, w.buffer)
-		if n == 0 && err == nil {
-			return true, false
-		}
+		n, err := w.socket.read(w.buffer)
 		w.hasEnded = err != nil
+		if n == 0 {
+			return
+		}
 		a.feed(w, w.buffer[:n])
 	}
-	return false, w.hasEnded
+}
+
+// borrowInspector asks a Node process for a connection to its inspector.
+func (a *agent) borrowInspector(w *worker) <-chan net.Conn {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	// One may be left from a request that was given up.
+	select {
+	case conn := <-w.inspectors:
+		conn.Close()
+	default:
+	}
+	if !w.hasEnded {
+		w.socket.write(askForInspector)
+	}
+	return w.inspectors
 }
 
 // feed handles the whole lines in data. The caller holds mu.

@@ -22,7 +22,11 @@ function ownFolders() {
 function home() {
   const started = require.main?.filename ?? process.argv[1];
   if (!started || !fs.existsSync(started)) return process.cwd();
-  const main = fs.realpathSync(started);
+  let main = fs.realpathSync(started);
+  // A script that only loads one installed package starts that one.
+  const loaded = require.main?.children ?? [];
+  const isLauncher = loaded.length === 1 && loaded[0].filename.includes(modules) && !/=>|\bfunction\b/.test(fs.readFileSync(main, 'utf8'));
+  if (isLauncher) main = loaded[0].filename;
   for (let folder = path.dirname(main); folder !== path.dirname(folder); folder = path.dirname(folder)) {
     if (fs.existsSync(path.join(folder, 'package.json'))) return folder;
   }

@@ -187,7 +187,7 @@ def _sqlite_cursor(base: Any) -> Any:
 
         return run
 
-    def iterate(self: Any) -> Iterator[Any]:
+    def iterate(self: Any) -> Any:
         return self if self.gaprof_operation is None else _timed_rows(self, self.gaprof_operation)
 
     members = {name: execute(name) for name in ("execute", "executemany", "executescript")}

@@ -6,7 +6,7 @@ The header is removed, so that the app neither sees it nor passes it on, and an 
 from __future__ import annotations
 
 import time
-from typing import Any, Awaitable, Callable, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from . import channel, layout, stack
 from .request import Request, current
@@ -95,7 +95,7 @@ def _asgi_tag(scope: Any) -> str | None:
     return None
 
 
-async def _serve_asgi(response: Callable[[], Awaitable[Any]], tag: str | None, framework: str = "", owner: Any = None) -> Any:
+async def _serve_asgi(response: Callable[[], Any], tag: str | None, framework: str = "", owner: Any = None) -> Any:
     """An ASGI app's work moves between threads, so the CPU time is the process's."""
     request = _begin(tag, time.process_time_ns, framework, owner)
     if request is None:

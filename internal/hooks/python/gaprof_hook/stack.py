@@ -95,12 +95,12 @@ def _serializer_field(frame: FrameType) -> str:
     if frame.f_code.co_name != "to_representation":
         return ""
     variables = frame.f_locals
-    return _attribute(type(variables["self"]), variables["field"].field_name) if "field" in variables else ""
+    return _attribute(variables["self"].__class__, variables["field"].field_name) if "field" in variables else ""
 
 
 def _view(frame: FrameType) -> str:
     """Stands in for a view that only declares its queryset, and so has no frame of its own."""
-    return _attribute(type(frame.f_locals["self"]), "queryset") if frame.f_code.co_name == "dispatch" else ""
+    return _attribute(frame.f_locals["self"].__class__, "queryset") if frame.f_code.co_name == "dispatch" else ""
 
 
 @functools.lru_cache(maxsize=1 << 12)

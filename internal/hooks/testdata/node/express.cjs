@@ -4,6 +4,7 @@ const http = require('node:http');
 const express = require('express');
 const knex = require('knex');
 const { Pool } = require('pg');
+const qs = require('qs');
 const { DataTypes, Sequelize } = require('sequelize');
 
 const url = process.env.DATABASE_URL;
@@ -56,7 +57,7 @@ app.get('/lock', async (_, response) => {
 });
 
 function spin() {
-  for (let i = 0; i < 300; i++) require('qs').parse('a[b][c]=1&'.repeat(500));
+  for (let i = 0; i < 150; i++) qs.parse('a[b][c]=1&'.repeat(500));
 }
 
 app.get('/spin', (_, response) => response.send(spin()));

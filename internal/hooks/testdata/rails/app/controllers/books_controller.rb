@@ -45,8 +45,8 @@ class BooksController < ActionController::Base
   # The driver takes this object for a text, and the hook cannot.
   def fault
     text = Object.new
-    def text.to_str = 'SELECT 1'
-    def text.to_s = raise('hidden')
+    text.define_singleton_method(:to_str) { 'SELECT 1' }
+    text.define_singleton_method(:to_s) { raise 'hidden' }
     render plain: Book.connection.raw_connection.exec(text).getvalue(0, 0)
   end
 
