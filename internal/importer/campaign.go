@@ -80,7 +80,7 @@ func (r *Result) Campaign(name string) []byte {
 	f.section("target", &yaml.Node{Kind: yaml.ScalarNode, Value: withoutTokens(target.String())})
 	f.WriteString("budget: {time: 5m, requests: 20000}\n\n")
 	f.comment("Findings name their methods once `traces` has a source: pprof: URL, jvm: PID, node: URL, python: PID or")
-	f.comment("otlp: ADDRESS. For Go, best build the app with `gaprof build`, and start it with GAPROF_AGENT=127.0.0.1:7171.")
+	f.comment("otlp: ADDRESS. Best, start the app with GAPROF_AGENT=127.0.0.1:7171 under `gaprof exec`, or for Go after `gaprof build`.")
 	f.comment(`traces: {agent: "http://127.0.0.1:7171"}`)
 	if headers := new(renderer).fields(r.writtenHeaders(), false); headers != nil {
 		f.WriteString("\n")
