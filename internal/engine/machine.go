@@ -37,3 +37,12 @@ func (l *machineLog) stamp(run *result.Run) {
 	}
 	run.Machine = l.calibrator.Between(0, l.calibrator.Mark())
 }
+
+// overload is the load from which a linear cost can look bent. A machine serves the first few milliseconds of
+// a request at once and stretches the rest, and below threefold that bends the line by less than the tolerance.
+const overload = 3
+
+// isOverloaded times this machine now. It is false for an app on another machine.
+func (s *Search) isOverloaded() bool {
+	return experiment.NewCalibrator(s.campaign.Target).Between(0, 0).Load() >= overload
+}

@@ -112,7 +112,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 	s.ranked = s.table
 	config := confirm.Config{
 		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users, Crowd: s.lab.crowd(),
-		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Untraced: s.lab.untraced(),
+		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Untraced: s.lab.untraced(), Overloaded: s.isOverloaded,
 	}
 	useSamples(lab, &config)
 	if s.pair, _ = lab.(*pairLab); s.pair != nil {

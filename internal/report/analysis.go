@@ -21,7 +21,7 @@ func Analysis(w io.Writer, a *result.Analysis, style Style) error {
 		p.ranking(&a.Run, min(len(a.Ranking), shownAnalysed))
 		p.line(faint, "These are suspects: a pause of the process looks the same. `gaprof run` proves a cause.")
 	}
-	p.notes("Always slow", a.Notes, min(len(a.Notes), shownNotes))
+	p.notes("Always slow", a.Notes, false)
 	p.warnings(a.Warnings)
 	return p.writeTo(w)
 }

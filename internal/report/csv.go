@@ -15,7 +15,7 @@ import (
 func CSV(w io.Writer, run *result.Run) error {
 	rows := [][]string{{
 		"run", "campaign", "rank", "id", "kind", "endpoint", "method", "file", "line", "parameters", "slow_ms", "fast_ms", "p",
-		"slow_request", "fast_request", "requests", "sql", "sql_calls",
+		"slow_request", "fast_request", "requests", "sql", "sql_calls", "worst_ms", "worst_request",
 	}}
 	number := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 	for _, f := range run.Findings {
@@ -30,6 +30,7 @@ func CSV(w io.Writer, run *result.Run) error {
 			run.ID, cell(run.Campaign), strconv.Itoa(f.Rank), f.ID, f.Kind, cell(f.Endpoint), cell(method.Name), cell(method.File), line,
 			cell(strings.Join(f.Parameters, " ")), number(f.Slow.MedianMS), number(f.Fast.MedianMS), number(f.P),
 			cell(lastRequest(f.Slow)), cell(lastRequest(f.Fast)), strconv.Itoa(len(f.Slow.Requests)), cell(statement), calls,
+			number(f.WorstSide().MedianMS), cell(lastRequest(f.WorstSide())),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -22,6 +22,7 @@ type junitSuite struct {
 	Seconds   float64     `xml:"time,attr"`
 	Timestamp string      `xml:"timestamp,attr"`
 	Cases     []junitCase `xml:"testcase"`
+	Output    string      `xml:"system-out,omitempty"`
 }
 
 type junitCase struct {
@@ -42,7 +43,7 @@ type junitProblem struct {
 // JUnit writes a test for each case of a gate: a regression fails, and what is inconclusive
 // is an error. If gate is nil, each finding fails, and each endpoint without one passes.
 func JUnit(w io.Writer, run *result.Run, gate *result.Gate) error {
-	suite := &junitSuite{Name: "gaprof " + run.Campaign, Seconds: run.Seconds, Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05")}
+	suite := &junitSuite{Name: "gaprof " + run.Campaign, Seconds: run.Seconds, Output: slowestText(run), Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05")}
 	whole := junitCase{Name: "the run is complete"}
 	if run.Status != result.Done {
 		whole.Error = &junitProblem{Message: "the run is " + run.Status, Type: run.Status, Text: run.Reason}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -39,14 +40,15 @@ func Markdown(w io.Writer, run *result.Run, gate *result.Gate) error {
 	}
 	var rows [][]string
 	for _, f := range run.Findings {
-		rows = append(rows, []string{code(f.ID), code(Title(f)), code(f.Endpoint), prose(Kind(f)), phrase.MS(f.Slow.MedianMS), phrase.MS(f.Fast.MedianMS)})
+		rows = append(rows, []string{code(f.ID), code(Title(f)), code(f.Endpoint), prose(Kind(f)), Took(f.WorstSide()), Took(f.Slow), phrase.MS(f.Fast.MedianMS)})
 	}
-	m.table([]string{"Finding", "Where", "Endpoint", "Kind", "Slow", "Twin"}, rows)
+	m.table([]string{"Finding", "Where", "Endpoint", "Kind", "Worst", "Slow", "Twin"}, rows)
 	for _, f := range run.Findings[:min(len(run.Findings), markdownDetails)] {
 		m.finding(f)
 	}
 	m.notes("Unconfirmed, for lack of budget", run.Unconfirmed)
 	m.notes("Slow, but no finding", run.Notes)
+	m.slowest(run.Slowest)
 	for _, warning := range warnings[:min(len(warnings), markdownDetails)] {
 		m.block("> Warning: %s", prose(warning))
 	}
@@ -97,6 +99,7 @@ func (m *markdown) finding(f result.Finding) {
 	if len(f.Slow.Requests) > 0 {
 		m.block("%s for %s, and %s %s.", phrase.MS(f.Slow.MedianMS), code(sequence(f.Slow.Requests)), phrase.MS(f.Fast.MedianMS), prose(f.Difference))
 	}
+	m.damage(f)
 	m.cause(f)
 	line := Clean(f.Curl)
 	if len(line) > markdownCurl {
@@ -110,11 +113,11 @@ func (m *markdown) finding(f result.Finding) {
 func (m *markdown) notes(title string, notes []result.Note) {
 	var rows [][]string
 	for _, n := range notes {
-		rows = append(rows, []string{code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), phrase.MS(n.MS), prose(strings.TrimSuffix(n.Text+". "+n.Advice, ". "))})
+		rows = append(rows, []string{code(cmp.Or(n.ID, "-")), code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), phrase.MS(n.MS), prose(strings.TrimSuffix(n.Text+". "+n.Advice, ". "))})
 	}
 	if rows != nil {
 		m.block("### %s", title)
-		m.table([]string{"Where", "Time", "Why"}, rows)
+		m.table([]string{"Id", "Where", "Time", "Why"}, rows)
 	}
 }
 

@@ -17,6 +17,8 @@ func sampleRun() *result.Run {
 	side := func(url string, ms float64) result.Side {
 		return result.Side{Requests: []result.Request{{Method: "GET", URL: url}}, MedianMS: ms, N: 6}
 	}
+	timedOut := side("/posts?limit=9000", 10_000)
+	timedOut.TimedOut = true
 	return &result.Run{
 		Summary: result.Summary{ID: "3f9a1c07", Campaign: "blog", Seed: 1, Status: result.Done, Requests: result.Requests{Sent: 3600, Useful: 3412}},
 		Seconds: 61.2, Traced: true, Methods: 412, Threshold: result.Threshold{MS: 8, Ratio: 2},
@@ -27,9 +29,11 @@ func sampleRun() *result.Run {
 			SQL:    []result.Statement{{Statement: "SELECT id FROM comments WHERE post = ? \x1b[2J" + strings.Repeat(" AND 1 = ?", 9), Calls: 900}},
 			Growth: &result.Growth{Parameter: "limit", Law: "linear", Exponent: 1, Interval: []float64{0.9, 1.1}},
 			Curl:   "curl 'http://127.0.0.1:8090/posts?limit=900'",
+			Worst:  &timedOut, Also: []result.Side{side("/feed?limit=900", 380)},
 		}},
+		Slowest:     []result.Slowest{{ID: "51ab07", Side: timedOut}, {ID: "c07d11", Side: side("/rates", 21)}},
 		Unconfirmed: []result.Note{{Endpoint: "GET /search", MS: 3000, Text: "timed out in 2 of the search's requests", Values: []string{"op=~"}}},
-		Notes:       []result.Note{{Endpoint: "GET /rates", Method: &traces.Method{Name: "main.rates"}, MS: 20, Text: "slow whatever is sent"}},
+		Notes:       []result.Note{{ID: "7e55d0", Curl: "curl http://127.0.0.1:8090/rates", Endpoint: "GET /rates", Method: &traces.Method{Name: "main.rates"}, MS: 20, Text: "no input made it fast, in 31 requests with 9 different inputs"}},
 		Coverage:    []result.Coverage{{Endpoint: "GET /posts", Sent: 9, Useful: 9, SlowestMS: 6.5, Untried: []string{"sort=title"}}, {Endpoint: "GET /search", Sent: 4}},
 		Off:         []result.Off{{Endpoint: "POST /comments", Reason: "excluded"}},
 	}
@@ -38,7 +42,7 @@ func sampleRun() *result.Run {
 func TestScreens(t *testing.T) {
 	var out strings.Builder
 	run, nothing := sampleRun(), sampleRun()
-	nothing.Findings, nothing.Ranking, nothing.Unconfirmed = nil, nil, nil
+	nothing.Findings, nothing.Ranking, nothing.Unconfirmed, nothing.Slowest = nil, nil, nil, nothing.Slowest[1:]
 	f := run.Findings[0]
 	strategy := func(name string, findings ...float64) result.Strategy {
 		return result.Strategy{Name: name, Runs: 3, Findings: findings, FindingsMedian: findings[1], SlowestMS: []float64{80, 90, 95}, SlowestMSMedian: 90}

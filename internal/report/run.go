@@ -51,8 +51,9 @@ func Run(w io.Writer, run *result.Run, style Style, all bool) error {
 		p.profile(run.Profile)
 	}
 	p.ranking(run, limit(len(run.Ranking), shownRanks))
-	p.notes("Unconfirmed, for lack of budget", run.Unconfirmed, limit(len(run.Unconfirmed), shownNotes))
-	p.notes("Slow, but no finding", run.Notes, limit(len(run.Notes), shownNotes))
+	p.notes("Unconfirmed, for lack of budget", run.Unconfirmed, all)
+	p.notes("Slow, but no finding", run.Notes, all)
+	p.slowest(run.Slowest, all)
 	if shown > 0 && !all {
 		for _, gap := range coverageGaps(run) {
 			p.line(plain, "%s", strings.ToUpper(gap[:1])+gap[1:])
@@ -110,6 +111,7 @@ func (p *page) finding(f result.Finding, all bool) {
 		room = max(20, p.Width-len(slow)-len(twin)-9)
 	}
 	p.line(plain, "    %s for %s%s", slow, phrase.Clip(sequence(f.Slow.Requests), room), twin)
+	p.damage(f, all)
 	p.cause(f, all)
 	if all {
 		p.detail(f)
@@ -129,12 +131,17 @@ func (p *page) detail(f result.Finding) {
 	if names != nil {
 		p.line(plain, "    path: %s", strings.Join(names, " > "))
 	}
-	p.line(plain, "    parameters: %s; %d and %d samples, p = %.2g", strings.Join(f.Parameters, ", "), f.Slow.N, f.Fast.N, f.P)
+	proof := fmt.Sprintf("p = %.2g", f.P)
+	if f.Counted {
+		proof = "proved by their counts"
+	}
+	p.line(plain, "    parameters: %s; %d and %d samples, %s", strings.Join(f.Parameters, ", "), f.Slow.N, f.Fast.N, proof)
 }
 
 // Kind is a finding's kind, with its growth.
 func Kind(f result.Finding) string {
-	switch g := f.Growth; {
+	g := f.Growth
+	switch {
 	case g == nil:
 		return f.Kind
 	case g.Law == result.Cliff && f.Kind == result.Cliff:
@@ -145,11 +152,13 @@ func Kind(f result.Finding) string {
 		return fmt.Sprintf("%s, exponential in %s", f.Kind, g.Parameter)
 	case len(g.Interval) < 2:
 		return fmt.Sprintf("%s, %s in %s (by its calls and loops)", f.Kind, g.Law, g.Parameter)
-	case g.Law == f.Kind:
-		return fmt.Sprintf("%s in %s (exponent %.1f ± %.2f)", g.Law, g.Parameter, g.Exponent, g.Interval[1]-g.Exponent)
-	default:
-		return fmt.Sprintf("%s, %s in %s (exponent %.1f ± %.2f)", f.Kind, g.Law, g.Parameter, g.Exponent, g.Interval[1]-g.Exponent)
 	}
+	// An interval that rounds to nothing would claim more than a few sizes can show.
+	law := fmt.Sprintf("%s in %s (exponent %.1f ± %.2f)", g.Law, g.Parameter, g.Exponent, max(0.01, g.Interval[1]-g.Exponent))
+	if g.Law == f.Kind {
+		return law
+	}
+	return f.Kind + ", " + law
 }
 
 // sequence writes the last request, and counts those before it.
@@ -192,11 +201,14 @@ func (p *page) profile(dearest *result.Profile) {
 	p.table("rll", false, rows)
 }
 
-func (p *page) notes(title string, notes []result.Note, shown int) {
+func (p *page) notes(title string, notes []result.Note, all bool) {
+	shown := len(notes)
 	if shown == 0 {
 		return
 	}
-	if p.gap(); shown < len(notes) {
+	p.gap()
+	if shown > shownNotes && !all {
+		shown = shownNotes
 		title += fmt.Sprintf(" (%d of %d)", shown, len(notes))
 	}
 	p.line(bold, "%s", title)
@@ -205,8 +217,14 @@ func (p *page) notes(title string, notes []result.Note, shown int) {
 		if n.Method != nil {
 			who = phrase.Method(n.Method) + " in " + who
 		}
+		if n.ID != "" {
+			who = "[" + n.ID + "] " + who
+		}
 		p.line(plain, "    %s, %s: %s", who, phrase.MS(n.MS), strings.TrimSuffix(n.Text+", such as "+strings.Join(n.Values, " "), ", such as "))
-		p.cause(result.Finding{SQL: n.SQL, Advice: n.Advice}, false)
+		p.cause(result.Finding{SQL: n.SQL, Advice: n.Advice}, all)
+		if all {
+			p.evidence(nil, n.Curl)
+		}
 	}
 }
 

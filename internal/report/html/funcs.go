@@ -19,6 +19,7 @@ var funcs = template.FuncMap{
 	"ms": phrase.MS, "count": phrase.Count, "short": phrase.Method, "place": report.Place, "kind": report.Kind,
 	"site": report.SitePlace, "brief": report.BriefStatement, "planned": report.PlanSummary,
 	"hotspot": report.Hotspot, "callsite": report.CallSite, "library": report.Library,
+	"took": report.Took, "worse": report.Worse, "unnamed": report.Unnamed,
 	"number": phrase.Number, "join": strings.Join, "allClear": report.AllClear, "coverageGap": report.CoverageGap,
 	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "readable": readable, "meaning": func(kind string) string { return meanings[kind] },
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },

@@ -33,7 +33,7 @@ func (r Run) Pages() []Finding {
 // Longest is the time of the slowest finding.
 func (r Run) Longest() (ms float64) {
 	for _, f := range r.Findings {
-		ms = max(ms, f.Slow.MedianMS)
+		ms = max(ms, f.WorstSide().MedianMS)
 	}
 	return ms
 }
