@@ -11,11 +11,8 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// A record is broken by this factor. Times are noisy and counts are exact.
+// Below these, a record says nothing about cost.
 const (
-	timeStep  = 1.5
-	countStep = 1.2
-	// Below these, a record says nothing about cost.
 	leastTime  = time.Millisecond
 	leastCount = 8
 )
@@ -32,10 +29,13 @@ const (
 // the method, and those that made it work and take the most. So one huge
 // bottleneck does not crowd out the others.
 type archive struct {
+	tuning  *Tuning
 	w       workload.Workload
 	gap     time.Duration
 	records []map[string]*[recordKinds]record // by endpoint and method
 	entries []*entry
+	// spent counts the entries that have lost all their records.
+	spent int
 	// costs and slots are costsOf's buffers.
 	costs []cost
 	slots map[*traces.Method]int
@@ -56,7 +56,8 @@ type record struct {
 
 // match notes a request that came up to the record.
 func (r *record) match(request workload.Request, parent *record) {
-	if r.hits++; parent == nil {
+	r.hits++
+	if parent == nil {
 		r.chanceHits++
 	}
 	r.witness(request, parent == nil)
@@ -68,13 +69,17 @@ type cost struct {
 	time   time.Duration
 }
 
-func newArchive(w workload.Workload, gap time.Duration) *archive {
-	return &archive{w: w, gap: gap, records: make([]map[string]*[recordKinds]record, len(w)), slots: map[*traces.Method]int{}}
+func newArchive(w workload.Workload, gap time.Duration, t *Tuning) *archive {
+	return &archive{tuning: t, w: w, gap: gap, records: make([]map[string]*[recordKinds]record, len(w)), slots: map[*traces.Method]int{}}
+}
+
+func (a *archive) grow(w workload.Workload) {
+	a.w, a.records = w, append(a.records, make([]map[string]*[recordKinds]record, len(w)-len(a.records))...)
 }
 
 // observe files the last request of prefix. extra is its time above its endpoint's quickest. parent is nil unless it was bred.
 func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra time.Duration, parent *record) {
-	// Quick errors and empty answers earn nothing.
+	// Quick errors and empty responses earn nothing.
 	if m.Outcome != traces.Useful && extra < a.gap {
 		return
 	}
@@ -91,7 +96,7 @@ func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra 
 			a.records[request.Endpoint][c.method] = records
 		}
 		for kind, value := range [recordKinds]float64{1, float64(c.count), float64(c.time)} {
-			r, step := &records[kind], [recordKinds]float64{1, countStep, timeStep}[kind]
+			r, step := &records[kind], [recordKinds]float64{1, a.tuning.CountStep, a.tuning.TimeStep}[kind]
 			if value*step >= r.value && r.holder != nil {
 				r.match(request, parent)
 			}
@@ -102,7 +107,7 @@ func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra 
 		}
 	}
 	if len(broken) > 0 {
-		e := &entry{endpoint: a.w[request.Endpoint], chain: a.w.Chain(prefix), prefix: prefix, records: broken, retired: extra >= a.gap*5/2}
+		e := &entry{tuning: a.tuning, endpoint: a.w[request.Endpoint], chain: a.w.Chain(prefix), prefix: prefix, records: broken, retired: float64(extra) >= a.tuning.RetireGaps*float64(a.gap)}
 		if measurable {
 			a.noteBursts(e)
 		}
@@ -164,10 +169,11 @@ func (a *archive) noteBursts(e *entry) {
 			counts[r.Endpoint]++
 		}
 		return slices.DeleteFunc(slices.Clone(seq[:len(seq)-1]), func(r workload.Request) bool {
-			return !a.w[r.Endpoint].Write || counts[r.Endpoint] < burstLength/2 || !isWanted(a.w[r.Endpoint])
+			return !a.w[r.Endpoint].Write || counts[r.Endpoint] < a.tuning.Burst/2 || !isWanted(a.w[r.Endpoint])
 		})
 	}
-	if e.growing = len(repeated(e.chain, func(*workload.Endpoint) bool { return true })) > 0; !e.growing && !e.endpoint.Write {
+	e.growing = len(repeated(e.chain, func(*workload.Endpoint) bool { return true })) > 0
+	if a.tuning.SessionBursts && !e.growing && !e.endpoint.Write {
 		e.bursts = repeated(e.prefix, func(write *workload.Endpoint) bool { return len(write.Needs()) == 0 })
 		e.growing = len(e.bursts) > 0
 	}
@@ -178,10 +184,17 @@ func (a *archive) add(e *entry, parent *record) {
 	for _, r := range e.records {
 		if old := r.holder; old != nil {
 			old.records = slices.DeleteFunc(old.records, func(held *record) bool { return held == r })
+			if len(old.records) == 0 {
+				a.spent++
+			}
 		}
 		r.holder, r.hits, r.chanceHits, r.weighedAt, r.evidence = e, 0, 0, 0, slices.Clone(start)
 	}
-	a.entries = append(slices.DeleteFunc(a.entries, func(old *entry) bool { return len(old.records) == 0 }), e)
+	// Sweeping a large archive for each new entry would make the search quadratic.
+	if a.spent > len(a.entries)/considered {
+		a.entries, a.spent = slices.DeleteFunc(a.entries, func(old *entry) bool { return len(old.records) == 0 }), 0
+	}
+	a.entries = append(a.entries, e)
 }
 
 // considered bounds the work of one pick, which would otherwise grow with the app.
@@ -193,7 +206,8 @@ func (a *archive) pick(rng *rand.Rand) (picked *entry, target *record) {
 	total := 0.0
 	consider := func(e *entry, standsFor float64) {
 		r, weight := e.rarest()
-		if total += standsFor * weight; rng.Float64()*total < standsFor*weight {
+		total += standsFor * weight
+		if rng.Float64()*total < standsFor*weight {
 			picked, target = e, r
 		}
 	}
@@ -207,7 +221,7 @@ func (a *archive) pick(rng *rand.Rand) (picked *entry, target *record) {
 	for _, e := range newest {
 		consider(e, 1)
 	}
-	if total < leastWorth {
+	if total < a.tuning.LeastWorth {
 		return nil, nil
 	}
 	return picked, target

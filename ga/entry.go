@@ -8,6 +8,7 @@ import (
 
 // entry is a sequence that holds records. Its last request set them.
 type entry struct {
+	tuning   *Tuning
 	endpoint *workload.Endpoint
 	// chain is that request with what it is known to depend on, and prefix all that was sent up to it.
 	chain, prefix workload.Sequence
@@ -23,22 +24,6 @@ type entry struct {
 
 func (e *entry) request() workload.Request { return e.chain[len(e.chain)-1] }
 
-// How much a record makes its holder worth breeding from. The numbers were tuned on the benchmark suite.
-const (
-	// costWorth is for a count or a time, beside 1 for reaching a method. Most of those
-	// only follow a size, whose end the sweep tries anyway.
-	costWorth = 0.002
-	// growingWorth is for a count that has risen with repeated writes, to a time that can be measured.
-	growingWorth = 0.5
-	// rarity is the power by which matches of chance lower the worth: the sweep looks behind such a record itself.
-	rarity = 3
-	// Each child that matches the record and finds nothing new makes it less likely that there is more,
-	// and so, a little, does any child. A record that no child matches was probably noise.
-	perHit, perChild, perMiss = 0.93, 0.97, 0.7
-	// leastWorth, over the whole archive, is where the sweep is the better use of a request.
-	leastWorth = 1e-4
-)
-
 // rarest returns the record that makes the entry worth most, and that worth.
 func (e *entry) rarest() (rarest *record, worth float64) {
 	if e.retired {
@@ -46,22 +31,22 @@ func (e *entry) rarest() (rarest *record, worth float64) {
 	}
 	for _, r := range e.records {
 		if r.weighedAt != r.hits+1 {
-			r.weighedAt, r.weight = r.hits+1, math.Pow(perHit, float64(r.hits-r.chanceHits))/math.Pow(float64(1+r.chanceHits), rarity)
+			r.weighedAt, r.weight = r.hits+1, math.Pow(e.tuning.PerHit, float64(r.hits-r.chanceHits))/math.Pow(float64(1+r.chanceHits), e.tuning.Rarity)
 		}
 		w := r.weight
 		if r.hits == 0 {
-			w *= math.Pow(perMiss, float64(e.misses))
+			w *= math.Pow(e.tuning.PerMiss, float64(e.misses))
 		}
 		if r.kind == counted && e.growing {
-			w *= growingWorth
+			w *= e.tuning.GrowingWorth
 		} else if r.kind != reached {
-			w *= costWorth
+			w *= e.tuning.CostWorth
 		}
 		if w > worth {
 			rarest, worth = r, w
 		}
 	}
-	return rarest, worth * math.Pow(perChild, float64(e.tries))
+	return rarest, worth * math.Pow(e.tuning.PerChild, float64(e.tries))
 }
 
 // evidence is for and against a record needing its holder's value of one parameter.
@@ -77,7 +62,7 @@ func (e evidence) freedom() float64 { return (e.free + 0.2) / (e.free + e.needed
 func inherit(child *entry, parent *record) []evidence {
 	values := child.request().Values
 	start := make([]evidence, len(values))
-	if parent == nil || parent.holder.request().Endpoint != child.request().Endpoint {
+	if !child.tuning.Inherit || parent == nil || parent.holder.request().Endpoint != child.request().Endpoint {
 		return start
 	}
 	for i, value := range parent.holder.request().Values {
@@ -93,13 +78,12 @@ func inherit(child *entry, parent *record) []evidence {
 func (r *record) witness(request workload.Request, byChance bool) {
 	own := r.holder.request().Values
 	for i, p := range r.holder.endpoint.Parameters {
-		distance := math.Abs(float64(request.Values[i]-own[i])) / float64(max(1, p.Max-p.Min))
-		switch isNear := distance == 0 || (p.Ordered() && distance < 0.2); {
+		switch isNear := p.Distance(request.Values[i], own[i]) < r.holder.tuning.Near; {
 		case !r.holder.endpoint.Active(own, i):
 		case !isNear:
-			r.evidence[i].free += 2
+			r.evidence[i].free += r.holder.tuning.FreeEvidence
 		case byChance:
-			r.evidence[i].needed += 1 - 1/float64(min(levels(p), 4))
+			r.evidence[i].needed += r.holder.tuning.ChanceEvidence * (1 - 1/float64(min(p.Levels(), 4)))
 		}
 	}
 }
@@ -108,7 +92,8 @@ func (r *record) witness(request workload.Request, byChance bool) {
 // If not, the parameters that it changed share the blame, the doubtful ones most.
 func (e *entry) learn(r *record, child workload.Request, matched bool) {
 	if len(e.bursts) > 0 {
-		if e.growing = !matched; e.growing {
+		e.growing = !matched
+		if e.growing {
 			e.chain = append(e.bursts, e.chain...)
 		}
 		e.bursts = nil
@@ -127,7 +112,7 @@ func (e *entry) learn(r *record, child workload.Request, matched bool) {
 	}
 	for i, doubt := range doubts {
 		if doubt > 0 {
-			r.evidence[i].needed += 1.5 * doubt / total
+			r.evidence[i].needed += e.tuning.MissEvidence * doubt / total
 		}
 	}
 }

@@ -33,8 +33,9 @@ func (f feature) isWithin(e *workload.Endpoint, values []int64) bool {
 	for ; f != 0; f >>= partBits {
 		i, least := f.first()
 		p := e.Parameters[i]
-		has := level(p, values[i]) % (1 << levelBits)
-		if isLarger := p.Ordered() && least > 0 && has > least; !e.Active(values, i) || (has != least && !isLarger) {
+		has := p.Level(values[i]) % (1 << levelBits)
+		isLarger := p.Ordered() && least > 0 && has > least
+		if !e.Active(values, i) || (has != least && !isLarger) {
 			return false
 		}
 	}
@@ -47,35 +48,12 @@ const (
 	maxForTriples = 10
 )
 
-// orderedLevels are a range's two ends, and the thirds between them.
-const orderedLevels = 5
-
-func levels(p workload.Parameter) int64 {
-	if p.Ordered() {
-		return min(p.Max-p.Min+1, orderedLevels)
-	}
-	return p.Max - p.Min + 1
-}
-
-func level(p workload.Parameter, value int64) int64 {
-	switch span := p.Max - p.Min; {
-	case !p.Ordered() || span < orderedLevels || value == p.Min:
-		return value - p.Min
-	case value == p.Max:
-		return orderedLevels - 1
-	default:
-		return 1 + 3*(value-p.Min)/span
-	}
-}
-
 // features lists the features of a request, singles first, reusing buffer.
 func features(e *workload.Endpoint, values []int64, buffer []feature) []feature {
 	all := buffer[:0]
 	for i, p := range e.Parameters {
-		// That a field is present is implied by the features of its value.
-		isImplied := p.Kind == workload.Presence && values[i] == 1 && i+1 < len(values) && e.Parameters[i+1].Parent == i
-		if p.Kind != workload.Pick && !isImplied && e.Active(values, i) {
-			all = append(all, feature(i+1)<<levelBits|feature(level(p, values[i])%(1<<levelBits)))
+		if e.Tells(values, i) {
+			all = append(all, feature(i+1)<<levelBits|feature(p.Level(values[i])%(1<<levelBits)))
 		}
 	}
 	n := len(all)
@@ -102,7 +80,7 @@ type stride struct {
 // peek returns the value of the next step. Golden-ratio steps leave the
 // smallest gaps in a range. Options are simply taken in turn.
 func (s stride) peek(p workload.Parameter) int64 {
-	count := p.Max - p.Min + 1
+	count := p.Count()
 	if !p.Ordered() {
 		return p.Min + (s.steps+int64(s.phase*float64(count)))%count
 	}
@@ -110,9 +88,10 @@ func (s stride) peek(p workload.Parameter) int64 {
 	return p.Min + min(int64(at*float64(count)), count-1)
 }
 
-// offered moves on if the step was taken. A step that keeps being refused is passed over, sooner where some inputs are dear.
-func (s *stride) offered(taken, isWary bool) {
-	if s.refusals++; taken || s.refusals > 8 || (isWary && s.refusals > 1) {
+// offered moves on if the step was taken. A step that keeps being refused is passed over.
+func (s *stride) offered(taken bool, patience int) {
+	s.refusals++
+	if taken || s.refusals > patience {
 		s.steps, s.refusals = s.steps+1, 0
 	}
 }
@@ -127,5 +106,5 @@ func newStrides(e *workload.Endpoint, rng *rand.Rand) []stride {
 
 // logUniform favours the low end, where most requests of a wide range make sense.
 func logUniform(p workload.Parameter, rng *rand.Rand) int64 {
-	return p.Min + int64(math.Pow(float64(p.Max-p.Min+1), rng.Float64())) - 1
+	return p.Min + int64(math.Pow(float64(p.Count()), rng.Float64())) - 1
 }

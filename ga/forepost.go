@@ -55,6 +55,11 @@ func newForepost(u *uniform) *forepost {
 	return &forepost{uniform: u, examples: make([][]example, len(u.w))}
 }
 
+func (f *forepost) grow(w workload.Workload, rng *rand.Rand) {
+	f.uniform.grow(w, rng)
+	f.examples = append(f.examples, make([][]example, len(w)-len(f.examples))...)
+}
+
 func (f *forepost) observe(seq workload.Sequence, steps []traces.Measurement) {
 	for i, r := range seq {
 		if kept := f.examples[r.Endpoint]; steps[i].Outcome != traces.Skipped {
@@ -135,7 +140,7 @@ func growRule(e *workload.Endpoint, slow, fast []example) (conditions []conditio
 
 func candidateConditions(e *workload.Endpoint, slow []example) (candidates []condition) {
 	for i, p := range e.Parameters {
-		for k := 0; k < len(slow) && p.Kind != workload.Pick; k += 1 + len(slow)/maxThresholds {
+		for k := 0; k < len(slow) && !p.Arbitrary(); k += 1 + len(slow)/maxThresholds {
 			if value := slow[k].values[i]; p.Ordered() {
 				candidates = append(candidates, condition{i, p.Min, value}, condition{i, value, p.Max})
 			} else {

@@ -10,12 +10,8 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-const (
-	// headStart is how many requests the sweep has for each endpoint before breeding begins.
-	headStart = 14
-	// litter is the number of children that travel in one sequence.
-	litter = 12
-)
+// maxChildren is the number of children that travel in one sequence.
+const maxChildren = 12
 
 // guided is the GA strategy. The sweep finds what one request can show, and
 // evolution what lies several steps deep.
@@ -35,15 +31,20 @@ type child struct {
 
 func newGuided(w workload.Workload, config Config) *guided {
 	return &guided{
-		sweep: newSweep(w, config.Length, rand.New(rand.NewSource(config.Seed))), config: config,
-		archive: newArchive(w, config.Gap), children: map[*workload.Request]child{},
+		sweep: newSweep(w, config.Length, config.Tuning, rand.New(rand.NewSource(config.Seed))), config: config,
+		archive: newArchive(w, config.Gap, config.Tuning), children: map[*workload.Request]child{},
 	}
+}
+
+func (g *guided) grow(w workload.Workload, rng *rand.Rand) {
+	g.sweep.grow(w, rng)
+	g.archive.grow(w)
 }
 
 func (g *guided) breed(_ int, _ eaopt.Individuals, rng *rand.Rand) (eaopt.Individual, error) {
 	var seq workload.Sequence
-	if swept := g.sent - headStart*len(g.reachable); swept > 0 && float64(g.bred) < g.config.Offspring*float64(swept) {
-		seq = g.litter(rng)
+	if swept := g.sent - g.tuning.HeadStart*len(g.reachable); swept > 0 && float64(g.bred) < g.config.Offspring*float64(swept) {
+		seq = g.offspring(rng)
 		g.bred += len(seq)
 	}
 	if len(seq) == 0 {
@@ -52,17 +53,18 @@ func (g *guided) breed(_ int, _ eaopt.Individuals, rng *rand.Rand) (eaopt.Indivi
 	return eaopt.NewIndividual(&genome{seq: seq}, rng), nil
 }
 
-// litter breeds children and packs them into one sequence.
-func (g *guided) litter(rng *rand.Rand) (seq workload.Sequence) {
+// offspring breeds children and packs them into one sequence.
+func (g *guided) offspring(rng *rand.Rand) (seq workload.Sequence) {
 	ends := map[int]child{}
-	for range litter {
+	for range maxChildren {
 		parent, record := g.archive.pick(rng)
 		if parent == nil || len(seq) >= g.length {
 			break
 		}
 		born := g.conceive(parent, record, rng)
 		// A long child is charged as several.
-		if parent.tries += 1 + len(born)/4; !g.isRisky(born) {
+		parent.tries += 1 + int(g.tuning.PerRequest*float64(len(born)))
+		if !g.isRisky(born) {
 			seq = append(seq, born...)
 			ends[len(seq)-1] = child{parent, record}
 		}
@@ -92,7 +94,7 @@ func (g *guided) conceive(parent *entry, target *record, rng *rand.Rand) workloa
 // record, that may rest on the visitor's session, so the earlier writes come along.
 func (g *guided) individual(parent *entry, target *record, rng *rand.Rand) eaopt.Individual {
 	seq := parent.chain
-	if target.hits == target.chanceHits && parent.misses == 4 {
+	if target.hits == target.chanceHits && parent.misses == g.tuning.SessionMisses {
 		seq = nil
 		for i, r := range parent.prefix {
 			if e := g.w[r.Endpoint]; e.Write || len(e.Save) > 0 || i == len(parent.prefix)-1 {
@@ -105,7 +107,7 @@ func (g *guided) individual(parent *entry, target *record, rng *rand.Rand) eaopt
 
 func (g *guided) isRisky(seq workload.Sequence) bool {
 	last := seq[len(seq)-1]
-	return g.spaces[last.Endpoint].risk(last.Values) >= dearTime
+	return g.spaces[last.Endpoint].risk(last.Values) >= g.tuning.ExpensiveTime*g.tuning.Risky
 }
 
 func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {

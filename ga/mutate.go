@@ -10,24 +10,29 @@ import (
 // A mutation changes a genome, or reports that it does not apply. The last
 // request, which set the parent's record, always stays last.
 type mutation struct {
-	weight int
+	weight float64
 	apply  func(g *guided, child *genome, rng *rand.Rand) bool
 }
 
-var mutations = []mutation{
-	{60, (*guided).varyValues},
-	{30, (*guided).stepSize},
-	{200, (*guided).doubleWrites},
-	{3, (*guided).varyEarlier},
-	{2, (*guided).copyWrite},
-	{1, (*guided).insertRelated},
+// mutations returns those that have any weight.
+func (g *guided) mutations() []mutation {
+	t := g.tuning
+	return slices.DeleteFunc([]mutation{
+		{t.VaryValues, (*guided).varyValues},
+		{t.StepSize, (*guided).stepSize},
+		{t.DoubleWrites, (*guided).doubleWrites},
+		{t.VaryEarlier, (*guided).varyEarlier},
+		{t.CopyWrite, (*guided).copyWrite},
+		{t.InsertRelated, (*guided).insertRelated},
+	}, func(m mutation) bool { return m.weight == 0 })
 }
 
 func (g *guided) mutate(child *genome, rng *rand.Rand) {
-	for untried := slices.Clone(mutations); len(untried) > 0; {
-		picked, total := 0, 0
+	for untried := g.mutations(); len(untried) > 0; {
+		picked, total := 0, 0.0
 		for i, m := range untried {
-			if total += m.weight; rng.Intn(total) < m.weight {
+			total += m.weight
+			if rng.Float64()*total < m.weight {
 				picked = i
 			}
 		}
@@ -78,11 +83,11 @@ func (g *guided) varyValues(child *genome, rng *rand.Rand) bool {
 	for attempt := 0; attempt < 20 && slices.Equal(values, last.Values); attempt++ {
 		for i, p := range e.Parameters {
 			chance := child.target.evidence[i].freedom()
-			if p.Kind == workload.Presence && values[i] == 1 {
-				chance /= 4 // a field that is left out opens no door
+			if p.Optional() && values[i] == p.Max {
+				chance *= g.tuning.LeaveOut // a field that is left out opens no door
 			}
 			if e.Active(values, i) && rng.Float64() < chance {
-				values[i] = nextValue(p, &parent.strides[i], values[i], rng)
+				values[i] = g.nextValue(p, &parent.strides[i], values[i], rng)
 			}
 		}
 	}
@@ -90,14 +95,15 @@ func (g *guided) varyValues(child *genome, rng *rand.Rand) bool {
 	return true
 }
 
-func nextValue(p workload.Parameter, s *stride, current int64, rng *rand.Rand) int64 {
+func (g *guided) nextValue(p workload.Parameter, s *stride, current int64, rng *rand.Rand) int64 {
 	switch {
-	case p.Kind == workload.Pick:
+	case p.Arbitrary():
 		return between(p.Min, p.Max, rng)
-	case p.Ordered() && current != p.Max && rng.Intn(6) == 0:
+	case p.Ordered() && current != p.Max && rng.Float64() < g.tuning.JumpToTop:
 		return p.Max
 	}
-	if s.steps++; s.peek(p) == current {
+	s.steps++
+	if s.peek(p) == current {
 		s.steps++
 	}
 	return s.peek(p)
@@ -143,7 +149,8 @@ func (g *guided) doubleWrites(child *genome, rng *rand.Rand) bool {
 	}
 	var seq workload.Sequence
 	for j, r := range child.seq {
-		if seq = append(seq, r); r.Endpoint == child.seq[i].Endpoint && j < len(child.seq)-1 {
+		seq = append(seq, r)
+		if r.Endpoint == child.seq[i].Endpoint && j < len(child.seq)-1 {
 			seq = append(seq, r)
 		}
 	}

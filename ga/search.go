@@ -50,6 +50,8 @@ type Config struct {
 	Batch int
 	// Gap is the least extra time that is worth finding. The default is 8 ms.
 	Gap time.Duration
+	// Tuning has GA's weights. The default is DefaultTuning.
+	Tuning *Tuning
 }
 
 // Measure sends sequences, and returns a measurement for each request of each.
@@ -63,6 +65,7 @@ type strategy interface {
 	// The first generation has no parents.
 	breed(i int, parents eaopt.Individuals, rng *rand.Rand) (eaopt.Individual, error)
 	observe(seq workload.Sequence, steps []traces.Measurement)
+	grow(w workload.Workload, rng *rand.Rand)
 }
 
 // Search is a search in progress. It is not safe for concurrent use.
@@ -86,6 +89,7 @@ func New(w workload.Workload, config Config) (*Search, error) {
 	config.Batch = max(1, config.Batch)
 	config.Gap = cmp.Or(config.Gap, 8*time.Millisecond)
 	config.Length = cmp.Or(config.Length, 40)
+	config.Tuning = cmp.Or(config.Tuning, new(DefaultTuning()))
 	s := &Search{last: math.MaxInt}
 	defaults := Config{Population: max(6, config.Batch)}
 	uniform := newUniform(w, config.Length)
@@ -115,6 +119,12 @@ func (c Config) or(defaults Config) Config {
 	return c
 }
 
+// Grow gives the search a workload that has gained endpoints at its end, or values at the end of its pools.
+// Call it between generations, as from Run's done. All that the search has learnt stays valid.
+func (s *Search) Grow(w workload.Workload) {
+	s.strategy.grow(w, rand.New(rand.NewSource(s.config.Seed+int64(len(w)))))
+}
+
 // Restore tells a new search of a generation that an earlier one measured. Give them in order.
 func (s *Search) Restore(seqs []workload.Sequence, steps [][]traces.Measurement) {
 	var population []*genome
@@ -122,7 +132,8 @@ func (s *Search) Restore(seqs []workload.Sequence, steps [][]traces.Measurement)
 		s.strategy.observe(seq, steps[i])
 		population = append(population, &genome{seq: seq, elapsed: elapsed(steps[i])})
 	}
-	if s.generation++; len(population) >= s.config.Population {
+	s.generation++
+	if len(population) >= s.config.Population {
 		s.population = population[:s.config.Population]
 	}
 }

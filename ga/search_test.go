@@ -139,7 +139,7 @@ func TestEverySequenceIsValidAndRepeatable(t *testing.T) {
 
 func TestOperatorsKeepChildrenValidAndParentsUntouched(t *testing.T) {
 	w, rng := toyWorkload(t), rand.New(rand.NewSource(1))
-	g, random := newGuided(w, Config{Length: 10, Gap: time.Second}), newUniform(w, 10)
+	g, random := newGuided(w, Config{Length: 10, Gap: time.Second, Tuning: new(DefaultTuning())}), newUniform(w, 10)
 	for range 50 {
 		seq := random.sequence(random.any, rng)
 		g.observe(seq, measureToy(seq, func(seq workload.Sequence) ([]string, time.Duration) {
@@ -188,23 +188,23 @@ func TestSweepCoversEndsBandsAndRepeats(t *testing.T) {
 		}
 	}
 	if w := toyWorkload(t); count(sent, func(seq workload.Sequence) bool {
-		return seq[len(seq)-1].Endpoint == total && len(w.Chain(seq)) > burstLength
+		return seq[len(seq)-1].Endpoint == total && len(w.Chain(seq)) > DefaultTuning().Burst
 	}) == 0 {
 		t.Error("no cart was read after a burst of writes")
 	}
 }
 
-func TestDearInputsAreNotRepeated(t *testing.T) {
-	isDear := func(seq workload.Sequence) bool {
+func TestExpensiveInputsAreNotRepeated(t *testing.T) {
+	isExpensive := func(seq workload.Sequence) bool {
 		r := seq[len(seq)-1]
 		return r.Endpoint == maze && r.Values[1] == 3
 	}
 	sent := explore(t, Config{Seed: 1}, 3000, func(seq workload.Sequence) ([]string, time.Duration) {
-		return nil, map[bool]time.Duration{true: 5 * time.Second}[isDear(seq)]
+		return nil, map[bool]time.Duration{true: 5 * time.Second}[isExpensive(seq)]
 	})
 	all := count(sent, func(seq workload.Sequence) bool { return seq[len(seq)-1].Endpoint == maze })
-	if dear := count(sent, isDear); dear == 0 || dear > all/40 {
-		t.Errorf("%d of %d requests had the dear value, where chance gives an eighth", dear, all)
+	if expensive := count(sent, isExpensive); expensive == 0 || expensive > all/40 {
+		t.Errorf("%d of %d requests had the expensive value, where chance gives an eighth", expensive, all)
 	}
 }
 

@@ -2,6 +2,7 @@ package ga
 
 import (
 	"cmp"
+	"container/heap"
 	"math/rand"
 	"slices"
 
@@ -10,32 +11,54 @@ import (
 )
 
 const (
-	// burstLength is how often a write is repeated, to see what grows with it.
-	burstLength = 20
+	// maxRelated bounds the endpoints that are sent after a burst of writes.
+	maxRelated = 20
 	// maxLength bounds a sequence, however often its writes are doubled.
 	maxLength = 200
-	// burstsAtOnce writes that take no saved value share one round of reads.
-	burstsAtOnce = 3
-	// writesFirst is the share of sequences that start with such writes.
-	writesFirst = 0.75
 )
 
 // sweep covers the inputs systematically: unseen choices, then pairs, then
 // triples, and ever finer steps through each range.
 type sweep struct {
 	*suppliers
+	tuning *Tuning
 	length int
+	queue  queue
 	spaces []*space
-	// burstAt is, for each write, the number of useful answers at which it is next repeated.
+	// burstAt is, for each write, the number of useful responses at which it is next repeated.
 	burstAt []int
+	// writes are the endpoints that can be repeated.
+	writes []int
 }
 
-func newSweep(w workload.Workload, length int, rng *rand.Rand) *sweep {
-	s := &sweep{suppliers: newSuppliers(w), length: length, burstAt: slices.Repeat([]int{1}, len(w))}
-	for i, e := range w {
-		s.spaces = append(s.spaces, newSpace(i, e, rng))
-	}
+func newSweep(w workload.Workload, length int, t *Tuning, rng *rand.Rand) *sweep {
+	s := &sweep{tuning: t, length: length}
+	s.grow(w, rng)
 	return s
+}
+
+// grow takes in new endpoints and values. A new endpoint starts level with the
+// others, since it would otherwise get every request until it had caught up.
+func (s *sweep) grow(w workload.Workload, rng *rand.Rand) {
+	level := 0.0
+	if len(s.queue) > 0 {
+		level = s.due().progress()
+	}
+	s.suppliers, s.queue, s.writes = newSuppliers(w), nil, nil
+	for i, e := range w {
+		if i == len(s.spaces) {
+			s.spaces, s.burstAt = append(s.spaces, newSpace(i, e, s.tuning, rng)), append(s.burstAt, 1)
+			s.spaces[i].start = level
+		}
+		s.spaces[i].weight = s.tuning.share(e)
+	}
+	for _, i := range s.reachable {
+		s.queue = append(s.queue, turn{s.spaces[i], s.spaces[i].progress()})
+		if w[i].Write && w[i].Method != "DELETE" {
+			s.writes = append(s.writes, i)
+		}
+	}
+	heap.Init(&s.queue)
 }
 
 func (s *sweep) observe(seq workload.Sequence, steps []traces.Measurement) {
@@ -55,7 +78,7 @@ func (s *sweep) sequence(rng *rand.Rand) workload.Sequence {
 	}
 	rng.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	// A write that takes no saved value may set up the visitor's session, so most often those go first.
-	if rng.Float64() < writesFirst {
+	if rng.Float64() < s.tuning.WritesFirst {
 		late := func(r workload.Request) int {
 			if e := s.w[r.Endpoint]; e.Write && len(e.Needs()) == 0 {
 				return 0
@@ -67,26 +90,28 @@ func (s *sweep) sequence(rng *rand.Rand) workload.Sequence {
 	return s.repair(append(seq, rest...), rng)
 }
 
-// due returns the endpoint that has had the least of its share.
+// due returns the endpoint that has had the least of its share. Progress only rises, so only the head of the queue is kept up to date.
 func (s *sweep) due() *space {
-	return s.spaces[slices.MinFunc(s.reachable, func(a, b int) int {
-		return cmp.Compare(s.spaces[a].cost/s.spaces[a].weight, s.spaces[b].cost/s.spaces[b].weight)
-	})]
+	for head := &s.queue[0]; head.progress != head.space.progress(); {
+		head.progress = head.space.progress()
+		heap.Fix(&s.queue, 0)
+	}
+	return s.queue[0].space
 }
 
 // bursts repeats the writes that are due for it, and then calls what they may
 // have made slow. All of these are steps of the sweep too, so little is lost.
 func (s *sweep) bursts(rng *rand.Rand) (seq workload.Sequence) {
 	var bursting []int
-	for _, i := range s.reachable {
-		e, space := s.w[i], s.spaces[i]
-		if !e.Write || e.Method == "DELETE" || space.useful < s.burstAt[i] || len(bursting) == burstsAtOnce {
+	for _, i := range s.writes {
+		space := s.spaces[i]
+		if space.useful < s.burstAt[i] || len(bursting) == s.tuning.BurstsAtOnce {
 			continue
 		}
-		s.burstAt[i], bursting = 4*(space.useful+burstLength), append(bursting, i)
+		s.burstAt[i], bursting = 4*(space.useful+s.tuning.Burst), append(bursting, i)
 		first := space.next(rng)
 		seq = append(seq, first)
-		for range burstLength - 1 {
+		for range s.tuning.Burst - 1 {
 			seq = append(seq, s.w.Aim(space.next(rng), first))
 		}
 		for _, j := range s.related(i) {
@@ -121,7 +146,7 @@ func (s *sweep) related(endpoint int) (list []int) {
 		return 0
 	}
 	slices.SortStableFunc(list, func(a, b int) int { return cmp.Compare(harm(a), harm(b)) })
-	return list[:min(len(list), burstLength)]
+	return list[:min(len(list), maxRelated)]
 }
 
 // repair supplies the saved values that seq lacks, mostly by requests that are known to save some.
@@ -132,7 +157,7 @@ func (s *sweep) repair(seq workload.Sequence, rng *rand.Rand) workload.Sequence 
 			return workload.Request{}, false
 		}
 		space := s.spaces[list[rng.Intn(len(list))]]
-		switch isReliable := space.useful*10 >= space.sent*9; {
+		switch isReliable := float64(space.useful) >= s.tuning.Reliable*float64(space.sent); {
 		case space.sent == 0:
 			return workload.Request{Endpoint: space.index, Values: space.endpoint.Least()}, true
 		case space.supplier == nil || isReliable:
@@ -140,5 +165,5 @@ func (s *sweep) repair(seq workload.Sequence, rng *rand.Rand) workload.Sequence 
 		}
 		return workload.Request{Endpoint: space.index, Values: space.supplier}, true
 	})
-	return seq[:min(len(seq), maxLength+burstLength)]
+	return seq[:min(len(seq), maxLength+maxRelated)]
 }

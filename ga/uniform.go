@@ -59,6 +59,8 @@ func (u *uniform) breed(_ int, _ eaopt.Individuals, rng *rand.Rand) (eaopt.Indiv
 	return eaopt.NewIndividual(&genome{seq: u.sequence(u.any, rng)}, rng), nil
 }
 
+func (u *uniform) grow(w workload.Workload, _ *rand.Rand) { u.suppliers = newSuppliers(w) }
+
 func (*uniform) observe(workload.Sequence, []traces.Measurement) {}
 
 func (u *uniform) sequence(draw func(*rand.Rand) workload.Request, rng *rand.Rand) workload.Sequence {

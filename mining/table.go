@@ -95,6 +95,12 @@ func NewTable(endpoints int, threshold Threshold) *Table {
 	}
 }
 
+// Grow makes room for endpoints that were added at the end, so that there are so many in all.
+func (t *Table) Grow(endpoints int) {
+	added := endpoints - len(t.rows)
+	t.rows, t.graph.traces = append(t.rows, make([][]*Row, added)...), append(t.graph.traces, make([]int, added)...)
+}
+
 // KeepShared leaves the time of a shared function with it, rather than with its callers.
 // That suits recorded traces, where no experiment can tell which caller is the cause.
 func (t *Table) KeepShared() { t.graph.keepShared = true }

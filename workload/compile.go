@@ -19,7 +19,7 @@ const (
 	maxRequestBytes = 16 << 20
 	maxParameters   = 2000
 	maxNodes        = 100_000
-	// maxPick is the last of the saved values of one answer that can be picked.
+	// maxPick is the last of the saved values of one response that can be picked.
 	maxPick = 999
 	// savedBytes is what a saved value is taken to need.
 	savedBytes = 16
@@ -50,7 +50,8 @@ type compiler struct {
 
 func (c *compiler) compile(v Value) node {
 	c.fault = cmp.Or(c.fault, flaw(v))
-	if c.nodes++; c.nodes > maxNodes || c.fault != "" {
+	c.nodes++
+	if c.nodes > maxNodes || c.fault != "" {
 		return func(*renderer) any { return nil }
 	}
 	return v.compile(c)
@@ -71,6 +72,10 @@ func flaw(v Value) string {
 	case Choice:
 		if len(v) == 0 {
 			return "a choice is empty"
+		}
+	case Learnt:
+		if len(v) == 0 {
+			return "a list to learn needs a first value"
 		}
 	case Range:
 		if v.Decimals < 0 || (v.Unit != 0 && unitNames[v.Unit] == "") {
@@ -106,7 +111,7 @@ func (c *compiler) check() error {
 	return nil
 }
 
-func (c *compiler) parameter(kind Kind, low, high int64) int {
+func (c *compiler) parameter(k kind, low, high int64) int {
 	key := c.key
 	if c.endpoint.GraphQL {
 		key = strings.TrimPrefix(key, "variables.")
@@ -115,7 +120,7 @@ func (c *compiler) parameter(kind Kind, low, high int64) int {
 		key = "body"
 	}
 	c.endpoint.Parameters = append(c.endpoint.Parameters,
-		Parameter{Key: key, Name: cmp.Or(c.name, key), Kind: kind, Min: low, Max: high, Parent: c.parent, When: c.when})
+		Parameter{Key: key, Name: cmp.Or(c.name, key), kind: k, Min: low, Max: high, Parent: c.parent, When: c.when})
 	return len(c.endpoint.Parameters) - 1
 }
 
@@ -150,7 +155,7 @@ func (v Login) compile(c *compiler) node {
 
 func (v Range) compile(c *compiler) node {
 	c.grow(max(len(v.format(v.Min)), len(v.format(v.Max))))
-	p := c.parameter(Number, v.Min, v.Max)
+	p := c.parameter(number, v.Min, v.Max)
 	c.endpoint.Parameters[p].show = v.format
 	if v.Unit != 0 {
 		return func(r *renderer) any { return v.format(r.values[p]) }
@@ -180,12 +185,10 @@ func (v Choice) compile(c *compiler) node {
 	if len(v) == 1 {
 		return c.compile(v[0])
 	}
-	p := c.parameter(Option, 0, int64(len(v)-1))
-	c.endpoint.Parameters[p].Numeric = !slices.ContainsFunc(v, func(option Value) bool {
-		constant, _ := option.(Const)
-		_, err := strconv.ParseFloat(text(constant.Value), 64)
-		return err != nil
-	})
+	if constants, ok := v.learnt(); ok {
+		return constants.compile(c)
+	}
+	p := c.parameter(option, 0, int64(len(v)-1))
 	c.endpoint.Parameters[p].show = v.format
 	options := make([]node, len(v))
 	before, largest := c.bytes, c.bytes
@@ -235,13 +238,16 @@ func (v Object) compile(c *compiler) node {
 	c.grow(0)
 	outer := c.key
 	defer func() { c.key = outer }()
-	values, presence := make([]node, len(v)), make([]int, len(v))
+	values, given := make([]node, len(v)), make([]int, len(v))
 	for i, field := range v {
 		c.key = strings.TrimPrefix(outer+"."+field.Key, ".")
 		c.grow(len(field.Key) + 3)
-		if presence[i] = -1; field.Optional {
-			presence[i] = c.parameter(Presence, 0, 1)
-			values[i] = c.under(presence[i], 1, field.Value)
+		given[i] = -1
+		if field.Optional {
+			given[i] = c.parameter(presence, 0, 1)
+			values[i] = c.under(given[i], 1, field.Value)
+			inner := c.endpoint.Parameters[given[i]+1:]
+			c.endpoint.Parameters[given[i]].hasValues = slices.ContainsFunc(inner, func(p Parameter) bool { return p.Parent == given[i] && !p.Arbitrary() })
 		} else {
 			values[i] = c.compile(field.Value)
 		}
@@ -249,7 +255,7 @@ func (v Object) compile(c *compiler) node {
 	return func(r *renderer) any {
 		members := make(object, 0, len(v))
 		for i, field := range v {
-			if presence[i] < 0 || r.values[presence[i]] == 1 {
+			if given[i] < 0 || r.values[given[i]] == 1 {
 				members = append(members, member{field.Key, values[i](r)})
 			}
 		}
@@ -283,9 +289,10 @@ func (v Saved) compile(c *compiler) node {
 		c.endpoint.needs = append(c.endpoint.needs, name)
 	}
 	if _, ok := c.scope[name]; !ok {
-		p := c.parameter(Pick, 0, maxPick)
+		p := c.parameter(pick, 0, maxPick)
 		picker := &c.endpoint.Parameters[p]
-		if picker.Parent, picker.When = c.scopeParent, arrayEqual; c.inPath {
+		picker.Parent, picker.When = c.scopeParent, arrayEqual
+		if c.inPath {
 			picker.Key, picker.Name = name, name
 		}
 		c.scope[name] = p

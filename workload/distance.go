@@ -1,9 +1,6 @@
 package workload
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // Distance says how much two requests of the endpoint differ: 1 for each other option, and for a range the share of it that lies between them.
 func (e *Endpoint) Distance(a, b Request) (distance float64) {
@@ -17,25 +14,20 @@ func (e *Endpoint) Distance(a, b Request) (distance float64) {
 
 // DistanceAt is the part of Distance that one place of an Edit makes, from 0 to 1.
 func (e *Endpoint) DistanceAt(a, b Request, place int) float64 {
-	p := e.Parameters[place]
-	share := math.Abs(float64(a.Values[place]-b.Values[place])) / float64(max(1, p.Max-p.Min))
-	if p.Ordered() {
-		return share
-	}
-	return math.Ceil(share)
+	return e.Parameters[place].Distance(a.Values[place], b.Values[place])
 }
 
 // Resembles reports whether a request has about the values that a model has under some keys:
 // the same choices, and sizes of at least a quarter of the model's.
 func (e *Endpoint) Resembles(r, model Request, keys []string) bool {
 	for i, p := range e.Parameters {
-		if p.Kind == Pick || !slices.Contains(keys, p.Key) || !e.Active(model.Values, i) {
+		if p.kind == pick || !slices.Contains(keys, p.Key) || !e.Active(model.Values, i) {
 			continue
 		}
 		isNear := p.Ordered() && 4*(r.Values[i]-p.Min) >= model.Values[i]-p.Min
-		// The shape of a made-up value follows its length. Shrinking leaves it at its least if any will do.
-		isAnyShape := i > 0 && e.Parameters[i-1].Kind == Length && model.Values[i] == p.Min
-		if r.Values[i] != model.Values[i] && !isNear && !isAnyShape && !p.Numeric {
+		// Shrinking leaves the shape of a made-up value at its least if any will do.
+		isAnyShape := p.isShape && model.Values[i] == p.Min
+		if r.Values[i] != model.Values[i] && !isNear && !isAnyShape && !p.numeric {
 			return false
 		}
 	}

@@ -30,7 +30,7 @@ func (d Edit) Apply(r Request) Request {
 
 func (e *Endpoint) edit(place int, value int64) Edit {
 	p := e.Parameters[place]
-	if p.Kind == Presence && value == 0 {
+	if p.kind == presence && value == 0 {
 		return Edit{Key: p.Key, Text: "without " + p.Key, Place: place, Omits: true}
 	}
 	return Edit{Key: p.Key, Text: fmt.Sprintf("with %s=%s", p.Name, p.Format(value)), Place: place, value: value}
@@ -45,7 +45,7 @@ func (e *Endpoint) Changes(r Request, d Edit) bool {
 // out an optional field, or take the least value. Which saved value is picked is no matter of simplicity.
 func (e *Endpoint) Simpler(r Request) (edits []Edit) {
 	for i, p := range e.Parameters {
-		if p.Kind != Pick && r.Values[i] != p.Min && e.Active(r.Values, i) {
+		if p.kind != pick && r.Values[i] != p.Min && e.Active(r.Values, i) {
 			edits = append(edits, e.edit(i, p.Min))
 		}
 	}
@@ -65,7 +65,7 @@ func (e *Endpoint) Others(r Request) (edits []Edit) {
 		if p.Ordered() && now == p.Min {
 			other = p.Max
 		}
-		if p.Kind != Presence && other != now && e.Active(r.Values, i) {
+		if p.kind != presence && other != now && e.Active(r.Values, i) {
 			edits = append(edits, e.edit(i, other))
 		}
 	}
@@ -79,7 +79,7 @@ func (e *Endpoint) Toward(r, other Request) (edits []Edit) {
 			continue
 		}
 		d := e.edit(i, other.Values[i])
-		if p.Kind == Presence && !d.Omits {
+		if p.kind == presence && !d.Omits {
 			d.Adds, d.field = true, slices.Clone(other.Values[i+1:e.fieldEnd(i)])
 		}
 		if len(d.field) > 0 { // an added field is told by its value
@@ -104,11 +104,11 @@ func (e *Endpoint) fieldEnd(i int) int {
 func (e *Endpoint) Choice(r Request, key string) (choice string) {
 	values := 0
 	for i, p := range e.Parameters {
-		if p.Key != key || p.Kind == Presence {
+		if p.Key != key || p.kind == presence {
 			continue
 		}
 		values++
-		if p.Kind == Option && !p.Numeric && e.Active(r.Values, i) {
+		if p.kind == option && !p.numeric && e.Active(r.Values, i) {
 			choice = p.Format(r.Values[i])
 		}
 	}
@@ -121,7 +121,7 @@ func (e *Endpoint) Choice(r Request, key string) (choice string) {
 // Fields counts the optional fields that a request sends.
 func (e *Endpoint) Fields(r Request) (count int) {
 	for i, p := range e.Parameters {
-		if p.Kind == Presence && r.Values[i] == 1 && e.Active(r.Values, i) {
+		if p.kind == presence && r.Values[i] == 1 && e.Active(r.Values, i) {
 			count++
 		}
 	}
@@ -131,7 +131,7 @@ func (e *Endpoint) Fields(r Request) (count int) {
 // Describe lists the values that a request sends, each as name=value.
 func (e *Endpoint) Describe(r Request) (values []string) {
 	for i, p := range e.Parameters {
-		if p.Kind != Presence && p.Kind != Pick && e.Active(r.Values, i) {
+		if p.kind != presence && p.kind != pick && e.Active(r.Values, i) {
 			values = append(values, p.Name+"="+p.Format(r.Values[i]))
 		}
 	}
@@ -142,7 +142,7 @@ func (e *Endpoint) Describe(r Request) (values []string) {
 // optional fields as they are, and unless told otherwise the choices, since those select the code that runs.
 func (e *Endpoint) Redraw(r Request, choicesToo bool, draw func(n int64) int64) (_ Request, keys []string) {
 	for i, p := range e.Parameters {
-		isKept := p.Kind == Presence || (p.Kind == Option && !choicesToo)
+		isKept := p.kind == presence || (p.kind == option && !choicesToo)
 		if isKept || !e.Active(r.Values, i) {
 			continue
 		}

@@ -6,7 +6,6 @@
 package workload
 
 import (
-	"fmt"
 	"slices"
 )
 
@@ -56,59 +55,6 @@ type Save struct {
 	Secret bool
 }
 
-// Kind says what a parameter's integer stands for.
-type Kind uint8
-
-// The kinds of parameter.
-const (
-	// Number is a point in a Range.
-	Number Kind = iota
-	// Length is the size of a String or an Array.
-	Length
-	// Option is the index of a Choice's value, or of the shape of a String or an Array.
-	Option
-	// Presence is 1 if an optional field is sent, and 0 if not.
-	Presence
-	// Pick selects a saved value, or seeds made-up content. Its order means nothing.
-	Pick
-)
-
-// Parameter is one free place of an endpoint.
-type Parameter struct {
-	// Key is the query key, header, body field or path slot that the parameter is part of.
-	Key string
-	// Name is the slot that it fills in a Text, or else Key.
-	Name     string
-	Kind     Kind
-	Min, Max int64
-	// The parameter matters only while parameter Parent, an earlier one, does
-	// and has the value When. Parent is -1 if it always matters.
-	Parent int
-	When   int64
-	// Numeric marks an Option whose values are all numbers, and so may be sizes.
-	Numeric bool
-
-	show func(int64) string
-}
-
-// Ordered reports whether larger values mean more of something.
-func (p Parameter) Ordered() bool { return p.Kind == Number || p.Kind == Length }
-
-// Format writes a value for people: as the app receives it, or else as a description in angle brackets.
-func (p Parameter) Format(value int64) string {
-	switch {
-	case p.show != nil:
-		return p.show(value)
-	case p.Kind == Length:
-		return fmt.Sprintf("<length %d>", value)
-	case p.Kind == Presence && value == 0:
-		return "<left out>"
-	case p.Kind == Presence:
-		return "<given>"
-	}
-	return "<another>"
-}
-
 // Endpoint is a compiled Definition. It is read-only, and safe for concurrent use.
 type Endpoint struct {
 	Definition
@@ -142,6 +88,9 @@ func Compile(d Definition) (*Endpoint, error) {
 
 // Needs lists the saved names that the endpoint uses.
 func (e *Endpoint) Needs() []string { return slices.Clone(e.needs) }
+
+// InPath reports whether a slot of that name is part of the path.
+func (e *Endpoint) InPath(name string) bool { return slices.Contains(e.inPath, name) }
 
 // Supplies reports whether e saves name in a way that consumer may use.
 func (e *Endpoint) Supplies(consumer *Endpoint, name string) bool {

@@ -61,7 +61,8 @@ func (r *renderer) message() (Message, bool) {
 	}
 	if e.body != nil {
 		var contentType string
-		if m.Body, contentType = encodeBody(e.Encoding, e.body(r)); contentType != "" {
+		m.Body, contentType = encodeBody(e.Encoding, e.body(r))
+		if contentType != "" {
 			m.Header["Content-Type"] = []string{contentType}
 		}
 	}

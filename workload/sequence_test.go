@@ -88,7 +88,8 @@ func TestRepairAndChainProperties(outer *testing.T) {
 		for i := range definitions {
 			d, body := &definitions[i], List{}
 			for _, name := range names.Draw(t, "needs") {
-				if body = append(body, Saved(name)); rapid.IntRange(0, 4).Draw(t, "own") == 4 {
+				body = append(body, Saved(name))
+				if rapid.IntRange(0, 4).Draw(t, "own") == 4 {
 					d.Own = append(d.Own, name)
 				}
 			}

@@ -19,10 +19,11 @@ const (
 )
 
 func (v Array) compile(c *compiler) node {
-	length := c.parameter(Length, v.Min, v.Max)
-	shape := c.parameter(Option, arrayRandom, arrayReversed)
+	size := c.parameter(length, v.Min, v.Max)
+	shape := c.parameter(option, arrayRandom, arrayReversed)
+	c.endpoint.Parameters[shape].isShape = true
 	c.endpoint.Parameters[shape].show = func(i int64) string { return [...]string{"<random>", "<sorted>", "<all equal>", "<reversed>"}[i] }
-	seed := c.parameter(Pick, 0, maxPick)
+	seed := c.parameter(pick, 0, maxPick)
 
 	// The element's own parameters give the value that an all-equal array repeats.
 	// In the other shapes they are drawn afresh for each element.
@@ -41,7 +42,7 @@ func (v Array) compile(c *compiler) node {
 		rng, each := seeded(r.values[seed]), *r
 		each.values, each.picks = slices.Clone(r.values), picks
 		each.around = slices.Concat(r.around, r.picked())
-		elements := make([]any, r.values[length])
+		elements := make([]any, r.values[size])
 		for i := range elements {
 			if r.values[shape] != arrayEqual {
 				for j, p := range inner {
@@ -98,12 +99,13 @@ func (v String) compile(c *compiler) node {
 		shapes = append(shapes, stringShape{"<nested>", nestedText})
 	}
 	c.grow(int(min(v.Max, math.MaxInt32/utf8.UTFMax)) * utf8.RuneLen(slices.Max(alphabet)))
-	length := c.parameter(Length, v.Min, v.Max)
-	shape := c.parameter(Option, 0, int64(len(shapes)-1))
+	size := c.parameter(length, v.Min, v.Max)
+	shape := c.parameter(option, 0, int64(len(shapes)-1))
+	c.endpoint.Parameters[shape].isShape = true
 	c.endpoint.Parameters[shape].show = func(i int64) string { return shapes[i].name }
-	seed := c.parameter(Pick, 0, maxPick)
+	seed := c.parameter(pick, 0, maxPick)
 	return func(r *renderer) any {
-		out := make([]rune, r.values[length])
+		out := make([]rune, r.values[size])
 		if len(out) > 0 {
 			shapes[r.values[shape]].fill(out, alphabet, r.values[seed])
 		}

@@ -43,17 +43,17 @@ func (e *Endpoint) SizeOf(r Request, d Edit) (Size, bool) {
 func (e *Endpoint) sizeAt(r Request, place int) (Size, bool) {
 	p := e.Parameters[place]
 	s := Size{Name: p.Name, Key: p.Key, Place: place, Min: p.Min, Max: p.Max, Now: r.Values[place], parameter: p}
-	if p.Kind == Length {
+	if p.kind == length {
 		s.Name = "length of " + p.Name
 	}
-	if p.Numeric {
+	if p.numeric {
 		for option := range p.Max + 1 {
 			s.options = append(s.options, option)
 		}
 		slices.SortStableFunc(s.options, func(a, b int64) int { return cmp.Compare(p.amount(a), p.amount(b)) })
 		s.Now = s.StepOf(r)
 	}
-	return s, (p.Ordered() || p.Numeric) && e.Active(r.Values, place)
+	return s, (p.Ordered() || p.numeric) && e.Active(r.Values, place)
 }
 
 // amount is the number that a value stands for. A duration counts in its unit.
@@ -87,7 +87,7 @@ func (s Size) Amount(step int64) float64 { return s.parameter.amount(s.value(ste
 
 // Format writes a step as the app receives it, or a length as a number.
 func (s Size) Format(step int64) string {
-	if s.parameter.Kind == Length {
+	if s.parameter.kind == length {
 		return strconv.FormatInt(step, 10)
 	}
 	return s.parameter.Format(s.value(step))

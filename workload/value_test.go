@@ -146,7 +146,7 @@ func TestParameters(t *testing.T) {
 	w := compiled(t, Definition{Query: Object{{Key: "n", Value: Choice{Const{"10"}, Const{"20"}}, Optional: true}}})
 	presence, option := w[0].Parameters[0], w[0].Parameters[1]
 	equal(t, "words", []string{presence.Format(0), option.Key, option.Format(1)}, []string{"<left out>", "n", "20"})
-	equal(t, "numeric", option.Numeric, true)
+	equal(t, "numeric", option.numeric, true)
 	hash := func(values ...int64) uint64 { return w.Hash(Sequence{{0, values}}) }
 	equal(t, "a value that is left out counts", hash(0, 0) != hash(0, 1), false)
 	equal(t, "a value that is sent counts", hash(1, 0) != hash(1, 1), true)

@@ -63,7 +63,8 @@ func walk(w Workload, seq Sequence, answers ...string) (*Visit, []Message) {
 	visit, messages := w.Visit(seq, map[string]any{"token": "login-token"}), make([]Message, len(seq))
 	for i := range seq {
 		if m, ok := visit.Message(i); ok {
-			if messages[i] = m; i < len(answers) {
+			messages[i] = m
+			if i < len(answers) {
 				visit.Answer(i, Answer{Status: 200, Body: []byte(answers[i])})
 			}
 		}

@@ -66,7 +66,9 @@ type Campaign struct {
 	// Workload is what the search may send.
 	Workload workload.Workload
 	// Off says, for each endpoint that is listed but not in the Workload, why.
-	Off []Off
+	Off   []Off
+	bound binding
+	added []workload.Addition
 	// allowed has the endpoints that `allow` names.
 	allowed map[*workload.Endpoint]bool
 	// Warnings are doubts that do not stop a run.
@@ -246,11 +248,18 @@ func Restore(path string, source []byte, o Options) (*Campaign, error) {
 	return r.read(o)
 }
 
-// Bind builds the Workload, with the choices that each Lookup found.
+// Bind builds the Workload, with the choices that each Lookup found, and then with the additions.
 func (c *Campaign) Bind(picked map[string][]any) error {
 	r := newReader(c, picked)
 	r.endpoints()
-	return r.err()
+	if err := r.err(); err != nil {
+		return err
+	}
+	for _, a := range c.added {
+		// It is kept even if it is refused now: a value needs its list, which a Lookup may not have filled yet.
+		_ = c.apply(a)
+	}
+	return nil
 }
 
 // Excludes reports whether the campaign forbids a request. The path is relative to the target.

@@ -62,6 +62,7 @@ func (r *reader) endpoints() {
 			r.c.allowed[l.Endpoint] = l.matches(allow)
 		}
 		r.selectEndpoints(all)
+		r.c.bound = binding{*r, headers, allow}
 	}
 }
 

@@ -130,7 +130,7 @@ func suppliersFirst(w workload.Workload) []int {
 // try sends an endpoint until it answers usefully, or other values cannot help. It keeps the attempt that got furthest.
 func (c *Check) try(ctx context.Context, i int) (tries int, err error) {
 	w := c.Campaign.Workload
-	for _, request := range plainRequests(w, i) {
+	for _, request := range w.Plain(i) {
 		a := attempt{seq: w.Repair(workload.Sequence{request}, c.supply)}
 		if len(a.seq) == 0 || a.seq[len(a.seq)-1].Endpoint != i {
 			break

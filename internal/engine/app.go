@@ -42,6 +42,9 @@ func Load(ctx context.Context, path string, only []string) (*campaign.Campaign, 
 // Restore returns the campaign of a stored run, with its budget. confine may be nil.
 func Restore(setup store.Setup, confine *campaign.Confinement) (*campaign.Campaign, error) {
 	c, err := campaign.Restore(setup.Path, []byte(setup.Source), campaign.Options{Only: setup.Only, Confine: confine})
+	if err == nil && len(setup.Added) > 0 {
+		c, err = c.With(setup.Added)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("in the run's stored campaign:\n%w", err)
 	}

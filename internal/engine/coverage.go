@@ -36,15 +36,21 @@ type setting struct {
 func newCountingLab(lab Lab, w workload.Workload, run *result.Run, counted func()) *countingLab {
 	if len(run.Coverage) != len(w) {
 		run.Coverage = nil
-		for _, e := range w {
-			run.Coverage = append(run.Coverage, result.Coverage{Endpoint: e.Name, Statuses: map[int]int{}})
-		}
 	}
-	l := &countingLab{Lab: lab, workload: w, coverage: run.Coverage, counted: counted, slowest: time.Duration(run.SlowestMS * float64(time.Millisecond))}
-	for range w {
+	l := &countingLab{Lab: lab, counted: counted, slowest: time.Duration(run.SlowestMS * float64(time.Millisecond))}
+	l.grow(w, run)
+	return l
+}
+
+// grow makes room for the endpoints that the run's coverage lacks.
+func (l *countingLab) grow(w workload.Workload, run *result.Run) {
+	for _, e := range w[len(run.Coverage):] {
+		run.Coverage = append(run.Coverage, result.Coverage{Endpoint: e.Name, Statuses: map[int]int{}})
+	}
+	for len(l.tried) < len(w) {
 		l.tried = append(l.tried, map[setting]bool{})
 	}
-	return l
+	l.workload, l.coverage = w, run.Coverage
 }
 
 func (l *countingLab) Measure(ctx context.Context, seqs []workload.Sequence) ([]measure.Record, error) {
@@ -86,28 +92,19 @@ func (l *countingLab) noteTried(seq workload.Sequence, steps []traces.Measuremen
 		r := seq[i]
 		l.responded = l.responded || m.Outcome == traces.Useful || m.Outcome == traces.Empty
 		for j, p := range l.workload[r.Endpoint].Parameters {
-			if v := r.Values[j]; m.Outcome != traces.Skipped && isListed(p, v) && l.workload[r.Endpoint].Active(r.Values, j) {
+			if v := r.Values[j]; m.Outcome != traces.Skipped && p.IsNotable(v) && l.workload[r.Endpoint].Active(r.Values, j) {
 				l.tried[r.Endpoint][setting{j, v}] = true
 			}
 		}
 	}
 }
 
-// isListed reports whether coverage accounts for a value: every choice, and the ends of each range.
-func isListed(p workload.Parameter, value int64) bool {
-	return p.Kind == workload.Option || (p.Ordered() && (value == p.Min || value == p.Max))
-}
-
 func (l *countingLab) noteUntried() {
 	for i, e := range l.workload {
 		var untried []string
 		for j, p := range e.Parameters {
-			step := int64(1)
-			if p.Kind != workload.Option {
-				step = max(1, p.Max-p.Min)
-			}
-			for v := p.Min; v <= p.Max && len(untried) < maxUntried; v += step {
-				if isListed(p, v) && !l.tried[i][setting{j, v}] {
+			for v := range p.Notable() {
+				if len(untried) < maxUntried && !l.tried[i][setting{j, v}] {
 					untried = append(untried, p.Name+"="+p.Format(v))
 				}
 			}

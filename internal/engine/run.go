@@ -127,7 +127,7 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 	earlier, strain := run.Warnings, measure.WatchStrain()
 	machine := &machineLog{experiment.NewCalibrator(c.Target), map[proofKey]*result.Machine{}}
 	o.Hooks.Save = func(run *result.Run, generation *store.Generation) error {
-		run.Off = app.off(c)
+		run.Off, setup.Added = app.off(c), c.Added()
 		machine.stamp(run)
 		if run.Status != result.Running {
 			for _, off := range app.Off() {

@@ -64,6 +64,8 @@ type Hooks struct {
 	Generation func(*store.Generation, *mining.Table)
 	// Measured is given every sequence that the run sends, for the search or for a proof.
 	Measured func(workload.Sequence, []traces.Measurement)
+	// Discover may add endpoints and values after each whole generation. add says why it refuses one.
+	Discover func(g *store.Generation, add func(workload.Addition) error)
 	// Save stores the run's state, with a new generation if there is one.
 	Save func(*result.Run, *store.Generation) error
 }
@@ -186,7 +188,7 @@ func (s *Search) rounds(ctx context.Context) error {
 	}
 	for {
 		s.confirming = false
-		searchErr := s.ga.Run(s.measurer(ctx, share), s.save)
+		searchErr := s.ga.Run(s.measurer(ctx, share), s.endGeneration)
 		if searchErr != nil && !errors.Is(searchErr, errRoundOver) {
 			return searchErr
 		}

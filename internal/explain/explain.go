@@ -4,6 +4,7 @@ package explain
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,17 +23,21 @@ type analysis struct {
 	// weight is its claim on the time. What one leaves goes to the later ones.
 	weight int
 	run    subject.Analysis
+	// compares says that it needs a twin.
+	compares bool
 }
 
 // analyses are in the order in which they run. The chain comes last: it loads the source, which would disturb measurements.
 var analyses = []analysis{
-	{"influence", 8, influence.Explain},
-	{"predicates", 3, predicates.Explain},
-	{"loops", 3, loops.Explain},
-	{"waits", 1, waits.Explain},
-	{"allocations", 2, allocations.Explain},
-	{"chain", 3, chain.Explain},
+	{"influence", 8, influence.Explain, false},
+	{"predicates", 3, predicates.Explain, true},
+	{"loops", 3, loops.Explain, true},
+	{"waits", 1, waits.Explain, true},
+	{"allocations", 2, allocations.Explain, true},
+	{"chain", 3, chain.Explain, false},
 }
+
+var errNoTwin = errors.New("it compares the request with a faster form of it, and none is known")
 
 // Names lists the analyses.
 func Names() (names []string) {
@@ -52,11 +57,17 @@ type Options struct {
 	Starting func(string)
 }
 
-// Run explains a finding. It fails only if it is interrupted.
+// Run explains a finding. It fails only if it is interrupted, or if a request without a twin cannot be sent again.
 func Run(ctx context.Context, s *subject.Subject, o Options) (*result.Explanation, error) {
+	deadline := time.Now().Add(o.Time)
+	if s.Finding.Recipe.Fast == nil {
+		if err := complete(ctx, s, o.Time); err != nil {
+			return nil, err
+		}
+	}
 	e := &result.Explanation{Format: result.Format, Explained: time.Now().UTC().Truncate(time.Millisecond), Finding: s.Finding, Missing: []result.Missing{}}
 	chosen := slices.DeleteFunc(slices.Clone(analyses), func(a analysis) bool { return len(o.Only) > 0 && !slices.Contains(o.Only, a.name) })
-	weights, deadline := 0, time.Now().Add(o.Time)
+	weights := 0
 	for _, a := range chosen {
 		weights += a.weight
 	}
@@ -66,9 +77,14 @@ func Run(ctx context.Context, s *subject.Subject, o Options) (*result.Explanatio
 		}
 		s.Until = time.Now().Add(time.Until(deadline) * time.Duration(a.weight) / time.Duration(weights))
 		weights -= a.weight
-		if err := a.run(ctx, s, e); ctx.Err() != nil {
+		err := errNoTwin
+		if !a.compares || s.Finding.Recipe.Fast != nil {
+			err = a.run(ctx, s, e)
+		}
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			e.Missing = append(e.Missing, result.Missing{Analysis: a.name, Reason: s.Campaign.Redact(err.Error())})
 		}
 	}

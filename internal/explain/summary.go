@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gaprof/gaprof/internal/explain/chain"
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/sqltext"
@@ -18,16 +19,36 @@ const longestStatement = 100
 func summary(e *result.Explanation) []string {
 	f := e.Finding
 	inputs := fmt.Sprintf("The request takes %s, and %s %s.", phrase.MS(f.Slow.MedianMS), phrase.MS(f.Fast.MedianMS), f.Difference)
+	if f.Difference == "" {
+		inputs = fmt.Sprintf("The request takes %s, and no faster form of it is known.", phrase.MS(f.Slow.MedianMS))
+	}
 	if e.Influence != nil {
 		inputs = e.Influence.Sentence
 	}
 	where := "Where the time goes is not known, since no trace names a method."
 	if e.Chain != nil {
 		where = e.Chain.Sentence
-	} else if f.Method != nil {
-		where = fmt.Sprintf("The extra time goes to %s.", phrase.Method(f.Method))
+	} else if place := placeOf(f); place != "" {
+		where = fmt.Sprintf("%s goes to %s.", chain.TimeOf(f), place)
 	}
 	return []string{inputs, where, why(e)}
+}
+
+// placeOf names the finding's method, and the line that runs the statement which takes its time.
+func placeOf(f result.Finding) string {
+	var places []string
+	if f.Method != nil {
+		places = append(places, phrase.Method(f.Method))
+	}
+	if isInSQL(f) && f.SQL[0].Site != nil {
+		places = append(places, fmt.Sprintf("the statement at %s:%d", f.SQL[0].Site.File, f.SQL[0].Site.Line))
+	}
+	return strings.Join(places, ", for ")
+}
+
+// isInSQL reports whether the finding's run blamed its statements, or the first of them holds half of the time over any twin's.
+func isInSQL(f result.Finding) bool {
+	return len(f.SQL) > 0 && (f.Recipe.InSQL || 2*f.SQL[0].MS >= f.Slow.MedianMS-f.Fast.MedianMS)
 }
 
 // why picks the most specific reason that holds the time: a waste names a fix, and a mere branch only a place.
@@ -37,9 +58,9 @@ func why(e *result.Explanation) string {
 	switch {
 	case wasteful >= 0:
 		return e.Loops[wasteful].Text
-	case f.Recipe.InSQL && f.SQL[0].Calls > 1 && len(e.Loops) > 0:
+	case isInSQL(f) && f.SQL[0].Calls > 1 && len(e.Loops) > 0:
 		return strings.TrimSuffix(e.Loops[0].Text, ".") + "; the request " + runs(f.SQL[0])
-	case f.Recipe.InSQL:
+	case isInSQL(f):
 		return "The request " + runs(f.SQL[0])
 	case mostlyWaits(e.Waits):
 		return e.Waits.Summary
@@ -49,6 +70,8 @@ func why(e *result.Explanation) string {
 		return e.Predicates[0].Text
 	case e.Allocations != nil && len(e.Allocations.Sites) > 0:
 		return e.Allocations.Summary
+	case len(f.SQL) > 0 && f.SQL[0].Calls > 1:
+		return "The request " + runs(f.SQL[0])
 	}
 	return "No analysis that was made shows why."
 }

@@ -35,7 +35,8 @@ func TestRefusalsThatNoPaceAvoidsDoNotSlowTheRunMoreAndMore(t *testing.T) {
 	var p pace
 	now := time.Now()
 	for i := range 5000 {
-		if now = now.Add(max(p.spacing, time.Millisecond)); i%10 == 9 {
+		now = now.Add(max(p.spacing, time.Millisecond))
+		if i%10 == 9 {
 			p.backOff(now, now, 0)
 			now = p.notBefore
 		} else {
@@ -53,7 +54,8 @@ func TestRetryAfter(t *testing.T) {
 		time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): time.Minute,
 	} {
 		var reply loadgen.Reply
-		if reply.Answer.Header = (http.Header{"Retry-After": {header}}); retryAfter(reply, time.Minute) != want {
+		reply.Answer.Header = (http.Header{"Retry-After": {header}})
+		if retryAfter(reply, time.Minute) != want {
 			t.Errorf("%q: got %v", header, retryAfter(reply, time.Minute))
 		}
 	}
@@ -173,7 +175,8 @@ func TestAppThatStaysUnhealthyStopsTheRun(t *testing.T) {
 					}
 				})
 				records, err := b.Measure(t.Context(), append(b.times(3, 0), b.times(100, 1, 0)...))
-				if wantError(t, err, "has been failing", "/b n=7"); records[2].Last().Outcome != traces.Useful || b.seen("/") > 30 {
+				wantError(t, err, "has been failing", "/b n=7")
+				if records[2].Last().Outcome != traces.Useful || b.seen("/") > 30 {
 					t.Errorf("got %v after %d requests", records[2].Steps, b.seen("/"))
 				}
 			})

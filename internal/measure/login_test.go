@@ -87,7 +87,8 @@ func TestOwn401CausesFewLogins(t *testing.T) {
 	for _, extra := range []string{"", canary} {
 		var n atomic.Int32
 		b := started(t, tokenLogin+extra+"requests: [{get: /a, save: {id: {regex: mine}}}, {get: '/b/{id}'}, {get: /sometimes}]", func(w http.ResponseWriter, r *http.Request) {
-			if w.Header().Set("Token", "token"); strings.HasPrefix(r.URL.Path, "/b") || (r.URL.Path == "/sometimes" && n.Add(1)%4 != 0) {
+			w.Header().Set("Token", "token")
+			if strings.HasPrefix(r.URL.Path, "/b") || (r.URL.Path == "/sometimes" && n.Add(1)%4 != 0) {
 				unauthorized(w, r)
 			}
 			fmt.Fprint(w, "mine")
@@ -229,7 +230,8 @@ func TestTLS(t *testing.T) {
 		if err == nil {
 			records, err = l.Measure(t.Context(), (&bed{Lab: l}).times(20, 0))
 		}
-		if l.Close(); want != "" {
+		l.Close()
+		if want != "" {
 			wantError(t, err, want)
 		} else if err != nil || records[19].Last().Outcome != traces.Useful {
 			t.Errorf("got %v, %v", records, err)

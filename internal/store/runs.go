@@ -13,6 +13,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/workload"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -26,6 +27,8 @@ type Setup struct {
 	Picked   map[string][]any `json:"picked,omitempty"`
 	Requests int              `json:"requests"`
 	Time     time.Duration    `json:"time_ns"`
+	// Added has the endpoints and values that the run added to the campaign, in order.
+	Added []workload.Addition `json:"added,omitempty"`
 	// Confined says that the campaign came through a server's API. The store sets it, from the job's lease.
 	Confined bool `json:"confined,omitempty"`
 }

@@ -84,6 +84,11 @@ func addRun(ctx context.Context, c *campaign.Campaign, o engine.Options, compari
 			show(p)
 		}
 	}
+	// What one strategy adds to the campaign must not help the next.
+	c, err := c.With(c.Added())
+	if err != nil {
+		return err
+	}
 	run, err := engine.Run(ctx, c, o)
 	// A strategy that leaves routes untested and finds nothing has had a fair run.
 	if err != nil && !errors.Is(err, engine.ErrUntested) {

@@ -37,9 +37,8 @@ type reached struct {
 func newReach() *reach { return &reach{methods: map[string]*reached{}, sent: map[uint64]int{}} }
 
 func (r *reach) add(w workload.Workload, g *store.Generation, table *mining.Table) {
-	if r.workload, r.table = w, table; r.useful == nil {
-		r.useful = make([]int, len(w))
-	}
+	r.workload, r.table = w, table
+	r.useful = append(r.useful, make([]int, len(w)-len(r.useful))...)
 	for i, seq := range g.Sequences {
 		for j, m := range g.Steps[i] {
 			if m.Outcome == traces.Useful && m.Trace != nil {

@@ -42,7 +42,8 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 	idle := x.idle(slow.time)
 	var replays, twins series
 	x.session(func() { replays, twins = x.follow() })
-	if x.reset(); x.err != nil {
+	x.reset()
+	if x.err != nil {
 		return x.err
 	}
 	a := &result.Allocations{SampleBytes: x.rate}
@@ -66,7 +67,8 @@ type experiment struct {
 
 // session has the app sample its heap while do runs. A reset may restart the app, and so lies outside.
 func (x *experiment) session(do func()) {
-	if x.reset(); x.err == nil {
+	x.reset()
+	if x.err == nil {
 		x.err = x.Agent.SampleHeap(x.ctx, x.rate, func(look func() (goruntime.Heap, error)) error {
 			x.heap = look
 			do()
@@ -103,7 +105,8 @@ func (x *experiment) chooseRate() {
 		before := x.look(0)
 		x.send(x.Finding.Recipe.Slow, 1, x.Until)
 		total := x.look(0).total.Since(before.total)
-		if x.rate = 1; total.Objects > samplesPerSending {
+		x.rate = 1
+		if total.Objects > samplesPerSending {
 			x.rate = max(2, int(total.Bytes/samplesPerSending))
 		}
 	})

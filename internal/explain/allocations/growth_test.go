@@ -32,7 +32,8 @@ func simulate(keepers map[string]keeper, sizes map[string]int64, first, last int
 			m.allocated.add(line, "", goruntime.Estimate(int64(n), sizes[line], 1))
 			m.live.add(line, "", goruntime.Estimate(int64(sampled), sizes[line], 1))
 		}
-		if s = append(s, m); n == last {
+		s = append(s, m)
+		if n == last {
 			return s
 		}
 	}

@@ -86,7 +86,8 @@ func (u usage) perSending(line string, idle usage) goruntime.Amount {
 	if background := idle.allocated(line); background.Bytes > 0 {
 		// A job that runs now and then falls unevenly into the two times, so a line that is mostly its own is left out whole.
 		share := u.time.Seconds() / idle.time.Seconds()
-		if own = own.Plus(-share, background); own.Bytes < 2*max(share, 1)*background.Bytes {
+		own = own.Plus(-share, background)
+		if own.Bytes < 2*max(share, 1)*background.Bytes {
 			return goruntime.Amount{}
 		}
 	}

@@ -26,6 +26,9 @@ const sendShare = 0.2
 func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) error {
 	f := s.Finding
 	paths := differingPaths(f.Tree, f.Method)
+	if len(paths) == 0 && len(f.SQL) > 0 {
+		return errors.New("the app gives its statements and their lines, but no call tree to follow")
+	}
 	if len(paths) == 0 {
 		return errors.New("the finding has no call tree; it needs a source of traces")
 	}
@@ -34,7 +37,7 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 		e.Missing = append(e.Missing, result.Missing{Analysis: "source lines", Reason: s.Campaign.Redact(err.Error())})
 	}
 	e.Chain = &result.Chain{Paths: paths, Trails: append([]result.Trail{}, trails...)}
-	e.Chain.Sentence = sentence(e.Chain, f.Method)
+	e.Chain.Sentence = sentence(e.Chain, f)
 	return nil
 }
 
@@ -60,7 +63,7 @@ func findTrails(ctx context.Context, s *subject.Subject, names []string) ([]resu
 	switch {
 	case s.Agent == nil:
 		return nil, errors.New("they need the Go agent")
-	case len(names) == 0:
+	case len(names) == 0 || f.Recipe.Fast == nil:
 		return nil, errors.New("the finding has no parameter to follow")
 	}
 	// Reading the source cannot be planned to fit, so it may take its share twice over.
@@ -104,7 +107,7 @@ func effectOf(f result.Finding, name string) effect {
 	case slow > fast:
 		return moreCalls
 	}
-	return dearerCalls
+	return slowerCalls
 }
 
 // run is what is known to have run. Methods go by their names.
@@ -118,7 +121,7 @@ type run struct {
 	passesOn map[string]string
 }
 
-// observe adds to the finding's tree, which lacks the quick calls, a trace of the twin and, unless that is dear, one of the slow request.
+// observe adds to the finding's tree, which lacks the quick calls, a trace of the twin and, unless that is expensive, one of the slow request.
 func observe(ctx context.Context, s *subject.Subject) (run, error) {
 	f := s.Finding
 	r := run{map[string]*traces.Method{}, map[[2]string]bool{}, map[string]bool{}, map[string]string{}}
@@ -130,25 +133,16 @@ func observe(ctx context.Context, s *subject.Subject) (run, error) {
 		}
 	}
 	r.add(stored, f.Method.Name)
-	seqs := []workload.Sequence{f.Recipe.Fast}
+	seqs, runner := []workload.Sequence{f.Recipe.Fast}, s.Runner(ctx, s.Lab)
 	if f.Kind != result.Timeout && f.Slow.MedianMS < sendShare*result.MS(time.Until(s.Until)) {
 		seqs = append(seqs, f.Recipe.Slow)
 	}
 	for _, seq := range seqs {
-		if f.Recipe.Reset {
-			if err := s.Lab.Reset(ctx); err != nil {
-				return r, err
-			}
-		}
-		record, err := s.Lab.Repeat(ctx, seq)
-		if err != nil {
-			return r, err
-		}
-		if trace := record.Last().Trace; trace != nil {
+		if trace := runner.Send(s.Arm(seq)).Trace; trace != nil {
 			r.add(trace.Nodes, f.Method.Name)
 		}
 	}
-	return r, nil
+	return r, runner.Err()
 }
 
 func (r run) add(nodes []traces.Node, hotspot string) {
@@ -160,12 +154,12 @@ func (r run) add(nodes []traces.Node, hotspot string) {
 	}
 }
 
-// sentence tells the end of each trail that arrives, or else the dearest path.
-func sentence(c *result.Chain, hotspot *traces.Method) string {
+// sentence tells the end of each trail that arrives, or else the slowest path.
+func sentence(c *result.Chain, f result.Finding) string {
 	var phrases []string
 	for _, trail := range c.Trails {
 		if trail.Lost == "" && len(phrases) < 2 {
-			phrases = append(phrases, clause(trail, hotspot))
+			phrases = append(phrases, clause(trail, f.Method))
 		}
 	}
 	if len(phrases) > 0 {
@@ -174,9 +168,17 @@ func sentence(c *result.Chain, hotspot *traces.Method) string {
 	methods := c.Paths[0].Methods
 	last := methods[len(methods)-1]
 	if len(methods) == 1 {
-		return fmt.Sprintf("The extra time goes to %s.", phrase.Method(last))
+		return fmt.Sprintf("%s goes to %s.", TimeOf(f), phrase.Method(last))
 	}
-	return fmt.Sprintf("The extra time goes to %s, by way of %s.", phrase.Method(last), phrase.Method(methods[len(methods)-2]))
+	return fmt.Sprintf("%s goes to %s, by way of %s.", TimeOf(f), phrase.Method(last), phrase.Method(methods[len(methods)-2]))
+}
+
+// TimeOf names the time that an explanation is about, as the start of a sentence.
+func TimeOf(f result.Finding) string {
+	if f.Recipe.Fast == nil {
+		return "The time"
+	}
+	return "The extra time"
 }
 
 func clause(trail result.Trail, hotspot *traces.Method) string {

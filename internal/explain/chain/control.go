@@ -38,7 +38,8 @@ func (p *program) graph(fn *ssa.Function) *graph {
 			for _, next := range g.next[i] {
 				after.And(after, g.after[next.Index])
 			}
-			if after.SetBit(after, i, 1); after.Cmp(g.after[i]) != 0 {
+			after.SetBit(after, i, 1)
+			if after.Cmp(g.after[i]) != 0 {
 				g.after[i], changed = after, true
 			}
 		}
@@ -163,7 +164,8 @@ func branchPosition(branch *ssa.If) token.Pos {
 		return test.Pos()
 	}
 	if body := block.Succs[0]; isLoop(branch) && body.Comment != "for.body" {
-		if block = body.Idom(); body.Comment != "rangeint.body" {
+		block = body.Idom()
+		if body.Comment != "rangeint.body" {
 			block = block.Idom()
 		}
 	}

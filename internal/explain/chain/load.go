@@ -38,7 +38,8 @@ func locate(ctx context.Context, s *subject.Subject) (location, error) {
 		if err != nil {
 			return where, errors.New("the agent does not say where the app was built; " + useSource)
 		}
-		if where = (location{filepath.Dir(file), "."}); !filepath.IsAbs(file) { // built with -trimpath
+		where = (location{filepath.Dir(file), "."})
+		if !filepath.IsAbs(file) { // built with -trimpath
 			where = location{".", path.Dir(file)}
 		}
 	}
@@ -89,7 +90,8 @@ func load(ctx context.Context, where location, ran run, hotspot string) (p *prog
 		}
 		s.pkg.Build()
 	}
-	if p = newProgram(l, ran, hotspot); p.hotspot != nil {
+	p = newProgram(l, ran, hotspot)
+	if p.hotspot != nil {
 		return p, nil
 	}
 	for pkg, fault := range l.faults {
@@ -148,7 +150,8 @@ func (l *loader) check(pkg *packages.Package) *types.Package {
 	}
 	config := types.Config{IgnoreFuncBodies: !isTraced, Importer: importer{l, pkg}, Error: func(err error) { fault = cmp.Or(fault, err) }}
 	checked, _ := config.Check(pkg.PkgPath, l.program.Fset, files, info) // Error has been told
-	if l.checked[pkg] = checked; isTraced && fault == nil {
+	l.checked[pkg] = checked
+	if isTraced && fault == nil {
 		l.sources[pkg] = source{l.program.CreatePackage(checked, files, info, true), info}
 	} else {
 		l.faults[pkg] = fault

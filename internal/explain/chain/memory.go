@@ -76,7 +76,8 @@ func (w write) back(step *fact, v ssa.Value, since ssa.Instruction, holds bool) 
 			w.back(step.then(call, result.StepFlow, plainCost).in(stack), arg, call, false)
 		}
 	default:
-		if w.mark(step, v, since); holds {
+		w.mark(step, v, since)
+		if holds {
 			for _, pointer := range stored(v) {
 				w.back(step, pointer, since, false)
 			}

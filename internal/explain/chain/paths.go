@@ -19,11 +19,12 @@ func differingPaths(tree []result.Frame, hotspot *traces.Method) (paths []result
 	if hotspot == nil || len(tree) == 0 {
 		return nil
 	}
-	// owner is the frame that answers for a frame's time: the finding's method for its callees, and the app for a library.
+	// owner is the frame that is charged with a frame's time: the finding's method for its callees, and the app for a library.
 	owner, own := make([]int, len(tree)), make([]float64, len(tree))
 	for i, frame := range tree[1:] {
 		above := owner[frame.Parent]
-		if owner[i+1] = i + 1; frame.Library || tree[above].Method.Name == hotspot.Name {
+		owner[i+1] = i + 1
+		if frame.Library || tree[above].Method.Name == hotspot.Name {
 			owner[i+1] = above
 		}
 		own[owner[i+1]] += extra(frame)
@@ -48,7 +49,8 @@ func addMethods(path *result.CallPath, tree []result.Frame, i int) {
 	if frame.Parent < 0 {
 		return
 	}
-	if addMethods(path, tree, frame.Parent); !frame.Library {
+	addMethods(path, tree, frame.Parent)
+	if !frame.Library {
 		if frame.SlowCalls <= frame.FastCalls {
 			path.Fork = -1
 		} else if path.Fork < 0 {

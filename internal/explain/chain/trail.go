@@ -22,7 +22,7 @@ type effect int
 const (
 	unknownEffect effect = iota
 	moreCalls
-	dearerCalls
+	slowerCalls
 )
 
 // query is a parameter to follow.
@@ -91,7 +91,7 @@ func (p *program) distance(step *fact, e effect) (distance int, arrives bool) {
 		return 0, false
 	}
 	distance = step.cost
-	if (isCall && e == dearerCalls) || (!isCall && e == moreCalls) {
+	if (isCall && e == slowerCalls) || (!isCall && e == moreCalls) {
 		distance += unlikelyEnd
 	}
 	if step.role != result.StepLoop || !p.isHotspot(fn) {
@@ -104,7 +104,8 @@ func (p *program) distance(step *fact, e effect) (distance int, arrives bool) {
 	var decided []*ssa.BasicBlock
 	if branch, ok := decider.at.(*ssa.If); ok {
 		// An early return, or an earlier case of a switch, decides on more than the branch that means the call.
-		if decided = p.graph(branch.Parent()).decidedBy(branch); !isLoop(branch) {
+		decided = p.graph(branch.Parent()).decidedBy(branch)
+		if !isLoop(branch) {
 			distance += 2 * lesserEnd * len(decided) / len(branch.Parent().Blocks)
 		}
 	}
@@ -116,9 +117,9 @@ func (p *program) distance(step *fact, e effect) (distance int, arrives bool) {
 
 // passesOn reports whether some blocks of a function have the call to which most of its extra time goes.
 func (p *program) passesOn(fn *ssa.Function, blocks []*ssa.BasicBlock) bool {
-	isDear := func(callee *ssa.Function) bool { return p.methods[callee].Name == p.ran.passesOn[p.methods[fn].Name] }
+	isExpensive := func(callee *ssa.Function) bool { return p.methods[callee].Name == p.ran.passesOn[p.methods[fn].Name] }
 	for instruction := range instructions(blocks) {
-		if call, ok := instruction.(ssa.CallInstruction); ok && slices.ContainsFunc(p.entered(call), isDear) {
+		if call, ok := instruction.(ssa.CallInstruction); ok && slices.ContainsFunc(p.entered(call), isExpensive) {
 			return true
 		}
 	}

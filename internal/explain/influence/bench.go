@@ -3,14 +3,12 @@ package influence
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/traces"
-	"github.com/gaprof/gaprof/workload"
 )
 
 const (
@@ -19,12 +17,15 @@ const (
 	agreement                   = 0.05
 	// On a machine whose speed swings, points that take some time are sent up to swingSendings times.
 	swingSendings = 32
+	// A new point is sent a second time at once if it takes under cheapShare of what is affordable, and a third under its square.
+	cheapShare = 0.25
+	// A point that takes stallFactor times what is affordable is not sent again to rule out a stall: none is that long.
+	stallFactor = 3
 )
 
 // lab is what the experiments need of a measure.Lab.
 type lab interface {
-	Repeat(context.Context, workload.Sequence) (measure.Record, error)
-	Reset(context.Context) error
+	experiment.Lab
 	Configure(ctx context.Context, setting []int) error
 }
 
@@ -34,7 +35,7 @@ type observation struct {
 	row   row
 	// samples are quickest first.
 	samples []sample
-	// overran says that it timed out or was given up, and isUseless that its answer is not comparable to the slow request's.
+	// overran says that it timed out or was given up, and isUseless that its response is not comparable to the slow request's.
 	overran, isUseless bool
 	// expectedMS, if not 0, is what a model had predicted. A point that is slower is sent the most often before it is believed.
 	expectedMS float64
@@ -49,21 +50,24 @@ func (o *observation) ms() float64 { return o.samples[0].ms }
 func (o *observation) isSettled() bool {
 	n := len(o.samples)
 	tolerance := agreement * max(o.ms(), floorMS)
-	return n >= mostSendings || (n >= leastSendings && o.samples[1].ms-o.ms() <= tolerance && (o.expectedMS == 0 || o.ms()-o.expectedMS <= 2*tolerance))
+	agrees := n >= leastSendings && o.samples[1].ms-o.ms() <= tolerance
+	isAsExpected := o.expectedMS == 0 || o.ms()-o.expectedMS <= 2*tolerance
+	return n >= mostSendings || (agrees && isAsExpected)
 }
 
 // bench measures points. Once the time is up, or after an error, it sends nothing more.
 type bench struct {
 	*space
-	ctx            context.Context
-	lab            lab
-	resets, traced bool
-	// isComparable tells an answer from one that is quick because it did not do the job.
-	isComparable func(traces.Measurement) bool
-	// until ends the present phase. patience ends one sending, and dearMS is what one should take at most.
-	until    time.Time
-	patience time.Duration
-	dearMS   float64
+	runner *experiment.Runner
+	// lab is the runner's, and configure starts its app with other options.
+	lab       *experiment.Impatient
+	configure func(ctx context.Context, setting []int) error
+	// arm says how to send, and like how the slow request ended.
+	arm  experiment.Arm
+	like traces.Measurement
+	// until ends the present phase. affordableMS is what one sending should take at most.
+	until        time.Time
+	affordableMS float64
 
 	tree tree
 	// setting is that of the last sending.
@@ -94,8 +98,8 @@ func (b *bench) try(p point) *observation {
 func (b *bench) observe(p point) *observation {
 	o := &observation{point: p, row: b.row(p)}
 	b.send(o)
-	for _, share := range []float64{4, 16} {
-		if o.isValid() && o.ms() < b.dearMS/share {
+	for _, share := range []float64{cheapShare, cheapShare * cheapShare} {
+		if o.isValid() && o.ms() < share*b.affordableMS {
 			b.send(o)
 		}
 	}
@@ -104,7 +108,7 @@ func (b *bench) observe(p point) *observation {
 
 // exceeds reports whether a point takes longer than some time. One that seems to is sent again, since a stall could be the cause.
 func (b *bench) exceeds(o *observation, ms float64) bool {
-	if o.ms() > ms && len(o.samples) == 1 && o.ms() < 3*b.dearMS {
+	if o.ms() > ms && len(o.samples) == 1 && o.ms() < stallFactor*b.affordableMS {
 		b.send(o)
 	}
 	return o.ms() > ms
@@ -128,7 +132,7 @@ func (b *bench) settle(all []*observation) {
 // can then agree in a slow spell, and the least of many finds a quick one. It leaves out the restarts of the app.
 func (b *bench) outlast(all []*observation) {
 	all = slices.DeleteFunc(slices.Clone(all), func(o *observation) bool {
-		return !o.isValid() || o.ms() < floorMS || !slices.Equal(b.experiment(o.point).setting, b.setting)
+		return !o.isValid() || o.ms() < floorMS || !slices.Equal(b.treatment(o.point).setting, b.setting)
 	})
 	if !b.swings() {
 		return
@@ -157,56 +161,28 @@ func (b *bench) swings() bool {
 
 // compareSettings orders points so that few restarts lie between them.
 func (b *bench) compareSettings(p, q point) int {
-	return slices.Compare(b.experiment(p).setting, b.experiment(q).setting)
+	return slices.Compare(b.treatment(p).setting, b.treatment(q).setting)
 }
-
-var errImpatient = errors.New("the request took too long")
 
 func (b *bench) send(o *observation) {
 	if !b.isOpen() {
 		return
 	}
-	e := b.experiment(o.point)
-	if b.err = b.prepare(e); b.err != nil {
-		b.err = fmt.Errorf("before sending %v: %w", b.values(o.point), b.err)
-		return
+	t := b.treatment(o.point)
+	if !slices.Equal(t.setting, b.setting) {
+		b.setting = t.setting
+		b.runner.Do(func(ctx context.Context) error { return b.configure(ctx, t.setting) })
+		b.runner.Send(experiment.Arm{Sequence: b.treatment(b.twin).seq}) // warms the app that has just started
 	}
-	started := time.Now()
-	ctx, cancel := context.WithTimeoutCause(b.ctx, b.patience, errImpatient)
-	defer cancel()
-	record, err := b.lab.Repeat(ctx, e.seq)
-	if err != nil {
-		if o.overran = errors.Is(context.Cause(ctx), errImpatient); !o.overran {
-			b.err = err
-		}
-		return
-	}
-	switch m := record.Last(); {
-	case m.Outcome == traces.TimedOut:
+	switch s := b.runner.Send(b.arm.With(t.seq)); {
+	case b.runner.Err() != nil:
+		b.err = fmt.Errorf("at %v: %w", b.values(o.point), b.runner.Err())
+	case s.Outcome == traces.TimedOut:
 		o.overran = true
-	case !b.isComparable(m):
+	case !s.Comparable(b.like):
 		o.isUseless = len(o.samples) == 0
-	case (m.Trace != nil) == b.traced:
-		o.samples = append(o.samples, b.tree.sample(m))
+	case b.tree.accepts(s.Measurement):
+		o.samples = append(o.samples, b.tree.sample(s.Measurement))
 		slices.SortStableFunc(o.samples, func(x, y sample) int { return cmp.Compare(x.ms, y.ms) })
-		// Long sequences and late traces take time whatever the point is.
-		b.patience = max(b.patience, 2*(time.Since(started)-m.Time))
 	}
-}
-
-// prepare restarts and resets the app as an experiment needs it. An app that has just started is sent the twin, to warm it.
-func (b *bench) prepare(e experiment) error {
-	if !slices.Equal(e.setting, b.setting) {
-		b.setting = e.setting
-		if err := b.lab.Configure(b.ctx, e.setting); err != nil {
-			return err
-		}
-		if _, err := b.lab.Repeat(b.ctx, b.experiment(b.twin).seq); err != nil {
-			return err
-		}
-	}
-	if b.resets {
-		return b.lab.Reset(b.ctx)
-	}
-	return nil
 }

@@ -27,7 +27,7 @@ func (s *study) describe(fresh []*observation) *result.Influence {
 		Measure: result.Latency, Model: s.describeModel(s.model), Parameters: s.effects(), Interactions: [][]string{},
 		Error: s.describeError(fresh), Experiments: len(s.seen), Limits: s.describeLimits(fresh),
 	}
-	if s.traced {
+	if s.tree.isExact {
 		in.Measure = result.AppTime
 	}
 	for _, o := range fresh {
@@ -198,7 +198,7 @@ func (s *study) describeLimits(fresh []*observation) []string {
 		}
 	}
 	if useless > 0 {
-		limits = append(limits, fmt.Sprintf("Left out for an error or an empty answer: %d of the experiments.", useless))
+		limits = append(limits, fmt.Sprintf("Left out for an error or an empty response: %d of the experiments.", useless))
 	}
 	if overran > 0 {
 		limits = append(limits, fmt.Sprintf("Left out for taking too long: %d of the experiments.", overran))
@@ -226,6 +226,8 @@ func (s *study) sentence(in *result.Influence) string {
 	}
 	text := "What matters is " + strings.Join(phrases, ", and ")
 	switch {
+	case s.unmeasured && s.finding.Difference == "":
+		return "The slow request takes too long to be modelled."
 	case s.unmeasured:
 		return "The slow request takes too long to be modelled; it is fast " + s.finding.Difference + "."
 	case len(phrases) == 0:

@@ -35,8 +35,9 @@ func (s *study) draw(near bool, taken func(point) bool) point {
 		for i := range p {
 			p[i] = s.drawValue(i, near && attempt < maxDraws/2)
 		}
-		if s.allows(p) && s.model.at(s.vars, s.row(p)) <= s.dearMS {
-			if found = p; !taken(p) {
+		if s.allows(p) && s.model.at(s.vars, s.row(p)) <= s.affordableMS {
+			found = p
+			if !taken(p) {
 				break
 			}
 		}
@@ -81,7 +82,8 @@ func (s *study) cover() (points []point) {
 				c[0][k], c[1][k] = int16(i+1), s.bin(p, i)
 			}
 			if !covered[c] {
-				if n++; mark {
+				n++
+				if mark {
 					covered[c] = true
 				}
 			}

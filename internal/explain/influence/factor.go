@@ -103,7 +103,8 @@ func basicFactors(i int, v *variable, seen []float64) (all []factor) {
 func (f factor) variants(v *variable, seen []float64) (all []factor) {
 	vary := func(change func(*factor)) {
 		other := f
-		if change(&other); other.form != exponential || (other.degree > 1 && min(other.upTo, slices.Max(seen))*math.Log2(other.degree) <= maxBits) {
+		change(&other)
+		if other.form != exponential || (other.degree > 1 && min(other.upTo, slices.Max(seen))*math.Log2(other.degree) <= maxBits) {
 			all = append(all, other)
 		}
 	}

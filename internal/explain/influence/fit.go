@@ -179,7 +179,8 @@ func (p *problem) solve(m model) (model, float64) {
 		m = slices.DeleteFunc(m, func(t term) bool { return !b.add(p.column(t.factors)) })
 		score, negative := p.misfit(b.squares()), -1
 		for i, coefficient := range b.coefficients() {
-			if m[i].coefficient, score = coefficient, score+p.price(m[i].factors); coefficient < 0 {
+			m[i].coefficient, score = coefficient, score+p.price(m[i].factors)
+			if coefficient < 0 {
 				negative = i
 			}
 		}

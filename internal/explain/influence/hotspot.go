@@ -31,6 +31,8 @@ type path struct {
 type tree struct {
 	paths []path
 	index map[pathKey]int
+	// isExact says that the paths come from call trees. Otherwise they are the methods that ran statements.
+	isExact bool
 }
 
 type pathKey struct {
@@ -46,13 +48,31 @@ type sample struct {
 	own, work []float64
 }
 
+// accepts reports whether a measurement can be compared with those so far. One whose call tree was lost cannot.
+func (t *tree) accepts(m traces.Measurement) bool {
+	return t.paths == nil || t.isExact == (m.Trace != nil)
+}
+
+func (t *tree) hasMethods() bool { return len(t.paths) > 1 }
+
+// statementTree stands in for a call tree: a request's latency, with the time of each statement under the method that ran it.
+func statementTree(m traces.Measurement) *traces.Trace {
+	t := &traces.Trace{Nodes: []traces.Node{{Method: &traces.Method{Library: true}, Parent: -1, Time: m.Time}}}
+	for _, s := range slices.Concat(m.SQL, m.Calls) {
+		if len(s.Callers) > 0 {
+			t.Nodes = append(t.Nodes, traces.Node{Method: s.Callers[0].Method, Calls: s.Calls, Time: s.Time})
+		}
+	}
+	return t
+}
+
 func (t *tree) sample(m traces.Measurement) sample {
 	if t.paths == nil {
 		t.paths, t.index = []path{{-1, &traces.Method{Library: true}}}, map[pathKey]int{}
+		t.isExact = m.Trace != nil
 	}
 	if m.Trace == nil {
-		ms := 1000 * m.Time.Seconds()
-		return sample{ms: ms, own: []float64{ms}, work: []float64{0}}
+		m.Trace = statementTree(m)
 	}
 	ids := make([]int, len(m.Trace.Nodes))
 	for i, node := range m.Trace.Nodes[1:] {
@@ -98,7 +118,8 @@ func (t *tree) hotspots(seen []*observation, blamed *traces.Method) []hotspot {
 	for id := len(t.paths) - 1; id > 0; id-- {
 		m := t.paths[id].method
 		isShared := m.Library || m.Helper || places[m.Name] > 1
-		if isHead[id] = !within[id] && (isBlamed(id) || (!isShared && span(times[id]) >= threshold)); !isHead[id] {
+		isHead[id] = !within[id] && (isBlamed(id) || (!isShared && span(times[id]) >= threshold))
+		if !isHead[id] {
 			floats.Add(times[t.paths[id].parent], times[id])
 		}
 	}
@@ -108,7 +129,8 @@ func (t *tree) hotspots(seen []*observation, blamed *traces.Method) []hotspot {
 			owners[id] = owners[p.parent]
 		}
 		if isHead[id] {
-			if owners[id] = slices.IndexFunc(all, func(h hotspot) bool { return h.method != nil && h.method.Name == p.method.Name }); owners[id] < 0 {
+			owners[id] = slices.IndexFunc(all, func(h hotspot) bool { return h.method != nil && h.method.Name == p.method.Name })
+			if owners[id] < 0 {
 				owners[id], all = len(all), append(all, hotspot{method: p.method})
 			}
 		}
@@ -172,7 +194,7 @@ func (h *hotspot) fit(t *table, seen []*observation) {
 		for _, count := range counts.y {
 			counts.weights = append(counts.weights, 1/(count+most*floorMS/span(times.y)))
 		}
-		// Counts that depend on the data, or of which some are far dearer than others, vouch for nothing.
+		// Counts that depend on the data, or of which some are far slower than others, vouch for nothing.
 		m := counts.fit()
 		off := math.Sqrt(counts.basis(m, counts.weights).squares() / float64(len(seen)))
 		if off <= mostCountError && stat.Correlation(counts.y, times.y, nil) >= leastCorrelation {

@@ -14,9 +14,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/traces"
 )
 
 const (
@@ -24,10 +24,13 @@ const (
 	probeEnd, coverEnd, checkEnd, testEnd = 0.52, 0.63, 0.75, 0.97
 	// If the checks end before outlastEnd, the time up to there may go to measuring their points again.
 	outlastEnd = 0.6
-	// One sending should take no more than dearShare of the time, and is given up after patienceShare.
-	dearShare, patienceShare = 0.025, 0.3
+	// One sending should take no more than affordableShare of the time, and is given up after patienceShare.
+	affordableShare, patienceShare = 0.025, 0.3
 	// maxChecks bounds the rounds in which the model meets random points and is fitted again, until it errs by goodEnough.
 	maxChecks, goodEnough = 6, 0.05
+	// So many points make one round of checks, and the final test. A size has more to be wrong about than a choice.
+	choiceChecks, choiceTests = 4, 10
+	sizeChecks, sizeTests     = 10, 20
 )
 
 // choice is one level of one variable.
@@ -84,7 +87,7 @@ func explain(ctx context.Context, sub *subject.Subject, l lab, e *result.Explana
 	}
 	e.Influence = s.describe(fresh)
 	switch {
-	case s.traced:
+	case s.tree.isExact || s.tree.hasMethods():
 		e.Hotspots = s.describeHotspots()
 	case sub.Source == nil:
 		e.Missing = append(e.Missing, result.Missing{Analysis: "hotspots", Reason: "a black box does not show its methods; the model is of latency"})
@@ -100,12 +103,10 @@ func newStudy(ctx context.Context, sub *subject.Subject, l lab) *study {
 		finding: f, gapMS: result.MS(sub.Campaign.Threshold.Gap), timesOut: f.Kind == result.Timeout,
 		rng: rand.New(rand.NewPCG(1, 2)), banned: map[choice]bool{},
 	}
+	impatient := &experiment.Impatient{Lab: l, Patience: time.Duration(patienceShare * float64(share))}
 	s.bench = bench{
-		space: newSpace(sub.Campaign, f), ctx: ctx, lab: l, resets: f.Recipe.Reset, traced: sub.Source != nil && sub.Source.Counts,
-		dearMS: dearShare * result.MS(share), patience: time.Duration(patienceShare * float64(share)), index: map[string]*observation{},
-		isComparable: func(m traces.Measurement) bool {
-			return m.Outcome == traces.Useful || (!f.Recipe.Useful && (m.Outcome == traces.Empty || (m.Outcome == traces.Failed && m.Status == f.Slow.Status)))
-		},
+		space: newSpace(sub.Campaign, f), runner: sub.Runner(ctx, impatient), lab: impatient, configure: l.Configure, arm: sub.Arm(nil), like: experiment.Like(f),
+		affordableMS: affordableShare * result.MS(share), index: map[string]*observation{},
 	}
 	s.setting = s.original.setting
 	return s
@@ -115,15 +116,15 @@ func newStudy(ctx context.Context, sub *subject.Subject, l lab) *study {
 func (s *study) run(until time.Time) ([]*observation, error) {
 	started := time.Now()
 	phase := func(end float64) { s.until = started.Add(time.Duration(end * float64(until.Sub(started)))) }
-	// A size has more to be wrong about than a choice.
-	batch, tests := 4, 10
+	batch, tests := choiceChecks, choiceTests
 	hasSizes := slices.ContainsFunc(s.vars, func(v variable) bool { return v.isSize() })
 	if hasSizes {
-		batch, tests = 10, 20
+		batch, tests = sizeChecks, sizeTests
 	}
 	phase(probeEnd)
-	if s.probe(); len(s.usable()) < 2 && (!s.unmeasured || len(s.usable()) == 0) {
-		return nil, cmp.Or(s.err, errors.New("too few requests got a useful answer in time; see whether `gaprof replay` still works, and raise --time"))
+	s.probe()
+	if usable := len(s.usable()); usable == 0 || (usable == 1 && !s.unmeasured) {
+		return nil, cmp.Or(s.err, errors.New("too few requests got a useful response in time; see whether `gaprof replay` still works, and raise --time"))
 	}
 	s.fit()
 	phase(coverEnd)

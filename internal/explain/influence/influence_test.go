@@ -45,6 +45,8 @@ type simulated struct {
 	slow, twin string
 	costs      func(input) map[string]float64
 	blackBox   bool
+	// statementsOnly has each method spend its time in a statement, and gives no call tree.
+	statementsOnly bool
 	// slowMS and twinMS are what the run measured, where that matters.
 	slowMS, twinMS float64
 
@@ -57,6 +59,8 @@ type simulated struct {
 
 func (a *simulated) Reset(context.Context) error { return nil }
 
+func (a *simulated) Left() (int, time.Duration) { return math.MaxInt, time.Hour }
+
 func (a *simulated) Configure(_ context.Context, setting []int) error {
 	a.setting = setting
 	return nil
@@ -66,7 +70,7 @@ func (a *simulated) Repeat(_ context.Context, seq workload.Sequence) (measure.Re
 	last := seq[len(seq)-1]
 	e, in := a.c.Workload[last.Endpoint], input{"earlier": strconv.Itoa(len(seq) - 1)}
 	for i, p := range e.Parameters {
-		if e.Active(last.Values, i) && p.Kind != workload.Presence {
+		if e.Active(last.Values, i) && !p.Optional() {
 			in[p.Key] = p.Format(last.Values[i])
 		}
 	}
@@ -91,7 +95,12 @@ func (a *simulated) Repeat(_ context.Context, seq workload.Sequence) (measure.Re
 	if m.Time > a.c.Timeout {
 		m.Outcome, a.timeouts = traces.TimedOut, a.timeouts+1
 	}
-	if a.blackBox {
+	for _, node := range trace.Nodes[1:] {
+		if a.statementsOnly && !node.Method.Helper {
+			m.SQL = append(m.SQL, traces.Statement{Text: "SELECT ?", Calls: 1, Time: node.Time, Callers: []traces.Frame{{Method: node.Method}}})
+		}
+	}
+	if a.blackBox || a.statementsOnly {
 		m.Trace = nil
 	}
 	return measure.Record{Steps: []traces.Measurement{m}}, nil
@@ -301,7 +310,7 @@ func TestASlowRequestThatTimesOutGetsNoPrice(t *testing.T) {
 	})
 }
 
-func TestADearFindingIsModelledFromACheaperPoint(t *testing.T) {
+func TestAnExpensiveFindingIsModelledFromACheaperPoint(t *testing.T) {
 	simulated{
 		text: "requests: [{get: /, query: {page: 1..200, size: 1..1000, sort: [id, author], expand: [tags, comments]}}]",
 		slow: "sort=author&expand=comments", twin: "sort=author&expand=tags", slowMS: 5000, twinMS: 2000,
@@ -312,5 +321,16 @@ func TestADearFindingIsModelledFromACheaperPoint(t *testing.T) {
 	}.explain(t, func(t *testing.T, a *simulated, e *result.Explanation) {
 		equal(t, "interactions", e.Influence.Interactions, [][]string{{"expand", "size"}})
 		equal(t, "time-outs", a.timeouts, 0)
+	})
+}
+
+func TestStatementsWithoutACallTreeGiveHotspots(t *testing.T) {
+	simulated{
+		text: "requests: [{get: /a, query: {n: 1..100, sort: [name, date]}, required: [n, sort]}]", slow: "n=100&sort=date", twin: "n=1&sort=date", statementsOnly: true,
+		costs: func(in input) map[string]float64 { return map[string]float64{"list": 2 * in.number("n"), "session": 5} },
+	}.explain(t, func(t *testing.T, _ *simulated, e *result.Explanation) {
+		if h := e.Hotspots[0]; h.Method == nil || h.Method.Name != "list" || !slices.Equal(h.Parameters, []string{"n"}) || e.Influence.Measure != result.Latency {
+			t.Errorf("got %+v", e.Hotspots)
+		}
 	})
 }

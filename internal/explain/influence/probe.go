@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/gaprof/gaprof/internal/result"
 )
 
 const (
@@ -12,19 +14,36 @@ const (
 	maxHalvings = 20
 	// flat is the exponent below which a time does not count as growing with a size.
 	flat = 0.3
+
+	// These are shares of what one sending may take.
+	// baseShare is the aim for the point that experiments start from, so that a value which costs several times more is still affordable.
+	baseShare = 1.0 / 8
+	// Past suspectShare, sizes that the finding does not name are tried small, and past skipShare the slow point is not sent as it is.
+	suspectShare, skipShare = 1.0 / 4, 1.0 / 2
+	// A climb ends at topShare, since its next step would overshoot. A scout under scoutShare is too quick to extrapolate from.
+	topShare, scoutShare = 2.0 / 3, 1.0 / 10
+
+	// A size rises by at most maxStep at a time, and by at least idleStep once it has shown that it costs nothing.
+	maxStep, idleStep = 4.0, 8.0
+	// headroom is the margin on a measured time or exponent. The exponent of an exponential cost keeps rising.
+	headroom = 1.5
+	// strippedShare of the twin's time is the most that may remain, if its optional fields are what it spends that on.
+	strippedShare = 1.0 / 3
+	// A step of a ladder that multiplies the time by more than steepStep may hide a cliff.
+	steepStep = 2.0
 )
 
-// probe changes one variable at a time, from a slow point. It shows which methods each reaches, and which values are too dear to try.
+// probe changes one variable at a time, from a slow point. It shows which methods each reaches, and which values are too expensive to try.
 func (s *study) probe() {
 	s.base, s.baseMS = s.slow, s.finding.Slow.MedianMS
-	if s.finding.Fast.MedianMS > s.dearMS/8 {
+	if s.finding.Fast.MedianMS > baseShare*s.affordableMS {
 		s.strip()
 	}
 	twin := s.try(s.twin)
 	isSlow := func(o *observation) bool {
 		return o.isValid() && (!twin.isValid() || o.ms() >= twin.ms()+s.gapMS)
 	}
-	if s.baseMS < s.dearMS/2 && !s.timesOut {
+	if s.baseMS < skipShare*s.affordableMS && !s.timesOut {
 		o := s.try(s.base)
 		s.rebase(o)
 		s.timesOut = o.overran
@@ -36,10 +55,10 @@ func (s *study) probe() {
 			s.cheapen(ladders[i], isSlow)
 		}
 	}
-	// A size that the finding does not name may still be what makes it dear, by its default too.
+	// A size that the finding does not name may still be what makes it expensive, by its default too.
 	small := s.smallest(func(i int) bool { return !s.vars[i].isOwn })
 	for i, v := range s.vars {
-		if v.isSize() && !v.isOwn && s.baseMS > s.dearMS/4 && !s.timesOut {
+		if v.isSize() && !v.isOwn && s.baseMS > suspectShare*s.affordableMS && !s.timesOut {
 			ladders[i] = s.climb(small, i, isSlow)
 			s.cheapen(ladders[i], isSlow)
 		}
@@ -70,7 +89,7 @@ func (s *study) smallest(isChosen func(int) bool) point {
 	return p
 }
 
-// strip leaves out of a dear finding the optional fields that it does not name, if they are what its twin spends
+// strip leaves out of an expensive finding the optional fields that it does not name, if they are what its twin spends
 // its time on. Its run may have had no time for that. They are tried again, one by one.
 func (s *study) strip() {
 	slow, twin := s.slow, s.twin
@@ -79,7 +98,7 @@ func (s *study) strip() {
 			slow, twin = s.with(slow, i, 0), s.with(twin, i, 0)
 		}
 	}
-	if o := s.try(twin); o.isValid() && !s.exceeds(o, s.finding.Fast.MedianMS/3) {
+	if o := s.try(twin); o.isValid() && !s.exceeds(o, s.finding.Fast.MedianMS*strippedShare) {
 		s.base, s.twin = slow, twin
 	}
 }
@@ -95,7 +114,7 @@ func (s *study) secureBase(twin *observation) {
 	if !s.timesOut || !slices.Equal(s.base, s.slow) {
 		if o := s.try(s.base); !o.overran {
 			s.rebase(o)
-			s.dearMS = max(s.dearMS, 1.5*s.baseMS)
+			s.affordableMS = max(s.affordableMS, headroom*s.baseMS)
 			return
 		}
 	}
@@ -130,22 +149,23 @@ func (s *study) climb(origin point, i int, isSlow func(*observation) bool) (ladd
 		if o.overran || !o.wasSent() {
 			break
 		}
-		ratio := 4.0
-		if reached = value; o.isValid() {
+		ratio := maxStep
+		reached = value
+		if o.isValid() {
 			if n := len(ladder); n > 0 {
 				growth = math.Log((o.ms()+floorMS)/(ladder[n-1].ms()+floorMS)) / math.Log(rung(value)/rung(ladder[n-1].point[i]))
 			}
-			if ladder = append(ladder, o); growth > flat && isSlow(o) && s.exceeds(o, s.dearMS*2/3) {
+			ladder = append(ladder, o)
+			if growth > flat && isSlow(o) && s.exceeds(o, topShare*s.affordableMS) {
 				break
 			}
-			// The exponent is taken half as large again, since that of an exponential keeps rising.
-			ratio = min(ratio, max(1+0.5/max(1, growth), math.Pow(s.dearMS/(o.ms()+floorMS), 1/(1.5*max(growth, flat)))))
+			ratio = min(ratio, max(1+0.5/max(1, growth), math.Pow(s.affordableMS/(o.ms()+floorMS), 1/(headroom*max(growth, flat)))))
 		}
 		if value == to {
 			break
 		}
 		if growth <= flat && len(ladder) > 1 && !v.isOwn {
-			ratio = max(8, math.Sqrt(rung(to)/rung(value)))
+			ratio = max(idleStep, math.Sqrt(rung(to)/rung(value)))
 		}
 		next := max(rung(value)+1, math.Round(rung(value)*ratio))
 		switch stop := s.base[i]; {
@@ -166,12 +186,12 @@ func (s *study) climb(origin point, i int, isSlow func(*observation) bool) (ladd
 	return ladder
 }
 
-// cheapen moves the base of a dear finding to a point that is still slow, but leaves time for more experiments.
+// cheapen moves the base of an expensive finding to a point that is still slow, but leaves time for more experiments.
 func (s *study) cheapen(ladder []*observation, isSlow func(*observation) bool) {
-	aim := s.dearMS / 8
+	aim := baseShare * s.affordableMS
 	distance := func(ms float64) float64 { return math.Abs(math.Log(ms / aim)) }
 	for _, o := range ladder {
-		if isSlow(o) && 1.5*o.ms() < s.baseMS && distance(o.ms()) < distance(s.baseMS) {
+		if isSlow(o) && headroom*o.ms() < s.baseMS && distance(o.ms()) < distance(s.baseMS) {
 			s.rebase(o)
 		}
 	}
@@ -186,12 +206,15 @@ func (s *study) tryLevels(i int) {
 		}
 		if level != s.slow[i] && level != s.twin[i] {
 			usual, scout := s.try(small), s.try(s.with(small, i, level))
-			if scout.overran || (scout.isValid() && usual.isValid() && scout.ms() > s.dearMS/10 && scout.ms()/usual.ms()*s.baseMS > 1000*s.patience.Seconds()) {
+			canExtrapolate := scout.isValid() && usual.isValid() && scout.ms() > scoutShare*s.affordableMS
+			if scout.overran || (canExtrapolate && scout.ms()/usual.ms()*s.baseMS > result.MS(s.lab.Patience)) {
 				s.ban(i, level, scout)
 				continue
 			}
 		}
-		if o := s.try(s.with(s.base, i, level)); !o.isUseless && (!o.isValid() || (level != s.base[i] && s.exceeds(o, s.dearMS))) {
+		o := s.try(s.with(s.base, i, level))
+		isUnaffordable := !o.isValid() || (level != s.base[i] && s.exceeds(o, s.affordableMS))
+		if isUnaffordable && !o.isUseless {
 			s.ban(i, level, o)
 		}
 	}
@@ -217,7 +240,7 @@ func (s *study) ban(i int, level int64, o *observation) {
 // bisect halves the steepest step of a ladder, until none more than doubles the time or a cliff is found exactly.
 func (s *study) bisect(i int, ladder []*observation) {
 	for range maxHalvings {
-		steepest, most := 0, 2.0
+		steepest, most := 0, steepStep
 		for n := 1; n < len(ladder); n++ {
 			a, b := ladder[n-1], ladder[n]
 			if jump := (max(a.ms(), b.ms()) + floorMS) / (min(a.ms(), b.ms()) + floorMS); jump > most && max(a.point[i]-b.point[i], b.point[i]-a.point[i]) > 1 {

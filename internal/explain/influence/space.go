@@ -34,7 +34,7 @@ type variable struct {
 	// isOwn says that the finding names it.
 	isOwn  bool
 	format func(int64) string
-	apply  func(*experiment, int64)
+	apply  func(*treatment, int64)
 }
 
 func (v *variable) isSize() bool { return v.levels == nil }
@@ -65,8 +65,8 @@ func (v *variable) show(value int64) string {
 // point has a value for each variable.
 type point []int64
 
-// experiment is what a point sends, and to which setting of the app's options.
-type experiment struct {
+// treatment is what a point sends, and to which setting of the app's options.
+type treatment struct {
 	seq     workload.Sequence
 	setting []int
 }
@@ -75,14 +75,17 @@ type experiment struct {
 type space struct {
 	vars       []variable
 	slow, twin point
-	original   experiment
+	original   treatment
 	// held has the keys that stay as the slow request has them.
 	held []string
 }
 
 func newSpace(c *campaign.Campaign, f result.Finding) *space {
+	if f.Recipe.Fast == nil {
+		f.Recipe.Fast = f.Recipe.Slow
+	}
 	slow, twin := f.Recipe.Slow, f.Recipe.Fast
-	s := &space{original: experiment{slow, make([]int, len(c.Start.Options))}}
+	s := &space{original: treatment{slow, make([]int, len(c.Start.Options))}}
 	last := len(slow) - 1
 	s.addParameters(c, f, last, twin[len(twin)-1])
 	var met []int
@@ -101,11 +104,12 @@ func newSpace(c *campaign.Campaign, f result.Finding) *space {
 	for i, option := range c.Start.Options {
 		v := variable{key: option.Name, parent: -1, levels: someLevels(0, int64(len(option.Values)-1)),
 			format: func(n int64) string { return c.Redact(option.Values[n]) },
-			apply:  func(e *experiment, n int64) { e.setting[i] = int(n) }}
+			apply:  func(e *treatment, n int64) { e.setting[i] = int(n) }}
 		if slices.ContainsFunc(s.vars, func(other variable) bool { return other.key == v.key }) {
 			v.key = "options." + v.key
 		}
-		if v.name = v.key; len(v.levels) > 1 {
+		v.name = v.key
+		if len(v.levels) > 1 {
 			s.add(v, 0, 0)
 		}
 	}
@@ -131,7 +135,7 @@ func (s *space) addParameters(c *campaign.Campaign, f result.Finding, step int, 
 		}
 	}
 	for i, p := range e.Parameters {
-		v := parameterVariable(e, i, slow.Values[i], twin.Values[i])
+		v := parameterVariable(p, slow.Values[i], twin.Values[i])
 		v.isOwn = slices.Contains(own, p.Key)
 		if parent, ok := varied[p.Parent]; ok && slices.Contains(s.vars[parent].levels, p.When) {
 			v.parent, v.when = parent, p.When
@@ -141,11 +145,13 @@ func (s *space) addParameters(c *campaign.Campaign, f result.Finding, step int, 
 		if len(v.levels) == 1 || p.Min == p.Max || (!isLast && !v.isOwn) {
 			continue
 		}
-		if !v.isOwn && (len(s.vars) >= maxVariables || (isCompound(e, p.Key) && (!v.isPresence || slow.Values[i] == 0))) {
+		// To add or change a compound value, such as a filter, asks the app another question than the finding did, at an unknown price.
+		isOtherQuestion := e.IsCompound(p.Key) && (!v.isPresence || slow.Values[i] == p.Min)
+		if !v.isOwn && (len(s.vars) >= maxVariables || isOtherQuestion) {
 			s.held = append(s.held, p.Key)
 			continue
 		}
-		v.apply = func(x *experiment, value int64) {
+		v.apply = func(x *treatment, value int64) {
 			for n, r := range x.seq {
 				if r.Endpoint == slow.Endpoint && (n == len(x.seq)-1) == isLast {
 					x.seq[n] = r.With(i, value)
@@ -157,17 +163,15 @@ func (s *space) addParameters(c *campaign.Campaign, f result.Finding, step int, 
 	}
 }
 
-func parameterVariable(e *workload.Endpoint, i int, slow, twin int64) variable {
-	p := e.Parameters[i]
-	v := variable{key: p.Key, name: p.Name, parent: -1, low: p.Min, high: p.Max, format: p.Format, isPresence: p.Kind == workload.Presence}
+func parameterVariable(p workload.Parameter, slow, twin int64) variable {
+	v := variable{key: p.Key, parent: -1, low: p.Min, high: p.Max, isPresence: p.Optional()}
+	v.name, v.format = p.Term()
 	switch {
-	case p.Kind == workload.Length:
-		v.name, v.format = "len("+p.Name+")", whole
-	case p.Kind == workload.Pick:
-		v.levels, v.format = slices.Compact([]int64{slow, twin}), func(n int64) string { return fmt.Sprintf("<pick %d>", n+1) }
-	case isShape(e, i):
+	case p.Arbitrary():
+		v.levels = slices.Compact([]int64{slow, twin})
+	case p.MadeUp():
 		// Shapes are gaprof's own idea of hard content. Those beside the finding's would only blur its model.
-		v.name, v.levels = "shape("+p.Name+")", slices.Compact(slices.Sorted(slices.Values([]int64{p.Min, slow, twin})))
+		v.levels = slices.Compact(slices.Sorted(slices.Values([]int64{p.Min, slow, twin})))
 	case !p.Ordered():
 		v.levels = someLevels(p.Min, p.Max, slow, twin)
 	}
@@ -175,24 +179,6 @@ func parameterVariable(e *workload.Endpoint, i int, slow, twin int64) variable {
 }
 
 func whole(n int64) string { return strconv.FormatInt(n, 10) }
-
-func isShape(e *workload.Endpoint, i int) bool {
-	return i > 0 && e.Parameters[i-1].Kind == workload.Length
-}
-
-// isCompound reports whether a key is optional and put together from several parameters, as a filter is.
-// Adding or changing one asks the app another question than the finding did, at an unknown price.
-func isCompound(e *workload.Endpoint, key string) bool {
-	parts, isOptional := 0, false
-	for i, p := range e.Parameters {
-		if p.Key == key && p.Kind == workload.Presence {
-			isOptional = true
-		} else if p.Key == key && p.Kind != workload.Pick && !isShape(e, i) {
-			parts++
-		}
-	}
-	return isOptional && parts > 1
-}
 
 // someLevels returns the given levels and the first others, ascending.
 func someLevels(low, high int64, given ...int64) []int64 {
@@ -210,7 +196,7 @@ func someLevels(low, high int64, given ...int64) []int64 {
 func (s *space) addRepeats(w workload.Workload, f result.Finding, endpoint int) {
 	name, slow := w[endpoint].Name, repeats(f.Recipe.Slow, endpoint)
 	v := variable{key: "repeats of " + name, name: "count(" + name + ")", parent: -1, high: slow, format: whole,
-		apply: func(e *experiment, n int64) { e.seq = withRepeats(e.seq, endpoint, n) }}
+		apply: func(e *treatment, n int64) { e.seq = withRepeats(e.seq, endpoint, n) }}
 	for v.low < v.high && !w.Valid(withRepeats(f.Recipe.Slow, endpoint, v.low)) {
 		v.low++
 	}
@@ -232,7 +218,8 @@ func repeats(seq workload.Sequence, endpoint int) (n int64) {
 func withRepeats(seq workload.Sequence, endpoint int, n int64) (kept workload.Sequence) {
 	for i, r := range seq {
 		if r.Endpoint == endpoint && i < len(seq)-1 {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				continue
 			}
 		}
@@ -241,8 +228,8 @@ func withRepeats(seq workload.Sequence, endpoint int, n int64) (kept workload.Se
 	return kept
 }
 
-func (s *space) experiment(p point) experiment {
-	e := experiment{slices.Clone(s.original.seq), slices.Clone(s.original.setting)}
+func (s *space) treatment(p point) treatment {
+	e := treatment{slices.Clone(s.original.seq), slices.Clone(s.original.setting)}
 	for i, value := range p {
 		if value != s.slow[i] {
 			s.vars[i].apply(&e, value)

@@ -40,7 +40,7 @@ func Across(runs []*result.Run) *result.Lag {
 		}
 	}
 	if sum != nil {
-		sum.Landmarks, sum.Similar = dearest(sum.Landmarks), similar(findings)
+		sum.Landmarks, sum.Similar = slowest(sum.Landmarks), similar(findings)
 	}
 	return sum
 }
@@ -69,7 +69,8 @@ func similar(findings []result.Finding) []result.Likeness {
 func extraShares(tree []result.Frame) map[string]float64 {
 	own := make([]float64, len(tree))
 	for i, frame := range tree {
-		if own[i] += frame.SlowMS - frame.FastMS; frame.Parent >= 0 {
+		own[i] += frame.SlowMS - frame.FastMS
+		if frame.Parent >= 0 {
 			own[frame.Parent] -= frame.SlowMS - frame.FastMS
 		}
 	}

@@ -154,7 +154,8 @@ func (h *Hunter) reach(k key, m *traces.Method, calls int64) *landmark {
 		l = &landmark{Landmark: result.Landmark{Kind: k.kind, Name: k.name, Method: m}}
 		h.landmarks[k] = l
 	}
-	if l.Calls += calls; !l.isReached {
+	l.Calls += calls
+	if !l.isReached {
 		l.isReached, h.reached = true, append(h.reached, l)
 	}
 	return l
@@ -182,11 +183,11 @@ func (h *Hunter) Result(findings []result.Finding) *result.Lag {
 	for _, l := range h.landmarks {
 		all = append(all, l.Landmark)
 	}
-	return &result.Lag{Requests: h.requests, Landmarks: dearest(all), Tree: profile.Tree(h.tree.Trace(), nil), Similar: similar(findings)}
+	return &result.Lag{Requests: h.requests, Landmarks: slowest(all), Tree: profile.Tree(h.tree.Trace(), nil), Similar: similar(findings)}
 }
 
-// dearest sorts landmarks, keeps those worth reporting, and rounds their times.
-func dearest(all []result.Landmark) (kept []result.Landmark) {
+// slowest sorts landmarks, keeps those worth reporting, and rounds their times.
+func slowest(all []result.Landmark) (kept []result.Landmark) {
 	slices.SortFunc(all, func(a, b result.Landmark) int {
 		return cmp.Or(cmp.Compare(b.Exclusive.TotalMS, a.Exclusive.TotalMS), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})

@@ -34,7 +34,8 @@ func sweepSizes(ctx context.Context, b *probing.Bench, until time.Time) (sweeps 
 			if err != nil {
 				return nil, err
 			}
-			if last = value; run.Trace != nil {
+			last = value
+			if run.Trace != nil {
 				s.sizes, s.runs = append(s.sizes, size.Shown(value)), append(s.runs, run)
 			}
 		}

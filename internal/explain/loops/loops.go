@@ -18,7 +18,7 @@ import (
 const (
 	// mostRuns gives each topic several documents.
 	mostRuns = 24
-	// slowSends is how often the slow sequence is sent, so that one stall cannot make a loop look dear.
+	// slowSends is how often the slow sequence is sent, so that one stall cannot make a loop look expensive.
 	slowSends = 3
 	// probedShare is the least share of the request's time for which a callee is probed.
 	probedShare = 0.02

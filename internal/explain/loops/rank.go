@@ -74,7 +74,8 @@ func rank(b *probing.Bench, methods []string) (found []*loop) {
 				inSlowTopics, all = inSlowTopics+slowOnly[i], all+slow[0][i]
 			}
 		}
-		if l.slowness = inSlowTopics / all; l.slow.Count > l.slow.Starts && l.extra >= leastShare {
+		l.slowness = inSlowTopics / all
+		if l.slow.Count > l.slow.Starts && l.extra >= leastShare {
 			found = append(found, l)
 		}
 	}

@@ -23,8 +23,8 @@ const (
 	// leastRuns of each kind are the fewest that can reach maxP.
 	leastRuns = 5
 	mostShown = 5
-	// dearCount is what takes the counters some tens of milliseconds.
-	dearCount = 5_000_000
+	// expensiveCount is what takes the counters some tens of milliseconds.
+	expensiveCount = 5_000_000
 )
 
 // rings are how many calls away from the finding's method each round counts.
@@ -56,7 +56,7 @@ func Explain(ctx context.Context, s *subject.Subject, e *result.Explanation) err
 		if err != nil {
 			return err
 		}
-		dropped = append(dropped, tooDear(b.Runs[0], b.Runs[1])...)
+		dropped = append(dropped, tooExpensive(b.Runs[0], b.Runs[1])...)
 		if found != nil && (judged == nil || found.isEnough()) {
 			judged, best = found, found.rank()
 		}
@@ -89,10 +89,10 @@ func gather(ctx context.Context, b *probing.Bench, methods []string, until time.
 	return newEvidence(methods, b.Runs, b.IsSlow), err
 }
 
-// tooDear lists the methods whose counters would take the time of the next rounds, although the twin does not even reach them.
-func tooDear(slow, twin probing.Run) (methods []string) {
+// tooExpensive lists the methods whose counters would take the time of the next rounds, although the twin does not even reach them.
+func tooExpensive(slow, twin probing.Run) (methods []string) {
 	for method, sheet := range slow.Counters {
-		if twin.Counters[method] == nil && slices.ContainsFunc(sheet.Counts, func(c agent.Count) bool { return c.Count > dearCount }) {
+		if twin.Counters[method] == nil && slices.ContainsFunc(sheet.Counts, func(c agent.Count) bool { return c.Count > expensiveCount }) {
 			methods = append(methods, method)
 		}
 	}

@@ -11,11 +11,20 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/agent/sites"
+	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source/agent"
+	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
+)
+
+const (
+	// twinTries is how often the twin is sent before it counts as slow. It may have met a stall.
+	twinTries = 3
+	// The finding is proved already, and counters slow both sides down. So less than its threshold shows that the two still differ.
+	countedGapShare, countedRatio = 0.25, 1.5
 )
 
 // Run is one sending of a sequence. Its trace and counters are those of the last request.
@@ -43,7 +52,7 @@ type Bench struct {
 	// plain is the slow sequence's trace without probes.
 	plain *traces.Trace
 	// costs has the times in the finding's method that each sequence has taken.
-	costs map[uint64][]time.Duration
+	costs map[uint64]experiment.Times
 	rng   *rand.Rand
 }
 
@@ -52,7 +61,7 @@ func Open(ctx context.Context, s *subject.Subject) (*Bench, error) {
 	if s.Agent == nil || s.Finding.Method == nil {
 		return nil, errors.New("only the Go agent counts branches and loops; build the app with gaprof build, and name it under traces.agent")
 	}
-	b := &Bench{Subject: s, costs: map[uint64][]time.Duration{}, rng: rand.New(rand.NewPCG(s.Campaign.Workload.Hash(s.Finding.Recipe.Slow), 0))}
+	b := &Bench{Subject: s, costs: map[uint64]experiment.Times{}, rng: rand.New(rand.NewPCG(s.Campaign.Workload.Hash(s.Finding.Recipe.Slow), 0))}
 	run, err := b.Must(ctx, s.Finding.Recipe.Slow)
 	b.plain = run.Trace
 	return b, err
@@ -63,7 +72,7 @@ func (b *Bench) Close(ctx context.Context) { _ = b.Agent.Probe(ctx, agent.Probes
 
 // Probe switches to the counters of other methods, and forgets the runs so far.
 func (b *Bench) Probe(ctx context.Context, methods []string, values bool) error {
-	b.Runs, b.costs = nil, map[uint64][]time.Duration{}
+	b.Runs, b.costs = nil, map[uint64]experiment.Times{}
 	// An analysis that is late still sends a few requests, each of which may time out.
 	ttl := max(time.Until(b.Until), 0) + time.Minute
 	if err := b.Agent.Probe(ctx, agent.Probes{Methods: methods, Values: values, TTL: ttl}); err != nil {
@@ -77,14 +86,14 @@ func (b *Bench) Start(ctx context.Context, methods []string) error {
 	if err := b.Probe(ctx, methods, false); err != nil {
 		return err
 	}
-	const tries = 3 // The twin may have met a stall.
-	for try := range tries {
+	counted := mining.Threshold{Gap: time.Duration(countedGapShare * float64(b.Campaign.Threshold.Gap)), Ratio: countedRatio}
+	for try := range twinTries {
 		for _, seq := range []workload.Sequence{b.Finding.Recipe.Slow, b.Finding.Recipe.Fast}[min(try, 1):] {
 			if _, err := b.Must(ctx, seq); err != nil {
 				return err
 			}
 		}
-		if slow, fast := b.least(b.Runs[0]), b.least(b.Runs[1]); slow-fast >= max(b.Campaign.Threshold.Gap/4, fast/2) {
+		if slow, fast := b.least(b.Runs[0]), b.least(b.Runs[1]); counted.Separates(slow, fast) {
 			return nil
 		}
 	}
@@ -95,25 +104,21 @@ func (b *Bench) Start(ctx context.Context, methods []string) error {
 func (b *Bench) Must(ctx context.Context, seq workload.Sequence) (Run, error) {
 	run, err := b.Send(ctx, seq)
 	if err == nil && run.Trace == nil {
-		err = errors.New("the finding's request left no trace; " + b.Lab.About().Hint)
+		err = errors.New("the finding's request failed, or left no trace; " + b.Lab.About().Hint)
 	}
 	return run, err
 }
 
-// Send adds a run, unless the sequence leaves no trace.
+// Send adds a run, unless the sequence leaves no trace or does not do the slow one's job.
 func (b *Bench) Send(ctx context.Context, seq workload.Sequence) (Run, error) {
-	if b.Finding.Recipe.Reset {
-		if err := b.Lab.Reset(ctx); err != nil {
-			return Run{}, err
-		}
+	runner := b.Runner(ctx, b.Lab)
+	s := runner.Send(b.Arm(seq))
+	// An error or an empty response is quick for no merit, and would make its branches predict speed.
+	if s.Trace == nil || (s.Outcome != traces.TimedOut && !s.Comparable(experiment.Like(b.Finding))) {
+		return Run{}, runner.Err()
 	}
-	record, err := b.Lab.Repeat(ctx, seq)
-	if err != nil || record.Last().Trace == nil {
-		return Run{}, err
-	}
-	trace := record.Last().Trace
-	run := Run{Evidence: record.Last().Evidence, Counters: b.Agent.Counters(trace), hash: b.Campaign.Workload.Hash(seq), work: record.Last().Work(b.Finding.Method)}
-	b.costs[run.hash] = append(b.costs[run.hash], trace.Within(b.Finding.Method))
+	run := Run{Evidence: s.Evidence, Counters: b.Agent.Counters(s.Trace), hash: b.Campaign.Workload.Hash(seq), work: s.Work(b.Finding.Method)}
+	b.costs[run.hash] = append(b.costs[run.hash], experiment.Within(b.Finding.Method).Of(s))
 	b.Runs = append(b.Runs, run)
 	return run, nil
 }
@@ -124,7 +129,8 @@ func (b *Bench) Vary(ctx context.Context, runs int, until time.Time) error {
 		seq, known := b.variant(turn), len(b.costs)
 		run, err := b.Send(ctx, seq)
 		// A new sequence that is slow for less work than the finding's may have met a stall.
-		if err == nil && len(b.costs) > known && b.IsSlow(run) && run.work < b.Runs[0].work {
+		isNew := err == nil && len(b.costs) > known
+		if isNew && b.IsSlow(run) && run.work < b.Runs[0].work {
 			_, err = b.Send(ctx, seq)
 		}
 		if err == nil && b.isInDoubt(run) {

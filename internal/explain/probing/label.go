@@ -5,13 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/workload"
 )
 
 const (
 	// A heavy run does heavyShare of the slow sequence's work, where the twin does not.
 	heavyShare = 0.75
+	// borderShare of the way from the twin to the slow sequence, a run counts as slow. Noise stays below that, and a smaller size of the same cause above.
+	borderShare = 1.0 / 3
 	// votes is how many sendings settle whether a heavy sequence is fast.
 	votes = 3
 )
@@ -20,7 +21,7 @@ const (
 // A heavy run is judged by its median: on a busy machine, every sending of the slow sequence may have been held up, and one of its like not.
 func (b *Bench) IsSlow(r Run) bool {
 	if b.isHeavy(r) {
-		return stats.Median(b.costs[r.hash]) >= b.border()
+		return b.costs[r.hash].Median() >= b.border()
 	}
 	return r.hash != b.Runs[1].hash && b.least(r) >= b.border()
 }
@@ -52,8 +53,7 @@ func (b *Bench) isHeavy(r Run) bool {
 
 func (b *Bench) border() time.Duration {
 	slow, fast := b.least(b.Runs[0]), b.least(b.Runs[1])
-	return fast + (slow-fast)/3
+	return fast + time.Duration(borderShare*float64(slow-fast))
 }
 
-// least is the best guess at a sequence's cost, since noise only ever adds time.
-func (b *Bench) least(r Run) time.Duration { return slices.Min(b.costs[r.hash]) }
+func (b *Bench) least(r Run) time.Duration { return b.costs[r.hash].Least() }

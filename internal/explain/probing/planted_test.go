@@ -1,7 +1,6 @@
 package probing_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -14,15 +13,12 @@ import (
 	"github.com/gaprof/gaprof/internal/explain/loops"
 	"github.com/gaprof/gaprof/internal/explain/predicates"
 	"github.com/gaprof/gaprof/internal/explain/subject"
-	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
 	source "github.com/gaprof/gaprof/internal/source/agent"
 	"github.com/gaprof/gaprof/internal/testbed/apptest"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
-
-var shop = flag.Bool("shop", false, "show the predicates and loops of each of the shop's findings, which takes minutes")
 
 func TestMain(m *testing.M) { apptest.Main(m) }
 
@@ -152,25 +148,5 @@ func TestOtherSourcesSayWhyNot(t *testing.T) {
 		if err := analysis(t.Context(), new(subject.Subject), e); err == nil || !strings.Contains(err.Error(), "only the Go agent") || e.Loops != nil || e.Predicates != nil {
 			t.Errorf("got %+v, %v", e, err)
 		}
-	}
-}
-
-func TestShop(t *testing.T) {
-	if !*shop {
-		t.Skip("needs -shop")
-	}
-	_, c := apptest.Shop(t)
-	run, err := engine.Run(t.Context(), c, engine.Options{Strategy: "ga", Seed: 1})
-	check(t, err)
-	s := connect(t, c)
-	for _, s.Finding = range run.Findings {
-		e := &result.Explanation{Finding: s.Finding}
-		for _, analysis := range []subject.Analysis{predicates.Explain, loops.Explain} {
-			s.Until = time.Now().Add(7 * time.Second) // About its share of `gaprof explain`.
-			if err := analysis(t.Context(), &s, e); err != nil {
-				t.Error(s.Finding.Method.Name, err)
-			}
-		}
-		check(t, report.Explanation(t.Output(), e, report.Style{}))
 	}
 }

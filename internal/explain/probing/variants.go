@@ -2,7 +2,6 @@ package probing
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/workload"
@@ -21,7 +20,8 @@ func (b *Bench) variant(turn int) workload.Sequence {
 	for back := 1; back <= min(len(seq), len(slow), len(fast)); back++ {
 		r, inSlow, inFast := &seq[len(seq)-back], slow[len(slow)-back], fast[len(fast)-back]
 		differs := len(slow) == len(fast) && !slices.Equal(inSlow.Values, inFast.Values)
-		if r.Endpoint != inSlow.Endpoint || r.Endpoint != inFast.Endpoint || back > 1 && !differs {
+		isInBoth := r.Endpoint == inSlow.Endpoint && r.Endpoint == inFast.Endpoint
+		if !isInBoth || (back > 1 && !differs) {
 			continue
 		}
 		parameters := b.Campaign.Workload[r.Endpoint].Parameters
@@ -42,8 +42,10 @@ func (b *Bench) variant(turn int) workload.Sequence {
 func (b *Bench) draw(p workload.Parameter, slow, fast int64) int64 {
 	least, most := p.Min, p.Max
 	growth := b.Finding.Growth
-	switch isCliff := growth != nil && growth.Law == result.Cliff && growth.Parameter == p.Name; {
-	case !p.Ordered() || isCliff || slow == fast && !slices.Contains(b.Finding.Parameters, p.Key) && !slices.Contains(b.Finding.Parameters, p.Name):
+	isCliff := growth != nil && growth.Law == result.Cliff && growth.Parameter == p.Name
+	isNamed := slow != fast || slices.Contains(b.Finding.Parameters, p.Key) || slices.Contains(b.Finding.Parameters, p.Name)
+	switch {
+	case !p.Ordered() || isCliff || !isNamed:
 	case slow < fast:
 		least = slow
 	default:
@@ -72,33 +74,21 @@ func (b *Bench) Sizes() (sizes []Size) {
 	}
 	slow := b.Finding.Recipe.Slow
 	for step, request := range slices.Backward(slow) {
-		endpoint := b.Campaign.Workload[request.Endpoint]
-		for i, p := range endpoint.Parameters {
-			if (p.Ordered() || p.Numeric) && request.Values[i] > p.Min && endpoint.Active(request.Values, i) && (!hasRepeats || step == len(slow)-1) {
-				sizes = append(sizes, parameterSize(slow, step, i, p))
+		for _, size := range b.Campaign.Workload[request.Endpoint].Sizes(request) {
+			if size.Now > size.Min && (!hasRepeats || step == len(slow)-1) {
+				sizes = append(sizes, sizeAt(slow, step, size))
 			}
 		}
 	}
 	return sizes
 }
 
-func parameterSize(slow workload.Sequence, step, i int, p workload.Parameter) Size {
-	size := Size{Name: p.Name, Least: p.Min, Slow: slow[step].Values[i]}
-	if p.Kind == workload.Length {
-		size.Name = "length of " + p.Name
-	}
-	size.At = func(value int64) workload.Sequence {
+func sizeAt(slow workload.Sequence, step int, size workload.Size) Size {
+	return Size{Name: size.Name, Least: size.Min, Slow: size.Now, Shown: size.Amount, At: func(n int64) workload.Sequence {
 		seq := slices.Clone(slow)
-		seq[step] = seq[step].With(i, value)
+		seq[step] = size.At(seq[step], n)
 		return seq
-	}
-	size.Shown = func(value int64) float64 {
-		if shown, err := strconv.ParseFloat(p.Format(value), 64); err == nil && p.Kind != workload.Length {
-			return shown
-		}
-		return float64(value)
-	}
-	return size
+	}}
 }
 
 // repeats returns the number of requests to the endpoint that the slow sequence repeats most, if it repeats any.
@@ -106,7 +96,8 @@ func (b *Bench) repeats() (size Size, ok bool) {
 	slow := b.Finding.Recipe.Slow
 	counts, endpoint := map[int]int64{}, 0
 	for _, r := range slow[:len(slow)-1] {
-		if counts[r.Endpoint]++; counts[r.Endpoint] > size.Slow {
+		counts[r.Endpoint]++
+		if counts[r.Endpoint] > size.Slow {
 			endpoint, size.Slow = r.Endpoint, counts[r.Endpoint]
 		}
 	}
@@ -116,8 +107,8 @@ func (b *Bench) repeats() (size Size, ok bool) {
 		for i, r := range slow {
 			if r.Endpoint != endpoint || i == len(slow)-1 {
 				seq = append(seq, r)
-			} else if n--; n >= 0 {
-				seq = append(seq, r)
+			} else if n > 0 {
+				seq, n = append(seq, r), n-1
 			}
 		}
 		if !b.Campaign.Workload.Valid(seq) {

@@ -84,7 +84,8 @@ func ownWaits(path *goruntime.Step) iter.Seq[*goruntime.Step] {
 			if s.Who != result.ThisRequest {
 				continue
 			}
-			if pending = append(pending, s.Parts...); s.Waits != nil && s.State != result.OnRuntime && s.Stack.IsApps() && !yield(s) {
+			pending = append(pending, s.Parts...)
+			if s.Waits != nil && s.State != result.OnRuntime && s.Stack.IsApps() && !yield(s) {
 				return
 			}
 		}
@@ -151,7 +152,8 @@ func chiefWaker(waits []*goruntime.Step, requests int) (chief *result.Waker) {
 	for _, wait := range waits {
 		for _, waker := range wait.Parts {
 			key := [2]string{waker.Who, waker.Stack.Line()}
-			if times[key] += waker.Time; times[key] > most && waker.Stack != nil {
+			times[key] += waker.Time
+			if times[key] > most && waker.Stack != nil {
 				most = times[key]
 				chief = &result.Waker{CodeSite: waker.Stack.Site(), Who: waker.Who, MS: result.MS(most / time.Duration(requests))}
 			}

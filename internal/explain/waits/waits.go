@@ -88,7 +88,8 @@ func (x *experiment) trace(seq workload.Sequence, others []workload.Sequence) []
 		return nil
 	}
 	o, err := x.Lab.Overlap(x.ctx, seq, others, 1)
-	if x.err = err; err == nil && o.Unrecorded != nil {
+	x.err = err
+	if err == nil && o.Unrecorded != nil {
 		x.err = fmt.Errorf("cannot record an execution trace: %w", o.Unrecorded)
 	}
 	seen := slices.DeleteFunc(o.Sendings, func(s measure.Sending) bool { return s.Request == nil })

@@ -1,11 +1,9 @@
 package baseline
 
 import (
-	"cmp"
 	"fmt"
-	"net/url"
+	"math"
 	"slices"
-	"strconv"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/workload"
@@ -23,28 +21,12 @@ type Step struct {
 	Message string `json:"message"`
 }
 
-var suffixes = map[workload.Kind]string{workload.Length: ".length", workload.Option: ".choice", workload.Presence: ".given", workload.Pick: ".pick"}
-
-func label(p workload.Parameter) string { return p.Key + suffixes[p.Kind] }
-
-func spell(p workload.Parameter, value int64) string {
-	if p.Kind == workload.Option {
-		return p.Format(value)
-	}
-	return strconv.FormatInt(value, 10)
-}
-
 // Write returns the recipe of a sequence.
 func Write(w workload.Workload, seq workload.Sequence) Recipe {
 	recipe := make(Recipe, len(seq))
 	for i, r := range seq {
-		e, values := w[r.Endpoint], url.Values{}
-		for j, p := range e.Parameters {
-			if e.Active(r.Values, j) && (p.Kind != workload.Presence || r.Values[j] == 1) {
-				values.Add(label(p), spell(p, r.Values[j]))
-			}
-		}
-		recipe[i] = Step{Endpoint: e.Name, Values: values.Encode(), Message: fingerprint(e, r.Values)}
+		e := w[r.Endpoint]
+		recipe[i] = Step{Endpoint: e.Name, Values: e.Spell(r.Values), Message: fingerprint(e, r.Values)}
 	}
 	return recipe
 }
@@ -80,7 +62,7 @@ func (r Reader) Read(recipe Recipe) (workload.Sequence, error) {
 		if !ok {
 			return nil, fmt.Errorf("the campaign no longer sends %s", step.Endpoint)
 		}
-		values, err := step.read(w[at])
+		values, err := w[at].Parse(step.Values)
 		if err != nil {
 			return nil, err
 		}
@@ -93,46 +75,6 @@ func (r Reader) Read(recipe Recipe) (workload.Sequence, error) {
 		return nil, fmt.Errorf("the campaign no longer saves the values that %s needs", recipe[len(recipe)-1].Endpoint)
 	}
 	return seq, nil
-}
-
-func (s Step) read(e *workload.Endpoint) ([]int64, error) {
-	written, _ := url.ParseQuery(s.Values) // what is lost here changes the fingerprint
-	values := e.Least()
-	for i, p := range e.Parameters {
-		if !e.Active(values, i) {
-			continue
-		}
-		texts := written[label(p)]
-		if len(texts) == 0 {
-			// A field that used to be required is given if any of its values is.
-			if p.Kind == workload.Presence && slices.ContainsFunc(e.Parameters[i+1:], func(q workload.Parameter) bool { return q.Parent == i && written.Has(label(q)) }) {
-				values[i] = 1
-			}
-			continue
-		}
-		value, ok := parse(p, texts[0])
-		if !ok {
-			return nil, fmt.Errorf("the campaign no longer allows %s=%s in %s", p.Name, texts[0], e.Name)
-		}
-		values[i], written[label(p)] = value, texts[1:]
-		if len(texts) == 1 {
-			written.Del(label(p))
-		}
-	}
-	return values, nil
-}
-
-func parse(p workload.Parameter, text string) (int64, bool) {
-	if p.Kind != workload.Option {
-		value, err := strconv.ParseInt(text, 10, 64)
-		return value, err == nil && p.Min <= value && value <= p.Max
-	}
-	for value := p.Min; value <= p.Max; value++ {
-		if p.Format(value) == text {
-			return value, true
-		}
-	}
-	return 0, false
 }
 
 // fingerprint makes a request without sending anything. A made-up response gives each saved value its own name.
@@ -157,22 +99,6 @@ func fingerprint(e *workload.Endpoint, values []int64) string {
 // Distance says how unlike the last requests of two recipes are in some keys, and their lengths. Each
 // key adds at most 1. It is 1 or more if they differ in a choice, and 0 if they are alike.
 func (recipe Recipe) Distance(other Recipe, keys []string) float64 {
-	apart := func(a, b float64) float64 {
-		return (max(a, b) - min(a, b)) / cmp.Or(max(a, -a)+max(b, -b), 1)
-	}
-	a, _ := url.ParseQuery(recipe[len(recipe)-1].Values)
-	b, _ := url.ParseQuery(other[len(other)-1].Values)
-	distance := apart(float64(len(recipe)), float64(len(other)))
-	for _, key := range keys {
-		if choice := key + suffixes[workload.Option]; !slices.Equal(a[choice], b[choice]) {
-			distance++
-			continue
-		}
-		size := func(values url.Values) float64 {
-			n, _ := strconv.ParseFloat(cmp.Or(values.Get(key), values.Get(key+suffixes[workload.Length])), 64)
-			return n
-		}
-		distance += apart(size(a), size(b))
-	}
-	return distance
+	lengths := math.Abs(float64(len(recipe)-len(other))) / float64(len(recipe)+len(other))
+	return lengths + workload.SpeltDistance(recipe[len(recipe)-1].Values, other[len(other)-1].Values, keys)
 }
