@@ -48,6 +48,8 @@ type position struct {
 	name string
 	// isCredential is set where every value is one, whatever its key.
 	isCredential bool
+	// inLogin is set under `auth.login`.
+	inLogin bool
 	// inData is set where the keys are the app's, not gaprof's.
 	inData bool
 	// verbatim is set where nothing is expanded.
@@ -100,7 +102,9 @@ func (l *lifter) walk(n *yaml.Node, at position) {
 			inner.verbatim = at.verbatim || name == "$const"
 		default:
 			inner.key, inner.outer, inner.name = name, at.key, key.Value
-			inner.isCredential = at.key == "headers" && at.outer == "auth"
+			inner.inLogin = at.inLogin || (at.key == "auth" && name == "login")
+			isKey := (at.key == "headers" || at.inLogin) && secret.NamedForAccess(key.Value) && !secret.Named(key.Value)
+			inner.isCredential = isKey || (at.key == "headers" && at.outer == "auth")
 			inner.verbatim = at.verbatim || (!at.inData && at.key == "graphql" && name != "variables")
 			inner.inData = at.inData || slices.Contains([]string{"json", "form", "multipart", "body", "query", "headers", "variables", "values"}, name)
 		}

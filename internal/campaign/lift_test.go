@@ -74,6 +74,13 @@ requests:
 	equal(t, "something was lifted", strings.Contains(string(c.Source), "GAPROF_"), false)
 }
 
+func TestEvenAWordIsASecretUnderKeyInALoginOrAHeader(t *testing.T) {
+	c := load(t, target+"auth: {login: {post: /, form: {key: sesame}}}\nrequests: [{get: /, headers: {Maps-Key: swordfish}}]")
+	for _, word := range []string{"sesame", "swordfish"} {
+		equal(t, word+" is stored", strings.Contains(string(c.Source), word), false)
+	}
+}
+
 func TestRestoreWithoutTheFile(t *testing.T) {
 	c := load(t, target+"requests: [{post: /, form: {password: a4711}}]")
 	must(t, os.Remove(c.Path))

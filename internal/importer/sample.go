@@ -144,7 +144,7 @@ var plumbing = regexp.MustCompile(`^(Sec-|If-|Proxy-|X-Forwarded-|X-B3-|X-Datado
 
 // isCredential reports whether a header belongs to the visitor, not to the request.
 func isCredential(h draft.Pair) bool {
-	return h.Secret || !plumbing.MatchString(http.CanonicalHeaderKey(h.Name)) && (secret.Named(h.Name) || secret.Is(h.Name, h.Value))
+	return h.Secret || !plumbing.MatchString(http.CanonicalHeaderKey(h.Name)) && (secret.NamedForAccess(h.Name) || secret.Is(h.Name, h.Value))
 }
 
 func (s *sample) readHeaders(request *draft.Request) {

@@ -177,13 +177,13 @@ func (t *templater) segment(i int, varying uint64) (string, *draft.Value) {
 }
 
 // segmentName returns the name that a segment's value is judged under: that of the nearest word before it.
-func (t *templater) segmentName(i int) string {
+func (t *templater) segmentName(i int, segment string) string {
 	segments := t.samples[0].segments
 	for j, before := range slices.Backward(segments[:i]) {
 		switch {
 		case isIdentifier(before):
 		case j == i-1:
-			return secret.InPath(before)
+			return secret.InPath(before, segment)
 		default:
 			return before
 		}
@@ -195,16 +195,18 @@ func (t *templater) segmentName(i int) string {
 func (t *templater) tokensInWord(i int) []secret.Span {
 	segment := t.samples[0].segments[i]
 	if secret.Opaque(segment) {
-		return secret.TokensIn(t.segmentName(i), segment)
+		return secret.TokensIn(t.segmentName(i, segment), segment)
 	}
 	return secret.FindTokens(segment)
 }
 
 // tokenSegment returns what stands for a segment that holds a token, or nil if it holds none.
 func (t *templater) tokenSegment(i int, before string, seen []string) *draft.Value {
-	name := t.segmentName(i)
+	isToken := func(value string) bool {
+		return secret.Opaque(value) && t.secrets.isSecret(t.segmentName(i, value), value)
+	}
 	isNamed := secret.Named(before) && draft.Noun(before) == strings.ToLower(before)
-	if !isNamed && !slices.ContainsFunc(seen, func(value string) bool { return t.secrets.isSecret(name, value) && secret.Opaque(value) }) {
+	if !isNamed && !slices.ContainsFunc(seen, isToken) {
 		return nil
 	}
 	if !isNamed {

@@ -175,22 +175,25 @@ var (
 // labelReach is how far before a value its name is looked for.
 const labelReach = 64
 
-// nameBefore returns the name of the value that starts at i, or "". After a collection, as in /posts/, that is post_id.
-func nameBefore(text string, i int) string {
+// nameBefore returns the name of the word that starts at i, or "".
+func nameBefore(text string, i int, word string) string {
 	m := label.FindStringSubmatch(text[max(0, i-labelReach):i])
 	switch {
 	case m == nil:
 		return ""
 	case m[2] != "":
-		return InPath(m[1])
+		return InPath(m[1], word)
 	}
 	return m[1]
 }
 
-// InPath returns the name under which to judge the segment of a path that follows another. What follows a collection
-// such as posts is an id.
-func InPath(before string) string {
-	if strings.HasSuffix(before, "s") && !Named(before) {
+// maxShortID is the length of a UUID in base 57, the longest of the ids that have no form of their own.
+const maxShortID = 22
+
+// InPath returns the name under which to judge a segment of a path, given the one before it. What follows a collection
+// such as posts is an id, unless it is longer than ids are.
+func InPath(before, segment string) string {
+	if strings.HasSuffix(before, "s") && !Named(before) && len(segment) <= maxShortID {
 		return before + "_id"
 	}
 	return before
@@ -204,7 +207,7 @@ func findRandom(text string, all bool) (spans []Span) {
 		if isHost || (!all && !inPath) || !Opaque(word) {
 			continue
 		}
-		name := nameBefore(text, m[2])
+		name := nameBefore(text, m[2], word)
 		if grantsAccess(name) || Named(name) || (all && IsToken(name, word)) {
 			spans = append(spans, Span{m[2], m[3], ""})
 		}

@@ -137,10 +137,12 @@ func isJumbled(text string) bool {
 	if letters < minOpaque || 5*min(capitals, small) < letters {
 		return false
 	}
-	if letters == len(text) && letters > maxWord && 3*min(capitals, small) >= letters {
-		return true // no name is a third capitals for so long
-	}
 	parts := syllables(text)
+	// A name that is a third capitals has an acronym, and few words.
+	const maxWords = 4
+	if letters == len(text) && len(parts) > maxWords && 3*min(capitals, small) >= letters {
+		return true
+	}
 	numbers, odd := tally(parts)
 	return 3*(len(parts)-numbers) > letters || 5*odd >= letters
 }
@@ -148,14 +150,14 @@ func isJumbled(text string) bool {
 var (
 	// ordinaryText is words and numbers with the marks that join them in names, paths, dates and sort orders.
 	ordinaryText = regexp.MustCompile(`^[\pL\d\s_.,:/+\[\]()-]*$`)
-	// gluedDigits is a word with digits in it or at its end, which is how people make passwords.
-	gluedDigits = regexp.MustCompile(`[A-Za-z]{5}\d|[A-Za-z]\d{3}|\d[A-Za-z]+\d`)
-	secretWord  = regexp.MustCompile(`(?i)secret|passw(or)?d`)
+	// madeUp is a word with digits or a run of capitals glued to it, which is how people make passwords.
+	madeUp     = regexp.MustCompile(`[a-z][A-Z]{4}|[A-Za-z]{5}\d|[A-Za-z]\d{3}|\d[A-Za-z]+\d`)
+	secretWord = regexp.MustCompile(`(?i)secret|passw(or)?d`)
 )
 
 // IsOrdinary reports whether a value is what a sort key, a label or a small id looks like: created_at, PROJ-123, 42.
 func IsOrdinary(value string) bool {
-	if !ordinaryText.MatchString(value) || gluedDigits.MatchString(value) || secretWord.MatchString(value) || Opaque(value) {
+	if !ordinaryText.MatchString(value) || madeUp.MatchString(value) || secretWord.MatchString(value) || Opaque(value) {
 		return false
 	}
 	return !slices.ContainsFunc(alphanumeric.FindAllString(value, -1), func(piece string) bool {

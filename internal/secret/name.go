@@ -29,7 +29,7 @@ func ending(alternatives string) *regexp.Regexp {
 var (
 	// stems are long enough to be told within other letters, as in X-AUTHTOKEN and newpassword2.
 	stems = regexp.MustCompile(`passw(or)?d|pass(phrase|code)|secret($|[^a]|a[^r])|token($|[^is]|id|s[a-z])|credential|` +
-		`authori[sz]ation|authentication|csrf|xsrf|jwt|hmac|bearer|sess(ion)?id|codeverifier|samlresponse|` +
+		`authori[sz]ation|authentication|csrf|xsrf|jwt|hmac|bearer|sess(ion)?id|sesskey|sectok|codeverifier|samlresponse|` +
 		`(credit|debit)card|(card|cc)(number|num|no)$|(auth|access|security|recovery|backup|verification|mfa|2fa)code|` +
 		`(api|app|auth|access|private|subscription|licen[cs]e|client|consumer|master|admin|signing|encryption|session|shared|service|account)key($|[^sw])`)
 	// abbreviations count only as words of their own.
@@ -50,7 +50,7 @@ var (
 	// paging names mark a place in a list. Their values are random, and open nothing.
 	paging = regexp.MustCompile(` ((page|next|prev|previous|continuation|pagination|sync) ?token|cursor) | (after|before|marker|next|continue) $`)
 
-	idWords = ending(`[a-z]*ids?|pk|sku|slug|name|handle|ref|sha|(sha\d+|query) hash|commit|blob|tree|avatar|rev|revision|etag|checksum|digest|md|version|` +
+	idWords = ending(`[a-z]*ids?|pk|sku|slug|name|handle|ref|sha|(sha\d+|query) hash|(commit|blob|tree|avatar)s?|rev|revision|etag|checksum|digest|md|version|` +
 		`by|author|owner|parent|user|(sort|partition|primary|foreign|cache|idempotency) key`)
 	accessWords = regexp.MustCompile(` (s|shares?|shared|sharing|invites?|invitations?|reset|verify|verification|confirm|confirmation|` +
 		`activate|activation|magic|unsubscribe|unlock|(web)?hooks?|signed|tokens|secrets|sessions) `)

@@ -19,6 +19,9 @@ import (
 // Named reports whether a name alone says that its value is a credential. Where the value is at hand, Is judges better.
 func Named(name string) bool { return strengthOf(name) >= likely }
 
+// NamedForAccess reports whether a name stands for a credential in a header or a login, where key is no sort key.
+func NamedForAccess(name string) bool { return strengthOf(name) >= ambiguous }
+
 // trivial matches the values that guard nothing under any name: flags, the smallest numbers, and the names of schemes.
 var trivial = regexp.MustCompile(`^(?i:|true|false|null|none|\d\d?|basic|bearer)$`)
 

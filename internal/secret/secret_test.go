@@ -21,7 +21,7 @@ func TestNames(t *testing.T) {
 	for name := range strings.FieldsSeq(`password Passwd user[password] password_confirmation new_password2 NEWPASSWORD pw PW dbpw pwd userPwd
 		passcode pass_phrase pass DB_PASS pin pinCode otp cvv token accessToken X-AUTHTOKEN _token client_secret SECRET_KEY_BASE
 		secretAccessKey X-Auth-Key xauthkey api-key APIKey Ocp-Apim-Subscription-Key X-Functions-Key sig X-Amz-Signature hmac sid
-		connect.sid JSESSIONID session_id _app_session auth Authorization Cookie csrfmiddlewaretoken card_number cardNo`) {
+		connect.sid JSESSIONID sesskey session_id _app_session auth Authorization Cookie csrfmiddlewaretoken card_number cardNo`) {
 		if !Named(name) {
 			t.Errorf("%s is not taken for a secret", name)
 		}
@@ -41,7 +41,7 @@ func TestAmbiguousNamesAreJudgedByTheirValues(t *testing.T) {
 		"key=col1": false, "key=2024-01-15": false, "key=name,asc": false, "session=morning": false, "sid=3": false,
 		"auth=basic": false, "password=": false, "secret=true": false, "code=SUMMER24": false, "state=open": false,
 		"sort_key=" + random: false, "Idempotency-Key=" + anUUID: false,
-		"key=" + random: true, "key=" + anUUID: true, "key=hunter2": true, "key=topsecret": true, "key=p@ss!": true,
+		"key=" + random: true, "key=" + anUUID: true, "key=hunter2": true, "key=openSESAME": true, "key=userID": false, "key=topsecret": true, "key=p@ss!": true,
 		"MAPS_KEY=zxkqwvbn": true, "key=8412093765": true, "session=a81f3c": true, "pw=hello": true, "code=" + random: true,
 	} {
 		if name, value, _ := strings.Cut(pair, "="); Is(name, value) != want {
@@ -81,7 +81,7 @@ func TestFind(t *testing.T) {
 func TestFindTokens(t *testing.T) {
 	checkMarks(t, FindTokens,
 		"/d/«"+random+"»?t=«"+random+"»", "link «"+random+"» has expired", `{"id":"`+random+`","link":"«`+random+`»"}`,
-		"/memos/"+random, "/posts/"+anUUID, "/post/"+anUUID, "/shares/«"+anUUID+"»", "?cursor="+random, "memos%2F"+random,
+		"/memos/"+random[:22], "/feeds/«"+random+"»", "/posts/"+anUUID, "/post/"+anUUID, "/shares/«"+anUUID+"»", "?cursor="+random, "memos%2F"+random[:22],
 		"/commit/9fceb02d0ae598e95dc970b74767f19372d61af8", "customer cus_9s6XKzkNRiz8i3 not found",
 	)
 }
@@ -94,7 +94,7 @@ func TestOrdinaryTextIsNotMasked(t *testing.T) {
 		"NoMethodError in Api::V2::IssuesController#index", "react@18.2.0 logo@2x.png", "0.4111111111111111", "4111111111111112",
 		"1700000000000", "mkdir -pv a; find . -print", "git@host:a/b", "http://host:8080/a@b",
 		`PGPASSWORD="$PASSWORD" psql ${DB_TOKEN:-}`, `{"password": ["is too short"], "token": null}`, "key=title&max_tokens=50",
-		"index_issues_on_project_id_and_created_on", "XMLHttpRequest", "Donaudampfschifffahrt", "duplicate key: value exists",
+		"index_issues_on_project_id_and_created_on", "XMLHttpRequest", "MyHTTPServletImpl", "Donaudampfschifffahrt", "duplicate key: value exists",
 	} {
 		if got := Mask(text); got != text {
 			t.Errorf("%s became %s", text, got)
