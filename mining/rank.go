@@ -18,6 +18,8 @@ const (
 	maxComponents = 50
 	// leastEigenvalue drops the directions that hold little of any one column, each of which has variance near 1.
 	leastEigenvalue = 0.2
+	// With fewer than leastSlowRows, as when only findings were profiled, any rotation fits as well as the true one.
+	leastSlowRows = 8
 )
 
 // Ranked is a method in the ranking.
@@ -212,7 +214,7 @@ func components(signals []*signal, members []membership) (all []Component) {
 // fit runs FastICA on the slow rows, followed by fast ones, which are all zero.
 // As many of those as of the slow tell it as much as all would.
 func fit(signals []*signal, slow, fast int) *ica.Model {
-	if len(signals) < 2 {
+	if len(signals) < 2 || slow < leastSlowRows {
 		return nil
 	}
 	rows := slow + max(1, min(fast, max(slow, 500)))

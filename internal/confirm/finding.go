@@ -59,8 +59,10 @@ func (p *Prover) complete(f *result.Finding, c *contrast, proof, shown experimen
 		f.Tree = fitTree(profile.Tree(c.slowProfile, c.fastProfile), *f)
 	}
 	if c.cause.Sampled {
-		p.table.CreditProfile(f.Recipe.Slow, c.slowProfile, c.cause.Method)
-		p.table.CreditProfile(f.Recipe.Fast, c.fastProfile, c.cause.Method)
+		// The ranking gets them as fitted to the medians, since a stall may have stretched the one window.
+		slow, fast := profile.Traces(fitTree(profile.Tree(c.slowProfile, c.fastProfile), *f))
+		p.table.CreditProfile(f.Recipe.Slow, slow, c.cause.Method)
+		p.table.CreditProfile(f.Recipe.Fast, fast, c.cause.Method)
 	}
 }
 

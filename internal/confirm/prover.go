@@ -151,7 +151,10 @@ func (p *Prover) apply(r *experiment.Runner, s *suspect, c check) bool {
 	if v.ruling == proved {
 		v.finding = p.enter(v.finding)
 	}
-	if v.ruling == proved && v.finding.Method != nil && !s.has(proved) && p.table.Traced() {
+	// A finding that a resumed run has from before belongs to the first suspect that leads to it again.
+	isOwn := v.ruling == proved || (v.ruling == known && !p.hasSuspect(v.finding))
+	if isOwn && v.finding.Method != nil && !s.isCredited && p.table.Traced() {
+		s.isCredited = true
 		p.table.Credit(s.Suspect, v.finding.Method)
 	}
 	if v.ruling == notRepeated {

@@ -70,6 +70,8 @@ type suspect struct {
 	*mining.Suspect
 	// verdicts are oldest first.
 	verdicts []verdict
+	// isCredited says that its time is ranked under the method of its finding.
+	isCredited bool
 }
 
 func (s *suspect) count(matches func(verdict) bool) (n int) {
@@ -155,10 +157,17 @@ func (p *Prover) recall(s *mining.Suspect) (verdicts []verdict) {
 // isCleared reports whether a suspect should leave the ranking: its input is not what makes it slow, or it is only a part of another method's finding.
 func (p *Prover) isCleared(s *suspect) bool {
 	if s.hasFinding() {
-		return !s.has(proved) && !p.isNamed(s.Method)
+		return !s.has(proved) && !s.isCredited && !p.isNamed(s.Method)
 	}
 	note := s.note()
 	return s.has(explained) || (note != nil && note.Kind != result.NoTwin)
+}
+
+// hasSuspect reports whether some suspect has a verdict with a finding.
+func (p *Prover) hasSuspect(f result.Finding) bool {
+	return slices.ContainsFunc(p.suspects, func(s *suspect) bool {
+		return slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.hasFinding() && v.finding.ID == f.ID })
+	})
 }
 
 // isNamed reports whether a method has a finding, on whatever endpoint.

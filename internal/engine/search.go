@@ -145,6 +145,7 @@ func (s *Search) Restore(g *store.Generation) error {
 // completes the result and saves it. The error says why the run is not done.
 func (s *Search) Run(ctx context.Context) error {
 	s.prover.Proved = func(f *result.Finding) { s.proved(ctx, f) }
+	s.restoreProfiles()
 	err := s.rounds(ctx)
 	if errors.Is(err, measure.ErrUntraced) && s.pair == nil {
 		s.goBlind(err)

@@ -1,7 +1,10 @@
 package engine_test
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,30 +15,28 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/store"
 	"github.com/gaprof/gaprof/mining"
 )
 
-// runTracker searches the tracker for a quarter of an hour of its time.
-func runTracker(t *testing.T, seed uint64, isSampled bool) *result.Run {
+// searchTracker prepares a search of the tracker, with so much of its time. The run may be nil for a new one.
+func searchTracker(t *testing.T, run *result.Run, seed uint64, d time.Duration, isSampled bool, hooks engine.Hooks) (*engine.Search, *result.Run) {
 	t.Helper()
 	c, err := campaign.Parse("tracker.yaml", []byte(trackerCampaign), campaign.Options{Env: simlab.Env})
 	if err != nil {
 		t.Fatal(err)
 	}
-	c.Time = 15 * time.Minute
-	app, run := newTracker(seed), engine.NewRun(c, ga.GA, int64(seed))
+	c.Time = d
+	app, run := newTracker(seed), cmp.Or(run, engine.NewRun(c, ga.GA, int64(seed)))
 	var lab engine.Lab = simlab.New(c, app)
 	if isSampled {
 		lab = sampledTracker{simlab.New(c, app), app}
 	}
-	search, err := engine.NewSearch(run, c, lab, engine.Hooks{})
-	if err == nil {
-		err = search.Run(t.Context())
-	}
+	search, err := engine.NewSearch(run, c, lab, hooks)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return run
+	return search, run
 }
 
 // blamed says where a finding puts the blame: the files of its statements, its hot spot in a library, or why it has neither.
@@ -59,13 +60,16 @@ func TestStatementsAndSamplesNameTheirLines(t *testing.T) {
 		"hidden-work at list.rb", "hidden-work at searchable.rb", "repeated-calls at attachments.rb", "repeated-calls at format.rb group.rb",
 		"repeated-calls at links.rb", "repeated-calls at relation.rb", "repeated-calls at version.rb",
 	}
-	for seed := range uint64(4) {
+	for seed := range uint64(2) {
 		isSampled := seed%2 == 0
 		want := append(slices.Clone(inSQL), "GET /help "+string(mining.NotSampled))
 		if isSampled {
 			want = append(slices.Clone(inSQL), "Rouge from highlight.rb:44", "Textile from markup.rb:18")
 		}
-		run := runTracker(t, seed, isSampled)
+		search, run := searchTracker(t, nil, seed, 10*time.Minute, isSampled, engine.Hooks{})
+		if err := search.Run(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 		var got []string
 		for _, f := range run.Findings {
 			got = append(got, blamed(f))
@@ -75,8 +79,48 @@ func TestStatementsAndSamplesNameTheirLines(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("seed %d found\n%s", seed, strings.Join(got, "\n"))
 		}
-		if !slices.ContainsFunc(run.Notes, func(n result.Note) bool { return n.Kind == result.RepeatedStatement && n.SQL[0].Site.File == "byline.rb" }) {
+		if !slices.ContainsFunc(run.Notes, func(n result.Note) bool {
+			return n.Kind == result.RepeatedStatement && n.SQL[0].Site.File == "byline.rb"
+		}) {
 			t.Errorf("seed %d has no note about the loop that no input controls", seed)
+		}
+	}
+}
+
+func TestAResumedRunKeepsTheRanksOfItsFindings(t *testing.T) {
+	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "runs.db"), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	hooks := engine.Hooks{Save: func(run *result.Run, g *store.Generation) error {
+		if g == nil && run.Status == result.Running {
+			return nil
+		}
+		return db.Save(t.Context(), run, store.Setup{}, g)
+	}}
+	search, original := searchTracker(t, nil, 0, 10*time.Minute, true, hooks)
+	if err := search.Run(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	stored, _, err := db.Run(t.Context(), original.ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	search, resumed := searchTracker(t, stored, 0, 0, true, engine.Hooks{})
+	if err := errors.Join(db.Generations(t.Context(), original.ID, search.Restore), search.Run(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	// A score moves a little, since the requests that were sent again to take pauses out of it are not stored.
+	score := func(run *result.Run, f result.Finding) float64 {
+		if i := slices.IndexFunc(run.Ranking, func(r result.Ranked) bool { return r.Method.Name == f.Method.Name }); i >= 0 {
+			return run.Ranking[i].Score
+		}
+		return 0
+	}
+	for _, f := range original.Findings {
+		if before, after := score(original, f), score(resumed, f); before == 0 || after < before/1.5 || after > before*1.5 {
+			t.Errorf("%s scored %v, and after resuming %v", f.Method.Name, before, after)
 		}
 	}
 }

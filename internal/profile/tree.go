@@ -59,3 +59,17 @@ func Methods(t *traces.Trace) []result.Member {
 	}
 	return members
 }
+
+// Traces is the reverse of Tree, as far as that keeps the paths and their times.
+func Traces(frames []result.Frame) (slow, twin *traces.Trace) {
+	slow, twin = &traces.Trace{}, &traces.Trace{}
+	for _, frame := range frames {
+		method := *frame.Method
+		method.Library = frame.Library
+		node := traces.Node{Method: &method, Parent: int32(frame.Parent), Time: time.Duration(frame.SlowMS * float64(time.Millisecond))}
+		slow.Nodes = append(slow.Nodes, node)
+		node.Time = time.Duration(frame.FastMS * float64(time.Millisecond))
+		twin.Nodes = append(twin.Nodes, node)
+	}
+	return slow, twin
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/confirm"
+	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/source"
 	"github.com/gaprof/gaprof/internal/store"
@@ -37,6 +38,18 @@ func useSamples(lab Lab, config *confirm.Config) {
 	config.JIT = about.JIT
 	if about.Sampled {
 		config.Sampling = &confirm.Sampling{Profile: sampled.Profile, Window: about.Window}
+	}
+}
+
+// restoreProfiles gives the ranking of a resumed run the profiles of its findings. They were taken between generations, so none of those has them.
+func (s *Search) restoreProfiles() {
+	for _, f := range s.prover.Findings {
+		isSampled := f.Method != nil && !f.Recipe.InSQL && len(f.Tree) > 0 && f.Tree[0].SlowCalls == 0
+		if isSampled && s.campaign.Workload.Holds(f.Recipe.Slow) && s.campaign.Workload.Holds(f.Recipe.Fast) {
+			slow, twin := profile.Traces(f.Tree)
+			s.table.CreditProfile(f.Recipe.Slow, slow, f.Method)
+			s.table.CreditProfile(f.Recipe.Fast, twin, f.Method)
+		}
 	}
 }
 
