@@ -12,6 +12,7 @@ import (
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
 )
 
 const (
@@ -27,12 +28,22 @@ var ErrUntested = errors.New("nothing was found, but")
 // lockable is a Lab with a login that can be lost.
 type lockable interface{ Lockout() measure.Lockout }
 
-func (l *countingLab) lockout() measure.Lockout {
-	lab := l.Lab
-	if pair, ok := lab.(*pairLab); ok {
-		lab = pair.later
+// underTest returns the lab of the app that the run is about.
+func (l *countingLab) underTest() Lab {
+	if pair, ok := l.Lab.(*pairLab); ok {
+		return pair.later
 	}
-	if lab, ok := lab.(lockable); ok {
+	return l.Lab
+}
+
+// isOff reports whether the lab has switched an endpoint off, because it writes.
+func (l *countingLab) isOff(e *workload.Endpoint) bool {
+	lab, ok := l.underTest().(interface{ IsOff(*workload.Endpoint) bool })
+	return ok && lab.IsOff(e)
+}
+
+func (l *countingLab) lockout() measure.Lockout {
+	if lab, ok := l.underTest().(lockable); ok {
 		return lab.Lockout()
 	}
 	return measure.Lockout{}
@@ -49,6 +60,8 @@ func (l *countingLab) concludeCoverage() {
 		c := &l.coverage[i]
 		denials, limited := c.Statuses[http.StatusUnauthorized]+c.Statuses[http.StatusForbidden], c.Statuses[http.StatusTooManyRequests]
 		switch {
+		case l.isOff(l.workload[i]):
+			c.NotTested = result.Writes
 		case c.Sent == 0:
 			c.NotTested = result.NeverSent
 		case closed[c.Endpoint], c.Useful == 0 && denials > 0:
@@ -74,7 +87,8 @@ func (l *countingLab) verdict(findings int) error {
 		if c.Useful == 0 {
 			useless = append(useless, c.Endpoint)
 		}
-		if c.NotTested != "" {
+		// An endpoint that is off is no gap in the run, whether the campaign or the run has switched it off.
+		if c.NotTested != "" && c.NotTested != result.Writes {
 			untested[c.NotTested] = append(untested[c.NotTested], c.Endpoint)
 		}
 	}

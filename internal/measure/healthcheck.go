@@ -53,7 +53,8 @@ func (l *Lab) checkHealth(ctx context.Context, u *user, how sending, except *wor
 	now := time.Now()
 	l.mu.Lock()
 	for e, past := range l.health.endpoints {
-		if e != except && !past.pausedUntil.After(now) && past.check.isBetter(best) {
+		canSend := e != except && !past.pausedUntil.After(now) && l.ownChanges(e) == nil
+		if canSend && past.check.isBetter(best) {
 			best = past.check
 		}
 	}

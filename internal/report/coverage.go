@@ -12,6 +12,7 @@ import (
 // untestedReasons words why an endpoint was not tested.
 var untestedReasons = map[string]string{
 	result.NeverSent: "never sent", result.SentOnce: "sent only once", result.Denied: "access denied", result.RateLimited: "rate limit, 429",
+	result.Writes: "switched off, since it writes",
 }
 
 // AllClear returns what a run without findings may claim, or "" if it may claim nothing.

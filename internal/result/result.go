@@ -127,6 +127,8 @@ const (
 	SentOnce    = "sent-once"
 	Denied      = "access-denied"
 	RateLimited = "rate-limited"
+	// Writes is a read that was switched off when it was seen to change data.
+	Writes = "writes"
 )
 
 // Untested returns NotTested, also for a run from before that was recorded.
