@@ -19,13 +19,16 @@ var (
 	// returnNames hold the page to go to afterwards, which the app passes on and does not fetch.
 	returnNames = newSet(`next return returnto returnurl redirect redirectto back backurl continue goto referer referrer
 		destination origin utm`)
-	urlNames  = newSet(`url uri href webhook imageurl feedurl`)
-	hostNames = newSet(`host hostname server proxy endpoint feed src link site remote target`)
+	urlNames   = newSet(`url uri href webhook imageurl feedurl`)
+	hostNames  = newSet(`host hostname server proxy endpoint feed src link site remote target`)
+	stateNames = newSet(`status statuses state`)
 	// modifiers make a filter of the verb after them: can_delete, include_archive.
 	modifiers = newSet(`can is has allow include exclude show hide with without no only on`)
 
 	noncePattern = regexp.MustCompile(`(?i)nonce|csrf|xsrf|authenticity_?token|verification_?token|^(_token|sesskey|sectok|` +
 		`form_?(key|hash|token)|(atl|security)_?token)$`)
+	// statementPattern matches SQL that changes data, as a database's console takes it.
+	statementPattern = regexp.MustCompile(`(?i)^\s*((drop|alter|create|truncate) (table|database|index)|delete from|insert into|update \S+ set)\s`)
 	// base64 spells "http:" and "https:" as aHR0cDo and aHR0cHM6.
 	urlPattern  = regexp.MustCompile(`^((?i:https?|s?ftps?|wss?|file|gopher|feed|webcal):(/|$)|aHR0c(Do|HM6))`)
 	hostPattern = regexp.MustCompile(`^(//)?(([\w-]+\.)+[a-zA-Z]{2,}|\d+(\.\d+){3}|localhost)(:\d+)?(/|$)`)
@@ -67,7 +70,7 @@ func judgeParameter(p Parameter, about context) Verdict {
 
 // commandInName returns the verb of a name such as delete, remove_item or add-to-cart, or "".
 func commandInName(words []string, value string) string {
-	if len(words) == 0 || modifiers[words[0]] {
+	if len(words) == 0 || len(words) > 1 && modifiers[words[0]] {
 		return ""
 	}
 	// Words such as clear_filters and close_date are about the view.
@@ -81,10 +84,10 @@ func commandInName(words []string, value string) string {
 		return first
 	case classOf(last(words)) == destructive:
 		return last(words)
-	case len(words) > 1 && c > state && c != noun && objects.hasSingular(words[1]):
+	case len(words) > 1 && c > thing && c != noun && objects.hasSingular(words[1]):
 		return first
 	case len(words) > 1:
-	case c == command && first != "accept", c == form && first != "submit" && first != "store" && isRecord(value):
+	case c == command && first != "accept", c == form && first != "submit" && isRecord(value):
 		return first
 	case c == place && isRecord(value) && !isSwitch && !isYear(value):
 		return first
@@ -99,6 +102,13 @@ func commandInValue(name []string, value string, isAction bool, about context) s
 		if i := slices.IndexFunc(words, func(word string) bool { return classOf(word) > state }); i >= 0 && (i == 0 || !isQuestion(words)) {
 			return words[i]
 		}
+		return ""
+	}
+	if m := statementPattern.FindString(value); m != "" {
+		return split(m)[0]
+	}
+	// Without a record to change, a state is what a list is filtered by.
+	if stateNames.hasSingular(last(name)) && !about.queryRecord && !about.pathRecord {
 		return ""
 	}
 	isRoute := strings.Contains(value, "/") && !holdsURL(value)

@@ -51,6 +51,8 @@ type position struct {
 	context
 	// afterRecord and beforeRecord say that a record is its neighbour.
 	afterRecord, beforeRecord bool
+	// beforeValue is set if the path ends in one more word, as /theme/set/dark does.
+	beforeValue bool
 	// final is set if only records follow it, and alone if it is the whole path.
 	final, alone bool
 }
@@ -83,6 +85,7 @@ func judgePath(segments []string, about context) Verdict {
 			// The year in /archive/2024 is no record.
 			beforeRecord: recordAt(segments, i+1) && (!isYear(segments[i+1]) || last(words) != "archive"),
 		}
+		at.beforeValue = i == final-1 && !reports.hasSingular(segments[final])
 		at.afterRecord = at.afterRecord || strings.HasPrefix(segment, Record) || strings.Contains(segment, ":")
 		if verb := commandIn(words, at); verb != "" {
 			return Verdict{PathWord, verb}
@@ -126,12 +129,12 @@ func isProse(words []string) bool {
 
 func countsAlone(c class, at position) bool {
 	switch c {
-	case state:
+	case state, thing:
 		return at.final && at.afterRecord
 	case place:
 		return at.final && at.hasRecord()
 	case form:
-		return at.final && (at.hasRecord() || at.arguments)
+		return at.final && (at.hasRecord() || at.arguments) || at.beforeValue
 	case noun:
 		return at.final && (at.hasRecord() || !at.alone)
 	}
@@ -142,15 +145,15 @@ func countsAlone(c class, at position) bool {
 func countsInPhrase(words []string, i int, at position) bool {
 	c, isLast := classOf(words[i]), i == len(words)-1
 	switch {
-	case c == state:
-		return false
-	case !isLast && objects.hasSingular(words[i+1]) && c != form: // close-account
+	case c == state: // read-all
+		return !isLast && words[i+1] == "all" && i == 0 && at.final && !at.alone
+	case !isLast && c != form && (objects.hasSingular(words[i+1]) || classOf(words[i+1]) >= command): // close-account, run-cron
 		return true
 	case isLast && objects.hasSingular(words[i-1]) && c >= noun: // account-close
 		return true
 	case c == form: // update-status?id=7
 		return (i == 0 || isLast) && countsAlone(form, at)
-	case reports.hasSingular(last(words)):
+	case c == thing, reports.hasSingular(last(words)):
 		return false
 	}
 	return (i == 0 || isLast) && at.final && at.hasRecord()

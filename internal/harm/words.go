@@ -12,6 +12,8 @@ const (
 	noVerb class = iota
 	// state verbs count only straight after a record: /messages/7/read, but not /read.php?id=7.
 	state
+	// thing verbs more often name a kind of record: /rooms/7/book, but not /book/7.
+	thing
 	// place verbs also name a listing, and need a record: /posts/7/trash, but not /trash.
 	place
 	// form verbs also name the page with the form, and need an argument: /cart/add?id=7, but not /users/add.
@@ -25,16 +27,18 @@ const (
 )
 
 var verbs = classify(map[class]string{
-	state: `read unread seen done favorite favourite bookmark up down default`,
+	state: `read unread seen done favorite favourite bookmark up down`,
+	thing: `book release process claim scan build charge ship share friend`,
 	place: `trash archive spam checkout`,
 	form: `add create insert update save set change submit register import copy clone duplicate move rename assign
-		invite upload switch store`,
-	noun: `start stop end run sync pay buy sell watch star block pin flag transfer charge backup upgrade seed trigger
-		deploy join complete pause resume release claim book notify scan process`,
+		invite upload switch make modify generate`,
+	noun: `start stop end run sync pay buy sell watch star block pin flag transfer backup upgrade seed trigger
+		deploy join complete pause resume notify optimize`,
 	command: `del rm drop close refund ban lock mark send like vote follow leave exit quit empty refresh accept decline deny
 		confirm verify publish execute exec install migrate merge retry rotate void hide mute kick promote demote grant
 		resolve redeem withdraw expire invalidate abort clean cleanup cron rebuild recalculate undo kill wipe flush
-		clear enable subscribe dismiss ack acknowledge snooze increment decrement bump halt nuke`,
+		clear enable subscribe dismiss ack acknowledge snooze increment decrement bump halt nuke rem
+		fulfill fulfil escalate evict drain vacuum renew sudo`,
 	destructive: `delete remove destroy erase purge truncate reset cancel revoke discard expunge prune terminate suspend
 		logout logoff signout signoff disconnect deactivate activate disable shutdown restart reboot approve reject
 		restore revert rollback reopen regenerate reindex resend rerun requeue toggle impersonate anonymize upvote
@@ -135,10 +139,8 @@ func classOf(word string) class {
 	if c := verbs[word]; c != noVerb {
 		return c
 	}
-	if rest, ok := strings.CutPrefix(word, "un"); ok && verbs[rest] > state && rest != "like" {
+	if rest, ok := strings.CutPrefix(word, "un"); ok && verbs[rest] > state {
 		return destructive
-	} else if ok && verbs[rest] != noVerb {
-		return command
 	}
 	return noVerb
 }
@@ -180,7 +182,7 @@ func isInflected(tail string) bool {
 
 // leadingObject returns the first of one or two objects that make up the text, as in allread, or "".
 func leadingObject(text string) string {
-	if objects.hasSingular(text) && len(text) > 2 {
+	if objects.hasSingular(text) && (len(text) > 2 || text == "db") {
 		return text
 	}
 	for i := 2; i < len(text)-2; i++ {
