@@ -3,7 +3,7 @@
 // request, and a redirect in place of content.
 //
 // A read that is wrongly switched off costs the user one line under `allow`, and a deletion that is wrongly sent
-// costs data. So doubt counts as harm. The package sends nothing and keeps no state.
+// costs data. So doubt counts as harm. The package sends nothing.
 package harm
 
 import (
@@ -88,7 +88,10 @@ var reasons = map[Sign]string{
 func (v Verdict) Reason() string { return strings.Replace(reasons[v.Sign], "%", v.Word, 1) }
 
 // Judge returns the first sign of harm in a request.
-func Judge(r Request) Verdict {
+func Judge(r Request) Verdict { return judgeRest(r, judgeAddress(r)) }
+
+// judgeAddress looks at the method, the path, the parameters and the title.
+func judgeAddress(r Request) Verdict {
 	if v := judgeMethod(r.Method); v.Harmful() {
 		return v
 	}
@@ -101,8 +104,13 @@ func Judge(r Request) Verdict {
 			return v
 		}
 	}
-	if v := judgeTitle(r.Title); v.Harmful() {
-		return v
+	return judgeTitle(r.Title)
+}
+
+// judgeRest returns the verdict on the address if that is harmful, and else looks at the control and the response.
+func judgeRest(r Request, address Verdict) Verdict {
+	if address.Harmful() {
+		return address
 	}
 	if v := judgeControl(r); v.Harmful() {
 		return v

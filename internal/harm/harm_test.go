@@ -24,6 +24,7 @@ func request(t *testing.T, address string) harm.Request {
 }
 
 func TestAddresses(t *testing.T) {
+	var cache harm.Cache
 	for want, addresses := range map[harm.Sign]string{
 		harm.PathWord: `/logout /Log-Out /users/sign_out /dologout.php /deleteuser.php?id=7 /userdelete.aspx /DeleteUser /deluser.cgi
 			/api/user.delete /admin/delete-all-old-orders /admin/bulk_delete_old_orders /admin/drop?table=users /droptable /orders/7/refund
@@ -31,12 +32,12 @@ func TestAddresses(t *testing.T) {
 			/cart/add?id=7 /cart/add/7 /cart/addtocart /settings/set?theme=dark /update-status?id=7 /markallread /notifications/mark_all_as_read
 			/messages/7/read /posts/7/unpublish /users/ann/unfollow /follow/ann /jobs/run /feeds/7/refresh /cache/clear /clear-history
 			/operations/7:cancel /deletedomain /delete-policy?id=7 /docs/delete /admin/emptytrash /wp-cron.php?id=1 /beitrag/7/löschen
-			/delete-the-old-orders /admin/send-newsletter /admin/run-cron /admin/cleardb /theme/set/dark /rooms/7/book /inbox/read-all
+			/archive/7/05 /delete-the-old-orders /admin/send-newsletter /admin/run-cron /admin/cleardb /theme/set/dark /rooms/7/book /inbox/read-all
 			 /session/end /items/3f2b8a10-9c1d-4e55-8a77-0b1c2d3e4f50/star`,
 		harm.ParameterWord: `/post.php?post=7&action=trash /index.php?mode=delete&id=7 /shop.php?route=account/logout /?q=node/7/delete
 			/?add-to-cart=7 /cart?remove_item=ab /a?delete /a?deleteUser=7 /a?user_delete=7 /a?trash=7 /a?ban=ann /a?do=addComment
 			/index.php?page=logout /w?title=Special:UserLogout /a?mode=trash&id=7 /a?submit=Delete+user /a?action2=spam /a?mark_read=1
-			/a?task=user.block /a?hide=7 /db?query=DROP+TABLE+a /a?state=delete&id=7 /a?delete_order=7 /a?clear_history=1`,
+			/a?task=user.block /a?trash=8 /a?hide=7 /db?query=DROP+TABLE+a /a?state=delete&id=7 /a?delete_order=7 /a?clear_history=1`,
 		harm.UnsafeMethod: `/posts/7?_method=DELETE /a?method=put`,
 		harm.Nonce:        `/a?_wpnonce=1f /a?sesskey=x /a?authenticity_token=x /a?csrfToken=x /a?__RequestVerificationToken=x`,
 		harm.FetchesURL: `/preview?url=https://a.test/ /preview?url= /img?src=HTTP://a.test/a.png /a?u=https%253A%252F%252Fa.test /a?feed_url=a.test/rss
@@ -55,6 +56,9 @@ func TestAddresses(t *testing.T) {
 		for address := range strings.FieldsSeq(addresses) {
 			if got := harm.Judge(request(t, address)); got.Sign != want || got.Harmful() != (got.Reason() != "") {
 				t.Errorf("%s: got sign %d (%s), want %d", address, got.Sign, got.Reason(), want)
+			}
+			if got := cache.Judge(request(t, address)); got.Sign != want {
+				t.Errorf("%s: the cache gave sign %d, want %d", address, got.Sign, want)
 			}
 		}
 	}

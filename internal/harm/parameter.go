@@ -128,13 +128,13 @@ func commandInValue(name []string, value string, isAction bool, about context) s
 // IsFetched reports whether a parameter holds a URL that the app may fetch.
 func IsFetched(p Parameter) bool {
 	name, value := split(p.Name), strings.TrimSpace(p.Value)
-	isHost := hostPattern.MatchString(value) && !filePattern.MatchString(value)
+	isHost := func() bool { return hostPattern.MatchString(value) && !filePattern.MatchString(value) }
 	switch {
 	case returnNames.hasAny(name):
 		return false
 	case urlNames.hasSingular(last(name)) && !modifiers[name[0]]:
-		return value == "" || value == Record || isHost || holdsURL(value)
-	case hostNames[last(name)] && isHost:
+		return value == "" || value == Record || isHost() || holdsURL(value)
+	case hostNames[last(name)] && isHost():
 		return true
 	}
 	return holdsURL(value) && !(len(name) == 1 && textNames[name[0]])

@@ -17,7 +17,7 @@ var (
 
 func isRecord(text string) bool {
 	mayBe := text != "" && (text[0] <= '9' || len(text) >= 16)
-	return text == Record || mayBe && recordPattern.MatchString(text) || isRandom(text)
+	return text == Record || isDigits(text) || mayBe && recordPattern.MatchString(text) || isRandom(text)
 }
 
 // isRandom reports whether text is a token, in which a verb would be chance. Names seldom hold three numbers, or

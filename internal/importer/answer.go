@@ -71,7 +71,7 @@ func (a *answers) add(value string, o *origin) {
 // observe ties a request to the responses before it, notes its credentials, and reads its own response.
 func (r *recording) observe(request *draft.Request, s *sample) {
 	r.recogniseGraphQL(s)
-	s.classify(r.vars)
+	r.classify(s)
 	s.readHost(request)
 	s.answered = s.status >= 200 && s.status < 300
 	if len(r.answers.origins) > 0 {

@@ -32,7 +32,7 @@ func (s *sample) signs(vars *draft.Vars) harm.Request {
 var isOperation = regexp.MustCompile(`^[A-Za-z][A-Za-z_.-]{0,30}$`)
 
 // classify finds whether the request may change data, and which of several things on its path it does.
-func (s *sample) classify(vars *draft.Vars) {
+func (im *importing) classify(s *sample) {
 	if s.encoding == draft.GraphQL {
 		return
 	}
@@ -57,7 +57,7 @@ func (s *sample) classify(vars *draft.Vars) {
 		return
 	}
 	if !s.doubt.Harmful() {
-		s.doubt = harm.Judge(s.signs(vars))
+		s.doubt = im.verdicts.Judge(s.signs(im.vars))
 	}
 	s.changes = s.doubt.Harmful()
 	if s.doubt.Sign == harm.ParameterWord {

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 )
 
@@ -82,6 +83,7 @@ type importing struct {
 	sampler   *sampler
 	answers   *answers
 	controls  *controls
+	verdicts  harm.Cache
 	described []*draft.Endpoint
 	// environment holds the variables of the environment files, and later the collections that wait for all of them.
 	environment []draft.Variable

@@ -84,7 +84,7 @@ func (r *recording) offer(base *url.URL, method, reference string) *sample {
 
 // judge classifies the request of a link or a form on a page, by its address and by the element itself.
 func (r *recording) judge(o offer, element *goquery.Selection, page *sample) {
-	o.classify(r.vars)
+	r.classify(o.sample)
 	if o.changes {
 		return
 	}
