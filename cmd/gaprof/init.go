@@ -32,8 +32,8 @@ func (c *cli) initCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init SOURCE... --target URL",
 		Short: "Write a campaign from the files that you have",
-		Long: "Write a campaign from OpenAPI, HAR, Postman, JMeter, vegeta targets, curl commands, URL lists or access logs.\n" +
-			"A source is a file, or a URL on the target. Nothing else is sent.",
+		Long: "Write a campaign from OpenAPI, HAR, Postman, Bruno, .http files, JMeter, vegeta targets, curl commands,\n" +
+			"URL lists or logs. A source is a file, a Bruno folder, or a URL on the target. Nothing else is sent.",
 		Example: "  gaprof init openapi.yaml session.har --target https://staging.example.com -o campaign.yaml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, sources []string) error {
