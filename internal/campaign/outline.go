@@ -1,6 +1,10 @@
 package campaign
 
-import "github.com/gaprof/gaprof/workload"
+import (
+	"strings"
+
+	"github.com/gaprof/gaprof/workload"
+)
 
 // Outline returns the workload of a stored campaign without needing its variables. Its requests can be named and
 // compared, but not sent. target is the address that its run had, and picked has the values that it read from the app.
@@ -13,7 +17,10 @@ func Outline(path string, source []byte, target string, picked map[string][]any,
 	if err != nil {
 		return nil, err
 	}
-	if r.c.Target, err = ParseAddress(target); err != nil {
+	// The address may have variables in its path, as Address has.
+	target, _, _ = strings.Cut(target, "${")
+	r.c.Target, err = ParseAddress(target)
+	if err != nil {
 		return nil, err
 	}
 	r = newReader(r.c, picked)
