@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"syscall"
 )
 
 // These exit codes are a shell's.
@@ -53,6 +54,10 @@ func supervise(command *exec.Cmd) (int, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	command.SysProcAttr = attributes()
+	// A message to a log that has closed must not end this process, and the app with it.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
 	signals := make(chan os.Signal, len(forwarded))
 	defer signal.Stop(signals)
 	for _, s := range forwarded {

@@ -148,6 +148,17 @@ func TestTheAppRunsWhenTheSidePortCannotOpen(t *testing.T) {
 	await(t, "the refusal", log, func() bool { return strings.Contains(log(), "needs GAPROF_AGENT_TOKEN") })
 }
 
+func TestTheAppOutlivesAClosedLog(t *testing.T) {
+	need.Program(t, "node")
+	command := execCommand(t, `node -e 'const server = require("http").createServer().listen(0, "127.0.0.1", () => setTimeout(() => server.close(), 500))'`)
+	closed, log, err := os.Pipe()
+	must(t, err)
+	closed.Close()
+	defer log.Close()
+	command.Stderr = log
+	must(t, command.Run())
+}
+
 func TestAMissingSamplerIsExplained(t *testing.T) {
 	s := pythonApp(t, "flask --app flask_app run --port $PORT")
 	// Only gaprof exec has the short PATH.

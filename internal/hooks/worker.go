@@ -148,14 +148,26 @@ func (a *agent) feed(w *worker, data []byte) {
 			return
 		}
 		w.partial = nil
-		var e event
-		if json.Unmarshal(line, &e) == nil {
-			a.handle(w, &e)
-			continue
-		}
-		a.report(w, "an event that is garbled or over 64 MB")
-		for _, r := range w.requests {
-			r.isSpoiled = true
+		if fault := a.handleLine(w, line); fault != "" {
+			a.report(w, fault)
+			for _, r := range w.requests {
+				r.isSpoiled = true
+			}
 		}
 	}
+}
+
+// handleLine returns a fault rather than panic, since the app would end with this process.
+func (a *agent) handleLine(w *worker, line []byte) (fault string) {
+	defer func() {
+		if recover() != nil {
+			fault = "an event that gaprof could not handle"
+		}
+	}()
+	var e event
+	if json.Unmarshal(line, &e) != nil {
+		return "an event that is garbled or over 64 MB"
+	}
+	a.handle(w, &e)
+	return ""
 }

@@ -50,6 +50,8 @@ module GaprofHook
           @socket&.close
           @socket = nil
         end
+      rescue ThreadError
+        nil # A signal's handler may take no lock, and is no part of the request that it interrupts.
       end
 
       # Runs a part of the hook. If it fails, the app goes on, and the request's evidence is withdrawn.

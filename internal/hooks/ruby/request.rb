@@ -7,6 +7,7 @@ module GaprofHook
     KEY = :gaprof_hook_request
     # This is the fiber's mark that an operation is open, so that the methods which it calls are not counted again.
     BUSY = :gaprof_hook_busy
+    RESULTS = %w[Array ActiveRecord::Result Mysql2::Result Trilogy::Result].freeze
 
     @lock = Mutex.new
     @last_id = 0
@@ -120,12 +121,12 @@ module GaprofHook
       Channel.write("{\"event\":\"stop\",\"request\":#{@id},\"operation\":#{operation},\"time\":#{time},\"rows\":#{rows(result)}}\n")
     end
 
-    # The result is that of pg, of ActiveRecord or mysql2, or of sqlite3.
+    # With a block, pg returns that block's value. It may be anything, such as a relation that counts with a query of its own.
     def rows(result)
       if result.respond_to?(:cmd_tuples)
         result.cleared? ? 0 : [result.cmd_tuples, result.ntuples].max
-      elsif result.is_a?(Enumerable)
-        result.respond_to?(:length) ? result.length : result.count
+      elsif RESULTS.include?(result.class.name)
+        result.count
       else
         0
       end

@@ -4,7 +4,8 @@ module GaprofHook
   # Tells the app's frames from those of its libraries.
   module Stack
     MAX_FRAMES = 32
-    BUNDLED = %r{/gems/|(\A|/)vendor/}.freeze
+    # This matches a gem's file anywhere, and a vendored file below the app's root.
+    BUNDLED = %r{/gems/|\A/vendor/}.freeze
     RAILS_GEM = %r{/(action|active)[a-z]+-\d[^/]*\z}.freeze
 
     # For each file: false for a library's, or else its frames as JSON, by line.

@@ -12,7 +12,8 @@ import (
 )
 
 var (
-	bundled = regexp.MustCompile(`/gems/|(^|/)vendor/`)
+	// bundled matches a gem's file anywhere, and a vendored file below the app's root.
+	bundled = regexp.MustCompile(`(^|/)gems/|^vendor/`)
 	// gem captures the name, the version and the rest of a gem's file. Bundler gives a gem from Git its commit for a version.
 	gem = regexp.MustCompile(`^.*/gems/([^/]+?)-(\d+\.[\w.]+|[0-9a-f]{12})(?:-[^/]*)?/(.+)`)
 	// vendored captures the file of a library that Debian installs outside a gem's folder.

@@ -62,6 +62,7 @@ func TestInstalledAppsAreNoLibraries(t *testing.T) {
 	for file, want := range map[string]traces.Method{
 		"/srv/site/app/views/a.html.erb":                                 {File: "app/views/a.html.erb"},
 		gems + "forum-2.0.1/app/models/post.rb":                          {File: "app/models/post.rb"},
+		"/srv/site/app/models/vendor/offer.rb":                           {File: "app/models/vendor/offer.rb"},
 		"/srv/shared/lib/money.rb":                                       {File: "/srv/shared/lib/money.rb"},
 		"/srv/site/vendor/bundle/ruby/3.1.0/gems/rack-2.2.4/lib/rack.rb": {File: "rack/lib/rack.rb", Library: true, Package: "rack", Version: "2.2.4"},
 		gems + "nokogiri-1.13.10-x86_64-linux/lib/a.rb":                  {File: "nokogiri/lib/a.rb", Library: true, Package: "nokogiri", Version: "1.13.10"},
