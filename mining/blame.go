@@ -30,7 +30,10 @@ func (t *Table) blameTree(s *Suspect, slow, fast traces.Evidence) Cause {
 		}
 	}
 	for i := range cause.SQL {
-		cause.SQL[i].Callers = t.graph.aboveWrappers(cause.SQL[i].Callers)
+		cause.SQL[i].Callers = t.graph.aboveRunner(slow, cause.SQL[i], cause.Method)
+	}
+	if cause.InSQL && len(cause.SQL[0].Callers) > 0 {
+		cause.Line = cause.SQL[0].Callers[0]
 	}
 	for _, f := range path[min(t.graph.handler(path), blamed) : blamed+1] {
 		cause.Path = append(cause.Path, t.graph.methodOf(f).Method)

@@ -3,6 +3,7 @@ package mining
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -137,6 +138,23 @@ func (g *graph) aboveWrappers(frames []traces.Frame) []traces.Frame {
 		}
 	}
 	return frames[start:]
+}
+
+// aboveRunner returns a statement's callers from the line to blame for it. A line that has run the statements of several
+// tables says nothing about this one, however many layers lie above it. The line in the blamed method does.
+func (g *graph) aboveRunner(e traces.Evidence, s traces.Statement, blamed *traces.Method) []traces.Frame {
+	tables := map[string]bool{}
+	if frames := callersOf(e, s); len(frames) > 0 {
+		for _, reached := range g.sites.tables[placeOf(frames[0])] {
+			maps.Copy(tables, reached)
+		}
+	}
+	own := slices.IndexFunc(s.Callers, func(f traces.Frame) bool { return f.Method.Name == blamed.Name || f.Method.Within == blamed.Name })
+	above := g.aboveWrappers(s.Callers)
+	if len(tables) > 1 && own >= len(s.Callers)-len(above) {
+		return s.Callers[own:]
+	}
+	return above
 }
 
 // siteOwner returns the call site that a statement is charged to. One without a frame of the app goes by its table.

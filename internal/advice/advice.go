@@ -15,18 +15,21 @@ import (
 // maxStatements get advice. The rest are still listed with the finding.
 const maxStatements = 2
 
-// For returns a few sentences, or nothing. frameworks are those that the app's agent names.
+// For returns a line for each remedy, or nothing. frameworks are those that the app's agent names.
 func For(f result.Finding, frameworks []string) string {
 	terms := termsOf(frameworks)
 	var pieces []string
-	for _, s := range f.SQL {
+	for i, s := range f.SQL {
 		piece := forStatement(s, terms)
+		if piece == "" && i == 0 {
+			piece = forRows(s)
+		}
 		if piece != "" && len(pieces) < maxStatements && !slices.Contains(pieces, piece) {
 			pieces = append(pieces, piece)
 		}
 	}
 	if len(pieces) > 0 {
-		return strings.Join(pieces, " ")
+		return strings.Join(pieces, "\n")
 	}
 	return forShape(f)
 }

@@ -45,6 +45,17 @@ func TestStatements(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstStatementsGetAdvice(t *testing.T) {
+	f := result.Finding{SQL: []result.Statement{{Statement: "SELECT * FROM a", Calls: 20}, {Statement: "SELECT * FROM b", Calls: 1, Rows: 9000}}}
+	for _, table := range []string{"a", "c", "d"} {
+		f.SQL = append(f.SQL, result.Statement{Statement: "SELECT id FROM " + table, Calls: 20})
+	}
+	want := "20 × SELECT from a: preload them with include.\n20 × SELECT from c: preload them with include."
+	if got := For(f, []string{"knex", "sequelize"}); got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestShapes(t *testing.T) {
 	quadratic := &result.Growth{Parameter: "len(text)", Law: "quadratic"}
 	own, library := &traces.Method{Name: "dedupe"}, &traces.Method{Name: "scan", Package: "markdown", Version: "1.2"}

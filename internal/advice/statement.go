@@ -33,7 +33,7 @@ func forStatement(s result.Statement, t terms) string {
 		name = nameOf(tokens)
 	}
 	name += at(s.Site)
-	planned := forPlan(s, tokens, t)
+	planned := forPlan(s, t)
 	switch {
 	case repeated != "" && planned != "":
 		return phrase.Sprintf("%d × %s: %s. Each %s", times, name, repeated, planned)
@@ -43,6 +43,15 @@ func forStatement(s result.Statement, t terms) string {
 		return fmt.Sprintf("The %s %s", name, planned)
 	}
 	return ""
+}
+
+// forRows is for a finding's slowest statement. Another that returns as many rows may only follow from that one.
+func forRows(s result.Statement) string {
+	rows, tokens := s.Rows/max(1, s.Calls), sqltext.Split(s.Statement)
+	if rows < manyRows || tokens.Verb() != "SELECT" {
+		return ""
+	}
+	return phrase.Sprintf("The %s%s returns %d rows: paginate it, or filter and sum them in the database.", nameOf(tokens), at(s.Site), rows)
 }
 
 func nameOf(tokens sqltext.Tokens) string {
@@ -75,11 +84,8 @@ func forRepeats(s result.Statement, tokens sqltext.Tokens, isCall bool, t terms)
 }
 
 // forPlan continues a sentence whose subject is the statement.
-func forPlan(s result.Statement, tokens sqltext.Tokens, t terms) string {
+func forPlan(s result.Statement, t terms) string {
 	if len(s.Diagnoses) == 0 {
-		if rows := s.Rows / max(1, s.Calls); rows >= manyRows && tokens.Verb() == "SELECT" {
-			return phrase.Sprintf("returns %d rows: paginate it, or filter and sum them in the database.", rows)
-		}
 		return ""
 	}
 	if s.Index != "" {

@@ -130,6 +130,12 @@ func TestRowsReadAgainstRowsReturned(t *testing.T) {
 	}
 }
 
+func TestSQLiteReadsAtLeastWhatItReturns(t *testing.T) {
+	if got := ok(sqliteFile(t, "").Explain(t.Context(), query(3, "SELECT * FROM posts WHERE id IN (1, 2, 3)"))); got.RowsRead != 3 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestProposedIndexesCanBeCreated(t *testing.T) {
 	server, db := postgres(t, true)
 	for text, want := range map[string]string{

@@ -62,7 +62,8 @@ func explainSQLite(ctx context.Context, file string, q Query, tokens sqltext.Tok
 	if err != nil {
 		return result.Planned{}, err
 	}
-	planned := result.Planned{Plan: p.text, RowsRead: int64(p.read()), RowsReturned: q.Rows, Estimated: true}
+	// A lookup of a list of keys shows as that of one.
+	planned := result.Planned{Plan: p.text, RowsRead: max(int64(p.read()), q.Rows), RowsReturned: q.Rows, Estimated: true}
 	chosen := c.adviseIndex(ctx, s, p, &planned)
 	planned.Diagnoses = c.diagnose(s, p, chosen)
 	return planned, ctx.Err()

@@ -28,6 +28,11 @@ func SitePlace(site *result.Site) string {
 // BriefStatement shows a statement by what matters.
 func BriefStatement(statement string) string { return sqltext.Brief(statement, statementWidth) }
 
+// Remedies returns the lines of a finding's advice.
+func Remedies(advice string) []string {
+	return strings.FieldsFunc(advice, func(r rune) bool { return r == '\n' })
+}
+
 // Library names the library of a function, with its version. It is empty for the app's own.
 func Library(m *traces.Method) string { return strings.TrimSpace(m.Package + " " + m.Version) }
 
@@ -101,8 +106,8 @@ func (p *page) cause(f result.Finding, all bool) {
 }
 
 func (p *page) advice(advice string) {
-	if advice != "" {
-		p.wrapped(green, "    advice: "+advice)
+	for _, remedy := range Remedies(advice) {
+		p.wrapped(green, "    advice: "+remedy)
 	}
 }
 
@@ -152,8 +157,8 @@ func (p *page) wrapped(style, text string) {
 const markdownPlan = 1000
 
 func (m *markdown) cause(f result.Finding) {
-	if f.Advice != "" {
-		m.block("**Advice:** %s", prose(f.Advice))
+	for _, remedy := range Remedies(f.Advice) {
+		m.block("**Advice:** %s", prose(remedy))
 	}
 	if hotspot := Hotspot(f); hotspot != nil {
 		line := "Hotspot: " + code(phrase.Method(hotspot)) + " at " + code(Place(hotspot))

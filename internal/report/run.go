@@ -179,7 +179,7 @@ func (p *page) ranking(run *result.Run, shown int) {
 	}
 	p.gap()
 	about := ""
-	if run.Source != nil && run.Source.Sampled {
+	if run.Source.HasEstimates() {
 		about = "~"
 	}
 	p.line(bold, "Ranking, by the milliseconds that inputs add (%d of %d)", shown, len(run.Ranking))

@@ -23,15 +23,21 @@ type Source struct {
 	SQL    bool `json:"sql"`
 }
 
+// HasEstimates reports whether a run's times of methods come from samples. Those of an agent
+// that counts calls never do: its samples only name hotspots. s may be nil.
+func (s *Source) HasEstimates() bool {
+	return s != nil && s.Sampled && (s.Name != "agent" || !s.Counts)
+}
+
 // Caveat says what a reader must not expect of a source. It is empty for one that has everything, and for nil.
 func (s *Source) Caveat() string {
 	if s == nil {
 		return ""
 	}
 	var sentences, lacks []string
-	if s.Sampler != "" {
+	if s.HasEstimates() && s.Sampler != "" {
 		sentences = append(sentences, "Times outside "+s.Name+"'s traces and statements are estimates from "+s.Sampler+"'s samples, which include other users' traffic.")
-	} else if s.Sampled {
+	} else if s.HasEstimates() {
 		sentences = append(sentences, "Latencies are measured; times of methods are estimates from "+s.Name+"'s samples, which include other users' traffic.")
 	}
 	for i, has := range []bool{s.Counts, s.Waits, s.Lines, s.SQL} {

@@ -18,7 +18,7 @@ import (
 var funcs = template.FuncMap{
 	"ms": phrase.MS, "count": phrase.Count, "short": phrase.Method, "place": report.Place, "kind": report.Kind,
 	"site": report.SitePlace, "brief": report.BriefStatement, "planned": report.PlanSummary,
-	"hotspot": report.Hotspot, "callsite": report.CallSite, "library": report.Library,
+	"hotspot": report.Hotspot, "callsite": report.CallSite, "library": report.Library, "remedies": report.Remedies,
 	"took": report.Took, "worse": report.Worse, "unnamed": report.Unnamed,
 	"number": phrase.Number, "join": strings.Join, "allClear": report.AllClear, "coverageGap": report.CoverageGap,
 	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "readable": readable, "meaning": func(kind string) string { return meanings[kind] },

@@ -50,7 +50,7 @@ func (r Run) DearestMember() (ms float64) {
 
 // Estimate goes before each time of a method.
 func (r Run) Estimate() string {
-	if r.Source != nil && r.Source.Sampled {
+	if r.Source.HasEstimates() {
 		return "~"
 	}
 	return ""
