@@ -3,6 +3,7 @@ name: pocketbase
 target: ${TARGET}
 traces:
   agent: ${AGENT}
+database: ${PB_DATABASE:-}
 budget:
   time: 5m
 timeout: 3s
