@@ -160,6 +160,14 @@ func TestProposedIndexesCanBeCreated(t *testing.T) {
 	}
 }
 
+func TestTieGoesToTheWholeOrder(t *testing.T) {
+	server, _ := postgres(t, true)
+	got := ok(server.Explain(t.Context(), query(5, "SELECT * FROM posts WHERE is_public = 1 ORDER BY created DESC LIMIT 5")))
+	if got.Index != "CREATE INDEX ON posts (created)" {
+		t.Errorf("got %q", got.Index)
+	}
+}
+
 func TestPostgresIsLeftAsItWas(t *testing.T) {
 	server, db := postgres(t, true)
 	ok(db.Exec(`CREATE SEQUENCE numbers; CREATE VIEW locking AS SELECT pg_advisory_lock(1)::text AS held`))

@@ -11,11 +11,15 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
+// Two indexes are equally good if their costs differ by less than tieShare of the cost without either.
+const tieShare = 0.01
+
 // adviseIndex offers the planner hypothetical indexes, one at a time. They exist only in the memory of this connection.
 func (s *session) adviseIndex(ctx context.Context, q Query, top *step, planned *result.Planned) {
 	reset := "SELECT " + s.hypoSchema + ".hypopg_reset()"
 	defer s.value(ctx, reset) //nolint:errcheck // it fails only with the connection
-	best := costOf(top, top) / gain
+	without := costOf(top, top)
+	toBeat := without / gain
 	var chosen candidate
 	for _, c := range s.candidates(ctx, top) {
 		statement := fmt.Sprintf("CREATE INDEX ON %s (%s)", c.table, strings.Join(c.keys, ", "))
@@ -31,8 +35,8 @@ func (s *session) adviseIndex(ctx context.Context, q Query, top *step, planned *
 			continue
 		}
 		planned.IndexesTried++
-		if cost := costOf(with, top); cost < best && with.uses(name) {
-			best, chosen, planned.Index = cost, c, statement
+		if cost := costOf(with, top); cost < toBeat && with.uses(name) {
+			toBeat, chosen, planned.Index = cost-tieShare*without, c, statement
 		}
 	}
 	if planned.Index != "" && len(planned.Diagnoses) == 0 {
@@ -59,7 +63,8 @@ func (s *step) uses(index string) bool {
 	return false
 }
 
-// candidates returns indexes for the tables of which many rows are read. Of two that are equally good, the narrower comes first.
+// candidates returns indexes for the tables of which many rows are read. Those that serve more statements come
+// first, and so win a tie: the whole order, which holds whatever the filter is, and then the narrower ones.
 func (s *session) candidates(ctx context.Context, top *step) []candidate {
 	var conditions []string
 	for below := range top.all() {
@@ -83,7 +88,7 @@ func (s *session) candidates(ctx context.Context, top *step) []candidate {
 		}
 	}
 	var distinct []candidate
-	for _, c := range slices.Concat(singles, orders, pairs) {
+	for _, c := range slices.Concat(orders, singles, pairs) {
 		isNew := !slices.ContainsFunc(distinct, func(other candidate) bool { return other.table == c.table && slices.Equal(other.keys, c.keys) })
 		if isNew && len(distinct) < maxCandidates {
 			distinct = append(distinct, c)

@@ -133,13 +133,18 @@ func (ts Tokens) clauses() (clauses []string) {
 	return clauses
 }
 
-// fit joins clauses. It cuts the longest to one length, so that a long WHERE does not hide the ORDER BY.
+// fit joins clauses. It cuts the longest to one length, so that a long WHERE hides no other.
+// ORDER BY gets twice that, since it is often all that tells a slow statement from a fast one.
 func fit(clauses []string, width int) string {
 	var text string
 	for limit := width; limit > 1; limit-- {
 		cut := make([]string, len(clauses))
 		for i, clause := range clauses {
-			cut[i] = clip(clause, limit)
+			if strings.HasPrefix(strings.ToUpper(clause), "ORDER") {
+				cut[i] = clip(clause, 2*limit)
+			} else {
+				cut[i] = clip(clause, limit)
+			}
 		}
 		text = strings.Join(cut, " ")
 		if utf8.RuneCountInString(text) <= width {

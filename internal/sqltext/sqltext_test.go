@@ -24,6 +24,7 @@ func TestBrief(t *testing.T) {
 		{"INSERT INTO log (created_at, updated_at, message, level) VALUES (?, ?)", 200, "INSERT INTO log (…) VALUES (?, ?)"},
 		{"db.orders.find", 200, "db.orders.find"},
 		{joined, 200, "SELECT … FROM issues JOIN projects LEFT JOIN users WHERE (projects.status <> ? AND EXISTS (SELECT ? FROM modules …)) ORDER BY issues.updated_on DESC LIMIT ?"},
+		{joined, 90, "SELECT … FROM issues JOIN … WHERE … ORDER BY issues.updated_on DESC LIMIT ?"},
 		{joined, 110, "SELECT … FROM issues JOIN projects … WHERE (projects.status <> ? … ORDER BY issues.updated_on DESC LIMIT ?"},
 	} {
 		if got := Brief(c.statement, c.width); got != c.want {
