@@ -35,7 +35,7 @@ func (c *cli) gateCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var verdict *result.Gate
 		err := c.study(command.Context(), &flags, args[0], func(loaded *campaign.Campaign, options engine.Options) (err error) {
-			c.gateID = engine.NewID()
+			c.gateID, c.gateRedact = engine.NewID(), loaded.Redact
 			o.Options, o.ID = options, c.gateID
 			if idFile != "" {
 				if err := os.WriteFile(idFile, []byte(o.ID+"\n"), 0o666); err != nil {
@@ -55,6 +55,7 @@ func (c *cli) gateCommand() *cobra.Command {
 		case verdict.Verdict == result.Regression:
 			if err != nil {
 				c.warn(err.Error())
+				return fmt.Errorf("it saw a regression, so %w, and then: %w", errVerdict, err)
 			}
 			return errVerdict
 		case verdict.Verdict == result.Inconclusive && err == nil:

@@ -41,7 +41,12 @@ func (c *cli) storeFailure(ctx context.Context, failure error) error {
 	if verdict, err := db.Gate(ctx, id); verdict != nil || err != nil {
 		return err
 	}
-	return db.BeginGate(ctx, id, "gate", "the gate ended without a verdict: "+failure.Error())
+	// A fault in the campaign may quote a secret that nothing has recognised yet, so its text is not stored.
+	reason := "the gate did not start; its log says what is wrong with its flags or its campaign"
+	if c.gateRedact != nil {
+		reason = "the gate ended without a verdict: " + c.gateRedact(failure.Error())
+	}
+	return db.BeginGate(ctx, id, "gate", reason)
 }
 
 // markerPath names the file which says that a gate could not write to this database.

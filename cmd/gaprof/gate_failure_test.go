@@ -12,9 +12,9 @@ func TestReportNeverShowsAnEarlierPassInThePlaceOfAFailedGate(t *testing.T) {
 	app := mockApp(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("a page")) })
 	file, db := campaignFile(t, app.URL, "threshold: {ms: 2000}\nbudget: {requests: 60}\nrequests: [{get: /a, query: {n: 1..9}}]\n")
 	failures := map[string]func(){
-		"cannot read the campaign": func() { gaprof(t, 2, "gate", file+".gone", "--db", db) },
-		"--requests must be":       func() { gaprof(t, 2, "gate", file, "--db", db, "--requests", "0") },
-		"holds no baseline":        func() { gaprof(t, 2, "gate", file, "--db", db, "--baseline", filepath.Join(t.TempDir(), "none.json")) },
+		"or its campaign":   func() { gaprof(t, 2, "gate", file+".gone", "--db", db) },
+		"with its flags":    func() { gaprof(t, 2, "gate", file, "--db", db, "--requests", "0") },
+		"holds no baseline": func() { gaprof(t, 2, "gate", file, "--db", db, "--baseline", filepath.Join(t.TempDir(), "none.json")) },
 		"could not write to the database": func() {
 			if os.Rename(db, db+".away") != nil || os.Mkdir(db, 0o700) != nil {
 				t.Fatal("cannot move the database away")

@@ -35,8 +35,9 @@ type cli struct {
 	stdout, stderr io.Writer
 	database       string
 	json           bool
-	// gateID is the run of the gate command, once it has one.
-	gateID string
+	// gateID is the run of the gate command, and gateRedact masks its campaign's secrets. Both are set once that has been read.
+	gateID     string
+	gateRedact func(string) string
 }
 
 // root returns the command that holds all others.

@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"time"
-
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// calibrateEvery keeps the calibration to half a percent of a run's time.
-const calibrateEvery = 5 * time.Second
+// calibrationShare is how much of a run's time the calibration may take.
+const calibrationShare = 0.005
 
 // machineLog gives a run and each of its findings the state that the machine had, so that a later replay can tell a fix from a quieter machine.
 type machineLog struct {
@@ -24,11 +22,11 @@ type proofKey struct {
 
 // stamp must be called when a finding has just been proved, and while no request is in flight.
 func (l *machineLog) stamp(run *result.Run) {
-	l.calibrator.Tick(calibrateEvery)
+	l.calibrator.Tick(calibrationShare)
 	for i, f := range run.Findings {
 		key := proofKey{f.ID, f.Slow.MedianMS}
 		if f.Machine == nil && l.proofs[key] == nil {
-			l.calibrator.Tick(0)
+			l.calibrator.Tick(1)
 			l.proofs[key] = l.calibrator.Between(l.calibrator.Mark(), l.calibrator.Mark())
 		}
 		if f.Machine == nil {

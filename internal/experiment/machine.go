@@ -60,14 +60,14 @@ func NewCalibrator(target *url.URL) *Calibrator {
 func CalibratorOf(calibrate func() Calibration) *Calibrator {
 	c := &Calibrator{calibrate: calibrate, summaries: map[[2]int]*result.Machine{}}
 	for range 1 + calibrationsAround {
-		c.Tick(0)
+		c.Tick(1)
 	}
 	return c
 }
 
-// Tick calibrates, unless that was done within the interval. No request may be in flight.
-func (c *Calibrator) Tick(interval time.Duration) {
-	if c != nil && time.Since(c.latest) >= interval {
+// Tick calibrates, unless that would take more than a share of the time. No request may be in flight.
+func (c *Calibrator) Tick(share float64) {
+	if c != nil && (share >= 1 || share*float64(time.Since(c.latest)) >= float64(c.series[len(c.series)-1].Wall)) {
 		c.series, c.latest = append(c.series, c.calibrate()), time.Now()
 	}
 }

@@ -70,6 +70,15 @@ func TestWhateverFailsAGateCanBeAccepted(t *testing.T) {
 	}
 }
 
+func TestAnAcceptedColdCacheHidesNoOtherCause(t *testing.T) {
+	s := newSim(t)
+	s.pin()
+	s.change(cold(80))
+	s.acceptAll(s.gate(result.Inconclusive))
+	s.change(when("/c?n=1&", 100))
+	s.gate(result.Regression)
+}
+
 func TestAcceptInTheDatabaseSaysThatTheFileHasToChangeToo(t *testing.T) {
 	s := newSim(t)
 	s.editFile()

@@ -155,7 +155,7 @@ func (a *audit) checkTimes() *result.Case {
 	suspects := slices.DeleteFunc(slices.Clone(a.seen.byEndpoint[a.index]), func(r *request) bool {
 		cost := a.seen.cost(&r.series)
 		costs[r] = max(cost.LowMS, cost.LatencyMS)
-		return costs[r] < quickest.Cost.MS()+a.judge.GapMS
+		return costs[r] < max(quickest.Cost.MS()+a.judge.GapMS, a.randomDelays[a.endpoint.Name])
 	})
 	slices.SortStableFunc(suspects, func(x, y *request) int { return cmp.Compare(costs[y], costs[x]) })
 	for _, r := range suspects {

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// batchRounds make a low quantile that one stall does not move.
-	batchRounds = 7
+	// batchRounds are the fewest whose samples can prove a finding apart from its twin, with a p under 0.005.
+	batchRounds = 5
 	// expensiveRounds are all that a request of a second or more gets in one batch.
 	expensiveRounds = 2
 )

@@ -22,8 +22,8 @@ type cause struct {
 	// ceilingMS is the most that it accounts for, unless it grows with some size.
 	ceilingMS, gapMS float64
 	grows            bool
-	// isOccasional says that it does not show when a request is merely repeated.
-	isOccasional bool
+	// isOccasional says that it can make the same request slow at one time and quick at another. With isFleeting, a repeat is always quick.
+	isOccasional, isFleeting bool
 }
 
 // causeOf returns false for a case whose request the campaign can no longer make.
@@ -40,7 +40,8 @@ func causeOf(c *watchedCase, seen *log) (cause, bool) {
 		k.model = slow.seq[len(slow.seq)-1:]
 		return k, true
 	}
-	k.isOccasional = judging.GoesByMedian(c.Kind) || c.Kind == result.StateDependent || c.Kind == result.Uncontrolled
+	k.isFleeting = judging.GoesByMedian(c.Kind)
+	k.isOccasional = k.isFleeting || c.Kind == result.StateDependent || c.Kind == result.Uncontrolled
 	if len(c.Cause.Path) > 1 && !c.Cause.InSQL {
 		k.method = c.Cause.Method
 	}
@@ -73,6 +74,9 @@ type causes []cause
 // cover reports whether one of the causes accounts for what a request cost.
 func (all causes) cover(r *request, cost judging.Cost) bool {
 	return slices.ContainsFunc(all, func(k cause) bool {
+		if k.isFleeting && len(r.readings) > 1 {
+			return false
+		}
 		return (k.grows || cost.MS() <= k.ceilingMS) && (k.resembles(r.seq) || k.holds(r, cost.MS()))
 	})
 }

@@ -32,6 +32,16 @@ func stalling(path string, share, ms float64) rule {
 	}
 }
 
+// random adds a delay of random length to each request to a path.
+func random(path string, most float64) rule {
+	rng := rand.New(rand.NewPCG(5, 6))
+	return func(p string, _ url.Values, r *reply) {
+		if p == path {
+			r.ms += most * rng.Float64()
+		}
+	}
+}
+
 // cold adds time to the first request for each value of /c.
 func cold(ms float64) rule {
 	cached := map[string]bool{}
@@ -73,9 +83,11 @@ func TestVerdicts(t *testing.T) {
 		"nothing":               {before: []rule{deep}, after: []rule{deep}, verdict: pass},
 		"a proportional cost":   {before: []rule{proportional}, after: []rule{proportional}, verdict: pass},
 		"the same stalls":       {before: []rule{stalling("/b", 0.3, 300)}, after: []rule{stalling("/b", 0.3, 300)}, verdict: pass},
+		"the same random delay": {before: []rule{random("/a", 40)}, after: []rule{random("/a", 40)}, verdict: pass},
+		"a longer random delay": {before: []rule{random("/a", 40)}, after: []rule{random("/a", 200)}, verdict: regression},
 		"the same cold cache":   {before: []rule{cold(80)}, after: []rule{cold(80)}, verdict: pass},
 		"the same errors":       {before: []rule{failing("mode=m6&", 500)}, after: []rule{failing("mode=m6&", 500)}, verdict: pass},
-		"the same time-out":     {before: []rule{when("mode=m6&", 60000)}, after: []rule{when("mode=m6&", 60000)}, verdict: pass},
+		"the same time-out":     {before: []rule{when("mode=m6&", 11000)}, after: []rule{when("mode=m6&", 11000)}, verdict: pass},
 		"more data":             {before: []rule{listing(200, 0.05)}, after: []rule{listing(1000, 0.05)}, verdict: pass, endpoint: "GET /a", state: result.Known, reason: "times as large"},
 		"slower rows":           {before: []rule{listing(200, 0.05)}, after: []rule{listing(400, 0.2)}, verdict: regression},
 		"a finding doubles":     {before: []rule{deep}, after: []rule{deep, deep}, verdict: regression, endpoint: "GET /search", state: result.Worse, reason: "2.0 times"},
@@ -91,9 +103,9 @@ func TestVerdicts(t *testing.T) {
 		"a worse cold cache":    {before: []rule{cold(80)}, after: []rule{cold(400)}, verdict: regression, endpoint: "GET /c", state: result.Worse},
 		"a value fails":         {after: []rule{failing("mode=m6&", 500)}, verdict: inconclusive},
 		"a value is refused":    {after: []rule{failing("mode=m6&", 404)}, verdict: inconclusive},
-		"a value hangs":         {after: []rule{when("mode=m6&", 60000)}, verdict: regression},
+		"a value hangs":         {after: []rule{when("mode=m6&", 11000)}, verdict: regression},
 		"it hangs, and no time is left": {
-			after: []rule{when("mode=m6&", 60000)}, set: func(s *sim) { s.limit = 12 * time.Second }, verdict: inconclusive,
+			after: []rule{when("mode=m6&", 11000)}, set: func(s *sim) { s.limit = 12 * time.Second }, verdict: inconclusive,
 		},
 		"a login page":   {before: []rule{deep}, after: []rule{everything("<html>" + rows(20))}, verdict: inconclusive, endpoint: "GET /search", state: result.Known, reason: "html content"},
 		"an empty list":  {before: []rule{deep}, after: []rule{everything(`{"items":[]}`)}, verdict: inconclusive, endpoint: "GET /search", state: result.Known, reason: "empty response"},

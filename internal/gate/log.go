@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/experiment"
@@ -13,10 +12,10 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// A calibration takes a tenth of the time while costs are measured, and a fortieth during the search.
+// These are the shares of the time that calibration may take, while costs are measured and during the search.
 const (
-	calibrateInRounds = 250 * time.Millisecond
-	calibrateInSearch = time.Second
+	calibrateInRounds = 0.1
+	calibrateInSearch = 0.025
 )
 
 // series is the readings of one sequence, each with the calibrator's mark.

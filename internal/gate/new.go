@@ -120,6 +120,11 @@ func (g *gateRun) date(b *bench, judge judging.Judge, v *result.Case, c *watched
 		v.Reason = "a new finding: a request of the baseline now " + v.Reason
 		return
 	}
+	for _, p := range risen { // they were slow by chance, and may have been slow for this cause all along
+		if r, ok := g.glance(b, judge, p); ok && g.wasSlow(r, k) {
+			old = append(old, r)
+		}
+	}
 	switch {
 	case len(old) > 0:
 		old[0].fill(v)
@@ -156,12 +161,10 @@ func (g *gateRun) summon(b *bench, judge judging.Judge, c *watchedCase, k cause)
 		if k.method == nil || sent.slow == nil || !sent.slow.IsExact() {
 			shows = distances[p] < 1 && p.latencyMS() >= twinMS+judge.GapMS/2
 		}
-		// A request that was slow for a known cause says nothing of this one.
-		wasSlow := r.Before.MS() >= judge.GapMS/2 && (k.method != nil || !g.known.cover(sent, r.Before))
 		switch {
 		case shows && r.IsPast():
 			risen = append(risen, p)
-		case shows && wasSlow && r.Verdict == judging.Same:
+		case shows && g.wasSlow(r, k):
 			old = append(old, r)
 		}
 		if len(risen) == enoughWitnesses || len(old) >= 2*enoughWitnesses || (len(risen) > 0 && p.timesOut()) {
@@ -169,6 +172,12 @@ func (g *gateRun) summon(b *bench, judge judging.Judge, c *watchedCase, k cause)
 		}
 	}
 	return risen, old
+}
+
+// wasSlow reports whether a witness cost as much in the baseline. One that was slow for a known cause says nothing of another, unless a method tells them apart.
+func (g *gateRun) wasSlow(r ruling, k cause) bool {
+	isKnown := k.method == nil && g.known.cover(g.seen.find(r.probe.seq), r.Before)
+	return !r.IsPast() && r.Before.MS() >= g.seen.limits.GapMS/2 && !isKnown
 }
 
 // dateOccasional judges a new finding of a cold cache or of contention. No witness shows those on demand,

@@ -25,7 +25,7 @@ const (
 	// A batch takes about batchShare of what is left of the budget.
 	batchShare = 0.2
 	// A case in doubt gets so many batches before the search, and so many after it, when a passing load has gone and a JIT is warm.
-	batchesBefore, batchesAfter = 2, 2
+	batchesBefore, batchesAfter = 2, 3
 	// leastEndpoints make a median of their changes that one regression does not move.
 	leastEndpoints = 3
 )
@@ -47,6 +47,8 @@ type gateRun struct {
 	// tried has the baseline's other requests by endpoint, and references has those that were needed, ready to send.
 	tried      map[string][]baseline.Probe
 	references map[string][]*probe
+	// randomDelays has the time that an endpoint's ordinary requests can reach by chance, if they have a delay of random length.
+	randomDelays map[string]float64
 }
 
 func newGateRun(app site, c *campaign.Campaign, o Options, base *baseline.Baseline, g *result.Gate) *gateRun {
@@ -121,6 +123,7 @@ func (g *gateRun) prepare() {
 	}
 	g.reader, g.cases = baseline.NewReader(g.seen.campaign.Workload), []*watchedCase{}
 	g.tried, g.references = map[string][]baseline.Probe{}, map[string][]*probe{}
+	g.randomDelays = map[string]float64{}
 	for _, p := range g.base.Tried {
 		g.tried[p.Endpoint()] = append(g.tried[p.Endpoint()], p)
 	}
@@ -137,6 +140,9 @@ func (g *gateRun) prepare() {
 			g.settled = append(g.settled, k)
 		case c.Cause != nil:
 			g.known = append(g.known, k)
+		}
+		if cost := c.probes[0].Cost; c.Kind == result.WholeEndpoint && g.seen.limits.IsRandom(cost) {
+			g.randomDelays[c.Endpoint] = 2 * cost.TypicalMS() // the longest of a uniform delay
 		}
 		if !c.IsAllowance() && !c.goesByMedian() {
 			g.tried[c.Endpoint] = append(g.tried[c.Endpoint], pinned.Probes...)

@@ -97,7 +97,7 @@ func searchOnce(ctx context.Context, app site, o engine.Options, seen *log, star
 	return s, err
 }
 
-// complete stores a search that left endpoints untested as done, with a warning. The gate judges those by their cases.
+// complete stores a search that left something out as done, with its reason as a warning. The gate judges untested endpoints by their cases.
 func (s *searched) complete(ctx context.Context, db *store.Store) error {
 	_, setup, err := db.Run(ctx, s.ID)
 	if err != nil {
@@ -114,8 +114,11 @@ func (s *searched) resume(ctx context.Context, o engine.Options, seen *log) erro
 		s.Run = resumed
 	case s.Status == result.Done: // nothing was left of it
 		err = nil
-	default:
-		err = errors.New("the search that an earlier attempt began cannot be finished: " + err.Error())
+	case s.Status == result.Inconclusive:
+		err = errors.New(s.Reason)
+	default: // it was killed as its budget ended, and the audit covers what it left unproved
+		s.Reason = "the earlier attempt ended before its last proofs"
+		err = s.complete(ctx, o.Store)
 	}
 	if errors.Is(err, engine.ErrUntested) {
 		err = s.complete(ctx, o.Store)

@@ -27,9 +27,9 @@ func (g *gateRun) confirmRisen(b *bench, judge judging.Judge, witnesses []*probe
 	b.batch(slices.DeleteFunc(slices.Clone(witnesses), func(p *probe) bool { return p.batches > 1 }), batchRounds, batchShare)
 	for _, p := range witnesses {
 		r, ok := g.glance(b, judge, p)
-		// The baseline's one sample of a delay of random length may have been a lucky one.
-		isRandom := p.Cost.N == 1 && r.After.MedianMS > judge.StallFloor(r.After.LowMS, r.After.Machine)
-		if ok && r.IsPast() && !isRandom {
+		// The baseline's few samples of a delay of random length may have been lucky ones.
+		isRandom := p.Cost.N < fewSamples && r.After.TypicalMS() > judge.StallFloor(r.After.MS(), r.After.Machine)
+		if ok && r.IsPast() && !isRandom && r.After.MS() > g.randomDelays[p.Endpoint()] {
 			risen = append(risen, r)
 		}
 	}

@@ -81,7 +81,7 @@ func (t trial) run(ctx context.Context) (result.Replay, error) {
 	}
 	runner := experiment.New(ctx, t.lab, policy, rand.New(rand.NewPCG(rand.Uint64(), 0)))
 	slow, fast := runner.Remeasure(t.workload, f, t.earlier)
-	t.calibrator.Tick(0)
+	t.calibrator.Tick(1)
 	var worst experiment.Samples
 	hasWorst := f.Worst != nil && len(recipe.Worst) > 0 && t.earlier == nil && !judging.GoesByMedian(f.Kind)
 	if hasWorst {
@@ -93,7 +93,7 @@ func (t trial) run(ctx context.Context) (result.Replay, error) {
 	if len(slow) == 0 || (f.HasTwin() && len(fast) == 0) || (hasWorst && len(worst) == 0) {
 		return result.Replay{}, errors.New("its requests could not be sent: an earlier one saved nothing; check the app's data")
 	}
-	t.calibrator.Tick(0)
+	t.calibrator.Tick(1)
 	r := result.Replay{Format: result.Format, Finding: f, Slow: slow.Side(nil), P: 1, Machine: t.calibrator.Between(0, t.calibrator.Mark())}
 	r.Fast = result.Side{Requests: []result.Request{}, SamplesMS: []float64{}}
 	if f.HasTwin() {

@@ -84,7 +84,10 @@ func gateOrigin(g *result.Gate) string {
 }
 
 func caseTitle(c result.Case) string {
-	if c.Method == nil {
+	switch {
+	case c.Kind == result.SomeInputs, c.Kind == result.Stalls, c.Kind == result.Errors:
+		return c.Kind + " of " + c.Endpoint
+	case c.Method == nil:
 		return c.Endpoint
 	}
 	return phrase.Method(c.Method) + " in " + c.Endpoint

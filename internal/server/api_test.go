@@ -115,6 +115,10 @@ func TestFromACampaignToAnAcceptedFinding(t *testing.T) {
 	finding := run.Findings[0].ID
 	s.answers(t, "GET /findings?state=new,worse", "", 200, finding)
 	s.answers(t, "POST /findings/"+finding+"/accept", `{"why": " "}`, 422, "why")
+	s.answers(t, "POST /findings/"+finding+"/accept", `{"why": "a typo", "run": "none"}`, 404, "none")
+	s.answers(t, "POST /findings/"+finding+"/accept", `{"why": "a mistake"}`, 200, `"ms": `)
+	s.answers(t, "DELETE /findings/"+finding+"/accept", "", 200, `"withdrawn": true`)
+	s.answers(t, "DELETE /findings/"+finding+"/accept", "", 404, "no acceptance")
 	s.answers(t, "POST /findings/"+finding+"/accept", `{"why": "admins only"}`, 200, "admins only")
 	s.answers(t, "GET /findings/"+finding, "", 200, `"state": "accepted"`)
 

@@ -44,7 +44,7 @@ type Case struct {
 	FixedIn string `json:"fixed_in,omitempty"`
 	// Cause is nil unless it is a finding or a note.
 	Cause *Cause `json:"cause,omitempty"`
-	// Probes are, for a finding, its slow sequence, its twin, and its worst sequence if that is another. A note has only the first.
+	// Probes are, for a finding, its slow sequence, its twin, and its worst sequence if that is far slower. A note has only the first.
 	Probes []Probe `json:"probes"`
 }
 
@@ -117,7 +117,9 @@ func CaseOf(f result.Finding, run *result.Run, w workload.Workload) Case {
 	if f.HasTwin() {
 		add(f.Recipe.Fast, f.Fast, costs.Twin)
 	}
-	if f.HasTwin() && costs.Worst.N > 0 && len(f.Recipe.Worst) > 0 && !f.Worst.TimedOut {
+	// A worst request that costs about what the slow one does would only be measured twice.
+	isFarWorse := len(f.Recipe.Worst) > 0 && costs.Worst.LowMS >= 2*costs.Slow.LowMS
+	if f.HasTwin() && isFarWorse && !f.Worst.TimedOut {
 		add(f.Recipe.Worst, *f.Worst, costs.Worst)
 	}
 	for _, seq := range f.Recipe.Beside {

@@ -67,9 +67,10 @@ type Cost struct {
 	// Inside says that those times are the app's own, from a call tree. LatencyMS is then the low latency.
 	Inside    bool    `json:"inside,omitempty"`
 	LatencyMS float64 `json:"latency_ms,omitempty"`
-	// NetMS is the low time without standing in line for a processor, and CPUMS the low CPU time.
-	NetMS float64 `json:"net_ms,omitempty"`
-	CPUMS float64 `json:"cpu_ms,omitempty"`
+	// NetMS and NetMedianMS are the times without standing in line for a processor, and CPUMS is the low CPU time.
+	NetMS       float64 `json:"net_ms,omitempty"`
+	NetMedianMS float64 `json:"net_median_ms,omitempty"`
+	CPUMS       float64 `json:"cpu_ms,omitempty"`
 	// Waits says that WaitMS is known: the time spent asleep or blocked, outside SQL.
 	Waits  bool    `json:"waits,omitempty"`
 	WaitMS float64 `json:"wait_ms,omitempty"`
@@ -94,6 +95,7 @@ func (l Limits) Summarise(readings []Reading, machine *result.Machine) Cost {
 		readings, c.LatencyMS = traced, quantile(traced, 0.1, elapsed)
 		elapsed = func(r Reading) float64 { return r.InsideMS }
 		c.NetMS = quantile(readings, 0.1, func(r Reading) float64 { return r.NetMS })
+		c.NetMedianMS = quantile(readings, 0.5, func(r Reading) float64 { return r.NetMS })
 		c.WaitMS = quantile(readings, 0.1, func(r Reading) float64 { return r.WaitMS })
 		c.Waits, c.Work = c.NetMS > 0 || c.WaitMS > 0, quantile(readings, 0.5, func(r Reading) int64 { return r.Work })
 	}
@@ -121,6 +123,14 @@ func CostOf(side result.Side, machine *result.Machine) Cost {
 
 // MS is the best measure of the cost, as for a Reading.
 func (c Cost) MS() float64 { return cmp.Or(c.NetMS, c.LowMS) }
+
+// TypicalMS is the median of the measure of which MS is the low time.
+func (c Cost) TypicalMS() float64 {
+	if c.NetMS > 0 {
+		return max(c.NetMS, c.NetMedianMS)
+	}
+	return c.MedianMS
+}
 
 // ByMedian returns a cost that is judged by its median. That suits a cold cache and
 // contention, where a quick sample has missed the cause rather than the noise.

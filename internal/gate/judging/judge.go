@@ -1,5 +1,7 @@
 package judging
 
+import "math"
+
 // Verdict is the judgement on one request.
 type Verdict int
 
@@ -43,11 +45,23 @@ type Ruling struct {
 // IsPast reports whether the time is past the limit, and longer than before.
 func (r Ruling) IsPast() bool { return r.Verdict > Hidden && r.After.LowMS >= r.LimitMS }
 
+// IsRandom reports whether a cost holds a delay of random length.
+func (l Limits) IsRandom(c Cost) bool { return c.N > 1 && c.TypicalMS() >= l.RandomRatio*c.MS() }
+
 // Rule judges a request by its costs on two occasions.
 func (j Judge) Rule(before, after Cost, limit Limit) Ruling {
 	before, after = alike(before, after)
 	r := j.rule(before, after, limit)
-	if r.Verdict.Passes() && before.LatencyMS > 0 && after.LatencyMS > 0 {
+	// The low time of a delay of random length is itself a matter of chance, so its median must agree.
+	isRandom := j.IsRandom(before)
+	if isRandom && r.Verdict != MoreWork && after.TypicalMS() < math.Sqrt(limit.Ratio)*r.Growth*before.TypicalMS() {
+		most := Near
+		if before.NetMS == 0 && before.Machine.Load() >= j.BusyLoad { // or it was the machine that varied
+			most = Hidden
+		}
+		r.Verdict = min(r.Verdict, most)
+	}
+	if r.Verdict.Passes() && !isRandom && before.LatencyMS > 0 && after.LatencyMS > 0 {
 		// A proxy or a blocking system call is in none of the app's own measures.
 		then, now := before.outside(), after.outside()
 		then.CPUMS, now.CPUMS = 0, 0

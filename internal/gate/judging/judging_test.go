@@ -95,6 +95,9 @@ func verdicts(l Limits) (wrong []string) {
 		"a machine that is hardly busy":          {opaque(1, quiet), opaque(5, &result.Machine{IdleMS: 25, LowMS: 25, MedianMS: 27}), endpoint, 1, Slower},
 		"a hook's CPU time, beside a hog":        {with(opaque(50, quiet), cpu(48)), with(opaque(125, hogged), cpu(48)), finding, 1, Same},
 		"a hook's CPU time doubles beside a hog": {with(opaque(50, quiet), cpu(48)), with(opaque(200, hogged), cpu(96)), finding, 1, Slower},
+		"a random delay, with less luck":         {with(opaque(1, quiet), median(20)), with(opaque(6, quiet), median(22)), endpoint, 1, Near},
+		"a random delay, five times as long":     {with(opaque(1, quiet), median(20)), with(opaque(6, quiet), median(100)), endpoint, 1, Slower},
+		"a baseline full of stalls":              {with(opaque(1, jittery), median(20)), opaque(6, quiet), endpoint, 1, Hidden},
 		"a proxy in front":                       {working(5, quiet), with(working(5, quiet), func(c *Cost) { c.LatencyMS = 60 }), endpoint, 1, Outside},
 		"twice the counts, a quarter longer":     {working(50, quiet), with(working(62, quiet), work(2000)), finding, 1, MoreWork},
 		"more counts in the same time":           {working(50, quiet), with(working(51, quiet), work(5000)), finding, 1, Near},
@@ -241,7 +244,7 @@ func TestSummarise(t *testing.T) {
 			Counts: traces.Counts{CPU: 6 * ms},
 		}}))
 	}
-	want := Cost{N: 3, LowMS: 40, MedianMS: 44, Inside: true, LatencyMS: 41, NetMS: 30, CPUMS: 6, Waits: true, WaitMS: 10, Work: 11, Statements: 4, Bytes: 7, Stalls: 1, StallMS: 120}
+	want := Cost{N: 3, LowMS: 40, MedianMS: 44, Inside: true, LatencyMS: 41, NetMS: 30, NetMedianMS: 34, CPUMS: 6, Waits: true, WaitMS: 10, Work: 11, Statements: 4, Bytes: 7, Stalls: 1, StallMS: 120}
 	if got := defaults.Summarise(readings, nil); got != want {
 		t.Errorf("got %+v", got)
 	}

@@ -30,6 +30,8 @@ type Limits struct {
 	LeastCount, LeastWork float64
 	// NearShare is the part of a limit from which more samples are due, since few may have been lucky.
 	NearShare float64
+	// RandomRatio is how many times its low time the median of a delay of random length is at least. A uniform one has 5.
+	RandomRatio float64
 
 	// SliceMS is about a scheduler's time slice. Shorter work often slips through a busy machine undisturbed.
 	SliceMS float64
@@ -70,7 +72,7 @@ func DefaultLimits(threshold mining.Threshold) Limits {
 	return Limits{
 		GapMS: result.MS(threshold.Gap), Ratio: threshold.Ratio,
 		FindingShare: 0.5, LeastFindingRatio: 1.3, EndpointRatio: 2.2, InsideGapMS: 0.1, LatencyGapMS: 0.3, RequestRatio: 1.75,
-		CountedShare: 1.0 / 3, LeastCount: 3, LeastWork: 200, NearShare: 0.3,
+		CountedShare: 1.0 / 3, LeastCount: 3, LeastWork: 200, NearShare: 0.3, RandomRatio: 2,
 		SliceMS: 3, BusyLoad: 1.25, BusyCPU: 1.2, SpreadMargin: 2,
 		EnvelopeBytes: 256, ShrunkRatio: 4,
 		FixedShare: 0.5, WorstShare: 0.2, LongMS: 1000, ImprovedRatio: 1.5,
