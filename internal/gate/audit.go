@@ -199,7 +199,10 @@ func (a *audit) examine(r *request) *result.Case {
 		sendings = expensiveRounds
 	}
 	for sent := len(r.readings); sent < sendings && a.against(neighbours, r).IsPast(); sent++ {
-		a.bench.send(r.seq, false)
+		had := len(r.readings)
+		if s, _ := a.bench.send(r.seq, false); s.WasSent() && len(r.readings) == had { // the log took it for a shorter chain
+			r.add(judging.Read(s.Measurement), a.seen.calibrator.Mark())
+		}
 	}
 	ruling := a.against(neighbours, r)
 	if !ruling.IsPast() {

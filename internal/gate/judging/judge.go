@@ -40,10 +40,15 @@ type Ruling struct {
 	ExpectedMS, LimitMS float64
 	// Growth is that of the data, which ExpectedMS allows for.
 	Growth float64
+
+	isMachine bool
 }
 
-// IsPast reports whether the time is past the limit, and longer than before.
-func (r Ruling) IsPast() bool { return r.Verdict > Hidden && r.After.LowMS >= r.LimitMS }
+// IsPast reports whether the time is past the limit, longer than before, and not accounted for by the machine. That takes
+// two signs that agree: the app's CPU time is as it was, and a calibration shows the machine to be busy.
+func (r Ruling) IsPast() bool {
+	return r.Verdict > Hidden && r.After.LowMS >= r.LimitMS && !r.isMachine
+}
 
 // IsRandom reports whether a cost holds a delay of random length.
 func (l Limits) IsRandom(c Cost) bool { return c.N > 1 && c.TypicalMS() >= l.RandomRatio*c.MS() }
@@ -66,10 +71,12 @@ func (j Judge) Rule(before, after Cost, limit Limit) Ruling {
 		then, now := before.outside(), after.outside()
 		then.CPUMS, now.CPUMS = 0, 0
 		if whole := j.rule(then, now, Limit{max(limit.Ratio, j.RequestRatio), j.GapMS}); whole.Verdict >= Shared {
-			whole.Verdict = Outside
-			return whole
+			r = whole
+			r.Verdict = Outside
 		}
 	}
+	isBusy := after.Machine.Load() >= j.BusyLoad
+	r.isMachine = isBusy && after.NetMS > 0 && (r.Verdict == Noisy || r.Verdict == Outside)
 	return r
 }
 

@@ -234,6 +234,18 @@ func TestEachLimitIsNeeded(t *testing.T) {
 	}
 }
 
+func TestOnlyCPUTimeAndACalibrationTogetherAccountForARequest(t *testing.T) {
+	isPast := func(before, after Cost) bool {
+		return Judge{Limits: defaults}.Rule(before, after, defaults.ForRequest()).IsPast()
+	}
+	if isPast(sleeping(1, quiet), sleeping(12, hogged)) {
+		t.Error("waking up beside a hog counts as slower")
+	}
+	if !isPast(sleeping(1, quiet), sleeping(12, quiet)) || !isPast(sleeping(1, quiet), sleeping(60, hogged)) || !isPast(opaque(1, quiet), opaque(12, hogged)) {
+		t.Error("a longer sleep, or a black box, is put down to the machine")
+	}
+}
+
 func TestSummarise(t *testing.T) {
 	const ms = time.Millisecond
 	var readings []Reading
