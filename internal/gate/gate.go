@@ -46,6 +46,9 @@ func runOn(ctx context.Context, app site, c *campaign.Campaign, o Options) (*res
 		Format: result.Format, Run: o.ID, Campaign: c.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
 		Baseline: base.Run, Pinned: o.Pin, File: o.File, Cases: []result.Case{}, Warnings: []string{},
 	}
+	if c, err = withAdded(c, base.Added); err != nil {
+		return nil, err
+	}
 	if err := checkOwner(ctx, c, o, base, g); err != nil {
 		return nil, err
 	}

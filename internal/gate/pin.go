@@ -64,7 +64,14 @@ func pin(ctx context.Context, app site, c *campaign.Campaign, o Options, old *ba
 	err := p.search(ctx, newLog(withBudget(c, 1), calibrator), first)
 	if err == nil {
 		p.keepTried()
+		c, err = withAdded(c, p.seen.campaign.Added())
+	}
+	if err == nil {
 		err = p.search(ctx, newLog(withBudget(c, secondSearchShare), calibrator), second)
+	}
+	if err == nil {
+		p.base.Added = p.seen.campaign.Added()
+		c, err = withAdded(c, p.base.Added)
 	}
 	if err == nil {
 		err = p.measure(ctx, withBudget(c, 1-secondSearchShare))
@@ -81,6 +88,14 @@ func pin(ctx context.Context, app site, c *campaign.Campaign, o Options, old *ba
 	}
 	g.Baseline, p.base.Pinned = o.ID, time.Now().UTC().Truncate(time.Millisecond)
 	return saveBaseline(ctx, p.base, o)
+}
+
+// withAdded returns the campaign with the endpoints and values that an earlier search added to it.
+func withAdded(c *campaign.Campaign, added []workload.Addition) (*campaign.Campaign, error) {
+	if len(added) == 0 {
+		return c, nil
+	}
+	return c.With(added)
 }
 
 func pilesUp(c *campaign.Campaign) bool {

@@ -25,7 +25,9 @@ type Baseline struct {
 	YardstickMS float64 `json:"yardstick_ms"`
 	// Endpoints are all that were sent.
 	Endpoints []string `json:"endpoints"`
-	Cases     []Case   `json:"cases"`
+	// Added has the endpoints and values that the searches added to the campaign. A gate adds them again, if the campaign still takes them.
+	Added []workload.Addition `json:"added,omitempty"`
+	Cases []Case              `json:"cases"`
 	// Tried has requests of the searches, most of them measured once. They say what any other request should cost.
 	Tried Tried `json:"tried"`
 }
