@@ -35,7 +35,7 @@ func (s *Search) saveState(generation *store.Generation) error {
 	run, spent := s.run, s.spent()
 	s.savedAt = spent.Time
 	run.Requests, run.Seconds = result.Requests{Sent: spent.Requests, Useful: spent.Useful}, result.Round(spent.Time.Seconds())
-	run.SlowestMS, run.Methods = result.MS(s.lab.slowest), s.ranked.Methods()
+	run.SlowestMS = result.MS(s.lab.slowest)
 	run.Findings = s.prover.Ranked()
 	s.advisor.completeRun(run)
 	if s.hooks.Save == nil {

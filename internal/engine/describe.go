@@ -52,8 +52,12 @@ func (s *Search) record(g *store.Generation) {
 		}
 	}
 	entry := result.Generation{Number: s.run.Generations, Requests: s.spent().Requests, MS: result.BoxOf(times)}
-	if float64(entry.Requests) >= rankingGrowth*float64(s.rankedAt) && s.ranked.Methods() > 0 {
-		s.rankedAt = entry.Requests
+	isDue := float64(entry.Requests) >= rankingGrowth*float64(s.rankedAt)
+	if isDue {
+		// Counting the methods takes as long as there are methods, so it too is done ever more seldom.
+		s.rankedAt, s.run.Methods = entry.Requests, s.ranked.Methods()
+	}
+	if isDue && s.run.Methods > 0 {
 		ranking := s.analyse(s.ranked).Ranking
 		for _, r := range ranking[:min(len(ranking), historyRanks)] {
 			entry.Ranking = append(entry.Ranking, r.Method.Name)
@@ -72,6 +76,7 @@ func (s *Search) record(g *store.Generation) {
 // conclude fills in what is worked out once, from all that was measured.
 func (s *Search) conclude() {
 	run, a := s.run, s.analyse(s.table)
+	run.Methods = s.ranked.Methods()
 	run.Notes, run.Unconfirmed = s.prover.Notes(), s.prover.Unconfirmed(a)
 	run.Slowest = s.prover.SlowestRequests(run.Notes)
 	if s.ranked != s.table {
