@@ -2,6 +2,7 @@ package ga
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"math/rand"
 	"slices"
@@ -47,9 +48,8 @@ type record struct {
 	holder *entry
 	// hits counts the later requests that matched the record, and chanceHits those of them that were not bred.
 	hits, chanceHits int
-	// weight is what those leave of its worth, as of weighedAt-1 hits.
-	weight    float64
-	weighedAt int
+	// weight is what those leave of its worth.
+	weight float64
 	// evidence says, for each parameter, whether the record needs the holder's value.
 	evidence []evidence
 }
@@ -60,7 +60,9 @@ func (r *record) match(request workload.Request, parent *record) {
 	if parent == nil {
 		r.chanceHits++
 	}
-	r.witness(request, parent == nil)
+	t := r.holder.tuning
+	r.weight = math.Pow(t.PerHit, float64(r.hits-r.chanceHits)) / math.Pow(float64(1+r.chanceHits), t.Rarity)
+	r.witness(request)
 }
 
 type cost struct {
@@ -107,9 +109,9 @@ func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra 
 		}
 	}
 	if len(broken) > 0 {
-		e := &entry{tuning: a.tuning, endpoint: a.w[request.Endpoint], chain: a.w.Chain(prefix), prefix: prefix, records: broken, retired: float64(extra) >= a.tuning.RetireGaps*float64(a.gap)}
+		e := &entry{tuning: a.tuning, endpoint: a.w[request.Endpoint], chain: a.w.Chain(prefix), records: broken, retired: float64(extra) >= a.tuning.RetireGaps*float64(a.gap)}
 		if measurable {
-			a.noteBursts(e)
+			a.noteBursts(e, prefix)
 		}
 		a.add(e, parent)
 	}
@@ -162,7 +164,7 @@ func (a *archive) costsOf(m traces.Measurement, extra time.Duration) []cost {
 
 // noteBursts marks an entry that came after many like writes. Those that take no saved
 // value may feed it through the visitor's session, or have nothing to do with it.
-func (a *archive) noteBursts(e *entry) {
+func (a *archive) noteBursts(e *entry, prefix workload.Sequence) {
 	repeated := func(seq workload.Sequence, isWanted func(*workload.Endpoint) bool) (writes workload.Sequence) {
 		counts := map[int]int{}
 		for _, r := range seq {
@@ -173,8 +175,8 @@ func (a *archive) noteBursts(e *entry) {
 		})
 	}
 	e.growing = len(repeated(e.chain, func(*workload.Endpoint) bool { return true })) > 0
-	if a.tuning.SessionBursts && !e.growing && !e.endpoint.Write {
-		e.bursts = repeated(e.prefix, func(write *workload.Endpoint) bool { return len(write.Needs()) == 0 })
+	if !e.growing && !e.endpoint.Write {
+		e.bursts = repeated(prefix, func(write *workload.Endpoint) bool { return len(write.Needs()) == 0 })
 		e.growing = len(e.bursts) > 0
 	}
 }
@@ -188,7 +190,7 @@ func (a *archive) add(e *entry, parent *record) {
 				a.spent++
 			}
 		}
-		r.holder, r.hits, r.chanceHits, r.weighedAt, r.evidence = e, 0, 0, 0, slices.Clone(start)
+		r.holder, r.hits, r.chanceHits, r.weight, r.evidence = e, 0, 0, 1, slices.Clone(start)
 	}
 	// Sweeping a large archive for each new entry would make the search quadratic.
 	if a.spent > len(a.entries)/considered {
@@ -220,9 +222,6 @@ func (a *archive) pick(rng *rand.Rand) (picked *entry, target *record) {
 	}
 	for _, e := range newest {
 		consider(e, 1)
-	}
-	if total < a.tuning.LeastWorth {
-		return nil, nil
 	}
 	return picked, target
 }

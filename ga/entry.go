@@ -10,13 +10,13 @@ import (
 type entry struct {
 	tuning   *Tuning
 	endpoint *workload.Endpoint
-	// chain is that request with what it is known to depend on, and prefix all that was sent up to it.
-	chain, prefix workload.Sequence
+	// chain is that request with what it is known to depend on.
+	chain workload.Sequence
 	// bursts are writes that the record may rest on. The first child goes without them, to see.
 	bursts  workload.Sequence
 	records []*record
-	// tries counts its children, and misses those that lost the record they were bred for.
-	tries, misses int
+	// tries counts its children.
+	tries int
 	// A retired entry is plainly slow already. A growing one has a count that may follow its repeated writes.
 	retired, growing bool
 	strides          []stride
@@ -30,13 +30,7 @@ func (e *entry) rarest() (rarest *record, worth float64) {
 		return nil, 0
 	}
 	for _, r := range e.records {
-		if r.weighedAt != r.hits+1 {
-			r.weighedAt, r.weight = r.hits+1, math.Pow(e.tuning.PerHit, float64(r.hits-r.chanceHits))/math.Pow(float64(1+r.chanceHits), e.tuning.Rarity)
-		}
 		w := r.weight
-		if r.hits == 0 {
-			w *= math.Pow(e.tuning.PerMiss, float64(e.misses))
-		}
 		if r.kind == counted && e.growing {
 			w *= e.tuning.GrowingWorth
 		} else if r.kind != reached {
@@ -54,8 +48,13 @@ type evidence struct {
 	needed, free float64
 }
 
+// Before any evidence, a child changes a little under half of its values. One observation outweighs that.
+const priorFree, priorNeeded = 0.2, 0.25
+
 // freedom estimates the chance that the parameter can change without losing the record.
-func (e evidence) freedom() float64 { return (e.free + 0.2) / (e.free + e.needed + 0.45) }
+func (e evidence) freedom() float64 {
+	return (e.free + priorFree) / (e.free + priorFree + e.needed + priorNeeded)
+}
 
 // inherit starts a new record's evidence. What its parent's record needed, it
 // most likely needs too. What the child changed holds the new condition, and so is in doubt again.
@@ -73,17 +72,12 @@ func inherit(child *entry, parent *record) []evidence {
 	return start
 }
 
-// witness learns from a request that matched the record. A value far from the holder's
-// shows the parameter to be free. One that chance made the same shows it to be needed.
-func (r *record) witness(request workload.Request, byChance bool) {
-	own := r.holder.request().Values
+// witness learns from a request that matched the record. A value far from the holder's shows the parameter to be free.
+func (r *record) witness(request workload.Request) {
+	own, t := r.holder.request().Values, r.holder.tuning
 	for i, p := range r.holder.endpoint.Parameters {
-		switch isNear := p.Distance(request.Values[i], own[i]) < r.holder.tuning.Near; {
-		case !r.holder.endpoint.Active(own, i):
-		case !isNear:
-			r.evidence[i].free += r.holder.tuning.FreeEvidence
-		case byChance:
-			r.evidence[i].needed += r.holder.tuning.ChanceEvidence * (1 - 1/float64(min(p.Levels(), 4)))
+		if p.Distance(request.Values[i], own[i]) >= t.Near && r.holder.endpoint.Active(own, i) {
+			r.evidence[i].free += t.FreeEvidence
 		}
 	}
 }
@@ -102,7 +96,6 @@ func (e *entry) learn(r *record, child workload.Request, matched bool) {
 	if matched || r.holder != e {
 		return
 	}
-	e.misses++
 	doubts, total := make([]float64, len(child.Values)), 0.0
 	for i, value := range child.Values {
 		if value != e.request().Values[i] {

@@ -90,24 +90,14 @@ func (g *guided) conceive(parent *entry, target *record, rng *rand.Rand) workloa
 	return individual.Genome.(*genome).seq
 }
 
-// individual returns a copy of a parent. If its children keep missing its
-// record, that may rest on the visitor's session, so the earlier writes come along.
+// individual returns a copy of a parent.
 func (g *guided) individual(parent *entry, target *record, rng *rand.Rand) eaopt.Individual {
-	seq := parent.chain
-	if target.hits == target.chanceHits && parent.misses == g.tuning.SessionMisses {
-		seq = nil
-		for i, r := range parent.prefix {
-			if e := g.w[r.Endpoint]; e.Write || len(e.Save) > 0 || i == len(parent.prefix)-1 {
-				seq = append(seq, r)
-			}
-		}
-	}
-	return eaopt.NewIndividual((&genome{seq: seq, operators: g, parent: parent, target: target}).Clone(), rng)
+	return eaopt.NewIndividual((&genome{seq: parent.chain, operators: g, parent: parent, target: target}).Clone(), rng)
 }
 
 func (g *guided) isRisky(seq workload.Sequence) bool {
 	last := seq[len(seq)-1]
-	return g.spaces[last.Endpoint].risk(last.Values) >= g.tuning.ExpensiveTime*g.tuning.Risky
+	return g.spaces[last.Endpoint].risk(last.Values) >= g.tuning.ExpensiveTime
 }
 
 func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {

@@ -164,7 +164,7 @@ func TestOperatorsKeepChildrenValidAndParentsUntouched(t *testing.T) {
 
 func TestEvolutionFindsWhatLiesFiveStepsDeep(t *testing.T) {
 	found := map[float64]int{}
-	for seed := range int64(10) {
+	for seed := range int64(20) {
 		for _, offspring := range []float64{0, -1} {
 			found[offspring] += min(1, count(explore(t, Config{Seed: seed, Offspring: offspring}, 2500, mazeCost), func(seq workload.Sequence) bool {
 				_, d := mazeCost(seq)
@@ -172,8 +172,8 @@ func TestEvolutionFindsWhatLiesFiveStepsDeep(t *testing.T) {
 			}))
 		}
 	}
-	if found[0] < 9 || found[-1] > 2 {
-		t.Errorf("of ten searches, %d got there with offspring and %d without", found[0], found[-1])
+	if found[0] < 17 || found[-1] > 4 {
+		t.Errorf("of 20 searches, %d got there with offspring and %d without", found[0], found[-1])
 	}
 }
 

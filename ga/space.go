@@ -16,6 +16,9 @@ const (
 	maxFeatures  = 50_000
 )
 
+// leastNews is what a request without anything new is worth, so that its price and its chance of success still count.
+const leastNews = 0.1
+
 // space is what the sweep knows of one endpoint's inputs.
 type space struct {
 	tuning   *Tuning
@@ -39,7 +42,7 @@ type space struct {
 
 type tally struct {
 	sent, useful int32
-	// cleared says that some request with the feature was succeeded, and was not expensive.
+	// cleared says that some request with the feature succeeded, and was not expensive.
 	cleared bool
 }
 
@@ -60,16 +63,9 @@ func newSpace(index int, e *workload.Endpoint, t *Tuning, rng *rand.Rand) *space
 func (t *Tuning) share(e *workload.Endpoint) float64 {
 	needed, counts := 1.0, []float64{1, 1, 1}
 	for _, p := range e.Parameters {
-		size := float64(p.Count())
-		if p.Arbitrary() {
-			size = 15
-		} else {
-			counts = append(counts, float64(p.Levels()))
+		if !p.Arbitrary() {
+			needed, counts = max(needed, float64(p.Count())), append(counts, float64(p.Levels()))
 		}
-		if p.IsLength() {
-			size = min(size, t.LengthCap)
-		}
-		needed = max(needed, size)
 	}
 	slices.Sort(counts)
 	slices.Reverse(counts)
@@ -92,16 +88,9 @@ func (s *space) next(rng *rand.Rand) workload.Request {
 			break
 		}
 	}
-	if s.cost > 0 {
-		s.polish(best, bestScore, rng)
-	}
-	patience := s.tuning.StridePatience
-	if len(s.expensive) > 0 {
-		patience = s.tuning.WaryPatience
-	}
 	for i, p := range s.endpoint.Parameters {
 		if s.endpoint.Active(best, i) {
-			s.strides[i].offered(best[i] == s.strides[i].peek(p), patience)
+			s.strides[i].offered(best[i] == s.strides[i].peek(p), s.tuning.StridePatience)
 		}
 	}
 	s.buffer = features(s.endpoint, best, s.buffer)
@@ -110,25 +99,6 @@ func (s *space) next(rng *rand.Rand) workload.Request {
 	}
 	s.cost++
 	return workload.Request{Endpoint: s.index, Values: best}
-}
-
-// polish tries the other options of a few choices in turn. Chance alone is slow to hit the last unseen combinations.
-func (s *space) polish(values []int64, score float64, rng *rand.Rand) {
-	left := s.tuning.Polished
-	for _, i := range rng.Perm(len(values)) {
-		p, first := s.endpoint.Parameters[i], values[i]
-		if !p.Listed() || !s.endpoint.Active(values, i) || int(p.Levels()) > left {
-			continue
-		}
-		left -= int(p.Levels())
-		best := first
-		for values[i] = p.Min; values[i] <= p.Max; values[i]++ {
-			if other := s.score(values); other > score {
-				best, score = values[i], other
-			}
-		}
-		values[i] = best
-	}
 }
 
 // draw makes candidate n. They differ in how many optional fields they have,
@@ -146,8 +116,6 @@ func (s *space) draw(n int, rng *rand.Rand) []int64 {
 			if dice < present {
 				values[i] = p.Max
 			}
-		case p.Listed() && p.Levels() >= 7 && dice < s.tuning.InTurn:
-			values[i] = s.strides[i].peek(p)
 		case !p.Ordered():
 			values[i] = between(p.Min, p.Max, rng)
 		default:
@@ -160,28 +128,20 @@ func (s *space) draw(n int, rng *rand.Rand) []int64 {
 func (s *space) drawOrdered(i int, dice float64, rng *rand.Rand) int64 {
 	p := s.endpoint.Parameters[i]
 	t := s.tuning
-	top := t.Top
-	if p.IsLength() {
-		top = t.TopLength // a shape tells most at full length
-	}
 	switch {
 	case len(s.expensive) > 0 && rng.Float64() < t.SmallIfExpensive:
 		return logUniform(p, rng) // where some inputs are expensive, a small size shows as much for less
-	case dice < top:
+	case dice < t.Top:
 		return p.Max
-	case dice < top+t.Bottom:
+	case dice < t.Top+t.Bottom:
 		return p.Min
-	case dice < top+t.Bottom+t.NearEnds:
-		return []int64{min(p.Min+1, p.Max), max(p.Max-1, p.Min)}[rng.Intn(2)]
-	case dice < top+t.Bottom+t.NearEnds+t.Low:
-		return logUniform(p, rng)
 	}
 	return s.strides[i].peek(p)
 }
 
 func (s *space) score(values []int64) float64 {
 	s.buffer = features(s.endpoint, values, s.buffer)
-	news, useful := 0.1, 1.0
+	news, useful := leastNews, 1.0
 	for _, f := range s.buffer {
 		t := s.seen[f]
 		if t.useful == 0 && !s.pending[f] {
@@ -192,7 +152,8 @@ func (s *space) score(values []int64) float64 {
 		}
 	}
 	for i, p := range s.endpoint.Parameters {
-		if p.Levels() >= workload.OrderedLevels && !p.Arbitrary() && values[i] == s.strides[i].peek(p) && s.endpoint.Active(values, i) {
+		isWide := p.Levels() >= workload.OrderedLevels && !p.Arbitrary()
+		if isWide && values[i] == s.strides[i].peek(p) && s.endpoint.Active(values, i) {
 			news += s.tuning.StrideWorth
 		}
 	}
@@ -203,7 +164,10 @@ func (s *space) score(values []int64) float64 {
 // worth is what a feature is worth while unseen. The top of a range
 // passes every threshold that the rest does, so the rest is worth less.
 func (s *space) worth(f feature) float64 {
-	worth := s.tuning.NewWorth[f.size()-1]
+	worth := 1.0
+	if f.size() == 1 {
+		worth = s.tuning.SingleWorth
+	}
 	for ; f != 0; f >>= partBits {
 		if parameter, level := f.first(); s.endpoint.Parameters[parameter].Ordered() && level < s.endpoint.Parameters[parameter].Levels()-1 {
 			worth *= s.tuning.InsideWorth
@@ -242,7 +206,7 @@ func (s *space) observe(values []int64, m traces.Measurement) {
 	}
 	extra := max(0, m.Time-min(s.quickest, m.Time))
 	if m.Outcome == traces.TimedOut {
-		extra = s.tuning.TimeoutFactor * m.Time // the app goes on working, and we wait for it
+		extra = time.Duration(s.tuning.TimeoutFactor) * m.Time // the app goes on working, and we wait for it
 	}
 	s.cost = max(s.cost, float64(s.sent)) + min(s.tuning.MostCharged, float64(extra)/float64(s.tuning.TimePrice))
 	s.buffer = features(s.endpoint, values, s.buffer)
@@ -264,7 +228,7 @@ func (s *space) observe(values []int64, m traces.Measurement) {
 	if m.Outcome == traces.Useful {
 		s.useful++
 		// A good supplier has much to pick from, and is quick.
-		if score := math.Sqrt(float64(m.Bytes+1)) / float64(m.Time+2*time.Millisecond); score > s.supplierScore {
+		if score := math.Sqrt(float64(m.Bytes+1)) / float64(m.Time+leastTime); score > s.supplierScore {
 			s.supplier, s.supplierScore = values, score
 		}
 	}

@@ -11,13 +11,17 @@ import (
 )
 
 const (
+	// burstsAtOnce leave room for the reads in a sequence of maxLength.
+	burstsAtOnce = 3
+	// burstGrowth spaces a write's bursts out, so that they take an ever smaller share.
+	burstGrowth = 4
 	// maxRelated bounds the endpoints that are sent after a burst of writes.
 	maxRelated = 20
 	// maxLength bounds a sequence, however often its writes are doubled.
 	maxLength = 200
 )
 
-// sweep covers the inputs systematically: unseen choices, then pairs, then
+// sweep covers the inputs systematically: unseen choices, pairs and
 // triples, and ever finer steps through each range.
 type sweep struct {
 	*suppliers
@@ -105,10 +109,10 @@ func (s *sweep) bursts(rng *rand.Rand) (seq workload.Sequence) {
 	var bursting []int
 	for _, i := range s.writes {
 		space := s.spaces[i]
-		if space.useful < s.burstAt[i] || len(bursting) == s.tuning.BurstsAtOnce {
+		if space.useful < s.burstAt[i] || len(bursting) == burstsAtOnce {
 			continue
 		}
-		s.burstAt[i], bursting = 4*(space.useful+s.tuning.Burst), append(bursting, i)
+		s.burstAt[i], bursting = burstGrowth*(space.useful+s.tuning.Burst), append(bursting, i)
 		first := space.next(rng)
 		seq = append(seq, first)
 		for range s.tuning.Burst - 1 {

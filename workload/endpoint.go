@@ -34,7 +34,7 @@ type Definition struct {
 	// Body is nil for none.
 	Body     Value
 	Encoding Encoding
-	// GraphQL makes an answer with "errors" a failure, whatever its status.
+	// GraphQL makes a response with "errors" a failure, whatever its status.
 	GraphQL bool
 	// Write says that the request may change the app's data.
 	Write bool
@@ -43,11 +43,11 @@ type Definition struct {
 	// Follow says to follow redirects within the target.
 	Follow bool
 	Save   []Save
-	// Expect is what a useful answer holds. Nil accepts any content.
+	// Expect is what a useful response holds. Nil accepts any content.
 	Expect *Extractor
 }
 
-// Save keeps part of an answer for later requests.
+// Save keeps part of a response for later requests.
 type Save struct {
 	Name string
 	From *Extractor

@@ -25,7 +25,7 @@ type Answer struct {
 	Cut bool
 }
 
-// Rule says where in an answer to look. Set one of JSONPath, Header, Cookie and
+// Rule says where in a response to look. Set one of JSONPath, Header, Cookie and
 // CSS, or none for the whole body. Regex narrows what that finds to its first group.
 type Rule struct {
 	JSONPath, Header, Cookie string
@@ -34,11 +34,11 @@ type Rule struct {
 	Regex     string
 	// Decode undoes the percent-escapes of what is found, as a script does before it sends a cookie back in a header.
 	Decode bool
-	// Status, if not zero, is the status that an answer must have.
+	// Status, if not zero, is the status that a response must have.
 	Status int
 }
 
-// Extractor finds values in answers.
+// Extractor finds values in responses.
 type Extractor struct {
 	rule    Rule
 	path    *jsonpath.Path
@@ -68,14 +68,14 @@ func NewExtractor(rule Rule) (*Extractor, error) {
 	return x, nil
 }
 
-// item is one value found in an answer.
+// item is one value found in a response.
 type item struct {
 	value any
 	// at is its place in a JSON body, and nil elsewhere.
 	at spec.NormalizedPath
 }
 
-// reading is an answer with its body, parsed when first needed.
+// reading is a response with its body, parsed when first needed.
 type reading struct {
 	Answer
 	json   any

@@ -62,9 +62,6 @@ func (p Parameter) Optional() bool { return p.kind == presence }
 // Arbitrary reports whether one value is as good as another, so that none can be covered or called simpler.
 func (p Parameter) Arbitrary() bool { return p.kind == pick }
 
-// IsLength reports whether the parameter sizes a value that others fill.
-func (p Parameter) IsLength() bool { return p.kind == length }
-
 // MadeUp reports whether the parameter says how gaprof fills a value, and not what the user has listed.
 func (p Parameter) MadeUp() bool { return p.isShape || p.kind == pick }
 

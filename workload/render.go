@@ -117,7 +117,7 @@ func (r *renderer) saved(name string) any {
 	return r.secret(capture.Variable, b.value, probe(b.value))
 }
 
-// choose picks a saved value. Names from one answer are picked innermost first,
+// choose picks a saved value. Names from one response are picked innermost first,
 // and the others then come from the same array element.
 func (r *renderer) choose(name string) (binding, bool) {
 	if b, ok := r.chosen[name]; ok {

@@ -16,13 +16,13 @@ type Line struct {
 	// ${NAME} for a value as it is, ${NAME|json}, ${NAME|uri} or a chain of both for one that must be
 	// escaped first, and ${$} for a dollar sign that would be taken for the start of these.
 	Variables []string
-	// Captures are the variables that this request's answer sets.
+	// Captures are the variables that this request's response sets.
 	Captures []Capture
 	// Lookups are the requests from before the search that set the variables of Private values, one variable each.
 	Lookups []Line
 }
 
-// Capture says where an answer holds the value of a variable.
+// Capture says where a response holds the value of a variable.
 type Capture struct {
 	Variable string
 	// Filter is a jq filter. It is empty if the value is not in a JSON body: Rule then says where it is.

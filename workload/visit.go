@@ -9,7 +9,7 @@ import (
 )
 
 // Visit is one sending of a sequence: it makes each message in turn, and keeps
-// what the answers save. It is not safe for concurrent use.
+// what the responses save. It is not safe for concurrent use.
 type Visit struct {
 	workload Workload
 	seq      Sequence
@@ -60,7 +60,7 @@ func (v *Visit) Message(i int) (Message, bool) {
 	return m, ok
 }
 
-// Answer judges the answer to step i as Useful, Empty or Failed, and saves what later steps may use.
+// Answer judges the response to step i as Useful, Empty or Failed, and saves what later steps may use.
 func (v *Visit) Answer(i int, answer Answer) traces.Outcome {
 	e, a := v.Endpoint(i), &reading{Answer: answer}
 	if e.refuses(a) {

@@ -15,14 +15,14 @@ const owners = `[{"o":{"p":{"id":"ann"}},"city":"oslo","pets":["a1","a2"]},{"o":
 	{"o":{"p":{"id":"cy"}},"city":"bern","pets":["c1"]}]`
 
 // reachable lists all that the last of these endpoints is sent, over the first values of its parameters.
-func reachable(w Workload, before Sequence, answers ...string) []string {
+func reachable(w Workload, before Sequence, responses ...string) []string {
 	seen, last := map[string]bool{}, len(w)-1
 	for n := range 81 {
 		r := request(w, last)
 		for i, p := range w[last].Parameters {
 			r.Values[i], n = min(p.Min+int64(n%3), p.Max), n/3
 		}
-		_, messages := walk(w, append(slices.Clone(before), r), answers...)
+		_, messages := walk(w, append(slices.Clone(before), r), responses...)
 		seen[messages[len(before)].URL+string(messages[len(before)].Body)] = true
 	}
 	return slices.Sorted(maps.Keys(seen))
@@ -64,7 +64,7 @@ func TestSharedSizeVariesOnItsOwn(t *testing.T) {
 func TestStepWithoutItsValueIsSkipped(t *testing.T) {
 	w := compiled(t, Definition{Save: saves(t, "id", "$[*]")}, Definition{Body: Saved("id")})
 	equal(t, "after an empty list", reachable(w, Sequence{request(w, 0)}, "[]"), []string{""})
-	equal(t, "without an answer", reachable(w, Sequence{request(w, 0)}), []string{""})
+	equal(t, "without a response", reachable(w, Sequence{request(w, 0)}), []string{""})
 	equal(t, "alone", reachable(w, nil), []string{""})
 }
 

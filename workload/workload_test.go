@@ -58,14 +58,14 @@ func request(w Workload, endpoint int, values ...int64) Request {
 	return r
 }
 
-// walk sends a sequence, whose steps get these bodies as answers. A skipped step has no URL.
-func walk(w Workload, seq Sequence, answers ...string) (*Visit, []Message) {
+// walk sends a sequence, whose steps get these bodies as responses. A skipped step has no URL.
+func walk(w Workload, seq Sequence, responses ...string) (*Visit, []Message) {
 	visit, messages := w.Visit(seq, map[string]any{"token": "login-token"}), make([]Message, len(seq))
 	for i := range seq {
 		if m, ok := visit.Message(i); ok {
 			messages[i] = m
-			if i < len(answers) {
-				visit.Answer(i, Answer{Status: 200, Body: []byte(answers[i])})
+			if i < len(responses) {
+				visit.Answer(i, Answer{Status: 200, Body: []byte(responses[i])})
 			}
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 type diagnosis struct {
 	verdict, problem, fix string
-	// quote says that the request and the answer's text would help.
+	// quote says that the request and the response's text would help.
 	quote bool
 }
 
@@ -66,7 +66,7 @@ func (c *Check) diagnose(e *workload.Endpoint, a attempt) diagnosis {
 	}
 	switch {
 	case reply.Outcome == traces.TimedOut:
-		return diagnosis{result.Broken, got, "Even plain values are too slow, or the answer never ends. Raise `timeout`, or list it under `exclude`.", false}
+		return diagnosis{result.Broken, got, "Even plain values are too slow, or the response never ends. Raise `timeout`, or list it under `exclude`.", false}
 	case reply.Err != nil:
 		return diagnosis{result.Broken, got, "See the app's log" + measure.Hint(reply.Err) + ".", false}
 	case measure.IsTurnedAway(e, reply):
@@ -79,11 +79,11 @@ func (c *Check) diagnose(e *workload.Endpoint, a attempt) diagnosis {
 	case reply.Redirect != nil && reply.Status >= 300 && (reply.Outcome == traces.Empty || (e.Expect == nil && !isDoneWrite(e, reply.Status))):
 		return c.redirected(e, reply)
 	case reply.Outcome == traces.Empty && e.Expect != nil:
-		return diagnosis{result.Broken, got + ", but `expect` is not met", "Compare `expect` with the answer, and see that the app has data for these values.", true}
+		return diagnosis{result.Broken, got + ", but `expect` is not met", "Compare `expect` with the response, and see that the app has data for these values.", true}
 	case len(unsaved) > 0:
-		return diagnosis{result.Broken, got + ", but `save` found nothing for " + slots(unsaved), "Compare `save` with the answer, and see that the app has data for these values.", true}
+		return diagnosis{result.Broken, got + ", but `save` found nothing for " + slots(unsaved), "Compare `save` with the response, and see that the app has data for these values.", true}
 	case reply.Outcome == traces.Empty:
-		return diagnosis{result.Doubtful, got + ", but empty", "Give the app data, or the request values that match some: empty answers earn nothing in the search.", false}
+		return diagnosis{result.Doubtful, got + ", but empty", "Give the app data, or the request values that match some: empty responses earn nothing in the search.", false}
 	}
 	return diagnosis{verdict: result.Working}
 }

@@ -12,13 +12,13 @@ import (
 
 const (
 	shownRunes = 160
-	// readBytes of an answer are searched for secrets. Only their start is shown, so a secret that the end cuts in two is not.
+	// readBytes of a response are searched for secrets. Only their start is shown, so a secret that the end cuts in two is not.
 	readBytes = 64 << 10
 )
 
 var markup = regexp.MustCompile(`(?is)<script.*?(?:</script>|$)|<style.*?(?:</style>|$)|<[^>]*(?:>|$)`)
 
-// excerpt returns the start of an answer as one line, or nothing if it is not text.
+// excerpt returns the start of a response as one line, or nothing if it is not text.
 func excerpt(answer workload.Answer, redact func(string) string) string {
 	body := answer.Body[:min(len(answer.Body), readBytes)]
 	kind := http.DetectContentType(body)

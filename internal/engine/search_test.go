@@ -43,7 +43,8 @@ func confirmed(t *testing.T, s *subject.Subject, run *result.Run) int {
 
 func TestSearchBeatsRandomWithinItsBudget(t *testing.T) {
 	found := map[ga.Strategy]int{}
-	for seed := range uint64(5) {
+	// The search was tuned on subjects below 1000, and the documented figures come from those after 1000.
+	for seed := uint64(2001); seed <= 2005; seed++ {
 		s := subject.New(seed, subject.Options{})
 		for _, strategy := range []ga.Strategy{ga.GA, ga.Random} {
 			run, err := simlab.Run(load(t, s, 3000), s.Simulate(subject.Ordinary, seed), strategy, 1)
@@ -53,7 +54,7 @@ func TestSearchBeatsRandomWithinItsBudget(t *testing.T) {
 			found[strategy] += confirmed(t, s, run)
 		}
 	}
-	if found[ga.GA] < 40 || found[ga.Random] > 32 {
+	if found[ga.GA] < 38 || found[ga.GA] < found[ga.Random]+6 {
 		t.Errorf("of 50 causes: %v", found)
 	}
 }

@@ -159,7 +159,7 @@ func (fl *flow) read(q query) (first *fact) {
 				if isNamed := q.inBody && tag == "" && strings.EqualFold(field.Name(), leaf); !isNamed && !tagged.MatchString(tag) {
 					continue
 				}
-				step.cost = libraryCost // an answer's field has such a tag too
+				step.cost = libraryCost // a response's field has such a tag too
 			}
 			fl.mark(step, instruction.(ssa.Value), nil)
 			first = cmp.Or(first, step)
