@@ -53,6 +53,8 @@ type event struct {
 	Kind string
 	// Text is a statement as the driver got it, or a method and a URL.
 	Text string
+	// Base64 takes the place of Text in Ruby, which without its json gem is slow to escape the quotes in a statement.
+	Base64 []byte
 	// Callers is a list of frames, innermost first. Most recur, so it is decoded only once.
 	Callers json.RawMessage
 	// Values is a list, or an object for named placeholders. Example is the statement with its values written in.

@@ -168,6 +168,7 @@ func (a *agent) handleLine(w *worker, line []byte) (fault string) {
 	if json.Unmarshal(line, &e) != nil {
 		return "an event that is garbled or over 64 MB"
 	}
+	e.Text += string(e.Base64)
 	a.handle(w, &e)
 	return ""
 }

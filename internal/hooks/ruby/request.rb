@@ -113,7 +113,7 @@ module GaprofHook
     def announce(event, operation, kind, text, values)
       example = ",\"values\":#{Channel.json(values)}" if @wants_values && values.is_a?(Array)
       Channel.write("{\"event\":\"#{event}\",\"request\":#{@id},\"operation\":#{operation},\"kind\":\"#{kind}\"," \
-                    "\"text\":#{Channel.quote(text.to_s)},\"callers\":#{Stack.callers}#{example}}\n")
+                    "\"base64\":\"#{[text.to_s].pack('m0')}\",\"callers\":#{Stack.callers}#{example}}\n")
     end
 
     def stop(operation, started, result)

@@ -8,14 +8,18 @@ module GaprofHook
     BUNDLED = %r{/gems/|\A/vendor/}.freeze
     RAILS_GEM = %r{/(action|active)[a-z]+-\d[^/]*\z}.freeze
 
-    # For each file: false for a library's, or else its frames as JSON, by line.
-    @files = {}
+    # Each compilation has its own string for a path, so an app that keeps compiling would fill the table.
+    MAX_FILES = 50_000
+
+    # For each path: false for a library's, or else its frames as JSON, by line. Comparing by identity saves hashing the text.
+    @files = {}.compare_by_identity
 
     class << self
       # Returns the app's frames of the current stack as JSON, innermost first.
       # @return [String]
       def callers
         frames = []
+        @files.clear if @files.size > MAX_FILES
         caller_locations(3).each do |location|
           path = location.path
           lines = @files[path]
