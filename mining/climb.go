@@ -6,11 +6,15 @@ import (
 )
 
 const (
-	// repeatFactor is how many times more calls make a loop the cause, rather than what it calls.
+	// repeatFactor is how many times more calls make a loop the cause, rather than what it calls. Twice as many
+	// is what one more branch or a retry gives. A call that takes so many times longer has itself become slower.
 	repeatFactor = 3
-	// utilityCallers make a function a utility, wherever it is called from.
+	// utilityCallers make a function a utility, wherever it is called from. A defect that so many share would show in all of them.
 	utilityCallers = 5
-	// slowCall is the time of a call that is a cause by itself, however often it is made.
+	// helperCallers make the functions within a function as shared as it is. Two may be two routes to one feature.
+	helperCallers = 3
+	// slowCall is the time of a call that is a cause by itself, however often it is made. The time
+	// of a quicker one triples with a cache miss. It is the default gap between a finding and its twin.
 	slowCall = 8 * time.Millisecond
 )
 
@@ -21,6 +25,8 @@ type frame struct {
 	slow, fast visit
 }
 
+func (f frame) isInBoth() bool { return f.fast.time > 0 }
+
 // climb returns the index of the frame to blame for the time at the end of a
 // path: the deepest one that a developer would change. It is -1 if the app has none on the path.
 func (g *graph) climb(path []frame) int {
@@ -29,9 +35,6 @@ func (g *graph) climb(path []frame) int {
 		return -1
 	}
 	at := len(path) - 1
-	if m := g.methodOf(path[at]); m.isSteady() && !m.Library && m.Within == "" && !m.Helper && g.callers(m) < 2 && (at == 0 || !g.methodOf(path[at-1]).Helper) {
-		return at
-	}
 	holdsLoop := false
 	if repeated := g.repeated(path, handler); repeated >= 0 {
 		at, holdsLoop = repeated-1, true
@@ -67,33 +70,47 @@ func (g *graph) above(path []frame, at, handler int, holdsLoop bool) int {
 		return at - 1
 	case holdsLoop:
 		return at
-	case at >= len(path)-2 && (m.Helper || (at == len(path)-1 && at-1 > handler && g.methodOf(path[at-1]).Helper && path[at].slow.calls <= 1)):
-		return at - 1 // a small helper, of whose callers this run may have seen only one
-	case callers >= 2:
+	case g.isSmallHelper(path, at, handler):
+		return at - 1
+	case callers > 1:
 		// A function that a few handlers call, each on every request, is their shared defect and no mere helper.
-		if at-1 > handler || path[at].fast.time == 0 {
-			return at - 1
+		if at-1 == handler && path[at].isInBoth() {
+			return at
 		}
-		return at
+		return at - 1
 	}
 	// The insides of a helper are as shared as the helper, unless only the slow request enters them.
-	if helper := g.sharedAbove(path, at, handler); helper >= 0 && (path[at].fast.time > 0 || path[helper].fast.time == 0) {
+	if helper := g.sharedAbove(path, at, handler); helper >= 0 && (path[at].isInBoth() || !path[helper].isInBoth()) {
 		return max(helper-1, handler)
 	}
 	return at
 }
 
+// isSmallHelper reports whether a frame at the end of a path is a helper by its source, or is all that such a helper calls.
+// A run may have seen only one of its callers.
+func (g *graph) isSmallHelper(path []frame, at, handler int) bool {
+	last := len(path) - 1
+	if g.methodOf(path[at]).Helper {
+		return at >= last-1
+	}
+	isCalledOnce := at == last && path[at].slow.calls <= 1
+	return isCalledOnce && at-1 > handler && g.methodOf(path[at-1]).Helper
+}
+
 // repeated returns the first frame that is slow because it is called more often, or -1.
 func (g *graph) repeated(path []frame, handler int) int {
 	for i := handler + 1; i < len(path); i++ {
-		slow, fast := path[i].slow, path[i].fast
-		if slow.calls < repeatFactor*max(1, fast.calls) {
+		f, m := path[i], g.methodOf(path[i])
+		if f.slow.calls < repeatFactor*max(1, f.fast.calls) {
 			continue
 		}
-		switch slower := fast.time > 0 && slow.perCall >= repeatFactor*fast.perCall; {
-		case slower && (i-1 == handler || slow.perCall >= slowCall):
+		isHandlers := i-1 == handler
+		isSlower := f.isInBoth() && f.slow.perCall >= repeatFactor*f.fast.perCall
+		isOwnCode := !f.slow.sql && !m.Helper && g.callers(m) == 1
+		switch {
+		case isSlower && (isHandlers || f.slow.perCall >= slowCall):
 			// Each call has become slower too, so the cause lies further down.
-		case fast.time == 0 && i-1 == handler && !slow.sql && !g.methodOf(path[i]).Helper && g.callers(g.methodOf(path[i])) < 2:
+		case isHandlers && !f.isInBoth() && isOwnCode:
 			// The handler's loop is not new. What it calls is.
 		default:
 			return i
@@ -114,13 +131,12 @@ func (g *graph) callers(m *method) int {
 }
 
 // sharedAbove follows all the paths to a frame's method upwards, and returns the
-// frame at which they part, if that makes it a helper: it has three callers, or two within one endpoint.
+// frame at which they part, if that has helperCallers. It is -1 otherwise.
 func (g *graph) sharedAbove(path []frame, at, handler int) int {
 	others := slices.Clone(g.methodOf(path[at]).contexts)
-	endpoint := g.contexts[path[at].context].endpoint
 	for ; at > handler && len(others) > 1; at-- {
 		ours := g.methodOf(path[at-1]).function()
-		callers, inEndpoint := map[string]bool{}, false
+		callers := map[string]bool{}
 		var same []int32
 		for _, id := range others {
 			parent := g.contexts[id].parent
@@ -128,13 +144,12 @@ func (g *graph) sharedAbove(path []frame, at, handler int) int {
 				continue
 			}
 			caller := g.contexts[parent].method.function()
-			if callers[caller] = true; caller == ours {
+			callers[caller] = true
+			if caller == ours {
 				same = append(same, parent)
-			} else if g.contexts[id].endpoint == endpoint {
-				inEndpoint = true
 			}
 		}
-		if len(callers) >= 3 || inEndpoint {
+		if len(callers) >= helperCallers {
 			return at
 		}
 		others = same

@@ -1,7 +1,6 @@
 package mining
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -11,6 +10,18 @@ import (
 const (
 	// leastExcess, in milliseconds, puts a request in the slow cluster.
 	leastExcess = 1
+	// noiseRatio is how many times its baseline a time must also be. A busy machine doubles times by itself.
+	noiseRatio = 2
+	// A baseline is one in baselineRank from the quickest: low enough to be a fast request, and high enough to be no lucky one.
+	baselineRank = 5
+	// A callee is left to a caller that has slowed down shadingFactor times as much, since that has then changed what it is given.
+	shadingFactor = 2
+	// timeoutShare: a time-out is a case of a method that took a third of it. It cannot be measured for any other.
+	timeoutShare = 3
+	// moreWork times the most that a method has done when it was quick shows that its time is no stall.
+	moreWork = 2
+	// If more than fellPerHeld slow requests were fast when sent again for each that stayed slow, the rest are taken for stalls too.
+	fellPerHeld = 2
 	// maxTypical requests of a suspect that is always slow are offered as its cases. One is enough, unless it is fast when sent again.
 	maxTypical = 3
 )
@@ -117,7 +128,7 @@ func (t *Table) columns(endpoint int) []*column {
 // note learns from a cell of the first measurement whether the entry's time is borne out by counts.
 func (e *entry) note(c cell, of *context) {
 	if of.statement == nil {
-		e.counted = e.counted || (c.ms > leastExcess && float64(c.work) >= 2*of.quickWork)
+		e.counted = e.counted || (c.ms > leastExcess && float64(c.work) >= moreWork*of.quickWork)
 		return
 	}
 	e.trips, e.spent = e.trips+float64(c.work), e.spent+float64(c.spent)
@@ -126,13 +137,12 @@ func (e *entry) note(c cell, of *context) {
 	}
 }
 
-// shade marks the requests in which a column is only a by-product of its caller's
-// cause. A method that always costs the same is none.
+// shade marks the requests in which a column is only a by-product of its caller's cause.
 func (col *column) shade(caller *column) {
-	for i := 0; i < len(col.entries) && !col.method.isSteady(); i++ {
+	for i := range col.entries {
 		if e := &col.entries[i]; e.first-col.baseline > leastExcess {
 			j, found := slices.BinarySearchFunc(caller.entries, e.row, func(other entry, row int) int { return other.row - row })
-			e.shadowed = e.shadowed || (found && caller.entries[j].first-caller.baseline >= 2*(e.first-col.baseline))
+			e.shadowed = e.shadowed || (found && caller.entries[j].first-caller.baseline >= shadingFactor*(e.first-col.baseline))
 		}
 	}
 }
@@ -164,7 +174,7 @@ func (t *Table) baseline(col *column, counts func(*Row) bool, rows int) float64 
 		}
 	}
 	zeros := rows - len(times)
-	if zeros > rows/5 {
+	if zeros > rows/baselineRank {
 		return 0
 	}
 	slices.Sort(times)
@@ -174,26 +184,16 @@ func (t *Table) baseline(col *column, counts func(*Row) bool, rows int) float64 
 		}
 		return times[n-zeros]
 	}
-	if usual, low := nth(rows/5), nth(min(1, rows/5)); !t.threshold.Separates(duration(usual), duration(low)) {
+	if usual, low := nth(rows/baselineRank), nth(min(1, rows/baselineRank)); !t.threshold.Separates(duration(usual), duration(low)) {
 		return usual
 	}
-	return nth(min(1, rows/5))
-}
-
-// noiseRatio is how far above its baseline a time must be to be more than noise: four standard deviations, and at least double.
-func (t *Table) noiseRatio() float64 {
-	if len(t.jitter) < 8 {
-		return 2
-	}
-	sorted := slices.Sorted(slices.Values(t.jitter))
-	median := (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-	return min(max(2, math.Exp(4*1.05*median)), 4)
+	return nth(min(1, rows/baselineRank))
 }
 
 // excess returns a column's slow requests, with their time above the baseline in least.
-// If none of those that were repeated stayed slow, the others are not believed either.
-func (t *Table) excess(col *column, ratio float64) []entry {
-	isSlow := func(ms float64) bool { return ms-col.baseline > leastExcess && ms > ratio*col.baseline }
+// If few of those that were repeated stayed slow, the others are not believed either.
+func (t *Table) excess(col *column) []entry {
+	isSlow := func(ms float64) bool { return ms-col.baseline > leastExcess && ms > noiseRatio*col.baseline }
 	var slow []entry
 	held, fell := 0, 0
 	for _, e := range col.entries {
@@ -202,14 +202,15 @@ func (t *Table) excess(col *column, ratio float64) []entry {
 		}
 		repeated := t.rows[col.endpoint][e.row].first != nil
 		if isSlow(e.least) {
-			if slow = append(slow, entry{row: e.row, least: e.least - col.baseline}); repeated {
+			slow = append(slow, entry{row: e.row, least: e.least - col.baseline})
+			if repeated {
 				held++
 			}
 		} else if repeated && isSlow(e.first) {
 			fell++
 		}
 	}
-	if fell > 2*held {
+	if fell > fellPerHeld*held {
 		slow = slices.DeleteFunc(slow, func(e entry) bool { return t.rows[col.endpoint][e.row].first == nil })
 	}
 	return slow
@@ -227,7 +228,7 @@ func (t *Table) suspect(col *column) *Suspect {
 		if s.Site != "" && !c.Counted && siteShare*c.Cost < c.Served {
 			continue
 		}
-		if e.shadowed || (c.Outcome == traces.TimedOut && 3*c.Cost < c.Served) {
+		if e.shadowed || (c.Outcome == traces.TimedOut && timeoutShare*c.Cost < c.Served) {
 			continue // another method is the cause here
 		}
 		if t.threshold.Separates(c.Cost, s.Baseline) {

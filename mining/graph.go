@@ -8,14 +8,16 @@ import (
 	"github.com/gaprof/gaprof/traces"
 )
 
+// quick is the time within which a context shows how much work it can do without being slow.
+const quick = time.Millisecond
+
 // graph merges the call trees of all requests, one tree for each endpoint.
 type graph struct {
 	contexts []context
 	edges    map[edge]int32
 	methods  map[string]*method
 	// traces counts each endpoint's useful traces.
-	traces  []int
-	touched []*method
+	traces []int
 	// none stands for time that no method of the app explains.
 	none *method
 	// keepShared stops the climb at a function that has several callers.
@@ -37,24 +39,10 @@ type method struct {
 	contexts []int32
 	// endpoints is how many the first counted contexts belong to.
 	endpoints, counted int
-	// Over the requests that reached the method: their number, and its own time and calls in them.
-	requests              int
-	leastTime, totalTime  time.Duration
-	leastCalls, mostCalls int64
-	// What the trace being learnt has spent in it.
-	time  time.Duration
-	calls int64
 }
 
 // function names the method, or for a closure the function around it.
 func (m *method) function() string { return cmp.Or(m.Within, m.Name) }
-
-// isSteady reports whether the method is expensive, and equally so in every request
-// that reaches it, however often it is called. Its callers then do not decide its cost.
-func (m *method) isSteady() bool {
-	return m.requests >= 2 && m.leastTime >= 2*time.Millisecond && m.totalTime <= m.leastTime*time.Duration(m.requests)*3/2 &&
-		(m.mostCalls < repeatFactor || m.mostCalls >= 2*m.leastCalls)
-}
 
 // context is one call path of one endpoint.
 type context struct {
@@ -63,7 +51,7 @@ type context struct {
 	endpoint int
 	// traces and useful count those that took the path.
 	traces, useful int
-	// quickWork is the most calls and loops that it has done within a millisecond.
+	// quickWork is the most calls and loops that it has done when it was quick.
 	quickWork float64
 	// slowest and fastest are the path in the traces where it took most and least.
 	slowest, fastest visit
@@ -111,7 +99,7 @@ func (g *graph) locate(endpoint int, trace *traces.Trace, buffer []int32) []int3
 func (g *graph) intern(of *traces.Method) *method {
 	m := g.methods[of.Name]
 	if m == nil {
-		m = &method{Method: of, leastTime: math.MaxInt64, leastCalls: math.MaxInt64}
+		m = &method{Method: of}
 		g.methods[of.Name] = m
 	}
 	return m
@@ -137,7 +125,6 @@ func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self
 		g.traces[endpoint]++
 	}
 	sql := sqlTimes(m.Evidence)
-	g.touched = g.touched[:0]
 	for i, node := range m.Trace.Nodes {
 		c := &g.contexts[contexts[i]]
 		if total[i] > c.slowest.time || c.traces == 0 {
@@ -150,19 +137,9 @@ func (g *graph) learn(endpoint int, contexts []int32, m traces.Measurement, self
 		if m.Outcome == traces.Useful {
 			c.useful++
 		}
-		if self[i] < time.Millisecond {
+		if self[i] < quick {
 			c.quickWork = max(c.quickWork, node.Work())
 		}
-		if c.method.calls == 0 {
-			g.touched = append(g.touched, c.method)
-		}
-		c.method.time, c.method.calls = c.method.time+self[i], c.method.calls+max(1, node.Calls)
-	}
-	for _, m := range g.touched {
-		m.requests++
-		m.leastTime, m.totalTime = min(m.leastTime, m.time), m.totalTime+m.time
-		m.leastCalls, m.mostCalls = min(m.leastCalls, m.calls), max(m.mostCalls, m.calls)
-		m.time, m.calls = 0, 0
 	}
 }
 
@@ -193,7 +170,7 @@ func visitOf(trace *traces.Trace, i int, total, sql []time.Duration) visit {
 
 // effort is a node's work, or infinite if it was mostly blocked: a stall of the machine shows as neither.
 func effort(node traces.Node, self time.Duration) float64 {
-	if self > time.Millisecond && 2*node.Wait > self {
+	if self > quick && 2*node.Wait > self {
 		return math.Inf(1)
 	}
 	return node.Work()

@@ -20,6 +20,10 @@ const (
 	leastEigenvalue = 0.2
 	// With fewer than leastSlowRows, as when only findings were profiled, any rotation fits as well as the true one.
 	leastSlowRows = 8
+	// The methods of one cause are slow together in leastOverlap of their slow requests or more.
+	leastOverlap = 0.5
+	// leastFastRows give FastICA its origin even where the slow cluster is small.
+	leastFastRows = 500
 )
 
 // Ranked is a method in the ranking.
@@ -108,7 +112,7 @@ func (t *Table) analyseRows() Analysis {
 	t.graph.forget()
 	var a Analysis
 	var signals []*signal
-	byMethod, ratio := map[*method]*signal{}, t.noiseRatio()
+	byMethod := map[*method]*signal{}
 	for endpoint, rows := range t.rows {
 		slow := map[int]int{} // index in the slow cluster, by row
 		for _, col := range t.columns(endpoint) {
@@ -118,7 +122,7 @@ func (t *Table) analyseRows() Analysis {
 			if t.dismissed[col.pair] {
 				continue
 			}
-			for _, e := range t.excess(col, ratio) {
+			for _, e := range t.excess(col) {
 				if _, ok := slow[e.row]; !ok {
 					slow[e.row] = a.Slow + len(slow)
 				}
@@ -217,7 +221,7 @@ func fit(signals []*signal, slow, fast int) *ica.Model {
 	if len(signals) < 2 || slow < leastSlowRows {
 		return nil
 	}
-	rows := slow + max(1, min(fast, max(slow, 500)))
+	rows := slow + max(1, min(fast, max(slow, leastFastRows)))
 	x := mat.NewDense(rows, len(signals), nil)
 	for j, s := range signals {
 		squares := 0.0
@@ -291,7 +295,7 @@ func group(signals []*signal, ranking []Ranked, members []membership) {
 	groups := 0
 	for j, m := range members {
 		leader := leaders[m.component]
-		if !m.explains(signals[j]) || leader == j || jaccard(signals[j].rows, signals[leader].rows) < 0.5 {
+		if !m.explains(signals[j]) || leader == j || jaccard(signals[j].rows, signals[leader].rows) < leastOverlap {
 			continue
 		}
 		if ranking[leader].Group == 0 {

@@ -85,6 +85,25 @@ func TestRankingIsByWhatInputsAdd(t *testing.T) {
 	}
 }
 
+func TestMethodsThatAreSlowOnOtherRequestsAreNoGroup(t *testing.T) {
+	table, a := NewTable(1, usual), app{}
+	for i := range 400 {
+		var callees []spent
+		switch {
+		case i%100 == 0: // both, by far the most
+			callees = []spent{{"parse", 900}, {"sort", 800}}
+		case i%10 == 1:
+			callees = []spent{{"parse", 10}}
+		case i%10 == 2:
+			callees = []spent{{"sort", 10}}
+		}
+		add(table, 0, a.measure(0, callees...))
+	}
+	if r := table.Analyse().Ranking; len(r) != 2 || r[0].Group != 0 || r[1].Group != 0 {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestCalleesOfACauseAreNotRankedBesideIt(t *testing.T) {
 	table, a := NewTable(1, usual), app{}
 	for i := range 100 {

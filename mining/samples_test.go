@@ -54,6 +54,7 @@ func TestBlameFromSamples(t *testing.T) {
 		"a shared helper":                {map[string]int{"R h work pause SLEEP": 80, "R h other pause SLEEP": 2}, nil, "work waits"},
 		"work that two handlers share":   {map[string]int{"R m A list embed": 80, "R m A show embed": 2}, nil, "embed"},
 		"spread over callees":            {map[string]int{"R h work a": 30, "R h work b": 30, "R h work c": 30}, nil, "work"},
+		"a small part of the whole":      {map[string]int{"R h": 45, "R h work": 24, "R h work part": 31}, nil, "work"},
 		"outside the app":                {map[string]int{"GC": 80, "R h work": 3}, nil, "none"},
 	} {
 		got := "none"

@@ -6,7 +6,6 @@ package mining
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -37,8 +36,6 @@ type Table struct {
 	dismissed map[pair]bool
 	// blamed has the method that an experiment named in a suspect's stead.
 	blamed map[pair]*method
-	// jitter has the absolute log ratios between repeats of one cell.
-	jitter []float64
 	// traced says that a row has had an exact tree, and exact that one has had any exact part.
 	traced, exact bool
 	// sampled ranks the methods of profiles, and is nil until there is one. Samples are too rough to make suspects.
@@ -180,9 +177,6 @@ func (t *Table) Repeat(row *Row, m traces.Measurement) {
 	row.cells = make([]cell, 0, len(row.first))
 	for _, c := range row.first {
 		if i := slices.IndexFunc(again, func(other cell) bool { return other.context == c.context }); i >= 0 {
-			if c.ms > 1 && again[i].ms > 1 {
-				t.jitter = append(t.jitter, math.Abs(math.Log(float64(c.ms/again[i].ms))))
-			}
 			c.ms = min(c.ms, again[i].ms)
 			row.cells = append(row.cells, c)
 		}

@@ -66,7 +66,9 @@ func (p *Prover) shareStatement(f, other result.Finding) bool {
 // shareLibraryCall reports whether two findings spend their time in one function of a library, called from one line of the app.
 // That line is the place to fix, whichever of its callers each of them names.
 func shareLibraryCall(a, b result.Finding) bool {
-	isLibraryCall := func(f result.Finding) bool { return !f.Recipe.InSQL && f.Site != nil && f.Hotspot != nil && f.Hotspot.Package != "" }
+	isLibraryCall := func(f result.Finding) bool {
+		return !f.Recipe.InSQL && f.Site != nil && f.Hotspot != nil && f.Hotspot.Package != ""
+	}
 	return isLibraryCall(a) && isLibraryCall(b) && *a.Site == *b.Site && a.Hotspot.Name == b.Hotspot.Name
 }
 
