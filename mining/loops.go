@@ -44,7 +44,7 @@ func (t *Table) Loops(endpoint int) (loops []Loop) {
 		useful++
 		for _, s := range row.repeated {
 			k := key{t.graph.siteOwner(s), s.Text}
-			s.Callers = t.graph.aboveWrappers(s.Callers)
+			s = t.Sited(s)
 			i, ok := places[k]
 			if !ok {
 				i = len(loops)

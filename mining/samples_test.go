@@ -118,3 +118,18 @@ func TestSamplesMustCoverAFairPartOfTheGap(t *testing.T) {
 		t.Errorf("got %+v and %+v", near, far)
 	}
 }
+
+func TestAnEndpointThatIsAddedLaterHasItsProfilesRanked(t *testing.T) {
+	table := NewTable(1, usual)
+	profiled := func(ms int) traces.Measurement {
+		profile := sampled(map[string]int{"R h work": ms})
+		return traces.Measurement{Outcome: traces.Useful, Time: profile.Nodes[0].Time, Evidence: traces.Evidence{Profile: profile}}
+	}
+	add(table, 0, profiled(1))
+	table.Grow(2)
+	add(table, 1, profiled(1))
+	add(table, 1, profiled(90))
+	if r := table.Analyse().Ranking; len(r) != 1 || r[0].Method.Name != "work" {
+		t.Errorf("got %+v", r)
+	}
+}

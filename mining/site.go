@@ -157,6 +157,12 @@ func (g *graph) aboveRunner(e traces.Evidence, s traces.Statement, blamed *trace
 	return above
 }
 
+// Sited returns a statement with its Callers starting at the line to blame, past the app's own query helpers.
+func (t *Table) Sited(s traces.Statement) traces.Statement {
+	s.Callers = t.graph.aboveWrappers(s.Callers)
+	return s
+}
+
 // siteOwner returns the call site that a statement is charged to. One without a frame of the app goes by its table.
 func (g *graph) siteOwner(s traces.Statement) *method {
 	name, function := "", g.none

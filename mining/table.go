@@ -96,6 +96,9 @@ func NewTable(endpoints int, threshold Threshold) *Table {
 func (t *Table) Grow(endpoints int) {
 	added := endpoints - len(t.rows)
 	t.rows, t.graph.traces = append(t.rows, make([][]*Row, added)...), append(t.graph.traces, make([]int, added)...)
+	if t.sampled != nil {
+		t.sampled.Grow(endpoints)
+	}
 }
 
 // KeepShared leaves the time of a shared function with it, rather than with its callers.

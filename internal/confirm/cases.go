@@ -129,8 +129,10 @@ func (p *Prover) history(s *suspect, slow reading) (fast, others []workload.Requ
 	}
 	limit := slow.total - time.Duration(7./8*float64(slow.cost-s.Baseline))
 	for _, row := range rows {
-		// The rest of a page can hide what one call site costs.
-		isFast := row.Served < limit || (s.Site != "" && !isCase[row])
+		isFast := row.Served < limit
+		if s.Site != "" { // The rest of a page can hide what one call site costs, or outweigh it.
+			isFast = !isCase[row]
+		}
 		if isFast && row.Outcome == wanted {
 			fast = append(fast, row.Request())
 		} else if !isFast {

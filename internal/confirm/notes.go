@@ -28,7 +28,7 @@ func (p *Prover) newNote(w *witness, kind, text string, s experiment.Sample, cau
 	if w.suspect.Method != nil {
 		within, _ := s.Within(w.suspect.Method)
 		note.MS = min(note.MS, result.MS(min(within, experiment.Meter(w.meter).Of(s))))
-		note.SQL = slowestStatements(s.Under(w.suspect.Method))
+		note.SQL = p.slowestStatements(s.Under(w.suspect.Method))
 		fitStatements(note.SQL, result.MS(s.Time), *note.Slow)
 	}
 	return &note
@@ -38,7 +38,7 @@ func (p *Prover) noteOf(kind, text string, traced experiment.Sample, samples exp
 	slow := side(experiment.Samples{traced}, samples, nil, p.Target)
 	note := result.Note{
 		ID: result.Identity(p.Campaign, kind, slow.Endpoint, nameOf(method)), Kind: kind, Endpoint: slow.Endpoint, Method: method,
-		MS: slow.MedianMS, Text: text, Slow: &slow, SQL: slowestStatements(traced.SQL), Curl: slow.Curl, Recipe: recipeOf(traced),
+		MS: slow.MedianMS, Text: text, Slow: &slow, SQL: p.slowestStatements(traced.SQL), Curl: slow.Curl, Recipe: recipeOf(traced),
 	}
 	fitStatements(note.SQL, result.MS(traced.Time), slow)
 	return note

@@ -74,7 +74,7 @@ func (p *Prover) offerSlowest(traced experiment.Sample, samples experiment.Sampl
 		return
 	}
 	s := result.Slowest{Side: side(experiment.Samples{traced}, samples, nil, p.Target), Recipe: recipeOf(traced)}
-	s.SQL = slowestStatements(traced.SQL)
+	s.SQL = p.slowestStatements(traced.SQL)
 	fitStatements(s.SQL, result.MS(traced.Time), s.Side)
 	keepSlower(p.Slowest, s)
 }
@@ -89,9 +89,13 @@ func recipeOf(s experiment.Sample) result.Recipe {
 	return result.Recipe{Slow: s.Sequence, Useful: s.Outcome == traces.Useful}
 }
 
-func slowestStatements(all []traces.Statement) []result.Statement {
+func (p *Prover) slowestStatements(all []traces.Statement) []result.Statement {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b traces.Statement) int { return cmp.Compare(b.Time, a.Time) })
-	return statements(all[:min(len(all), maxShownStatements)])
+	all = all[:min(len(all), maxShownStatements)]
+	for i, s := range all {
+		all[i] = p.table.Sited(s)
+	}
+	return statements(all)
 }
 
 // SlowestRequests returns the slowest repeatable request of each of the slowest endpoints, slowest first. Those of findings and notes count too.
