@@ -78,6 +78,9 @@ func TestStatementsAndSamplesNameTheirLines(t *testing.T) {
 		slices.Sort(want)
 		if !slices.Equal(got, want) {
 			t.Errorf("seed %d found\n%s", seed, strings.Join(got, "\n"))
+			for _, n := range slices.Concat(run.Notes, run.Unconfirmed) {
+				t.Log(n.Kind, n.Endpoint, n.MS, n.Text)
+			}
 		}
 		if !slices.ContainsFunc(run.Notes, func(n result.Note) bool {
 			return n.Kind == result.RepeatedStatement && n.SQL[0].Site.File == "byline.rb"

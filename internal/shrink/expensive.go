@@ -31,7 +31,27 @@ func (s *Search) Frugal() {
 			return
 		}
 	}
+	// The request may be slow for lack of a field, which only a fast request can show.
+	for _, edit := range s.towardNearestFast() {
+		if s.try(Change{Site: s.last(), Edit: edit}) {
+			return
+		}
+	}
 	s.searchEarlier()
+}
+
+// frugalGuesses is how many edits Frugal takes from a fast request. Each wrong one is an expensive sending.
+const frugalGuesses = 2
+
+// towardNearestFast returns the first edits toward the fast request that differs least from the slow one.
+func (s *Search) towardNearestFast() (nearest []workload.Edit) {
+	now := s.Slow.Last()
+	for _, fast := range s.FastRequests {
+		if edits := s.Workload[now.Endpoint].Toward(now, fast); len(edits) > 0 && (nearest == nil || len(edits) < len(nearest)) {
+			nearest = edits
+		}
+	}
+	return nearest[:min(len(nearest), frugalGuesses)]
 }
 
 // bySuspicion returns an edit for each key of the last request that takes its value away. The keys whose values have been fast least often come first.
