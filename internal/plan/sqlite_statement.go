@@ -29,11 +29,12 @@ func readStatement(q Query, tokens sqltext.Tokens) sqliteStatement {
 	}
 	if at := tokens.Outer("LIMIT"); at >= 0 {
 		s.limit = s.numberAt(at + 1)
-		if tokens.At(at + 2).Is("OFFSET") {
+		switch {
+		case tokens.At(at + 2).Is("OFFSET"):
 			s.offset = s.numberAt(at + 3)
-		} else if tokens.At(at + 2).Is(",") {
+		case tokens.At(at + 2).Is(","):
 			s.offset, s.limit = s.limit, s.numberAt(at+3)
-		} else if q.Example == nil && !tokens.Has("WHERE") {
+		case q.Example == nil && !tokens.Has("WHERE"):
 			s.limit = float64(q.Rows) // Only the limit can have kept rows back.
 		}
 	}
