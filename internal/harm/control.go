@@ -70,7 +70,8 @@ func (c *Control) readLabels(element *goquery.Selection) {
 		labels = append(labels, part.AttrOr("title", ""), part.AttrOr("aria-label", ""), part.AttrOr("alt", ""))
 	}
 	for _, label := range labels {
-		if label = strings.TrimSpace(label); len(split(label)) > 0 {
+		label = strings.TrimSpace(label)
+		if len(split(label)) > 0 {
 			c.Labels = append(c.Labels, label)
 		}
 	}

@@ -142,7 +142,8 @@ func JudgeHeader(name, value string) Verdict {
 func IsCommand(segment string) bool { return commandIn(phrase(stem(segment)), position{}) != "" }
 
 func judgeMethod(method string) Verdict {
-	switch method = strings.ToUpper(strings.TrimSpace(method)); method {
+	method = strings.ToUpper(strings.TrimSpace(method))
+	switch method {
 	case http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete:
 		return Verdict{UnsafeMethod, method}
 	}

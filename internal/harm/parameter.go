@@ -137,7 +137,8 @@ func IsFetched(p Parameter) bool {
 	case hostNames[last(name)] && isHost():
 		return true
 	}
-	return holdsURL(value) && !(len(name) == 1 && textNames[name[0]])
+	isSearch := len(name) == 1 && textNames[name[0]]
+	return holdsURL(value) && !isSearch
 }
 
 // holdsURL reports whether text is an absolute URL: plain, escaped once more, or in base64.

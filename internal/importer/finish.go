@@ -112,7 +112,8 @@ func (im *importing) resolve(r *Result, e *draft.Endpoint, p *draft.Part, savers
 		e.Values = append(e.Values, draft.Field{Name: name, Value: cmp.Or(defined, guessed)})
 	case draft.Find(r.values, name) == nil:
 		r.values = append(r.values, draft.Field{Name: name, Value: cmp.Or(defined, guessed)})
-		if r.guessed[name] = defined == nil; defined == nil {
+		r.guessed[name] = defined == nil
+		if defined == nil {
 			im.sourceOf[name].warn(fmt.Sprintf("the variable %s has no value in the file; check the guess under `values:`", name))
 		}
 	}
@@ -212,7 +213,8 @@ func nameTwins(endpoints []*draft.Endpoint) {
 			continue
 		}
 		name := strings.ReplaceAll(printable(title(e)), "$", "%24")
-		if taken[name]++; taken[name] > 1 {
+		taken[name]++
+		if taken[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, taken[name])
 		}
 		e.Name = name

@@ -91,7 +91,8 @@ func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
 // firstLines returns the first lines that are neither blank nor comments, trimmed.
 func firstLines(head []byte) (lines []string) {
 	for line := range bytes.Lines(head) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' {
 			lines = append(lines, string(line))
 		}
 		if len(lines) == headLines {
@@ -113,7 +114,8 @@ func jsonLine(lines []string) (first *tree.Node) {
 			if openapi.Is(object) || traffic.IsHAR(object) || collection.IsPostman(object) || collection.IsBruno(object) {
 				return nil
 			}
-			if objects++; first == nil || object.Get("url") != nil && first.Get("url") == nil {
+			objects++
+			if first == nil || object.Get("url") != nil && first.Get("url") == nil {
 				first = object
 			}
 		}

@@ -114,7 +114,8 @@ func entries(t failer, r *importer.Result) []string {
 			t.Fatalf("%v", err)
 		}
 		line := strings.NewReplacer(`"`, "", "'", "").Replace(strings.TrimSpace(string(text)))
-		if line = line[1 : len(line)-1]; r.IsWrite(i) {
+		line = line[1 : len(line)-1]
+		if r.IsWrite(i) {
 			line = "!" + line
 		}
 		lines = append(lines, line)
@@ -243,7 +244,8 @@ func TestValuesAndHeadersAreThoseThatTheRequestsNeed(t *testing.T) {
 			t.Errorf("no %s in\n%s", want, got)
 		}
 	}
-	if r = importText(t, "/a"); r.Values() != nil || r.Headers() != nil {
+	r = importText(t, "/a")
+	if r.Values() != nil || r.Headers() != nil {
 		t.Error("a bare path needs neither")
 	}
 }

@@ -35,7 +35,8 @@ func (r *recording) add(request *draft.Request) {
 		return
 	}
 	r.lead = append(r.lead, request)
-	if r.leadSize += len(request.URL) + len(request.Body); len(r.lead) == leadRequests || r.leadSize > leadBytes {
+	r.leadSize += len(request.URL) + len(request.Body)
+	if len(r.lead) == leadRequests || r.leadSize > leadBytes {
 		r.flush()
 	}
 }
@@ -75,7 +76,8 @@ func splitURL(text string) (a address) {
 	text, a.query, _ = strings.Cut(text, "?")
 	if !strings.HasPrefix(text, "/") {
 		var found bool
-		if a.scheme, text, found = strings.Cut(text, "://"); !found {
+		a.scheme, text, found = strings.Cut(text, "://")
+		if !found {
 			return address{scheme: "none"}
 		}
 		authority, rest, _ := strings.Cut(text, "/")

@@ -239,7 +239,8 @@ func (s *sample) readJSON(body string) bool {
 }
 
 func (s *sample) readForm(form []draft.Pair, isMultipart bool) {
-	if s.encoding = draft.Form; isMultipart {
+	s.encoding = draft.Form
+	if isMultipart {
 		s.encoding = draft.Multipart
 	}
 	for _, f := range form {

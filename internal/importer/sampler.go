@@ -142,11 +142,13 @@ func (p *sampler) note(g *group, s *sample, at spot, value string, length int) {
 // hold puts a sample in a role, and lets go of the one that had it.
 func (p *sampler) hold(g *group, role **sample, s *sample) {
 	const overhead = 700 // the sample itself, and its place in the group
-	if g.kept[s]++; g.kept[s] == 1 {
+	g.kept[s]++
+	if g.kept[s] == 1 {
 		p.bytes += s.size + overhead
 	}
 	if old := *role; old != nil {
-		if g.kept[old]--; g.kept[old] == 0 {
+		g.kept[old]--
+		if g.kept[old] == 0 {
 			delete(g.kept, old)
 			p.bytes -= old.size + overhead
 		}

@@ -48,7 +48,8 @@ var (
 
 // stem splits 17.json into the part that may vary and the part that names a format.
 func stem(segment string) (name, suffix string) {
-	if suffix = path.Ext(segment); suffix != "" && !strings.Contains(segment, "@") && extension.MatchString(suffix) {
+	suffix = path.Ext(segment)
+	if suffix != "" && !strings.Contains(segment, "@") && extension.MatchString(suffix) {
 		return segment[:len(segment)-len(suffix)], suffix
 	}
 	return segment, ""
@@ -118,7 +119,8 @@ func (h *shapes) learn(groups []*group) (found bool) {
 	for prefix, words := range counts {
 		slugs, total := 0, 0
 		for word, count := range words {
-			if total += count; isSlug(word) {
+			total += count
+			if isSlug(word) {
 				slugs++
 			}
 		}

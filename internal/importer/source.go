@@ -42,7 +42,8 @@ func (s *Source) imported() {
 }
 
 func (s *Source) skip(at draft.Place, reason string) {
-	if s.Entries++; len(s.Skipped) == maxSkipped {
+	s.Entries++
+	if len(s.Skipped) == maxSkipped {
 		s.SkippedMore++
 		return
 	}
@@ -51,7 +52,8 @@ func (s *Source) skip(at draft.Place, reason string) {
 }
 
 func (s *Source) warn(message string) {
-	if message = shorten(message, 300); len(s.Warnings) < maxWarnings && !slices.Contains(s.Warnings, message) {
+	message = shorten(message, 300)
+	if len(s.Warnings) < maxWarnings && !slices.Contains(s.Warnings, message) {
 		s.Warnings = append(s.Warnings, message)
 	}
 }

@@ -17,7 +17,8 @@ func (r *Result) Summary() string {
 		var firsts []Skip
 		counts := map[string]int{}
 		for _, skip := range s.Skipped {
-			if counts[skip.Reason]++; counts[skip.Reason] == 1 {
+			counts[skip.Reason]++
+			if counts[skip.Reason] == 1 {
 				firsts = append(firsts, skip)
 			}
 		}

@@ -91,7 +91,8 @@ func (t *templater) build() {
 	var bodies []*tree.Node
 	var texts []*draft.Value
 	for _, s := range t.samples {
-		if bodies = append(bodies, s.json); s.encoding == draft.Raw && len(texts) < 3 {
+		bodies = append(bodies, s.json)
+		if s.encoding == draft.Raw && len(texts) < 3 {
 			texts = append(texts, t.secrets.recorded("", s.body))
 		}
 		addSaves(e, s.saves)
@@ -357,7 +358,8 @@ func (t *templater) link(at spot, name string) (slot *draft.Value, always bool) 
 		if !draft.IsID(o.key) && at.in != inPath {
 			saved = name
 		}
-		if saved = t.links.Link(giver, t.e, o.from, t.secrets.redact(saved)); saved != "" {
+		saved = t.links.Link(giver, t.e, o.from, t.secrets.redact(saved))
+		if saved != "" {
 			return draft.Slot(saved), always
 		}
 	}

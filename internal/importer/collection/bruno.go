@@ -233,7 +233,8 @@ func brunoRequest(n *tree.Node, isGraphQL bool) *request {
 	body := n.Get("body")
 	mode := cmp.Or(body.Str("mode"), body.Str("type"))
 	content := cmp.Or(body.Get("data"), body.Get(mode), body)
-	switch mode = strings.ToLower(strings.ReplaceAll(mode, "-", "")); {
+	mode = strings.ToLower(strings.ReplaceAll(mode, "-", ""))
+	switch {
 	case isGraphQL || mode == "graphql":
 		r.method, r.graphQL, r.body, r.variables = cmp.Or(r.method, "POST"), true, content.Str("query"), content.Str("variables")
 	case mode == "formurlencoded" || mode == "multipartform":

@@ -33,7 +33,8 @@ var (
 func IsHTTPFile(name string, head []byte) bool {
 	first := ""
 	for line := range strings.Lines(string(head)) {
-		if line = strings.TrimSpace(line); line != "" && !isComment(line) {
+		line = strings.TrimSpace(line)
+		if line != "" && !isComment(line) {
 			first = line
 			break
 		}

@@ -42,7 +42,8 @@ func Read(data []byte, sink *draft.Sink) error {
 	var command strings.Builder
 	first, n := 1, 0
 	for line := range strings.Lines(text) {
-		if n++; Is(line) {
+		n++
+		if Is(line) {
 			s.parseAlone(command.String(), first)
 			command.Reset()
 			first = n
@@ -91,7 +92,8 @@ func (s *script) parseAlone(text string, first int) {
 	// Prose or output may follow a sound command, so try it without what comes after its last continued line.
 	end := 0
 	for line := range strings.Lines(text) {
-		if end += len(line); !strings.HasSuffix(strings.TrimSpace(line), `\`) {
+		end += len(line)
+		if !strings.HasSuffix(strings.TrimSpace(line), `\`) {
 			break
 		}
 	}
@@ -128,7 +130,8 @@ func (s *script) parse(text string, first int) bool {
 func tooDeep(file *syntax.File) (found bool) {
 	depth := 0
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if depth++; node == nil {
+		depth++
+		if node == nil {
 			depth -= 2
 		}
 		found = found || depth > maxFrames

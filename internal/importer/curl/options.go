@@ -135,7 +135,8 @@ func (c *command) form(arg string, files bool) error {
 		value, field.Type, _ = strings.Cut(value, ";type=")
 		field.Type, _, _ = strings.Cut(field.Type, ";")
 		isRead := strings.HasPrefix(value, "<")
-		if field.File = strings.HasPrefix(value, "@"); field.File || isRead {
+		field.File = strings.HasPrefix(value, "@")
+		if field.File || isRead {
 			value, _, _ = strings.Cut(value[1:], ";")
 		}
 		if field.Value = strings.Trim(value, `"`); isRead {

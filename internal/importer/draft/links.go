@@ -26,7 +26,8 @@ func (l *Links) Link(giver, taker *Endpoint, from Extractor, name string) string
 	if i := slices.IndexFunc(giver.Saves, func(s Save) bool { return s.From == from && Find(taker.Values, s.Name) == nil }); i >= 0 {
 		return giver.Saves[i].Name
 	}
-	if name = Identifier(name); giver.Method == "POST" && giver.Write && !strings.HasPrefix(name, "new_") {
+	name = Identifier(name)
+	if giver.Method == "POST" && giver.Write && !strings.HasPrefix(name, "new_") {
 		name = "new_" + name
 	}
 	name = Unused(name, func(n string) bool { return l.Taken(n) || Find(taker.Values, n) != nil })

@@ -108,7 +108,8 @@ func Object(fields []Field) *Value { return &Value{Kind: KindObject, Fields: fie
 
 // File returns a file part. What was uploaded is never copied: its content is text that can grow.
 func File(name, mediaType string) *Value {
-	if name = name[strings.LastIndexAny(name, `/\`)+1:]; !plain(name) {
+	name = name[strings.LastIndexAny(name, `/\`)+1:]
+	if !plain(name) {
 		name = "upload.txt"
 	}
 	if !plain(mediaType) {

@@ -41,7 +41,8 @@ func isPlainJSON(mediaType string) bool {
 }
 
 func encoding(mediaType string) draft.Encoding {
-	switch mediaType = strings.ToLower(mediaType); {
+	mediaType = strings.ToLower(mediaType)
+	switch {
 	case jsonLines.MatchString(mediaType):
 		return draft.Raw
 	case strings.Contains(mediaType, "json") || mediaType == "*/*":
@@ -62,11 +63,13 @@ func (b *builder) media(mediaType string, media *tree.Node) {
 	b.isJSONBody = encoding(mediaType) == draft.JSON
 	s := b.schema(media.Get("schema"))
 	v := b.value(s, site{name: "body", examples: b.examples(media), filled: true})
-	switch op.Encoding = encoding(mediaType); op.Encoding {
+	op.Encoding = encoding(mediaType)
+	switch op.Encoding {
 	case draft.JSON:
 		op.Body = cmp.Or(v, draft.Object(nil))
 	case draft.Raw:
-		if op.Body = v; v == nil || v.Kind != draft.KindText && v.Kind != draft.KindString && v.Kind != draft.KindChoice {
+		op.Body = v
+		if v == nil || v.Kind != draft.KindText && v.Kind != draft.KindString && v.Kind != draft.KindChoice {
 			op.Body = draft.String(1, 10000)
 		}
 	default:
@@ -142,7 +145,8 @@ func (b *builder) upload(v *draft.Value, s schema, mediaTypes string) {
 		*v = *draft.File("", "")
 	}
 	for mediaType := range strings.SplitSeq(mediaTypes, ",") {
-		if mediaType = strings.TrimSpace(mediaType); v.Kind == draft.KindFile && mediaType != "" && !strings.Contains(mediaType, "*") {
+		mediaType = strings.TrimSpace(mediaType)
+		if v.Kind == draft.KindFile && mediaType != "" && !strings.Contains(mediaType, "*") {
 			*v = *draft.File("", mediaType)
 			return
 		}
@@ -176,7 +180,8 @@ func (b *builder) swaggerBody(parameters []*tree.Node) {
 	if len(form.Fields) == 0 {
 		return
 	}
-	if b.op.Body, b.op.Encoding = form, draft.Form; multipart {
+	b.op.Body, b.op.Encoding = form, draft.Form
+	if multipart {
 		b.op.Encoding = draft.Multipart
 	}
 }

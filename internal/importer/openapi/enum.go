@@ -40,7 +40,8 @@ func (b *builder) exactly(n *tree.Node, level int) *draft.Value {
 	b.values += len(n.Items)
 	items := make([]*draft.Value, len(n.Items))
 	for i, item := range n.Items {
-		if items[i] = b.exactly(item, level+1); items[i] == nil {
+		items[i] = b.exactly(item, level+1)
+		if items[i] == nil {
 			return nil
 		}
 	}

@@ -218,7 +218,8 @@ const maxPointerRefs = 4
 
 // point follows a JSON pointer, and returns nil if it leads nowhere.
 func (x *index) point(n *tree.Node, pointer string, depth int) *tree.Node {
-	if pointer = strings.TrimPrefix(pointer, "/"); pointer == "" {
+	pointer = strings.TrimPrefix(pointer, "/")
+	if pointer == "" {
 		return n
 	}
 	key, rest, _ := strings.Cut(pointer, "/")
@@ -230,7 +231,8 @@ func (x *index) point(n *tree.Node, pointer string, depth int) *tree.Node {
 		return x.point(next, rest, depth)
 	}
 	if ref := refOf(n); ref != nil && depth < maxPointerRefs {
-		if n, _ = x.find(reference{x.scopeOf(ref), ref.Text}, depth+1); n != nil { // the caller reports the outer reference
+		n, _ = x.find(reference{x.scopeOf(ref), ref.Text}, depth+1)
+		if n != nil { // the caller reports the outer reference
 			return x.point(n, pointer, depth+1)
 		}
 	}

@@ -190,7 +190,8 @@ func (d *description) basePath(item, node *tree.Node) string {
 		}
 	}
 	address, _, _ = strings.Cut(address, "?")
-	if address = strings.Trim(strings.TrimPrefix(address, "."), "/"); address == "" {
+	address = strings.Trim(strings.TrimPrefix(address, "."), "/")
+	if address == "" {
 		return ""
 	}
 	return "/" + address

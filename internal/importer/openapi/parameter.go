@@ -143,7 +143,8 @@ func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
 	lead, separator, equals := "", st.separator(), ","
 	switch {
 	case st.name == "label":
-		if lead = "."; st.explode {
+		lead = "."
+		if st.explode {
 			separator = "."
 		}
 	case st.name == "matrix" && st.explode && v.Kind == draft.KindObject:

@@ -24,7 +24,8 @@ type resolver struct {
 
 func (r *resolver) step() error {
 	r.total++
-	if r.steps++; r.steps > MaxSteps || r.total > MaxTotalSteps {
+	r.steps++
+	if r.steps > MaxSteps || r.total > MaxTotalSteps {
 		return fmt.Errorf("its $refs expand past the limit of %d schemas", MaxSteps)
 	}
 	return nil

@@ -59,18 +59,21 @@ func number(s schema, at site, integer bool) *draft.Value {
 			return draft.Choice(exact...)
 		}
 		reachLo, reachHi := draft.Reach(at.name, slices.Min(seen), slices.Max(seen))
-		if guessLo, guessHi = reachLo, max(reachHi, guessHi); draft.IsID(at.name) {
+		guessLo, guessHi = reachLo, max(reachHi, guessHi)
+		if draft.IsID(at.name) {
 			guessLo = min(guessLo, 1)
 		}
 	}
 	span := float64(guessHi - guessLo)
 	if !hasLo {
-		if lo = float64(guessLo); hasHi && lo >= hi {
+		lo = float64(guessLo)
+		if hasHi && lo >= hi {
 			lo = hi - span
 		}
 	}
 	if !hasHi {
-		if hi = float64(guessHi); hi <= lo {
+		hi = float64(guessHi)
+		if hi <= lo {
 			hi = lo + span
 		}
 	}
@@ -132,7 +135,8 @@ func text(s schema, at site) *draft.Value {
 	case draft.IsID(at.name) && s.get("maxLength") == nil && lo <= 1 && (pattern == "" || matches(pattern, "12")):
 		more = &draft.Value{Kind: draft.KindString, Min: 1, Max: 2, Alphabet: "123456789"}
 	case pattern != "":
-		if more = matching(pattern, lo, hi); more == nil && len(examples) == 0 {
+		more = matching(pattern, lo, hi)
+		if more == nil && len(examples) == 0 {
 			more = draft.String(lo, hi)
 		}
 	}

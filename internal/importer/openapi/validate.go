@@ -60,7 +60,8 @@ func load(data []byte, swagger bool) (*openapi3.T, error) {
 
 // plainValue converts a node for encoding/json, until room runs out.
 func plainValue(n *tree.Node, room *int) any {
-	if *room--; *room < 0 {
+	*room--
+	if *room < 0 {
 		return nil
 	}
 	switch n.Kind {

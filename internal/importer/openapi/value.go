@@ -68,7 +68,8 @@ func (b *builder) value(s schema, at site) *draft.Value {
 	if variants := cmp.Or(s.get("oneOf"), s.get("anyOf")); variants != nil {
 		return b.variants(s, variants, at)
 	}
-	if b.values++; b.values > 2*maxValues {
+	b.values++
+	if b.values > 2*maxValues {
 		b.err = fmt.Errorf("what it requires expands past the limit of %d values", 2*maxValues)
 		return nil
 	}
@@ -146,7 +147,8 @@ func (b *builder) variants(s schema, variants *tree.Node, at site) *draft.Value 
 		} else if v != nil {
 			large++
 		}
-		if values = append(values, v); large == maxVariants || len(values) == maxEnum || large > 0 && b.values > fewValues {
+		values = append(values, v)
+		if large == maxVariants || len(values) == maxEnum || large > 0 && b.values > fewValues {
 			break
 		}
 	}
@@ -247,7 +249,8 @@ func (b *builder) tuple(members *tree.Node, at site) *draft.Value {
 // lengths returns the declared bounds of a length, whole, with longest in place of a missing maximum.
 func lengths(s schema, minKey, maxKey string, filled bool, longest int) (lo, hi int) {
 	const limit = 1_000_000 // a campaign's own
-	if lo = int(min(slices.Max(append(s.numbers(minKey), 0)), limit)); filled {
+	lo = int(min(slices.Max(append(s.numbers(minKey), 0)), limit))
+	if filled {
 		lo = max(lo, 1)
 	}
 	if most := s.numbers(maxKey); most != nil {
@@ -264,7 +267,8 @@ func (b *builder) object(s schema, at site) *draft.Value {
 	properties := b.properties(s)
 	if len(properties) == 0 && len(at.examples) > 0 {
 		for name := range at.examples[0].Pairs() {
-			if properties = append(properties, property{name: name}); len(properties) == maxValues {
+			properties = append(properties, property{name: name})
+			if len(properties) == maxValues {
 				break
 			}
 		}

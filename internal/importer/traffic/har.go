@@ -45,7 +45,8 @@ func readPostData(data *tree.Node, request *draft.Request) {
 	multipart := strings.HasPrefix(strings.ToLower(request.Header("Content-Type")), "multipart/")
 	params := data.Each("params")
 	// Browsers disagree on whether params are decoded, so the text is better, where there is one.
-	if request.Body = harText(data); request.Body != "" && (!multipart || len(params) == 0) {
+	request.Body = harText(data)
+	if request.Body != "" && (!multipart || len(params) == 0) {
 		return
 	}
 	request.Body, request.Multipart = "", multipart

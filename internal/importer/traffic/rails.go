@@ -97,7 +97,8 @@ func (l *railsLog) line(at draft.Place, line string) {
 		return
 	}
 	if m := railsStep.FindStringSubmatch(line); m != nil {
-		l.step(l.thread(line[:strings.Index(line, m[0])]), m[1], m[2], m[3])
+		prefix, _, _ := strings.Cut(line, m[0])
+		l.step(l.thread(prefix), m[1], m[2], m[3])
 	}
 }
 

@@ -74,7 +74,8 @@ func (t *targets) line(at draft.Place, line string) {
 	switch {
 	case t.current != nil && line[0] == '@':
 		body, err := t.sink.ReadFile(strings.TrimSpace(line[1:]))
-		if t.current.Body = string(body); err != nil {
+		t.current.Body = string(body)
+		if err != nil {
 			t.sink.Skip(t.current.Place, err.Error())
 			t.current = nil
 		}

@@ -36,7 +36,8 @@ func pastMaxNodes(data []byte) int {
 		case c == '"':
 			quoted = !quoted
 		case !quoted && (c == ',' || c == '[' || c == '{'):
-			if nodes++; nodes > maxNodes {
+			nodes++
+			if nodes > maxNodes {
 				return 1 + bytes.Count(data[:i], []byte{'\n'})
 			}
 		}
@@ -84,7 +85,8 @@ func (p *jsonParser) value(depth int) (*Node, error) {
 	case bool:
 		n.Kind, n.Text = Bool, strconv.FormatBool(token)
 	case json.Delim:
-		if n.Kind = List; token == '{' {
+		n.Kind = List
+		if token == '{' {
 			n.Kind = Map
 		}
 		return n, p.members(n, depth+1)

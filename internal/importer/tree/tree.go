@@ -72,7 +72,8 @@ func (n *Node) child(key string) (found *Node) {
 
 // Str returns the text of the scalar at the keys, or "".
 func (n *Node) Str(keys ...string) string {
-	if n = n.Get(keys...); n.Scalar() {
+	n = n.Get(keys...)
+	if n.Scalar() {
 		return n.Text
 	}
 	return ""
@@ -83,7 +84,8 @@ func (n *Node) True(keys ...string) bool { return strings.EqualFold(n.Str(keys..
 
 // Each returns the items of the list at the keys. Any other value but null counts as a list of one.
 func (n *Node) Each(keys ...string) []*Node {
-	switch n = n.Get(keys...); {
+	n = n.Get(keys...)
+	switch {
 	case n == nil || n.Kind == Null:
 		return nil
 	case n.Kind == List:
