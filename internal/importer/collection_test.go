@@ -145,6 +145,7 @@ func TestAFormatIsNotTakenForAnother(t *testing.T) {
 		"192.0.2.1, -, 3/4/26, 10:00:01, W3SVC2, A, 192.0.2.9, 4, 163, 32, 200, 0, GET, /a, -,": "accesslog",
 		"2026-03-04 10:00:01 192.0.2.9 GET /a - 443 - 192.0.2.1 curl - 200 0 0 31":              "w3c",
 		"[2026-03-04 10:00:01] INFO all is well":                                                "not a format",
+		"// a comment\n{\n\"values\": []\n}":                                                    "not valid JSON",
 		"Rendered /srv/a.erb\nRendered /srv/b.erb":                                              "not a format",
 	} {
 		r, err := tryText(target, text)

@@ -92,7 +92,7 @@ func readFormat(r io.Reader, sink *draft.Sink) (string, error) {
 func firstLines(head []byte) (lines []string) {
 	for line := range bytes.Lines(head) {
 		line = bytes.TrimSpace(line)
-		if len(line) > 0 && line[0] != '#' {
+		if len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("// ")) {
 			lines = append(lines, string(line))
 		}
 		if len(lines) == headLines {
