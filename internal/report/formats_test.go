@@ -66,7 +66,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		t.Errorf("%q is live in\n%s", found, text)
 	}
 	for line := range strings.Lines(strings.ReplaceAll(text, `\|`, "")) {
-		if line[0] == '|' && strings.Count(line, "|") != 7 {
+		if line[0] == '|' && strings.Count(line, "|") != 8 {
 			t.Errorf("a row has lost its columns: %s", line)
 		}
 	}

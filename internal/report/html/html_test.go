@@ -58,7 +58,7 @@ func TestEstimatesAreMarkedAndMeasurementsAreNot(t *testing.T) {
 
 func TestOnlyAFinishedSearchSaysThatNothingIsSlow(t *testing.T) {
 	for status, want := range map[string]string{
-		result.Done: "no input costs to cost 8.0 ms more than its twin", result.Running: "Nothing is confirmed yet",
+		result.Done: "In 9 requests with a useful response, no input costs 8.0 ms more than its twin", result.Running: "Nothing is confirmed yet",
 		result.Interrupted: "Nothing was confirmed", result.Inconclusive: "Nothing was confirmed",
 	} {
 		run := &result.Run{Summary: result.Summary{Status: status, Requests: result.Requests{Useful: 9}}, Target: "http://app", Threshold: result.Threshold{MS: 8}}
