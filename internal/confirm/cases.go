@@ -40,12 +40,18 @@ func (p *Prover) covering(s *suspect, c mining.Case) *verdict {
 	return nil
 }
 
+// isMinorPart reports whether a method had less than an eighth of an expensive request, whose tree blames the rest on others.
+// Examining it there would take the time of the large cause for the small one.
+func (p *Prover) isMinorPart(c mining.Case) bool {
+	return p.table.Traced() && c.Served >= p.policy.Expensive && 8*c.Cost < c.Served
+}
+
 // next returns the most promising open case of a suspect that did not time out.
 func (p *Prover) next(s *suspect) (mining.Case, bool) {
 	if s.misses() >= maxMisses || s.settled() >= maxSettled {
 		return mining.Case{}, false
 	}
-	cases := slices.DeleteFunc(p.open(s), func(c mining.Case) bool { return c.Outcome == traces.TimedOut })
+	cases := slices.DeleteFunc(p.open(s), func(c mining.Case) bool { return c.Outcome == traces.TimedOut || p.isMinorPart(c) })
 	if len(cases) == 0 {
 		return mining.Case{}, false
 	}

@@ -73,7 +73,7 @@ func (p *Prover) withoutTwin(w *witness) verdict {
 	case p.hasDrifted(w.suspect):
 		v.note, v.covers = p.noteDrift(w)
 	default:
-		v.note = p.newNote(w, result.NoTwin, fmt.Sprintf("slow, and none of %s near it was fast", phrase.Count(len(w.readings)-1, "request")), w.slow.Sample, cause)
+		v.note = p.newNote(w, result.NoTwin, fmt.Sprintf("slow, and no twin was found in %s", phrase.Count(len(w.readings), "request")), w.slow.Sample, cause)
 	}
 	return v
 }

@@ -94,7 +94,8 @@ func (p *Prover) unexamined(s *suspect) []mining.Case {
 	mayHoldMore := !p.isExact(s) && s.settled() > 0
 	support := p.support(s, open)
 	open = slices.DeleteFunc(open, func(c mining.Case) bool {
-		return c.Time < p.policy.Expensive && !isUntried && (!mayHoldMore || support(c) < leastSupport)
+		isMinor := c.Time < p.policy.Expensive || p.isMinorPart(c)
+		return isMinor && !isUntried && (!mayHoldMore || support(c) < leastSupport)
 	})
 	return append(open, slices.DeleteFunc(p.worse(s), func(c mining.Case) bool { return c.Time < p.policy.Expensive })...)
 }
