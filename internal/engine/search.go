@@ -183,11 +183,11 @@ func (s *Search) rounds(ctx context.Context) error {
 			return err
 		}
 	}
-	share := roundShare
-	if s.prover.Sampling != nil {
-		share = sampledShare
-	}
 	for {
+		share := roundShare
+		if s.namesBySamples() {
+			share = sampledShare
+		}
 		s.confirming = false
 		searchErr := s.ga.Run(s.measurer(ctx, share), s.endGeneration)
 		if searchErr != nil && !errors.Is(searchErr, errRoundOver) {
@@ -210,9 +210,12 @@ func (s *Search) rounds(ctx context.Context) error {
 	}
 }
 
+// namesBySamples reports whether only a sampler can name the run's methods, since nothing gives exact evidence.
+func (s *Search) namesBySamples() bool { return s.prover.Sampling != nil && s.prover.Untraced == nil }
+
 // profile gives a run of samples a profile of its dearest request. Without a finding, it would show no method at all.
 func (s *Search) profile(ctx context.Context) (err error) {
-	if s.prover.Sampling != nil && s.run.Profile == nil {
+	if s.namesBySamples() && s.run.Profile == nil {
 		s.run.Profile, err = s.prover.ProfileSlowest(ctx)
 	}
 	return err
