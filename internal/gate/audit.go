@@ -185,6 +185,10 @@ func (a *audit) against(neighbours []*probe, r *request) (best judging.Ruling) {
 func (a *audit) examine(r *request) *result.Case {
 	sorted, count := a.byDistance(r.seq)
 	neighbours, cost := sorted[:count], a.seen.cost(&r.series)
+	if sorted[0].Cost.Inside && !cost.Inside && a.against(neighbours, r).IsPast() { // it has only been sent untraced
+		a.bench.send(r.seq, false)
+		cost = a.seen.cost(&r.series)
+	}
 	if !a.against(neighbours, r).IsPast() || a.settled.cover(r, cost) {
 		return nil
 	}

@@ -29,6 +29,20 @@ func (s *series) add(r judging.Reading, mark int) {
 	s.readings, s.marks = append(s.readings, r), append(s.marks, mark)
 }
 
+// dropUntraced forgets the readings without a call tree, if there are others. A proof also
+// sends requests untraced, and their latencies hold all the noise that CPU time leaves out.
+func (s *series) dropUntraced() {
+	var traced series
+	for i, r := range s.readings {
+		if r.InsideMS > 0 || r.Outcome == traces.TimedOut || r.IsServerError() {
+			traced.add(r, s.marks[i])
+		}
+	}
+	if slices.ContainsFunc(traced.readings, func(r judging.Reading) bool { return r.InsideMS > 0 }) {
+		s.readings, s.marks = traced.readings, traced.marks
+	}
+}
+
 // typical returns the reading of median latency. There must be one.
 func (s *series) typical() judging.Reading {
 	sorted := slices.SortedFunc(slices.Values(s.readings), func(a, b judging.Reading) int { return cmp.Compare(a.LatencyMS, b.LatencyMS) })
@@ -75,7 +89,12 @@ func (l *log) add(seq workload.Sequence, steps []traces.Measurement) {
 			r = &request{series: series{seq: chain}}
 			l.byHash[key], l.byEndpoint[seq[i].Endpoint] = r, append(l.byEndpoint[seq[i].Endpoint], r)
 		}
-		r.add(judging.Read(m), l.calibrator.Mark())
+		reading := judging.Read(m)
+		isMixed := len(r.readings) > 0 && (reading.InsideMS > 0) != (r.readings[0].InsideMS > 0)
+		r.add(reading, l.calibrator.Mark())
+		if isMixed {
+			r.dropUntraced()
+		}
 		if r.slow == nil && m.Time >= l.campaign.Threshold.Gap {
 			r.slow = &steps[i]
 		}
