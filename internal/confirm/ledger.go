@@ -74,10 +74,13 @@ func (p *Prover) addTo(i int, c *contrast) verdict {
 	isListed := slices.ContainsFunc(append([]workload.Sequence{f.Recipe.Slow}, f.Recipe.Also...), func(listed workload.Sequence) bool {
 		return listed.Last().Endpoint == seq.Last().Endpoint && p.Workload[seq.Last().Endpoint].Resembles(listed.Last(), seq.Last(), c.keys)
 	})
-	isWorst := result.MS(c.slow.Time) >= worstRise*f.WorstSide().MedianMS
+	// A request that its twin leaves half as slow has another cause too, which must not count for this one.
+	isWorst := 2*c.twin.reading.total <= c.slow.total && result.MS(c.slow.Time) >= worstRise*f.WorstSide().MedianMS
 	if !isListed || isWorst {
 		samples := p.steady(c.Runner, c.arm, c.slow.Sample)
-		p.raiseWorst(f, samples)
+		if isWorst {
+			p.raiseWorst(f, samples)
+		}
 		if !isListed && samples.Times(experiment.Latency).Least() >= c.twin.reading.Time+p.Threshold.Gap/2 {
 			f.Also, f.Recipe.Also = append(f.Also, side(experiment.Samples{c.slow.Sample}, samples, nil, p.Target)), append(f.Recipe.Also, seq)
 		}

@@ -59,7 +59,8 @@ func (p *Prover) checkWorst(r *experiment.Runner, s *suspect) verdict {
 	if !first.WasSent() || result.MS(first.Time) <= f.WorstSide().MedianMS {
 		return verdict{check: worstCheck, ruling: notRepeated, c: c}
 	}
-	if !p.table.Traced() && !p.isCuredLike(r, arm, first, *f) {
+	// A method that only runs statements holds several causes, like an endpoint of a black box.
+	if (!p.table.Traced() || isToldByInputs(*f)) && !p.isCuredLike(r, arm, first, *f) {
 		return verdict{check: worstCheck, ruling: otherCause, c: c}
 	}
 	p.raiseWorst(f, p.steady(r, arm, first))
@@ -67,7 +68,7 @@ func (p *Prover) checkWorst(r *experiment.Runner, s *suspect) verdict {
 }
 
 // isCuredLike reports whether the change that makes a finding fast takes half of a request's time away too.
-// Without a call tree, only that shows that the request is slow for the finding's reason.
+// Where no method stands for the cause, only that shows that the request is slow for the finding's reason.
 func (p *Prover) isCuredLike(r *experiment.Runner, arm experiment.Arm, slow experiment.Sample, f result.Finding) bool {
 	request, fast := slow.Sequence.Last(), f.Recipe.Fast.Last()
 	if fast.Endpoint != request.Endpoint {

@@ -25,6 +25,8 @@ var (
 		`(update)\s+(?:only\s+)?(\S+)(?:\s+\w+){0,2}?\s+set\s(.*?)(?:\swhere\s|$))`)
 	// bookkeeping matches the tables that apps write while they serve any page, some of them only now and then.
 	bookkeeping = regexp.MustCompile(`(^|[_.])(sessions?|logs?|audits?|cache|visits?|throttles?)($|_)`)
+	// ownState matches the tables of the logged-in user's own state, whose rows an app makes when a page first needs them.
+	ownState = regexp.MustCompile(`(^|[_.])(tokens?|preferences?|prefs)$`)
 	// assigned captures the columns that an update sets, and lastSeen matches those that say when a login was last used.
 	assigned = regexp.MustCompile(`(\w+)\W?\s*=`)
 	lastSeen = regexp.MustCompile(`(?i)^(updated|modified|expir|last_?(seen|used|log|sign|access|activ|request))`)
@@ -35,8 +37,9 @@ type change struct{ verb, table string }
 
 var verbs = map[string]string{"insert": "inserts into", "replace": "inserts into", "merge": "inserts into", "update": "updates", "delete": "deletes from"}
 
-// changesIn returns what a statement writes, apart from sessions, logs, caches and the time of a login's last use.
-func changesIn(s traces.Statement) (changes []change) {
+// changesIn returns what a statement writes, apart from sessions, logs, caches, the user's own state and the time of a login's last use.
+// countsChanges says that its Rows are those that it changed.
+func changesIn(s traces.Statement, countsChanges bool) (changes []change) {
 	if strings.EqualFold(s.Text[:min(len(s.Text), len("select"))], "select") {
 		return nil
 	}
@@ -50,7 +53,9 @@ func changesIn(s traces.Statement) (changes []change) {
 		case "update":
 			isHarmless = isHarmless || (s.Rows <= s.Calls && onlyTouches(match[7]))
 		}
-		if !isHarmless {
+		// To make a token, an app may first delete the old one that is not there. Deleting one that is there revokes it.
+		isFirstUse := verb != "delete" && s.Rows <= s.Calls || countsChanges && s.Rows == 0
+		if !isHarmless && (!ownState.MatchString(table) || !isFirstUse) {
 			changes = append(changes, change{verbs[verb], table})
 		}
 	}
@@ -91,7 +96,7 @@ func (h *hiddenWrites) note(e *workload.Endpoint, m traces.Measurement) {
 		h.querying++
 	}
 	for _, s := range m.SQL {
-		for _, c := range changesIn(s) {
+		for _, c := range changesIn(s, m.Trace == nil) { // the agents that give a tree count only the rows returned
 			if !r.changes[c] {
 				r.changes[c] = true
 				h.writers[c]++

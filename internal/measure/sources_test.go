@@ -108,11 +108,11 @@ func TestChangesIn(t *testing.T) {
 		`UPDATE "tokens" SET "updated_on" = ? WHERE "tokens"."user_id" = ? AND action = ?`: "[]",
 		`UPDATE api_keys SET last_used_at=now() WHERE user_id=?`:                           "[]",
 	} {
-		if got := fmt.Sprint(changesIn(traces.Statement{Text: text, Calls: 1, Rows: 1})); got != want {
+		if got := fmt.Sprint(changesIn(traces.Statement{Text: text, Calls: 1, Rows: 1}, true)); got != want {
 			t.Errorf("%s: got %s", text, got)
 		}
 	}
-	if changesIn(traces.Statement{Text: "UPDATE posts SET updated_at = ?", Calls: 1, Rows: 70}) == nil {
+	if changesIn(traces.Statement{Text: "UPDATE posts SET updated_at = ?", Calls: 1, Rows: 70}, true) == nil {
 		t.Error("touching many rows passed for a login's last use")
 	}
 }
@@ -129,7 +129,10 @@ func TestAReadThatWritesIsSentOnce(t *testing.T) {
 		"a handler that two routes have": {reads, map[string][]string{"/a": {marks}, "/b": {marks}}, "/a /b"},
 		"a row that every request adds":  {reads, map[string][]string{"*": {counts}}, ""},
 		"both":                           {reads, map[string][]string{"*": {counts}, "/c": {marks}}, "/c"},
-		"allowed":                        {reads + "allow: [GET /a]", map[string][]string{"/a": {marks}}, ""},
+		"a user's first token and preferences": {reads, map[string][]string{"/a": {
+			"DELETE FROM tokens WHERE user_id = ?", "INSERT INTO tokens (user_id) VALUES (?)", "UPDATE user_preferences SET others = ?",
+		}}, ""},
+		"allowed": {reads + "allow: [GET /a]", map[string][]string{"/a": {marks}}, ""},
 	} {
 		exact := &statementSource{byPath: c.byPath}
 		b := started(t, c.campaign, exact.serve)
