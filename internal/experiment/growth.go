@@ -48,7 +48,7 @@ func (c *Curve) Growth(fast, slow int64, method *traces.Method) *result.Growth {
 	switch {
 	case !isCliff:
 		r.fitLaw(g, knee)
-	case r.staysSlow(knee): // otherwise some values are slow and some are not, but their size does not say which
+	case r.divides(knee): // otherwise some values are slow and some are not, but their size does not say which
 		g.Law, g.Threshold = result.Cliff, c.Format(knee)
 	}
 	if g.Law == "" || c.runner.err != nil {
@@ -107,12 +107,12 @@ func (r rise) findKnee() (knee int64, isCliff bool) {
 	return above, isStep()
 }
 
-// staysSlow reports whether the two values just past a knee are slow too.
-func (r rise) staysSlow(knee int64) bool {
+// divides reports whether the two values just past a knee are slow too, and the one behind the fast step is fast too.
+func (r rise) divides(knee int64) bool {
 	direction := int64(cmp.Compare(r.slow, r.fast))
-	for _, step := range []int64{knee + direction, knee + 2*direction} {
-		isWithin := step >= r.Min && step <= r.Max
-		if isWithin && r.isSingle && r.measure(step) && 2*r.time(step) < r.time(knee) {
+	for _, step := range []int64{knee + direction, knee + 2*direction, r.fast - direction} {
+		isWithin, isSlow := step >= r.Min && step <= r.Max, step != r.fast-direction
+		if isWithin && r.isSingle && r.measure(step) && (2*r.time(step) >= r.time(knee)) != isSlow {
 			return false
 		}
 	}
