@@ -81,7 +81,8 @@ func newSparseSamples(x *mat.Dense, white *whitening, limit int) *sparseSamples 
 			s.weights[0] += 1 / float64(n)
 			continue
 		}
-		if limit -= len(row) + 1; limit < 0 {
+		limit -= len(row) + 1
+		if limit < 0 {
 			return nil
 		}
 		s.rows, s.weights = append(s.rows, append(row, offset)), append(s.weights, 1/float64(n))

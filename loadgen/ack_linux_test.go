@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-func TestAnswersAreAcknowledgedAtOnce(t *testing.T) {
+func TestResponsesAreAcknowledgedAtOnce(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	target, _ := url.Parse(server.URL)

@@ -88,11 +88,11 @@ func TestEachVisitorHasItsOwnCookiesInOrder(t *testing.T) {
 	})
 	_, start := walk(t, g, Cookies{}, nil, get("/a"), get("/b"))
 	for _, next := range []string{"c", "d"} {
-		if replies, _ := walk(t, g, start, nil, get("/"+next), get("/z")); string(replies[1].Answer.Body) != "app.test ab"+next+"z" {
-			t.Errorf("after %s: got %q", next, replies[1].Answer.Body)
+		if replies, _ := walk(t, g, start, nil, get("/"+next), get("/z")); string(replies[1].Response.Body) != "app.test ab"+next+"z" {
+			t.Errorf("after %s: got %q", next, replies[1].Response.Body)
 		}
 	}
-	if body := one(t, g, get("/e")).Answer.Body; string(body) != "app.test e" {
+	if body := one(t, g, get("/e")).Response.Body; string(body) != "app.test e" {
 		t.Errorf("a new visitor got %q", body)
 	}
 }
@@ -147,8 +147,8 @@ func TestOddResponses(t *testing.T) {
 			config.Timeout = 500 * time.Millisecond
 		}
 		got := one(t, serve(t, config, oddResponses), c.step)
-		if got.Outcome != c.outcome || got.Status != c.status || string(got.Answer.Body) != c.body || got.Time <= config.Timeout*9/10 {
-			t.Errorf("%v: got %+v, %q, %v", c.step.Path, got.Measurement, got.Answer.Body, got.Err)
+		if got.Outcome != c.outcome || got.Status != c.status || string(got.Response.Body) != c.body || got.Time <= config.Timeout*9/10 {
+			t.Errorf("%v: got %+v, %q, %v", c.step.Path, got.Measurement, got.Response.Body, got.Err)
 		}
 	}
 }
@@ -166,8 +166,8 @@ func TestEndlessBodyCostsBoundedMemory(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	reply := one(t, g, get("/"))
 	runtime.ReadMemStats(&after)
-	if reply.Outcome != traces.Useful || !reply.Answer.Cut || len(reply.Answer.Body) != defaultMaxBody || reply.Bytes > leastRead+1<<20 {
-		t.Errorf("got %+v with %d bytes kept", reply.Measurement, len(reply.Answer.Body))
+	if reply.Outcome != traces.Useful || !reply.Response.Cut || len(reply.Response.Body) != defaultMaxBody || reply.Bytes > leastRead+1<<20 {
+		t.Errorf("got %+v with %d bytes kept", reply.Measurement, len(reply.Response.Body))
 	}
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > leastRead {
 		t.Errorf("allocated %d bytes", allocated)
@@ -208,8 +208,8 @@ func TestRedirectsAndForbiddenPaths(t *testing.T) {
 	} {
 		hops := 0
 		replies, _ := walk(t, g, Cookies{}, func(http.Header) error { hops++; return nil }, c.step)
-		if got := replies[0]; got.Status != c.status || hops != c.hops || string(got.Answer.Body) != c.method || (got.Redirect != nil) != (hops > 0) {
-			t.Errorf("%v: got %d %q after %d requests", c.step.Path, got.Status, got.Answer.Body, hops)
+		if got := replies[0]; got.Status != c.status || hops != c.hops || string(got.Response.Body) != c.method || (got.Redirect != nil) != (hops > 0) {
+			t.Errorf("%v: got %d %q after %d requests", c.step.Path, got.Status, got.Response.Body, hops)
 		}
 	}
 }
@@ -217,7 +217,8 @@ func TestRedirectsAndForbiddenPaths(t *testing.T) {
 func TestEveryResendPassesTheGate(t *testing.T) {
 	var seen atomic.Int32
 	g := serve(t, Config{}, func(_ http.ResponseWriter, r *http.Request) {
-		if seen.Add(1); r.URL.Path == "/crash" {
+		seen.Add(1)
+		if r.URL.Path == "/crash" {
 			panic(http.ErrAbortHandler)
 		}
 	})

@@ -82,7 +82,7 @@ func TestCookiesGoBackAsTheyCame(t *testing.T) {
 		_, cookies := walk(t, g, Cookies{}, nil, get("/"))
 		replies, _ := walk(t, g, cookies, nil, withHeader(get("/"), "Cookie", "own=1"))
 		said := strings.Join(cookies.Mismatches(), "")
-		if got := string(replies[0].Answer.Body); got != "own=1; "+c.want || !strings.Contains(said, c.mismatch) || (said == "") != (c.mismatch == "") {
+		if got := string(replies[0].Response.Body); got != "own=1; "+c.want || !strings.Contains(said, c.mismatch) || (said == "") != (c.mismatch == "") {
 			t.Errorf("%q: got %q and %q", c.set, got, said)
 		}
 	}
@@ -109,7 +109,7 @@ func TestCompressedResponsesAreRead(t *testing.T) {
 			w.Header().Set("Content-Encoding", codings)
 			fmt.Fprint(w, body)
 		})
-		if got := one(t, g, get("/")); string(got.Answer.Body) != plain || got.Bytes != int64(len(plain)) {
+		if got := one(t, g, get("/")); string(got.Response.Body) != plain || got.Bytes != int64(len(plain)) {
 			t.Errorf("%s: got %+v, %v", codings, got.Measurement, got.Err)
 		}
 		if got := one(t, g, request("HEAD", "/", false)); got.Outcome != traces.Useful {
@@ -131,7 +131,7 @@ func TestOriginAndRefererNameTheTarget(t *testing.T) {
 		"[https://spa.test] [https://spa.test/]": withHeader(post, "Origin", "https://spa.test"),
 		"[http://app.test] []":                   withHeader(post, "Referer", ""),
 	} {
-		if got := string(one(t, g, step).Answer.Body); got != want {
+		if got := string(one(t, g, step).Response.Body); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -164,7 +164,7 @@ func TestOtherOriginGetsOnlyTheLogin(t *testing.T) {
 	defer visitor.Close()
 	visitor.Exempt = true
 	reply, err := visitor.Send(visitOf(t, login), 0, nil)
-	if err != nil || string(reply.Answer.Body) != "app.test[]" || fmt.Sprint(seen) != "[false [] 0]" {
-		t.Errorf("got %q, %v, %v; the other origin saw %q", reply.Answer.Body, reply.Err, err, seen)
+	if err != nil || string(reply.Response.Body) != "app.test[]" || fmt.Sprint(seen) != "[false [] 0]" {
+		t.Errorf("got %q, %v, %v; the other origin saw %q", reply.Response.Body, reply.Err, err, seen)
 	}
 }

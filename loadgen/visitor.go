@@ -32,8 +32,8 @@ type Reply struct {
 	// Measurement has no Trace. With redirects followed, it sums them up.
 	traces.Measurement
 	// Message is what was sent.
-	Message workload.Message
-	Answer  workload.Answer
+	Message  workload.Message
+	Response workload.Response
 	// Redirect is where the last redirect pointed, followed or not. It is nil if there was none.
 	Redirect *url.URL
 	// Err says why no whole response arrived.
@@ -112,9 +112,9 @@ func (v *Visitor) Send(visit *workload.Visit, i int, gate Gate) (Reply, error) {
 		reply.Outcome = traces.Failed
 	default:
 		if cookies != nil {
-			reply.Answer.Header["Set-Cookie"] = cookies
+			reply.Response.Header["Set-Cookie"] = cookies
 		}
-		reply.Outcome, reply.Content = visit.Answer(i, reply.Answer), traces.ContentOf(reply.Answer.Body)
+		reply.Outcome, reply.Content = visit.Response(i, reply.Response), traces.ContentOf(reply.Response.Body)
 	}
 	return reply, nil
 }
@@ -139,7 +139,7 @@ func (v *Visitor) follow(e *workload.Endpoint, h hop, gate Gate, reply *Reply) (
 		if err := v.hit(h, gate, reply); err != nil {
 			return nil, err
 		}
-		header := http.Header(reply.Answer.Header)
+		header := http.Header(reply.Response.Header)
 		v.jar.receive(h.address, h.header.Get("Host"), header)
 		cookies = append(cookies, header["Set-Cookie"]...)
 		to := h.destination(reply.Status, header)
@@ -187,7 +187,7 @@ func (v *Visitor) hit(h hop, gate Gate, reply *Reply) error {
 		reply.Err = errors.New("the request or its response is not valid HTTP")
 	}
 	reply.Status, reply.Time, reply.Bytes = x.status, reply.Time+result.End().Sub(v.started), reply.Bytes+x.bytes
-	reply.Answer = workload.Answer{Status: x.status, Header: x.header, Body: result.Body, Cut: x.cut || x.bytes > int64(len(result.Body))}
+	reply.Response = workload.Response{Status: x.status, Header: x.header, Body: result.Body, Cut: x.cut || x.bytes > int64(len(result.Body))}
 	return nil
 }
 

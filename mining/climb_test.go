@@ -117,7 +117,8 @@ func TestBlameInTrees(t *testing.T) {
 		for _, m := range cause.Path {
 			got += " " + m.Name
 		}
-		if got = strings.TrimSpace(got); got != c.want {
+		got = strings.TrimSpace(got)
+		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -139,7 +139,8 @@ func BenchmarkRanking(b *testing.B) {
 	for i := range measurements {
 		callees := make([]spent, each)
 		for j := range callees {
-			if callees[j] = (spent{fmt.Sprint(i%endpoints, ".", j), rng.Float64() / 3}); (j < 6 && rng.IntN(20) == 0) || rng.IntN(5000) == 0 {
+			callees[j] = spent{fmt.Sprint(i%endpoints, ".", j), rng.Float64() / 3}
+			if (j < 6 && rng.IntN(20) == 0) || rng.IntN(5000) == 0 {
 				callees[j].ms = 5 + 50*rng.Float64()
 			}
 		}

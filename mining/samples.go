@@ -232,7 +232,8 @@ func descend(t *traces.Trace, extra []time.Duration, least time.Duration) (path 
 func waited(t *traces.Trace, at int) time.Duration {
 	sums := make([]time.Duration, len(t.Nodes))
 	for i, node := range slices.Backward(t.Nodes) {
-		if sums[i] += node.Wait; node.Parent >= 0 {
+		sums[i] += node.Wait
+		if node.Parent >= 0 {
 			sums[node.Parent] += sums[i]
 		}
 	}

@@ -87,7 +87,8 @@ func (t *Trace) Match(other *Trace) []int32 {
 		match[i] = -1
 		parent := int32(-1)
 		if node.Parent >= 0 {
-			if parent = match[node.Parent]; parent < 0 {
+			parent = match[node.Parent]
+			if parent < 0 {
 				continue
 			}
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/theory/jsonpath/spec"
 )
 
-// Answer is what the app replied.
-type Answer struct {
+// Response is what the app replied.
+type Response struct {
 	Status int
 	Header map[string][]string
 	Body   []byte
@@ -77,7 +77,7 @@ type item struct {
 
 // reading is a response with its body, parsed when first needed.
 type reading struct {
-	Answer
+	Response
 	json   any
 	parsed bool
 	raw    *string

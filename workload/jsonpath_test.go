@@ -45,7 +45,7 @@ func TestLargeResponseIsNotDecodedWhole(t *testing.T) {
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		a := &reading{Answer: Answer{Body: body}}
+		a := &reading{Response: Response{Body: body}}
 		if !x.holds(a) || (want > 0 && len(x.extract(a)) != want) {
 			t.Errorf("%s does not give %d values", query, want)
 		}

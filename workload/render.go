@@ -39,7 +39,7 @@ type notes struct {
 	missing  bool
 	named    map[string]binding
 	uniques  int
-	captures map[int][]Capture // by the step whose answer holds the value
+	captures map[int][]Capture // by the step whose response holds the value
 }
 
 func (v *Visit) renderer(i int, m mode) *renderer {

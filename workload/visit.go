@@ -60,9 +60,9 @@ func (v *Visit) Message(i int) (Message, bool) {
 	return m, ok
 }
 
-// Answer judges the response to step i as Useful, Empty or Failed, and saves what later steps may use.
-func (v *Visit) Answer(i int, answer Answer) traces.Outcome {
-	e, a := v.Endpoint(i), &reading{Answer: answer}
+// Response judges the response to step i as Useful, Empty or Failed, and saves what later steps may use.
+func (v *Visit) Response(i int, response Response) traces.Outcome {
+	e, a := v.Endpoint(i), &reading{Response: response}
 	if e.refuses(a) {
 		return traces.Failed
 	}

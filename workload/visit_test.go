@@ -89,7 +89,7 @@ func TestExtractors(t *testing.T) {
 	} {
 		w := compiled(t, Definition{Save: []Save{{Name: "v", From: extractor(t, c.rule)}}})
 		visit := w.Visit(Sequence{request(w, 0)}, nil)
-		visit.Answer(0, Answer{Status: 200, Header: header, Body: []byte(c.body)})
+		visit.Response(0, Response{Status: 200, Header: header, Body: []byte(c.body)})
 		equal(t, fmt.Sprint(c.rule), visit.Saved("v"), c.want)
 	}
 	for _, rule := range []Rule{{JSONPath: "$["}, {CSS: "p["}, {Regex: "("}} {
@@ -127,10 +127,10 @@ func TestVerdicts(t *testing.T) {
 		{status(200, true), 200, `{"errors":[{}]}`, traces.Failed},
 	} {
 		w := compiled(t, c.d)
-		equal(t, fmt.Sprint("case ", i), w.Visit(Sequence{request(w, 0)}, nil).Answer(0, Answer{Status: c.status, Body: []byte(c.body)}), c.want)
+		equal(t, fmt.Sprint("case ", i), w.Visit(Sequence{request(w, 0)}, nil).Response(0, Response{Status: c.status, Body: []byte(c.body)}), c.want)
 	}
 	w := compiled(t, items)
-	equal(t, "a cut answer", w.Visit(Sequence{request(w, 0)}, nil).Answer(0, Answer{Status: 200, Body: []byte(`{"it`), Cut: true}), traces.Useful)
+	equal(t, "a cut answer", w.Visit(Sequence{request(w, 0)}, nil).Response(0, Response{Status: 200, Body: []byte(`{"it`), Cut: true}), traces.Useful)
 }
 
 func TestTranscriptHoldsNoSecret(t *testing.T) {

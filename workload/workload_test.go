@@ -65,7 +65,7 @@ func walk(w Workload, seq Sequence, responses ...string) (*Visit, []Message) {
 		if m, ok := visit.Message(i); ok {
 			messages[i] = m
 			if i < len(responses) {
-				visit.Answer(i, Answer{Status: 200, Body: []byte(responses[i])})
+				visit.Response(i, Response{Status: 200, Body: []byte(responses[i])})
 			}
 		}
 	}

@@ -63,7 +63,8 @@ func TestFullDisk(t *testing.T) {
 	file, db := campaignFile(t, mockApp(t, answerAtOnce).URL, endless)
 	process := asProcess(t.Context(), "ulimit -f 1500; ", "run", file, "--db", db)
 	output, _ := process.CombinedOutput()
-	if (printed{stdout: string(output)}).has(t, "cannot write to the database", "--resume"); process.ProcessState.ExitCode() != exitUnsure {
+	(printed{stdout: string(output)}).has(t, "cannot write to the database", "--resume")
+	if process.ProcessState.ExitCode() != exitUnsure {
 		t.Fatalf("%v\n%s", process.ProcessState, output)
 	}
 	stopped := intact(t, db, "")
@@ -125,7 +126,8 @@ func TestPostgresThatDies(t *testing.T) {
 	through.Host = relay(alive, t, through.Host)
 	var seen atomic.Int32
 	file, _ := campaignFile(t, mockApp(t, func(w http.ResponseWriter, r *http.Request) {
-		if answerAtOnce(w, r); seen.Add(1) == 1000 {
+		answerAtOnce(w, r)
+		if seen.Add(1) == 1000 {
 			kill()
 		}
 	}).URL, endless)

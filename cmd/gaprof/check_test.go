@@ -57,7 +57,8 @@ writes: [{post: /mail}]
 
 func TestCheck(t *testing.T) {
 	app := mockApp(t, func(w http.ResponseWriter, r *http.Request) {
-		if troubledApp(w, r); r.URL.Path == "/mail" {
+		troubledApp(w, r)
+		if r.URL.Path == "/mail" {
 			t.Error("a write was sent that is not allowed")
 		}
 	})

@@ -24,7 +24,8 @@ var (
 func documented(t *testing.T) (lines []string) {
 	var texts []string
 	for _, command := range (&cli{}).root().Commands() {
-		if texts = append(texts, command.Example); !strings.Contains(command.Example, "gaprof "+command.Name()) {
+		texts = append(texts, command.Example)
+		if !strings.Contains(command.Example, "gaprof "+command.Name()) {
 			t.Errorf("the help of %s has no example", command.Name())
 		}
 	}

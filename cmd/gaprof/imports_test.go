@@ -59,7 +59,8 @@ func TestImportRules(t *testing.T) {
 		}
 		name := strings.TrimPrefix(p.ImportPath, module)
 		rule, ok := rules[name]
-		if exists[name] = true; !ok {
+		exists[name] = true
+		if !ok {
 			t.Errorf("%s has no row", name)
 			continue
 		}

@@ -71,7 +71,8 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 	text := imported.Summary()
 	switch {
 	case f.output == "-":
-		if fmt.Fprint(c.stderr, text); err == nil {
+		fmt.Fprint(c.stderr, text)
+		if err == nil {
 			_, err = c.stdout.Write(imported.Campaign(target.Hostname()))
 		}
 		return err

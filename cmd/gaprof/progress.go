@@ -105,7 +105,8 @@ func (p *progress) say(format string, args ...any) {
 // close ends the display.
 func (p *progress) close() {
 	close(p.stop)
-	if p.done.Wait(); p.isLive() {
+	p.done.Wait()
+	if p.isLive() {
 		fmt.Fprint(p.out, eraseLine)
 	}
 }

@@ -26,7 +26,7 @@ func TestReplayAtARateShowsWhatAFindingDoesToOthers(t *testing.T) {
 		}
 		lock.RLock()
 		defer lock.RUnlock()
-		_, _ = w.Write([]byte("an answer"))
+		_, _ = w.Write([]byte("a response"))
 	})
 	file, db := campaignFile(t, app.URL, `rate: 500
 threshold: {ms: 15}
@@ -44,7 +44,7 @@ requests: [{get: /list, query: {mode: [plain, deep]}, required: [mode]}, {get: /
 	strays.Store(0)
 	held.Store(400)
 	impact := document[result.Impact](t, gaprof(t, 0, "replay", id, "--db", db, "--rate", "100", "--time", "2s", "--share", "0.02", "--json"))
-	// A loop that waited for answers would send far fewer while the lock is held.
+	// A loop that waited for responses would send far fewer while the lock is held.
 	if impact.Without.Requests != 100 || impact.With.Requests != 100 || impact.Slow.Requests != 2 || impact.With.Errors != 0 ||
 		impact.With.P50 < 50+impact.Without.P50 || impact.P > 0.001 {
 		t.Errorf("got %+v", impact)

@@ -45,7 +45,8 @@ func (c *cli) reportCommand() *cobra.Command {
 	command.Flags().StringVarP(&output, "output", "o", "", "write to this file")
 	command.Flags().BoolVar(&all, "all", false, "print all of the text, not only what fits a screen")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if format = strings.ToLower(format); c.json && !command.Flags().Changed("format") {
+		format = strings.ToLower(format)
+		if c.json && !command.Flags().Changed("format") {
 			format = "json"
 		}
 		render := c.renderers(all)[format]

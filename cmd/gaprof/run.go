@@ -72,7 +72,8 @@ func (c *cli) runCommand() *cobra.Command {
 func (c *cli) search(o engine.Options, start func(engine.Options) (*result.Run, error)) error {
 	display := c.startProgress()
 	run, err := start(display.options(o))
-	if display.close(); run == nil {
+	display.close()
+	if run == nil {
 		return err
 	}
 	return cmp.Or(c.print(run, func(w io.Writer, style report.Style) error { return report.Run(w, run, style, false) }), err)

@@ -109,7 +109,8 @@ func TestResumeAfterSignal(t *testing.T) {
 			var seen atomic.Int32
 			underway := make(chan struct{})
 			app := mockApp(t, func(w http.ResponseWriter, r *http.Request) {
-				if slowSort(w, r); seen.Add(1) == 230 { // past the first round, and so past a stored generation
+				slowSort(w, r)
+				if seen.Add(1) == 230 { // past the first round, and so past a stored generation
 					close(underway)
 					<-r.Context().Done()
 				}
@@ -130,7 +131,8 @@ func TestResumeAfterSignal(t *testing.T) {
 				t.Fatalf("got %v and %+v", err, stopped.Summary)
 			}
 			run := document[result.Run](t, gaprof(t, 0, "run", "--resume", stopped.ID, "--db", db, "--json"))
-			if onlyFinding(t, run, "sort"); run.ID != stopped.ID || run.Status != result.Done || run.Requests.Sent > 400 {
+			onlyFinding(t, run, "sort")
+			if run.ID != stopped.ID || run.Status != result.Done || run.Requests.Sent > 400 {
 				t.Errorf("got %+v", run.Summary)
 			}
 		})

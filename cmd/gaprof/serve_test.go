@@ -54,7 +54,8 @@ func daemon(t *testing.T, program string, env []string, args ...string) *os.Proc
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if _, _ = command.Process.Kill(), command.Wait(); t.Failed() {
+		_, _ = command.Process.Kill(), command.Wait()
+		if t.Failed() {
 			t.Logf("%v, process %d:\n%s", args, command.Process.Pid, &log)
 		}
 	})
@@ -82,7 +83,7 @@ func until(t *testing.T, what string, reached func() bool) {
 // remote is the API of a server in another process.
 type remote struct{ addr, token string }
 
-// call tries until the server and its database are up, and decodes the answer.
+// call tries until the server and its database are up, and decodes the response.
 func (r remote) call(t *testing.T, method, path, body string, into any) {
 	t.Helper()
 	until(t, "the server", func() bool {

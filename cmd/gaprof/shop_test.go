@@ -39,7 +39,8 @@ func TestDemoNamesThePlantedMethodsAndNoOthers(t *testing.T) {
 		want = append(want, row[1])
 	}
 	got := blamedMethods(document[result.Run](t, gaprof(t, 0, "demo", "--json", "--seed", "1", "--time", "5m")))
-	if slices.Sort(want); len(want) == 0 || !slices.Equal(got, want) {
+	slices.Sort(want)
+	if len(want) == 0 || !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

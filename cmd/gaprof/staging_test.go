@@ -20,7 +20,7 @@ import (
 const stagingPassword = "correct-horse-battery"
 
 // stagingApp has the habits of a real one: a form login with CSRF, tokens that
-// soon expire into empty answers, refusals, streams, and a redirect to another origin.
+// soon expire into empty responses, refusals, streams, and a redirect to another origin.
 type stagingApp struct {
 	t         *testing.T
 	elsewhere string
@@ -37,7 +37,8 @@ func (a *stagingApp) admit(w http.ResponseWriter, r *http.Request) bool {
 	defer a.mu.Unlock()
 	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	session, _ := r.Cookie("sid")
-	switch a.seen++; {
+	a.seen++
+	switch {
 	case r.Host != "app.test":
 		a.t.Errorf("%s came with the host %s", r.URL, r.Host)
 	case a.seen%97 == 0:
@@ -139,7 +140,8 @@ func TestStaging(t *testing.T) {
 	stored, _ := filepath.Glob(db + "*")
 	for _, name := range append(stored, filepath.Join(filepath.Dir(file), "resets")) {
 		data, err := os.ReadFile(name)
-		if all += string(data); err != nil {
+		all += string(data)
+		if err != nil {
 			t.Error(err)
 		}
 	}

@@ -99,10 +99,12 @@ func TestARunOutlivesItsWorkersAndPostgres(t *testing.T) {
 		least := len(storedGenerations(t, db)) + 2
 		until(t, "a generation after "+after, func() bool {
 			before := stored
-			if stored = storedGenerations(t, db); len(stored) < len(before) || !slices.Equal(stored[:len(before)], before) {
+			stored = storedGenerations(t, db)
+			if len(stored) < len(before) || !slices.Equal(stored[:len(before)], before) {
 				t.Fatalf("after %s the generations went from %q to %q", after, before, stored)
 			}
-			if server.call(t, "GET", "/jobs/"+job.ID, "", &job); !job.Active() {
+			server.call(t, "GET", "/jobs/"+job.ID, "", &job)
+			if !job.Active() {
 				t.Fatalf("after %s the job has ended: %+v", after, job)
 			}
 			return len(stored) >= least

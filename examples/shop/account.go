@@ -29,12 +29,12 @@ func (s *Store) token() string {
 }
 
 // private makes an endpoint that needs a login.
-func (s *Store) private(answer func(*http.Request) (object, error)) endpoint {
+func (s *Store) private(response func(*http.Request) (object, error)) endpoint {
 	return endpoint{"facts", func(r *http.Request) (object, error) {
 		if !hmac.Equal([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token())) {
 			return nil, problem{http.StatusUnauthorized, "log in first"}
 		}
-		return answer(r)
+		return response(r)
 	}}
 }
 

@@ -68,7 +68,8 @@ func (s *Store) addItem(r *http.Request) (object, error) {
 	if line.Quantity < 1 || line.Quantity > 10 {
 		return nil, badRequest("quantity must be from 1 to 10")
 	}
-	if line.Label = ""; line.Gift {
+	line.Label = ""
+	if line.Gift {
 		line.Label = giftLabel(p)
 	}
 	id, _ := strconv.Atoi(r.PathValue("id"))
@@ -115,17 +116,17 @@ func (s *Store) checkout(r *http.Request) (object, error) {
 		return nil, err
 	}
 	total := cart.subtotal - cart.saving
-	answer := object{"order": fmt.Sprintf("W-%06d", cart.id), "total": total}
+	response := object{"order": fmt.Sprintf("W-%06d", cart.id), "total": total}
 	switch body.Payment {
 	case "card":
 	case "invoice":
-		answer["reference"] = invoiceReference(cart.id)
+		response["reference"] = invoiceReference(cart.id)
 	case "instalments":
-		answer["instalments"] = instalments(total)
+		response["instalments"] = instalments(total)
 	default:
 		return nil, badRequest("payment must be one of card, invoice, instalments")
 	}
-	return answer, nil
+	return response, nil
 }
 
 // invoiceReference ends in two check digits.

@@ -99,17 +99,17 @@ func (s *Store) showProduct(r *http.Request) (object, error) {
 	if err := cmp.Or(err, q.err); err != nil {
 		return nil, err
 	}
-	answer := object{"product": p, "price": fmt.Sprintf("%.2f EUR", float64(p.Price)/100), "weight": fmt.Sprintf("%d g", p.Grams)}
+	response := object{"product": p, "price": fmt.Sprintf("%.2f EUR", float64(p.Price)/100), "weight": fmt.Sprintf("%d g", p.Grams)}
 	if currency != "EUR" {
-		answer["price"] = convertPrice(p.Price, currency)
+		response["price"] = convertPrice(p.Price, currency)
 	}
 	if units == "imperial" {
-		answer["weight"] = imperialWeight(p.Grams)
+		response["weight"] = imperialWeight(p.Grams)
 	}
 	if p.Stock < 10 {
-		answer["notice"] = lowStockNotice(p)
+		response["notice"] = lowStockNotice(p)
 	}
-	return answer, nil
+	return response, nil
 }
 
 func convertPrice(cents int, currency string) string {
@@ -132,11 +132,11 @@ func listRates(*http.Request) (object, error) {
 // fetchRates stands for a call to the bank, which takes 20 ms whatever is asked.
 func fetchRates() object {
 	time.Sleep(20 * time.Millisecond)
-	answer := object{}
+	response := object{}
 	for currency, rate := range rates {
-		answer[currency] = float64(rate) / 100
+		response[currency] = float64(rate) / 100
 	}
-	return answer
+	return response
 }
 
 func (s *Store) recommend(r *http.Request) (object, error) {

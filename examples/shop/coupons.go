@@ -15,18 +15,18 @@ func checkCoupon(r *http.Request) (object, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
-	answer := object{"programme": programme, "number": number, "percent": 5}
+	response := object{"programme": programme, "number": number, "percent": 5}
 	switch programme {
 	case "airmiles":
 		if err := verifyWithPartner(number); err != nil {
-			answer["percent"], answer["reason"] = 0, err.Error()
+			response["percent"], response["reason"] = 0, err.Error()
 		}
 	case "loyalty":
-		answer["percent"] = loyaltyPercent(number)
+		response["percent"] = loyaltyPercent(number)
 	case "seasonal":
-		answer["expires"] = endOfSeason()
+		response["expires"] = endOfSeason()
 	}
-	return answer, nil
+	return response, nil
 }
 
 // verifyWithPartner asks the airline about a coupon, and backs off between attempts.

@@ -75,7 +75,8 @@ func (s *selection) Query(args []driver.Value) (driver.Rows, error) {
 	limit := int64(-1)
 	if s.limited {
 		var ok bool
-		if limit, ok = args[1].(int64); !ok {
+		limit, ok = args[1].(int64)
+		if !ok {
 			return nil, errors.New("memdb: LIMIT takes an integer")
 		}
 	}

@@ -1,7 +1,7 @@
 openapi: 3.0.3
 info:
   title: Hearth and Yard
-  description: A small web store. Amounts in answers are in euro cents.
+  description: A small web store. Amounts in responses are in euro cents.
   version: 1.0.0
 servers:
   - url: /
@@ -252,7 +252,7 @@ components:
         stock: {type: integer}
   responses:
     Object:
-      description: The answer
+      description: The response
       content:
         application/json:
           schema: {type: object}

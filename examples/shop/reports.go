@@ -32,14 +32,14 @@ func (s *Store) salesReport(r *http.Request) (object, error) {
 	for _, cents := range revenue[:days] {
 		total += cents
 	}
-	answer := object{"days": days, "total": total}
+	response := object{"days": days, "total": total}
 	switch group {
 	case "month":
-		answer["groups"] = byMonth(revenue[:days])
+		response["groups"] = byMonth(revenue[:days])
 	case "weekday":
-		answer["groups"] = byWeekday(revenue[:days])
+		response["groups"] = byWeekday(revenue[:days])
 	}
-	return answer, nil
+	return response, nil
 }
 
 // replayLedger reads all of the books, and returns revenue by days ago.

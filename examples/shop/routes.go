@@ -21,7 +21,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"choices": func(name string) []string { return choices[name] },
 }).ParseFS(assets, "pages.html"))
 
-// object is an answer: a JSON object for a program, a page's data for a browser.
+// object is a response: a JSON object for a program, a page's data for a browser.
 type object = map[string]any
 
 // problem is an error that the client caused and may read.
@@ -64,7 +64,7 @@ func (s *Store) routes() http.Handler {
 	})
 }
 
-// anonymize makes a visitor's label for the statistics, hashed many times so that it is dear to reverse.
+// anonymize makes a visitor's label for the statistics, hashed many times so that it is expensive to reverse.
 func anonymize(visitor string) string {
 	sum := sha256.Sum256([]byte(visitor))
 	for range 3000 {
@@ -76,16 +76,16 @@ func anonymize(visitor string) string {
 // endpoint answers browsers with its page, and everyone else with JSON.
 type endpoint struct {
 	page   string
-	answer func(*http.Request) (object, error)
+	response func(*http.Request) (object, error)
 }
 
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	answer, err := e.answer(r)
+	response, err := e.response(r)
 	if err != nil {
 		refuse(w, r, err)
 		return
 	}
-	respond(w, r, http.StatusOK, e.page, answer)
+	respond(w, r, http.StatusOK, e.page, response)
 }
 
 func refuse(w http.ResponseWriter, r *http.Request, err error) {
@@ -97,15 +97,15 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 // respond ignores errors in writing, which mean that the client has left.
-func respond(w http.ResponseWriter, r *http.Request, status int, page string, answer object) {
+func respond(w http.ResponseWriter, r *http.Request, status int, page string, response object) {
 	w.Header().Set("Vary", "Accept")
 	if strings.Contains(r.Header.Get("Accept"), "text/html") {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.WriteHeader(status)
-		_ = pages.ExecuteTemplate(w, page, answer)
+		_ = pages.ExecuteTemplate(w, page, response)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(answer)
+	_ = json.NewEncoder(w).Encode(response)
 }

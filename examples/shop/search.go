@@ -59,7 +59,8 @@ func (s *Store) fixDoubledLetters(word string) string {
 				guess, from = append(guess, word[from:at]...), at+1
 			}
 		}
-		if guess = append(guess, word[from:]...); s.vocabulary[string(guess)] {
+		guess = append(guess, word[from:]...)
+		if s.vocabulary[string(guess)] {
 			return string(guess)
 		}
 	}

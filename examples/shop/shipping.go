@@ -28,24 +28,24 @@ func (s *Store) quoteShipping(r *http.Request) (object, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
-	answer := object{"country": country, "service": service}
+	response := object{"country": country, "service": service}
 	price := 490 + 30*kilos
 	switch {
 	case service == "pickup":
-		price, answer["counter"] = 0, pickupCounter(country)
+		price, response["counter"] = 0, pickupCounter(country)
 	case service == "express":
-		price, answer["arrives"] = 2*price, nextDelivery()
+		price, response["arrives"] = 2*price, nextDelivery()
 	case service == "freight" && country == "iceland":
 		price += s.planFreightRoute(depotCount - 1)
 	}
 	if country == "switzerland" {
-		answer["customs"] = customsForm(kilos)
+		response["customs"] = customsForm(kilos)
 	}
 	if kilos > 70 {
-		answer["parcels"] = splitParcels(kilos)
+		response["parcels"] = splitParcels(kilos)
 	}
-	answer["price"] = price
-	return answer, nil
+	response["price"] = price
+	return response, nil
 }
 
 // planFreightRoute prices the cheapest chain of legs to a depot that no lorry of ours serves.

@@ -19,8 +19,8 @@ type client struct {
 	header  http.Header
 }
 
-// answer has the fields of all the answers that the tests read.
-type answer struct {
+// response has the fields of all the responses that the tests read.
+type response struct {
 	ID, Total, Subtotal, Saving, Price, Percent int
 	Token, Query                                string
 	Instalments                                 []int
@@ -52,7 +52,7 @@ func (c *client) send(request string, wantStatus int) string {
 	return w.Body.String()
 }
 
-func (c *client) ask(format string, args ...any) (a answer) {
+func (c *client) ask(format string, args ...any) (a response) {
 	c.Helper()
 	if err := json.Unmarshal([]byte(c.send(fmt.Sprintf(format, args...), http.StatusOK)), &a); err != nil {
 		c.Fatal(err)

@@ -113,7 +113,7 @@ func dial(t testing.TB, token string, urls ...string) *source.Client {
 	return client
 }
 
-// send requests target, tagged unless id is 0, and returns the answer's body.
+// send requests target, tagged unless id is 0, and returns the response's body.
 func (a *app) send(target string, id uint64) (string, error) {
 	req, err := http.NewRequest(http.MethodPost, a.url+target, nil)
 	if err != nil {

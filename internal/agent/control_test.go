@@ -82,7 +82,8 @@ func TestDelays(t *testing.T) {
 		if !delayed("/loops?n=3") || !delayed("/goroutines?n=3") {
 			t.Errorf("no delay before %s", ending.name)
 		}
-		if ending.do(); delayed("/loops?n=3") {
+		ending.do()
+		if delayed("/loops?n=3") {
 			t.Errorf("the delay outlived %s", ending.name)
 		}
 	}

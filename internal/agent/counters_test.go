@@ -55,19 +55,23 @@ func TestProbesEnd(t *testing.T) {
 		check(t, a.client.Probe(t.Context(), source.Probes{Methods: []string{method}, TTL: ttl}))
 	}
 	counted := func() bool { return a.client.Counters(a.trace("/branches?n=1")) != nil }
-	if probe(time.Hour, "main.branches"); !counted() {
+	probe(time.Hour, "main.branches")
+	if !counted() {
 		t.Error("the probes never came on")
 	}
-	if probe(time.Hour, "main.missing"); counted() {
+	probe(time.Hour, "main.missing")
+	if counted() {
 		t.Error("the probes outlived their replacement")
 	}
-	if probe(time.Nanosecond, "main.branches"); counted() {
+	probe(time.Nanosecond, "main.branches")
+	if counted() {
 		t.Error("the probes outlived their time")
 	}
 	probe(time.Hour, "main.branches")
 	other := dial(t, "", a.agentURL)
 	check(t, other.Probe(t.Context(), source.Probes{Methods: []string{"main.branches"}, TTL: time.Hour}))
-	if check(t, other.Close()); counted() {
+	check(t, other.Close())
+	if counted() {
 		t.Error("the probes outlived their client")
 	}
 }

@@ -93,7 +93,8 @@ func frameworksOf(packages []*listedPackage) map[string]bool {
 			servesHTTP[p.Module.Path] = servesHTTP[p.Module.Path] || slices.Contains(p.Imports, "net/http")
 			continue
 		}
-		if lines += p.lines(); lines >= thinLines {
+		lines += p.lines()
+		if lines >= thinLines {
 			return nil
 		}
 		for _, importPath := range p.Imports {

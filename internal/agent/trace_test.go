@@ -168,7 +168,7 @@ func TestStatements(t *testing.T) {
 	}
 }
 
-// inBackground sends a request, and returns a function that waits for its answer.
+// inBackground sends a request, and returns a function that waits for its response.
 func (a *app) inBackground(target string, id uint64) (wait func()) {
 	done := make(chan error, 1)
 	go func() {

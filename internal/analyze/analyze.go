@@ -84,7 +84,8 @@ func (a *analysis) rank() {
 		names, a.Coverage = append(names, e.Endpoint), append(a.Coverage, e.Coverage)
 		a.Requests.Sent, a.Requests.Useful, a.SlowestMS = a.Requests.Sent+e.Sent, a.Requests.Useful+e.Useful, max(a.SlowestMS, e.SlowestMS)
 	}
-	if a.Input.Traces, a.Methods = a.Requests.Sent, table.Methods(); kept < a.Input.Traces {
+	a.Input.Traces, a.Methods = a.Requests.Sent, table.Methods()
+	if kept < a.Input.Traces {
 		a.warn("the clusters and the ranking rest on %d of the %d traces: the slowest of each endpoint, and a random sample of the others", kept, a.Input.Traces)
 	}
 	found := table.Analyse()

@@ -80,7 +80,8 @@ func (a *analysis) read(ctx context.Context, path string) error {
 		return fault.Input("%s is neither OTLP JSON, which has \"resourceSpans\", nor a GA-Prof log, whose lines begin with MTDENT_|_ or MTDRET_|_; "+
 			"a collector's file exporter writes the first with `format: json` and no `compression`", path)
 	}
-	if a.Input.Events, a.Input.Dropped = a.Input.Events+f.events, a.Input.Dropped+f.dropped; f.dropped > 0 {
+	a.Input.Events, a.Input.Dropped = a.Input.Events+f.events, a.Input.Dropped+f.dropped
+	if f.dropped > 0 {
 		a.warn("%s: dropped %s, the first at line %d: %s", path, phrase.Count(f.dropped, "event"), f.line, f.reason)
 	}
 	if f.broken != nil {
@@ -129,7 +130,8 @@ func (f *file) lines(ctx context.Context, visit func(number int, line []byte) er
 			}
 		}
 	}
-	if f.broken = scanner.Err(); errors.Is(f.broken, bufio.ErrTooLong) {
+	f.broken = scanner.Err()
+	if errors.Is(f.broken, bufio.ErrTooLong) {
 		return fault.Input("%s:%d: the line is over %d MB; write one batch of spans to a line", f.path, number, maxLine>>20)
 	}
 	return nil

@@ -162,7 +162,8 @@ func (r *logReader) apply(f *file, e event) error {
 	}
 	r.open -= t.weight()
 	t.apply(e, r.open > maxOpen/2)
-	if r.open += t.weight(); len(t.stack) == 0 {
+	r.open += t.weight()
+	if len(t.stack) == 0 {
 		r.outermost[e.method] = true
 		r.finish(f, t)
 	}
@@ -180,7 +181,8 @@ func (r *logReader) finish(f *file, t *thread) {
 		outcome = traces.TimedOut // at least as slow as it shows
 	}
 	trace := t.trace()
-	if f.add(tally{dropped: t.dropped, line: t.line, reason: t.reason}); t.dropped < t.events {
+	f.add(tally{dropped: t.dropped, line: t.line, reason: t.reason})
+	if t.dropped < t.events {
 		r.sample.add(trace.Nodes[1].Method.Name, traces.Evidence{Trace: trace}, outcome)
 	}
 	r.spare = t

@@ -47,7 +47,8 @@ func weight(m traces.Measurement) int { return len(m.Trace.Nodes) + len(m.SQL) +
 // add offers a trace. Only a Useful one shows what its endpoint ordinarily costs.
 func (s *sample) add(name string, evidence traces.Evidence, outcome traces.Outcome) {
 	e, m := s.endpoint(name), traces.Measurement{Outcome: outcome, Time: evidence.Trace.Nodes[0].Time, Evidence: evidence}
-	if e.Sent, e.SlowestMS = e.Sent+1, max(e.SlowestMS, result.MS(m.Time)); outcome == traces.Useful {
+	e.Sent, e.SlowestMS = e.Sent+1, max(e.SlowestMS, result.MS(m.Time))
+	if outcome == traces.Useful {
 		e.Useful++
 	}
 	if s.weight > 3*maxWeight/2 && len(e.random) < s.quota {

@@ -51,7 +51,8 @@ func (r *spanReader) read(ctx context.Context, f *file) error {
 		if len(document) == 0 {
 			first = number
 		}
-		if document = append(append(document, line...), '\n'); len(document) > maxLine || r.spans > maxSpans {
+		document = append(append(document, line...), '\n')
+		if len(document) > maxLine || r.spans > maxSpans {
 			return fmt.Errorf("analyze takes up to %d million spans, in documents of up to %d MB; give it a part of these", maxSpans/1_000_000, maxLine>>20)
 		}
 		return nil
@@ -80,7 +81,8 @@ func (r *spanReader) decode(f *file, line int, document []byte) {
 				r.add(f, line, resource)
 			}
 		}
-		if key = token; err != nil {
+		key = token
+		if err != nil {
 			if !errors.Is(err, io.EOF) || depth > 0 {
 				f.drop(1, line, "the JSON that begins there is damaged or cut off")
 			}
@@ -116,7 +118,8 @@ func (r *spanReader) finish(s *sample) (lost int) {
 		if tree.Failed() {
 			outcome = traces.Failed
 		}
-		if lost += len(spans) - linked; linked > 0 {
+		lost += len(spans) - linked
+		if linked > 0 {
 			s.add(tree.Endpoint(), evidence, outcome)
 		}
 	}

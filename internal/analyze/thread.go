@@ -110,7 +110,8 @@ func (t *thread) pop(took time.Duration) {
 	if c := t.stack[last]; !c.recurs {
 		delete(t.running, t.nodes[c.node].Method)
 	}
-	if t.stack = t.stack[:last]; last > 0 {
+	t.stack = t.stack[:last]
+	if last > 0 {
 		t.stack[last-1].callees += took
 	}
 }

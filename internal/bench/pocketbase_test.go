@@ -90,7 +90,8 @@ func (app blog) list(b *testing.B, client *source.Client) func() time.Duration {
 			for range sequence {
 				request := must(http.NewRequest(http.MethodGet, app.target+cheapList, nil))(b)
 				request.Header.Set("Authorization", app.token)
-				if id++; client != nil {
+				id++
+				if client != nil {
 					request.Header.Set(client.Tag(id))
 					ids = append(ids, id)
 				}

@@ -54,7 +54,7 @@ func (c *Confinement) allows(u *url.URL) bool {
 	return slices.ContainsFunc(targets, func(a Allowance) bool { return a.holds(u) })
 }
 
-// holds resolves no name, since its answer might be another by the time that it is dialled.
+// holds resolves no name, since its response might be another by the time that it is dialled.
 func (a Allowance) holds(u *url.URL) bool {
 	if a.network.IsValid() {
 		ip, err := netip.ParseAddr(u.Hostname())

@@ -89,7 +89,7 @@ type Search struct {
 	Offspring float64
 }
 
-// Lookup is a request whose answer gives the choices of a value.
+// Lookup is a request whose response gives the choices of a value.
 type Lookup struct {
 	Name string
 	// Endpoint saves the choices under Name.
@@ -200,7 +200,8 @@ func begin(path string, root *yaml.Node, env *environment, o Options) (*reader, 
 
 func (r *reader) readSettings() error {
 	if r.c.env.confine != nil {
-		if r.confine(); r.err() != nil {
+		r.confine()
+		if r.err() != nil {
 			return r.err()
 		}
 	}

@@ -86,7 +86,7 @@ func sent(w workload.Workload, last int) string {
 	visit := w.Visit(seq, map[string]any{"token": "T"})
 	for i := range seq {
 		m, _ = visit.Message(i)
-		visit.Answer(i, workload.Answer{Status: 200, Body: []byte(`{"id": 7}`)})
+		visit.Response(i, workload.Response{Status: 200, Body: []byte(`{"id": 7}`)})
 	}
 	delete(m.Header, "Content-Type")
 	return strings.Join(strings.Fields(strings.Replace(fmt.Sprint(m.URL, " ", m.Header, " ", string(m.Body)), "map[]", "", 1)), " ")

@@ -41,7 +41,8 @@ func (r *reader) confine() {
 		}
 	}
 	top := r.top()
-	if r.confineVariables(r.c.root); r.err() != nil {
+	r.confineVariables(r.c.root)
+	if r.err() != nil {
 		return // the checks below would mislead about a mistyped key, or a value that is not there
 	}
 	refuse(r.c.root, "", harmlessKeys, "needs a command on the server")

@@ -50,7 +50,8 @@ func parseDocument(path string, data []byte) (*yaml.Node, error) {
 		return nil, fault.Input("%s:1: this is no campaign; it needs at least `target: URL` and `requests:`", path)
 	}
 	left := maxNodes
-	if root = flatten(root, 0, &left); left < 0 {
+	root = flatten(root, 0, &left)
+	if left < 0 {
 		return nil, fault.Input("%s: with its aliases expanded it has more than %d values, or more than %d levels; simplify it", path, maxNodes, maxDepth)
 	}
 	return root, nil
@@ -86,7 +87,8 @@ func syntaxError(path string, data []byte, err error) error {
 // flatten copies a node with its aliases and merge keys expanded. It drops
 // comments, which may hold secrets. It makes left negative past the limits.
 func flatten(n *yaml.Node, depth int, left *int) *yaml.Node {
-	if *left -= 1 + len(n.Value)/nodeBytes; depth > maxDepth {
+	*left -= 1 + len(n.Value)/nodeBytes
+	if depth > maxDepth {
 		*left = -1
 	}
 	if *left < 0 {

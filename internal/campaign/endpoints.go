@@ -44,7 +44,8 @@ func (r *reader) endpoints() {
 				r.fail(n, key, "there are more than %d; split the campaign", maxEndpoints)
 				return
 			}
-			if r.size += headerSize; r.size > 2*maxNodes {
+			r.size += headerSize
+			if r.size > 2*maxNodes {
 				r.fail(n, key, "with their headers and slots they have more than %d values; split the campaign", 2*maxNodes)
 				return
 			}
@@ -113,7 +114,7 @@ func (r *reader) lookups(values *yaml.Node) {
 		}
 		d, s := r.early(n, at, afterLogin, r.c.Header, "pick")
 		if s["pick"] == nil {
-			r.fail(n, at.key, "needs `pick`, the place of the values in the answer")
+			r.fail(n, at.key, "needs `pick`, the place of the values in the response")
 			continue
 		}
 		d.Save = []workload.Save{{Name: name.Value, From: r.extractor(s["pick"], at.in("pick").key), Secret: secret.Named(name.Value)}}
@@ -147,7 +148,8 @@ func (r *reader) listed(n *yaml.Node, key string, offered bool, allow []pattern,
 	}
 	d, s := r.entry(n, place{key: key}, headers)
 	d.Write = d.Write || offered
-	if l.Endpoint = r.compile(n, key, d); len(r.problems) > 0 {
+	l.Endpoint = r.compile(n, key, d)
+	if len(r.problems) > 0 {
 		return l
 	}
 	if excludes(r.c.exclude, l.name(), l.method, l.route) || excludes(r.c.exclude, "", l.method, l.expanded) {
@@ -172,7 +174,8 @@ func (l *listed) matches(patterns []pattern) bool {
 
 // refuse keeps an endpoint from being sent. That is an error if the user asked for it by listing it.
 func (r *reader) refuse(l *listed, reason string) {
-	if l.off = reason; !l.offered {
+	l.off = reason
+	if !l.offered {
 		r.fail(l.node, l.key, "%s %s", l.Name, reason)
 	}
 }

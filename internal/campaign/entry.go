@@ -229,7 +229,8 @@ func (r *reader) save(n *yaml.Node, key string, isLogin bool) (saves []workload.
 func (r *reader) extractor(n *yaml.Node, key string, extraKeys ...string) *workload.Extractor {
 	var rule workload.Rule
 	if n.Kind == yaml.ScalarNode {
-		if rule.JSONPath = r.text(n, key); !strings.HasPrefix(rule.JSONPath, "$") {
+		rule.JSONPath = r.text(n, key)
+		if !strings.HasPrefix(rule.JSONPath, "$") {
 			r.fail(n, key, "%q is no JSONPath; start it with $, as in $.items[0], or use {header: NAME}, {cookie: NAME}, {css: SELECTOR} or {regex: PATTERN}", n.Value)
 			return nil
 		}

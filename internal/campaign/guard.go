@@ -41,7 +41,8 @@ func (r *reader) guard(l *listed) {
 	}
 	for _, record := range records {
 		names, ok := savedNames(record)
-		if l.Own = append(l.Own, names...); !ok {
+		l.Own = append(l.Own, names...)
+		if !ok {
 			r.refuse(l, "changes records that the run did not create; take its id from the `save` of a POST, or add `existing: true`")
 		}
 	}
@@ -88,7 +89,8 @@ func savedNames(v workload.Value) (names []string, ok bool) {
 	case workload.Named, workload.Array, workload.List, workload.Choice:
 		for _, part := range parts(v) {
 			more, ok := savedNames(part)
-			if names = append(names, more...); !ok {
+			names = append(names, more...)
+			if !ok {
 				return nil, false
 			}
 		}

@@ -32,7 +32,8 @@ func (r *reader) mergeImports(o Options) error {
 		options.Fetch = func(_ context.Context, address string) (data []byte, _ error) {
 			access := newReader(c, nil)
 			access.names(access.top())
-			if access.auth(access.top()); access.err() != nil {
+			access.auth(access.top())
+			if access.err() != nil {
 				fetchErr = access.err()
 			} else {
 				data, fetchErr = o.Fetch(c, address)
@@ -190,7 +191,8 @@ func renameSlots(mine, theirs *yaml.Node, isDefined func(name string) bool) {
 			return slot
 		}
 		imported, name := theirSlots[0], strings.Trim(slot, "{}")
-		if theirSlots = theirSlots[1:]; isDefined(name) || hasKey(lookup(mine, "values"), name) {
+		theirSlots = theirSlots[1:]
+		if isDefined(name) || hasKey(lookup(mine, "values"), name) {
 			return slot
 		}
 		return imported

@@ -38,7 +38,8 @@ func parsePattern(text string) (pattern, error) {
 // withoutSlotNames makes /posts/{id} and /posts/{post} the same route.
 func withoutSlotNames(route string) string {
 	route, _, _ = strings.Cut(route, "?")
-	if route = slotPattern.ReplaceAllString(route, "\x00"); strings.HasPrefix(route, "/") {
+	route = slotPattern.ReplaceAllString(route, "\x00")
+	if strings.HasPrefix(route, "/") {
 		return path.Clean(route)
 	}
 	return route

@@ -83,7 +83,7 @@ func TestGraphQLErrorsAreErrorsInEveryForm(t *testing.T) {
 			`{"data": {"a": 1}}`: traces.Useful, `[{"data": {"a": 1}, "errors": []}]`: traces.Useful, `[]`: traces.Failed,
 			`{"errors": [{}]}`: traces.Failed, `[{"data": {"a": 1}}, {"errors": [{}]}]`: traces.Failed,
 		} {
-			if got := visit.Answer(0, workload.Answer{Status: 200, Body: []byte(body)}); got != want {
+			if got := visit.Response(0, workload.Response{Status: 200, Body: []byte(body)}); got != want {
 				t.Errorf("%s: %s is %v", c.entry, body, got)
 			}
 		}

@@ -22,7 +22,8 @@ func (r *reader) selectEndpoints(all []*listed) {
 	r.c.Off = nil
 	seen := map[string]int{}
 	for _, l := range all {
-		if seen[l.Name]++; seen[l.Name] > 1 {
+		seen[l.Name]++
+		if seen[l.Name] > 1 {
 			l.Name = fmt.Sprintf("%s #%d", l.Name, seen[l.Name])
 		}
 		if l.off != "" {
@@ -53,7 +54,8 @@ func (r *reader) unreachable(l *listed, all []*listed) {
 			return
 		}
 	}
-	if l.off = "needs values that no request can save first"; !slices.ContainsFunc(all, func(other *listed) bool { return other != l && other.off != "" }) {
+	l.off = "needs values that no request can save first"
+	if !slices.ContainsFunc(all, func(other *listed) bool { return other != l && other.off != "" }) {
 		r.refuse(l, l.off+"; start the circle with a request that needs none")
 	}
 }

@@ -65,7 +65,8 @@ func (r *reader) search(n *yaml.Node) {
 	r.integer(s["population"], "search.population", 4, 1000, &search.Population)
 	r.integer(s["length"], "search.length", 1, 200, &search.Length)
 	for key, dest := range map[string]*float64{"crossover": &search.Crossover, "mutation": &search.Mutation, "offspring": &search.Offspring} {
-		if r.number(s[key], "search."+key, 0, 1, dest); s[key] != nil && *dest == 0 {
+		r.number(s[key], "search."+key, 0, 1, dest)
+		if s[key] != nil && *dest == 0 {
 			*dest = -1
 		}
 	}
@@ -109,7 +110,8 @@ func (r *reader) tls(n *yaml.Node) {
 		r.c.CurlFlags = append(r.c.CurlFlags, "--insecure")
 	}
 	if ca := r.file(s["ca"], "tls.ca", "--cacert"); ca != nil {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(ca) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(ca) {
 			r.fail(s["ca"], "tls.ca", "holds no certificate; it must be a PEM file")
 		}
 	}

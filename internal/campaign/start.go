@@ -114,7 +114,8 @@ func fillSlots(command string, variable func(name string) string) string {
 		quote = quoteAfter(command[end:span[0]], quote)
 		out.WriteString(command[end:span[0]])
 		token := command[span[0]:span[1]]
-		switch end = span[1]; {
+		end = span[1]
+		switch {
 		case token[0] == '\\' && quote != 0:
 			token = token[1:]
 		case token[0] == '{':

@@ -40,7 +40,8 @@ func (p place) in(key string) place {
 }
 
 func (r *reader) value(n *yaml.Node, at place) workload.Value {
-	switch r.size++; {
+	r.size++
+	switch {
 	case r.full():
 		return workload.Const{}
 	case n.Kind == yaml.ScalarNode:
@@ -134,7 +135,8 @@ func (r *reader) operator(n *yaml.Node, at place) workload.Value {
 		return f
 	}
 	before := len(r.problems)
-	if r.section(n, at.key, operators...); len(r.problems) == before {
+	r.section(n, at.key, operators...)
+	if len(r.problems) == before {
 		r.fail(n, at.key, "needs one of $any, $string, $array, $unique, $const and $file")
 	}
 	return workload.Const{}

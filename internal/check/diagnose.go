@@ -37,7 +37,7 @@ func (c *Check) judge(i int) result.Checked {
 	line.Status, line.MS, line.TimedOut = reply.Status, result.MS(reply.Time), reply.Outcome == traces.TimedOut
 	line.Verdict, line.Problem, line.Fix, line.Trace = d.verdict, phrase.Clip(redact(d.problem), 2*shownRunes), c.Campaign.Redact(d.fix), a.record.Last().IsExact() || a.record.Last().Profile != nil
 	if d.quote {
-		line.URL, line.Excerpt = shorten(address), excerpt(reply.Answer, redact)
+		line.URL, line.Excerpt = shorten(address), excerpt(reply.Response, redact)
 	}
 	return line
 }
@@ -112,7 +112,7 @@ func (c *Check) refused(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
 		d.problem, d.fix = d.problem+", but no GraphQL result without errors", "Correct the query or its variables."
 	case status < 400:
 		d.problem, d.fix = d.problem+", which is not the status under `expect`", "Correct `expect`, or the request."
-	case status == http.StatusBadRequest && c.Campaign.Target.Scheme == "http" && strings.Contains(string(reply.Answer.Body), "HTTPS"):
+	case status == http.StatusBadRequest && c.Campaign.Target.Scheme == "http" && strings.Contains(string(reply.Response.Body), "HTTPS"):
 		d.fix = "The target speaks TLS. Start `target` with https://."
 	case status == http.StatusForbidden && !c.hasCredentials():
 		d.fix = c.loginFix()
@@ -122,7 +122,7 @@ func (c *Check) refused(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
 		d.fix = "Check the path. If it holds an id, take one that exists, with `save` or with `pick` under `values`."
 	case status == http.StatusMethodNotAllowed:
 		d.fix = "Check the method."
-		if allowed := http.Header(reply.Answer.Header).Get("Allow"); allowed != "" {
+		if allowed := http.Header(reply.Response.Header).Get("Allow"); allowed != "" {
 			d.problem += "; the app allows " + shorten(allowed)
 		}
 	case status == http.StatusUnsupportedMediaType:

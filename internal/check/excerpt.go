@@ -19,8 +19,8 @@ const (
 var markup = regexp.MustCompile(`(?is)<script.*?(?:</script>|$)|<style.*?(?:</style>|$)|<[^>]*(?:>|$)`)
 
 // excerpt returns the start of a response as one line, or nothing if it is not text.
-func excerpt(answer workload.Answer, redact func(string) string) string {
-	body := answer.Body[:min(len(answer.Body), readBytes)]
+func excerpt(response workload.Response, redact func(string) string) string {
+	body := response.Body[:min(len(response.Body), readBytes)]
 	kind := http.DetectContentType(body)
 	if !strings.HasPrefix(kind, "text/") {
 		return ""

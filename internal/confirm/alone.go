@@ -17,7 +17,7 @@ func (p *Prover) checkAlone(r *experiment.Runner, s *suspect) verdict {
 	if !ok {
 		return verdict{}
 	}
-	return p.examine(p.newWitness(r, s, c)).of(aloneCheck, c)
+	return p.examine(p.newReproducer(r, s, c)).of(aloneCheck, c)
 }
 
 // timeoutSendings is how often a request that times out is sent to prove it: twice, and once for a wrong guess at its twin.
@@ -36,7 +36,7 @@ func (p *Prover) checkTimeout(r *experiment.Runner, s *suspect) verdict {
 	if _, left := p.Lab.Left(); left <= timeoutSendings*c.Served {
 		return verdict{}
 	}
-	return p.examine(p.newWitness(r, s, c)).of(timeoutCheck, c)
+	return p.examine(p.newReproducer(r, s, c)).of(timeoutCheck, c)
 }
 
 func (v verdict) of(name checkName, c mining.Case) verdict {
@@ -45,7 +45,7 @@ func (v verdict) of(name checkName, c mining.Case) verdict {
 }
 
 // examine takes a case from its replay to its verdict.
-func (p *Prover) examine(w *witness) verdict {
+func (p *Prover) examine(w *reproducer) verdict {
 	s, seq := w.suspect, p.Workload.Chain(w.c.Prefix)
 	if w.c.Served >= p.policy.Expensive && !s.Constant {
 		return p.examineExpensive(w, seq)
@@ -70,7 +70,7 @@ func (p *Prover) examine(w *witness) verdict {
 }
 
 // examineExpensive builds the slow request up from a fast one, so that most sendings are quick.
-func (p *Prover) examineExpensive(w *witness, seq workload.Sequence) verdict {
+func (p *Prover) examineExpensive(w *reproducer, seq workload.Sequence) verdict {
 	w.assume(seq)
 	search := p.search(w)
 	if !search.Ascend() {
@@ -92,8 +92,8 @@ func (p *Prover) examineExpensive(w *witness, seq workload.Sequence) verdict {
 	return p.conclude(w, search)
 }
 
-// replay reports whether a sequence is slow again, and prepares the witness for measuring it further.
-func (p *Prover) replay(w *witness, seq workload.Sequence) bool {
+// replay reports whether a sequence is slow again, and prepares the reproducer for measuring it further.
+func (p *Prover) replay(w *reproducer, seq workload.Sequence) bool {
 	if !w.replay(seq) {
 		return false
 	}
@@ -107,7 +107,7 @@ func (p *Prover) replay(w *witness, seq workload.Sequence) bool {
 }
 
 // fastWhenResent is the verdict on a case whose extra time did not come again. What remains may be slow for every input.
-func (p *Prover) fastWhenResent(w *witness) verdict {
+func (p *Prover) fastWhenResent(w *reproducer) verdict {
 	v := verdict{ruling: notRepeated}
 	if w.suspect.note() == nil && w.suspect.Site == "" && min(w.suspect.Baseline, w.slow.cost) >= p.Threshold.Gap {
 		v.note = p.noteAlwaysSlow(w)
@@ -115,8 +115,8 @@ func (p *Prover) fastWhenResent(w *witness) verdict {
 	return v
 }
 
-// search prepares the search for a witness's twins.
-func (p *Prover) search(w *witness) *shrink.Search {
+// search prepares the search for a reproducer's twins.
+func (p *Prover) search(w *reproducer) *shrink.Search {
 	fast, slow := p.history(w.suspect, w.slow)
 	return &shrink.Search{Workload: p.Workload, Slow: w.slow.Sequence, Keep: w.keep, Try: w.try, FastRequests: fast, SlowRequests: slow}
 }

@@ -63,12 +63,12 @@ func (p *Prover) next(s *suspect) (mining.Case, bool) {
 	return p.shortest(cases), true
 }
 
-// worth says how good a witness a case is likely to be.
+// worth says how good a reproducer a case is likely to be.
 func (p *Prover) worth(s *suspect, c mining.Case) float64 {
 	// Twenty thresholds stand clear of any noise, and a slower case only costs more to measure.
 	ideal := 20 * p.Threshold.Gap
 	worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
-	// A request that is slow for other reasons too makes a muddy witness.
+	// A request that is slow for other reasons too makes a muddy reproducer.
 	worth *= min(1, 2*c.Cost.Seconds()/c.Served.Seconds())
 	if s.settled() > 0 { // a request with many fields most likely has the known cause again
 		worth /= float64(int64(1) << min(2*p.Workload[s.Endpoint].Fields(c.Request()), 60))

@@ -19,10 +19,10 @@ func (p *Prover) checkCold(r *experiment.Runner, s *suspect) verdict {
 	if !isRecurring || s.checked(coldCheck) > 0 || s.settled() > 0 || p.Builds != nil {
 		return verdict{}
 	}
-	return p.examineCold(p.newWitness(r, s, fell[0])).of(coldCheck, fell[0])
+	return p.examineCold(p.newReproducer(r, s, fell[0])).of(coldCheck, fell[0])
 }
 
-func (p *Prover) examineCold(w *witness) verdict {
+func (p *Prover) examineCold(w *reproducer) verdict {
 	var sent []workload.Request
 	for _, row := range p.table.Rows(w.suspect.Endpoint) {
 		sent = append(sent, row.Request())
@@ -38,7 +38,7 @@ func (p *Prover) examineCold(w *witness) verdict {
 		return verdict{ruling: notRepeated}
 	}
 	again := w.readings[p.Workload.Hash(seq)]
-	c := &contrast{witness: w, keys: novelty.Keys, cause: p.table.Blame(w.suspect.Suspect, w.slow.Evidence, again.Evidence)}
+	c := &contrast{reproducer: w, keys: novelty.Keys, cause: p.table.Blame(w.suspect.Suspect, w.slow.Evidence, again.Evidence)}
 	proof := w.ProveCold(w.arm, novelty, c.method())
 	if proof.Verdict != experiment.Slower || proof.Slow[0].Outcome == traces.Failed {
 		return verdict{ruling: unproved}

@@ -8,8 +8,8 @@ import (
 	"github.com/gaprof/gaprof/traces"
 )
 
-// conclude takes a shrunk witness and its twins to a verdict.
-func (p *Prover) conclude(w *witness, search *shrink.Search) verdict {
+// conclude takes a shrunk reproducer and its twins to a verdict.
+func (p *Prover) conclude(w *reproducer, search *shrink.Search) verdict {
 	switch {
 	case w.Err() != nil:
 		return verdict{}
@@ -53,7 +53,7 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	proof := c.Prove(pair)
 	f := p.draft(c)
 	if len(proof.Slow) > 2 && !c.isWork(proof) && c.IsRandomDelay(pair.Slow, proof.Slow, pair.Method) {
-		return verdict{ruling: explained, note: p.noteRandom(c.witness, c.cause), covers: p.coveredBy(f)}
+		return verdict{ruling: explained, note: p.noteRandom(c.reproducer, c.cause), covers: p.coveredBy(f)}
 	}
 	if proof.Verdict != experiment.Slower || c.Err() != nil {
 		return verdict{ruling: unproved}

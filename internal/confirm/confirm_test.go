@@ -152,7 +152,7 @@ func TestVerdicts(t *testing.T) {
 		{"a black box", sized, func(x *exchange) []call {
 			return slices.Concat(cliff(x), when(x.is("mode", "y"), call{name: "retry", ms: 90}))
 		}, "- cliff n; - hidden-work mode"},
-		{"the same where stalls are dearer than the cause", "requests: [{get: /a, query: {n: 1..1000, mode: [a, b, c, d, e, f, g, h]}}]", func(x *exchange) []call {
+		{"the same where stalls are slower than the cause", "requests: [{get: /a, query: {n: 1..1000, mode: [a, b, c, d, e, f, g, h]}}]", func(x *exchange) []call {
 			x.state["requests"]++
 			return slices.Concat(when(x.is("mode", "g"), call{name: "retry", ms: 40}), when(x.state["requests"]%37 == 0 && !x.is("mode", "g"), call{name: "stall", ms: 150}))
 		}, "- hidden-work mode"},
@@ -252,7 +252,7 @@ func globalSwitch(x *exchange) []call {
 func TestOneSuspectDoesNotUseUpTheBudget(t *testing.T) {
 	run := search(t, "requests: [{get: /a, query: {mode: [x, a, b, c, d, e, f, g, h, p, q, r, s, t, u, v, w]}, required: [mode]}, {get: /b, query: {mode: [x, y]}}]", func(x *exchange) []call {
 		if x.URL.Path == "/a" && x.query.Get("mode") < "p" {
-			return []call{{name: "dear", ms: 90}}
+			return []call{{name: "expensive", ms: 90}}
 		}
 		return when(x.is("mode", "y"), call{name: "other", ms: 20})
 	})

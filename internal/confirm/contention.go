@@ -40,7 +40,7 @@ func (p *Prover) checkContention(r *experiment.Runner, s *suspect) verdict {
 			continue
 		}
 		if others := p.copies(r, neighbour); others != nil {
-			v := p.examineBeside(p.newWitness(r, s, fell[0]), seq, others).of(contentionCheck, fell[0])
+			v := p.examineBeside(p.newReproducer(r, s, fell[0]), seq, others).of(contentionCheck, fell[0])
 			v.beside = hash
 			return v
 		}
@@ -101,14 +101,14 @@ func (p *Prover) copies(r *experiment.Runner, neighbour workload.Sequence) []wor
 }
 
 // examineBeside looks once whether the others hold up seq. If so, it names the method, and proves it afresh.
-func (p *Prover) examineBeside(w *witness, seq workload.Sequence, others []workload.Sequence) verdict {
+func (p *Prover) examineBeside(w *reproducer, seq workload.Sequence, others []workload.Sequence) verdict {
 	scout := &experiment.Contention{Crowd: p.Crowd, Sequence: seq, Others: others}
 	w.SendBeside(scout)
 	if len(scout.Paths) == 0 || scout.Paths[0].Held(nil) < p.Threshold.Gap/2 {
 		return verdict{ruling: notRepeated}
 	}
 	w.slow = reading{Sample: scout.Slow[0]}
-	c := &contrast{witness: w, cause: p.table.Blame(w.suspect.Suspect, w.slow.Evidence, w.measure(seq).Evidence)}
+	c := &contrast{reproducer: w, cause: p.table.Blame(w.suspect.Suspect, w.slow.Evidence, w.measure(seq).Evidence)}
 	if c.cause.Method == nil {
 		return verdict{ruling: unproved}
 	}
@@ -136,7 +136,7 @@ func (p *Prover) contentionID(hold goruntime.Hold) string {
 	return result.Identity(p.Campaign, hold.Stack.Site().Name, result.Contention)
 }
 
-// knownHolder returns the finding about a holder, unless seq would be a better witness: a request
+// knownHolder returns the finding about a holder, unless seq would be a better reproducer: a request
 // that another endpoint holds up shows more than one that queues behind its own kind.
 func (p *Prover) knownHolder(hold goruntime.Hold, seq workload.Sequence, others []workload.Sequence) (result.Finding, bool) {
 	i := p.find(p.contentionID(hold))

@@ -22,9 +22,9 @@ type twin struct {
 // asksForLess reports whether the twin is merely a smaller request.
 func (t twin) asksForLess() bool { return t.isSize || t.Removal != shrink.NoRemoval }
 
-// contrast is a witness beside its twins: what makes the difference outside, and what inside the app.
+// contrast is a reproducer beside its twins: what makes the difference outside, and what inside the app.
 type contrast struct {
-	*witness
+	*reproducer
 	// twin is the one of twins to prove against. keys name all the parameters that matter.
 	twin  twin
 	twins []twin
@@ -35,8 +35,8 @@ type contrast struct {
 }
 
 // newContrast takes the results of a search. Its cause is still to be found.
-func newContrast(w *witness, search *shrink.Search) *contrast {
-	c := &contrast{witness: w, keys: search.Keys}
+func newContrast(w *reproducer, search *shrink.Search) *contrast {
+	c := &contrast{reproducer: w, keys: search.Keys}
 	for _, found := range search.Twins {
 		t := twin{Change: found.Change, reading: w.readings[w.workload.Hash(found.Tried)]}
 		t.size, t.isSize = t.Size(w.workload, w.slow.Sequence)

@@ -60,7 +60,8 @@ func TestTwoSlowChoicesAreTwoCauses(t *testing.T) {
 		for _, f := range run.Findings {
 			choices = append(choices, f.Recipe.Choice)
 		}
-		if slices.Sort(choices); !slices.Equal(choices, []string{"deep", "wide"}) {
+		slices.Sort(choices)
+		if !slices.Equal(choices, []string{"deep", "wide"}) {
 			t.Errorf("%q: got %v", required, choices)
 		}
 	}
@@ -89,7 +90,8 @@ func TestOneCauseListsItsOtherEndpoints(t *testing.T) {
 	for _, side := range run.Findings[0].Also {
 		urls = append(urls, address(side))
 	}
-	if slices.Sort(urls); fmt.Sprint(urls) != "[/a?mode=y /b?view=y /c?n=7]" {
+	slices.Sort(urls)
+	if fmt.Sprint(urls) != "[/a?mode=y /b?view=y /c?n=7]" {
 		t.Errorf("got %v", urls)
 	}
 }
@@ -131,7 +133,8 @@ func TestGrowthHasTheSizesThatWereSent(t *testing.T) {
 	for _, f := range run.Findings {
 		for i := 0; f.Growth != nil && i < len(f.Growth.Points); i++ {
 			point := f.Growth.Points[i]
-			if points++; math.Abs(point.MS-cost(point.Size)) > 1+cost(point.Size)/5 {
+			points++
+			if math.Abs(point.MS-cost(point.Size)) > 1+cost(point.Size)/5 {
 				t.Errorf("size %v is given %v ms, and takes %v", point.Size, point.MS, cost(point.Size))
 			}
 		}

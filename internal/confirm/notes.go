@@ -13,8 +13,8 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// newNote makes a note about one of a witness's samples. cause may name a method where the suspect has none.
-func (p *Prover) newNote(w *witness, kind, text string, s experiment.Sample, cause mining.Cause) *result.Note {
+// newNote makes a note about one of a reproducer's samples. cause may name a method where the suspect has none.
+func (p *Prover) newNote(w *reproducer, kind, text string, s experiment.Sample, cause mining.Cause) *result.Note {
 	// A delay of chance is shown as it was met, since more samples would not have it.
 	samples := experiment.Samples{s}
 	if kind != result.Uncontrolled {
@@ -45,16 +45,16 @@ func (p *Prover) noteOf(kind, text string, traced experiment.Sample, samples exp
 }
 
 // noteAlwaysSlow gets its text in Notes, once it is known how much was tried.
-func (p *Prover) noteAlwaysSlow(w *witness) *result.Note {
+func (p *Prover) noteAlwaysSlow(w *reproducer) *result.Note {
 	return p.newNote(w, result.AlwaysSlow, "", w.slow.Sample, p.profileAlone(w))
 }
 
-func (p *Prover) noteRandom(w *witness, cause mining.Cause) *result.Note {
+func (p *Prover) noteRandom(w *reproducer, cause mining.Cause) *result.Note {
 	return p.newNote(w, result.Uncontrolled, "a delay that varies by chance, even for one and the same request", w.slow.Sample, cause)
 }
 
-// withoutTwin is the verdict on a witness that no single change makes fast.
-func (p *Prover) withoutTwin(w *witness) verdict {
+// withoutTwin is the verdict on a reproducer that no single change makes fast.
+func (p *Prover) withoutTwin(w *reproducer) verdict {
 	samples := append(slices.Clone(w.replays), w.slow.Sample)
 	if !w.isExpensive(w.slow) && !w.isLong(w.slow.Sequence) {
 		samples = append(samples, w.Interleave(2, w.arm.With(w.slow.Sequence))[0]...)
@@ -91,7 +91,7 @@ func (p *Prover) hasDrifted(s *suspect) bool {
 }
 
 // noteDrift covers the cases up to four times as slow, since the cost goes on rising.
-func (p *Prover) noteDrift(w *witness) (*result.Note, func(mining.Case) bool) {
+func (p *Prover) noteDrift(w *reproducer) (*result.Note, func(mining.Case) bool) {
 	text := fmt.Sprintf("rose from %.1f ms during the run, as writes piled up", result.MS(w.suspect.Baseline))
 	if !p.CanReset {
 		text += "; set `reset` to examine it"
@@ -102,7 +102,7 @@ func (p *Prover) noteDrift(w *witness) (*result.Note, func(mining.Case) bool) {
 
 // noteUnrepeatable is about a delay that the search met, and that does not come when its request is sent again. Its time is the search's.
 func (p *Prover) noteUnrepeatable(r *experiment.Runner, s *suspect, c mining.Case) verdict {
-	w := p.newWitness(r, s, c)
+	w := p.newReproducer(r, s, c)
 	w.slow = w.measure(p.Workload.Chain(c.Prefix))
 	v := verdict{check: stateCheck, ruling: notRepeated, c: c}
 	if p.hasDrifted(s) {

@@ -5,7 +5,7 @@
 // one of the suspect's slow requests, a case, and returns a verdict. The verdicts are all that
 // a suspect remembers, and they decide what is tried next. Most checks take the same steps:
 //
-//	case ─▶ witness ─▶ contrast ─▶ experiment.Comparison ─▶ result.Finding
+//	case ─▶ reproducer ─▶ contrast ─▶ experiment.Comparison ─▶ result.Finding
 //	      (slow again,  (its twin,     (fresh samples)        (entered in the ledger)
 //	       and shrunk)   and the cause)
 //

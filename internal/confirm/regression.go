@@ -13,8 +13,8 @@ type Builds struct {
 	Address string
 }
 
-// proveRegression proves a witness against itself on the earlier build. The search has the inputs that it depends on.
-func (p *Prover) proveRegression(w *witness, search *shrink.Search) verdict {
+// proveRegression proves a reproducer against itself on the earlier build. The search has the inputs that it depends on.
+func (p *Prover) proveRegression(w *reproducer, search *shrink.Search) verdict {
 	later, earlier := w.arm.With(w.slow.Sequence), w.arm.With(w.slow.Sequence)
 	later.Lab, earlier.Lab = p.Builds.Later, p.Builds.Earlier
 	c := newContrast(w, search)

@@ -108,8 +108,8 @@ func (p *Prover) blameAgain(c *contrast, twin reading) {
 	}
 }
 
-// profileAlone names the method of a witness that has no twin, if only samples can.
-func (p *Prover) profileAlone(w *witness) mining.Cause {
+// profileAlone names the method of a reproducer that has no twin, if only samples can.
+func (p *Prover) profileAlone(w *reproducer) mining.Cause {
 	if p.Sampling == nil || w.suspect.Method != nil || w.slow.Outcome == traces.TimedOut {
 		return mining.Cause{}
 	}

@@ -42,7 +42,8 @@ func (s sampler) Profile(ctx context.Context, seq workload.Sequence, from int) (
 		stacks := make([][]*traces.Method, len(self))
 		for i, node := range step.Trace.Nodes {
 			// The middleware is a library's, and so what it calls is a handler.
-			if node.Method.Library = node.Method.Library || node.Method.Name == "middleware"; i > 0 {
+			node.Method.Library = node.Method.Library || node.Method.Name == "middleware"
+			if i > 0 {
 				stacks[i] = append(slices.Clip(stacks[node.Parent]), node.Method)
 				sum.Add(stacks[i], self[i]/time.Duration(len(seq)-from), node.Wait > 0)
 			}

@@ -166,7 +166,7 @@ func (p *Prover) excuse(c *contrast, test outputTest) verdict {
 		}
 		return time.Duration(float64(c.slow.total) * float64(bytes) / float64(max(1, c.slow.Bytes)))
 	}
-	return verdict{ruling: explained, note: p.newNote(c.witness, kind, text, largest, c.cause), covers: func(other mining.Case) bool {
+	return verdict{ruling: explained, note: p.newNote(c.reproducer, kind, text, largest, c.cause), covers: func(other mining.Case) bool {
 		return other.Served < p.policy.Expensive && !p.Threshold.Separates(other.Served, expected(other.Bytes))
 	}}
 }

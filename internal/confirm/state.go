@@ -37,7 +37,7 @@ func (p *Prover) checkState(r *experiment.Runner, s *suspect) verdict {
 		// A short sequence is cheap to shrink, and beyond four thresholds more time does not make it clearer.
 		price := func(c mining.Case) float64 { return float64(len(c.Prefix)) / min(c.Cost, 4*p.Threshold.Gap).Seconds() }
 		c := slices.MinFunc(cases, func(a, b mining.Case) int { return cmp.Compare(price(a), price(b)) })
-		return p.examinePrefix(p.newWitness(r, s, c)).of(stateCheck, c)
+		return p.examinePrefix(p.newReproducer(r, s, c)).of(stateCheck, c)
 	case len(credible) >= leastRecurring && len(fell) >= 2 && !isNoted && s.checked(stateCheck) <= maxPrefixes:
 		return p.noteUnrepeatable(r, s, fell[0])
 	}
@@ -45,7 +45,7 @@ func (p *Prover) checkState(r *experiment.Runner, s *suspect) verdict {
 }
 
 // examinePrefix replays a case with all the requests that came before it.
-func (p *Prover) examinePrefix(w *witness) verdict {
+func (p *Prover) examinePrefix(w *reproducer) verdict {
 	if !p.replay(w, w.c.Prefix) {
 		return verdict{ruling: notRepeated}
 	}
@@ -85,7 +85,7 @@ func (p *Prover) checkSwitch(r *experiment.Runner, s *suspect) verdict {
 			if !e.Write || len(e.Parameters) == 0 || tried[write.Endpoint] || len(tried) == maxSwitches {
 				continue
 			}
-			w := p.newWitness(r, s, c)
+			w := p.newReproducer(r, s, c)
 			if !p.replay(w, slices.Concat(p.Workload.Chain(c.Prefix[:i+1]), p.Workload.Chain(c.Prefix))) {
 				continue
 			}

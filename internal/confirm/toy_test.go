@@ -29,7 +29,7 @@ type call struct {
 
 func calling(name string, callees ...call) call { return call{name: name, ms: 0.1, callees: callees} }
 
-// exchange is one request to a toy, and the answer that its handler makes.
+// exchange is one request to a toy, and the response that its handler makes.
 type exchange struct {
 	*http.Request
 	query  url.Values
@@ -73,7 +73,8 @@ func (t *toy) add(seen *traces.Evidence, c call, parent int32) time.Duration {
 	trace := seen.Trace
 	if t.methods[c.name] == nil {
 		outer, _, isClosure := strings.Cut(c.name, ".func")
-		if t.methods[c.name] = (&traces.Method{Name: c.name, File: "toy.go", Line: 1, Library: parent < 0, Helper: c.name == "sleep"}); isClosure {
+		t.methods[c.name] = &traces.Method{Name: c.name, File: "toy.go", Line: 1, Library: parent < 0, Helper: c.name == "sleep"}
+		if isClosure {
 			t.methods[c.name].Within = outer
 		}
 	}

@@ -152,7 +152,8 @@ func TestShellSendsTheSameRequests(t *testing.T) {
 func TestRepeatsAreFoldedAndStayUnique(t *testing.T) {
 	line, seen := replay(t, `requests: [{post: /, json: [{$unique: u-}, {$unique: u-}]}]`, 0, 0, 0)
 	values := regexp.MustCompile(`u-\w+`).FindAllString(fmt.Sprint(seen), -1)
-	if slices.Sort(values); len(slices.Compact(values)) != 18 || !strings.Contains(line, "$(seq 2)") {
+	slices.Sort(values)
+	if len(slices.Compact(values)) != 18 || !strings.Contains(line, "$(seq 2)") {
 		t.Errorf("%s sent %v", line, seen)
 	}
 }

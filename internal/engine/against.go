@@ -122,7 +122,10 @@ func excess(later, earlier measure.Record) measure.Record {
 		isAlike := m.Outcome == old.Outcome || (m.Outcome == traces.TimedOut && old.Outcome == traces.Useful)
 		if !isAlike || (m.Trace == nil) != (old.Trace == nil) {
 			*m = traces.Measurement{}
-		} else if m.Time = more(m.Time, old.Time); m.Trace != nil {
+			continue
+		}
+		m.Time = more(m.Time, old.Time)
+		if m.Trace != nil {
 			m.Evidence = traces.Evidence{Trace: excessTrace(m.Trace, old.Trace)}
 		}
 	}
@@ -141,7 +144,8 @@ func excessTrace(later, earlier *traces.Trace) *traces.Trace {
 	earlierSelf, _ := earlier.Times()
 	t := &traces.Trace{Nodes: slices.Clone(later.Nodes)}
 	for i, j := range later.Match(earlier) {
-		if t.Nodes[i].Time = self[i]; j >= 0 {
+		t.Nodes[i].Time = self[i]
+		if j >= 0 {
 			t.Nodes[i].Time = more(self[i], earlierSelf[j])
 		}
 		t.Nodes[i].Wait = min(t.Nodes[i].Wait, t.Nodes[i].Time)

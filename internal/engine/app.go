@@ -115,7 +115,8 @@ func (app *App) Warn(warning string) {
 	app.mu.Lock()
 	defer app.mu.Unlock()
 	if !slices.Contains(app.warnings, warning) {
-		if app.warnings = append(app.warnings, warning); app.warn != nil {
+		app.warnings = append(app.warnings, warning)
+		if app.warn != nil {
 			app.warn(warning)
 		}
 	}

@@ -22,7 +22,8 @@ func (s *Search) save() error {
 		s.run.Generations, s.run.History = s.run.Generations-1, s.run.History[:len(s.run.History)-1]
 		return err
 	}
-	if s.pending = (&store.Generation{}); s.hooks.Generation != nil {
+	s.pending = &store.Generation{}
+	if s.hooks.Generation != nil {
 		s.hooks.Generation(generation, s.table)
 	}
 	return nil

@@ -30,7 +30,8 @@ func (c countingCrowd) Overlap(ctx context.Context, seq workload.Sequence, other
 	for i, record := range o.Others {
 		c.lab.count(others[i], record.Steps)
 	}
-	if c.lab.counted(); o.Unrecorded != nil && err == nil {
+	c.lab.counted()
+	if o.Unrecorded != nil && err == nil {
 		c.app.Warn("contention cannot be proved without an execution trace: " + o.Unrecorded.Error())
 	}
 	return o, err

@@ -107,7 +107,8 @@ func Resume(ctx context.Context, id string, requests int, d time.Duration, o Opt
 	if err != nil {
 		return nil, err
 	}
-	if c.Requests, c.Time = c.Requests-run.Requests.Sent, c.Time-time.Duration(run.Seconds*float64(time.Second)); c.Requests <= 0 || c.Time <= 0 {
+	c.Requests, c.Time = c.Requests-run.Requests.Sent, c.Time-time.Duration(run.Seconds*float64(time.Second))
+	if c.Requests <= 0 || c.Time <= 0 {
 		return nil, fault.Input("run %s has spent its budget (%d requests, %.0f s); give it a larger one with --requests or --time", run.ID, run.Requests.Sent, run.Seconds)
 	}
 	run.Status, run.Reason = result.Running, ""

@@ -117,7 +117,8 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Untraced: s.lab.untraced(), Overloaded: s.isOverloaded,
 	}
 	useSamples(lab, &config)
-	if s.pair, _ = lab.(*pairLab); s.pair != nil {
+	s.pair, _ = lab.(*pairLab)
+	if s.pair != nil {
 		config.Builds = &confirm.Builds{Later: s.pair.later, Earlier: s.pair.earlier, Address: run.Against}
 	}
 	s.prover = confirm.New(s.table, config)
@@ -213,7 +214,7 @@ func (s *Search) rounds(ctx context.Context) error {
 // namesBySamples reports whether only a sampler can name the run's methods, since nothing gives exact evidence.
 func (s *Search) namesBySamples() bool { return s.prover.Sampling != nil && s.prover.Untraced == nil }
 
-// profile gives a run of samples a profile of its dearest request. Without a finding, it would show no method at all.
+// profile gives a run of samples a profile of its slowest request. Without a finding, it would show no method at all.
 func (s *Search) profile(ctx context.Context) (err error) {
 	if s.namesBySamples() && s.run.Profile == nil {
 		s.run.Profile, err = s.prover.ProfileSlowest(ctx)
@@ -251,7 +252,8 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 			}
 		}
 		now := s.spent()
-		if idle++; now.Requests > before {
+		idle++
+		if now.Requests > before {
 			idle = 0
 		}
 		switch {

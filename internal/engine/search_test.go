@@ -66,7 +66,8 @@ func TestDecoysAreNoFindings(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if confirmed(t, s, run); len(run.Notes) < 2 {
+		confirmed(t, s, run)
+		if len(run.Notes) < 2 {
 			t.Errorf("subject %d has only the notes %v", seed, run.Notes)
 		}
 	}

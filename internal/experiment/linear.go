@@ -148,7 +148,9 @@ type fault struct {
 func (c *Curve) faults() (all []fault) {
 	p := c.runner.Policy
 	// A bend matters if it is a good part of the rise and as large as the threshold, or if it is most of the rise.
-	tolerance := func(l line) float64 { return max(p.MaxBend*l.rise(), min(float64(p.Gap), l.rise()/2), float64(p.Gap)/4) }
+	tolerance := func(l line) float64 {
+		return max(p.MaxBend*l.rise(), min(float64(p.Gap), l.rise()/2), float64(p.Gap)/4)
+	}
 	served, unqueued := c.line(least(Served)), c.line(least(Unqueued))
 	// Standing in line for a processor lifts no point above the line, so the whole time counts for that.
 	stepped, _ := served.extremes()

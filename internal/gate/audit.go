@@ -20,7 +20,7 @@ const (
 	nearMargin = 0.25
 	// repeats that are all slow show that an input is, and not chance.
 	repeats = 3
-	// maxCover witnesses are sent to try each value of a request that nothing accounts for.
+	// maxCover controls are sent to try each value of a request that nothing accounts for.
 	maxCover = 6
 )
 
@@ -192,7 +192,7 @@ func (a *audit) examine(r *request) *result.Case {
 	if !a.against(neighbours, r).IsPast() || a.settled.cover(r, cost) {
 		return nil
 	}
-	if v := a.testify(sorted[:1]); v != nil {
+	if v := a.sendControls(sorted[:1]); v != nil {
 		return v
 	}
 	if a.known.cover(r, cost) {
@@ -212,7 +212,7 @@ func (a *audit) examine(r *request) *result.Case {
 	if !ruling.IsPast() {
 		return nil // it is a stall, and is counted as one
 	}
-	if v := a.testify(a.covering(r.seq, sorted)); v != nil {
+	if v := a.sendControls(a.covering(r.seq, sorted)); v != nil {
 		return v
 	}
 	example := a.seen.pinned(&r.series)
@@ -236,9 +236,9 @@ func (a *audit) examine(r *request) *result.Case {
 	return v
 }
 
-// testify sends witnesses, and returns a verdict if one has become slower.
-func (a *audit) testify(witnesses []*probe) *result.Case {
-	for _, p := range witnesses {
+// sendControls sends controls, and returns a verdict if one has become slower.
+func (a *audit) sendControls(controls []*probe) *result.Case {
+	for _, p := range controls {
 		if r, ok := a.glance(a.bench, a.judge, p); !ok || !r.IsPast() || a.settled.cover(a.seen.find(p.seq), r.After) {
 			continue
 		}
@@ -254,16 +254,16 @@ func (a *audit) testify(witnesses []*probe) *result.Case {
 }
 
 // covering returns a few references, the nearest first, that together have each trait of a sequence's last request.
-func (a *audit) covering(seq workload.Sequence, sorted []*probe) (witnesses []*probe) {
+func (a *audit) covering(seq workload.Sequence, sorted []*probe) (controls []*probe) {
 	missing := a.endpoint.Traits(seq.Last())
 	for _, p := range sorted {
 		traits, before := a.endpoint.Traits(p.seq.Last()), len(missing)
 		missing = slices.DeleteFunc(missing, func(t workload.Trait) bool { return slices.Contains(traits, t) })
-		if len(missing) < before && len(witnesses) < maxCover {
-			witnesses = append(witnesses, p)
+		if len(missing) < before && len(controls) < maxCover {
+			controls = append(controls, p)
 		}
 	}
-	return witnesses
+	return controls
 }
 
 // usualCeiling is the most that the baseline's requests cost without any finding as their cause. The very slowest may have been a stall.

@@ -10,8 +10,8 @@ import (
 	"github.com/gaprof/gaprof/traces"
 )
 
-// changedWitnesses must all respond otherwise than they did. One alone may ask for a record that has been deleted since.
-const changedWitnesses = 2
+// changedControls must all respond otherwise than they did. One alone may ask for a record that has been deleted since.
+const changedControls = 2
 
 // checkResponses looks into each request that failed, came back empty, or got another sort of content than the baseline's.
 func (a *audit) checkResponses() *result.Case {
@@ -86,18 +86,18 @@ func describeError(r judging.Response) string {
 // examineChange sends the neighbours of a request that did not do its job. If they still do theirs, the input is at fault.
 func (a *audit) examineChange(r *request, response judging.Response) *result.Case {
 	sorted, count := a.byDistance(r.seq)
-	witnesses := sorted[:min(count, changedWitnesses)]
-	if a.isAccepted(response) || len(witnesses) == 0 {
+	controls := sorted[:min(count, changedControls)]
+	if a.isAccepted(response) || len(controls) == 0 {
 		return nil
 	}
 	// Two inputs may rightly get responses of very different sizes.
 	mismatch := func(p *probe) judging.Mismatch {
 		return a.judge.Match(judging.Response{Outcome: p.Outcome, Status: p.Status, Content: p.Content}, response)
 	}
-	if slices.ContainsFunc(witnesses, func(p *probe) bool { return !isServed(p.Probe) || mismatch(p) == judging.NoMismatch }) {
+	if slices.ContainsFunc(controls, func(p *probe) bool { return !isServed(p.Probe) || mismatch(p) == judging.NoMismatch }) {
 		return nil
 	}
-	for _, p := range witnesses {
+	for _, p := range controls {
 		if p.sendings() == 0 {
 			a.bench.sample(p)
 		}
@@ -105,7 +105,7 @@ func (a *audit) examineChange(r *request, response judging.Response) *result.Cas
 			return nil
 		}
 	}
-	nearest, example := witnesses[0], a.example(r, response)
+	nearest, example := controls[0], a.example(r, response)
 	if nearest.misses == 0 {
 		return a.trouble(result.Errors, example, fmt.Sprintf("%s %s, and the gate ended before that was explained",
 			describe(example.Requests), mismatch(nearest).Describe(nearest.Response(), response)))

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// Up to maxCandidates of the baseline's requests are sent for one new finding, until enoughWitnesses show its cause.
-	maxCandidates   = 24
-	enoughWitnesses = 3
+	// Up to maxCandidates of the baseline's requests are sent for one new finding, until enoughControls show its cause.
+	maxCandidates  = 24
+	enoughControls = 3
 )
 
 // judgeNewEndpoints gives a verdict on each endpoint that the baseline never saw at work.
@@ -167,20 +167,20 @@ func (g *gateRun) summon(b *bench, judge judging.Judge, c *watchedCase, k cause)
 		case shows && g.wasSlow(r, k):
 			old = append(old, r)
 		}
-		if len(risen) == enoughWitnesses || len(old) >= 2*enoughWitnesses || (len(risen) > 0 && p.timesOut()) {
+		if len(risen) == enoughControls || len(old) >= 2*enoughControls || (len(risen) > 0 && p.timesOut()) {
 			break
 		}
 	}
 	return risen, old
 }
 
-// wasSlow reports whether a witness cost as much in the baseline. One that was slow for a known cause says nothing of another, unless a method tells them apart.
+// wasSlow reports whether a control cost as much in the baseline. One that was slow for a known cause says nothing of another, unless a method tells them apart.
 func (g *gateRun) wasSlow(r ruling, k cause) bool {
 	isKnown := k.method == nil && g.known.cover(g.seen.find(r.probe.seq), r.Before)
 	return !r.IsPast() && r.Before.MS() >= g.seen.limits.GapMS/2 && !isKnown
 }
 
-// dateOccasional judges a new finding of a cold cache or of contention. No witness shows those on demand,
+// dateOccasional judges a new finding of a cold cache or of contention. No control shows those on demand,
 // so it goes by whether the baseline's requests were as slow when they were first sent.
 func (g *gateRun) dateOccasional(v *result.Case, c *watchedCase) {
 	var times []float64
@@ -195,7 +195,7 @@ func (g *gateRun) dateOccasional(v *result.Case, c *watchedCase) {
 		}
 	}
 	v.Reason = "a new finding, and no request of the baseline was as slow now and then; fix it, accept it or pin again"
-	if len(times) >= enoughWitnesses {
+	if len(times) >= enoughControls {
 		v.Verdict, v.State, v.Before = result.Pass, result.Known, stats.Median(times)
 		v.Reason = fmt.Sprintf("first found now, but %d requests of the baseline were as slow once; accept it to watch it", len(times))
 	}

@@ -155,7 +155,8 @@ func (h *history) mark(g *goroutine, log trace.Log, now time.Duration) {
 		g.requests, h.tags[r] = append(g.requests, r), log.Message
 	case log.Category == wire.MarkEnd && len(g.requests) > 0:
 		r := g.requests[len(g.requests)-1]
-		if r.to, r.pulse = now, h.pulse; h.tags[r] != "" {
+		r.to, r.pulse = now, h.pulse
+		if h.tags[r] != "" {
 			h.tagged[h.tags[r]] = r
 		}
 	}
@@ -179,7 +180,8 @@ func (h *history) move(event trace.Event, change trace.StateTransition, now time
 		g.parent, g.byTimer = actor, actor == nil && to == trace.GoRunnable
 	case len(g.spans) > 0:
 		last := &g.spans[len(g.spans)-1]
-		if last.to = now; from == trace.GoWaiting {
+		last.to = now
+		if from == trace.GoWaiting {
 			h.wake(g, last, actor, event.Stack())
 		} else if from == trace.GoRunning && to == trace.GoRunnable {
 			last.stack = h.stack(change.Stack)
@@ -193,7 +195,8 @@ func (h *history) move(event trace.Event, change trace.StateTransition, now time
 	case trace.GoSyscall:
 		next.state, next.stack = result.OnSyscall, h.stack(change.Stack)
 	case trace.GoWaiting:
-		if next.state, next.stack = result.OnUnseen, h.stack(change.Stack); from == trace.GoRunning {
+		next.state, next.stack = result.OnUnseen, h.stack(change.Stack)
+		if from == trace.GoRunning {
 			next.state = kindOfWait(change.Reason, next.stack)
 		}
 	default:

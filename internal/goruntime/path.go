@@ -76,7 +76,8 @@ func (r *Request) walk(step, awaited *Step, g *goroutine, from, to time.Duration
 			s.stack = nil
 		}
 		part := step.part(s.state, step.Who, s.stack, s.from-r.from)
-		if part.Idle += s.idle; s.isWait() {
+		part.Idle += s.idle
+		if s.isWait() {
 			part.Waits, part.Longest = append(part.Waits, s.length()), max(part.Longest, s.length()-r.stall(s))
 		}
 		if s.waker == nil {
@@ -95,7 +96,8 @@ func (r *Request) follow(wait *Step, s span) {
 	}
 	// A library's goroutine, such as the reader of a pooled connection, is not the request's that happened to start it.
 	if served := s.waker.serves(s.to); served != nil && (served.handler == s.waker || stack.IsApps()) {
-		if who = result.OtherRequest; served == r {
+		who = result.OtherRequest
+		if served == r {
 			who = result.ThisRequest
 		}
 	}

@@ -154,7 +154,8 @@ func (r *Result) writeEntries(f *file, writes bool) {
 	if len(endpoints) == 0 {
 		return
 	}
-	if f.WriteString("\n"); writes {
+	f.WriteString("\n")
+	if writes {
 		example := endpoints[max(slices.IndexFunc(endpoints, func(e *draft.Endpoint) bool { return e.Method == "POST" }), 0)]
 		f.comment("These may change data, so none is sent until `allow` names it, by method and path, by name or by a glob:")
 		f.comment(fmt.Sprintf("allow: [%q]", title(example)))

@@ -32,7 +32,7 @@ type operation struct {
 }
 
 // isPersistedMiss reports whether the app has asked for the text of a persisted query. The client's next request has it.
-func isPersistedMiss(response draft.Answer) bool {
+func isPersistedMiss(response draft.Response) bool {
 	const maxLength = 4096 // it holds one error and no data
 	return len(response.Body) < maxLength && strings.Contains(response.Body, "PersistedQueryNotFound")
 }
@@ -137,9 +137,9 @@ func (r *recording) readOperation(members *tree.Node, method string) (operation,
 	persisted := decoded(members.Get("extensions")).Get("persistedQuery")
 	hash := persisted.Str("sha256Hash")
 	// The text is better than its hash, which staging may never have been told.
-	if text := cmp.Or(members.Str("query"), r.answers.persisted[hash]); text != "" {
-		if hash != "" && len(r.answers.persisted) < maxShapes {
-			r.answers.persisted[hash] = text
+	if text := cmp.Or(members.Str("query"), r.responses.persisted[hash]); text != "" {
+		if hash != "" && len(r.responses.persisted) < maxShapes {
+			r.responses.persisted[hash] = text
 		}
 		return parseOperation(text, name, variables, r.vars)
 	}

@@ -81,7 +81,7 @@ type importing struct {
 	links     *draft.Links
 	secrets   *secrets
 	sampler   *sampler
-	answers   *answers
+	responses *responses
 	controls  *controls
 	verdicts  harm.Cache
 	described []*draft.Endpoint
@@ -91,7 +91,7 @@ type importing struct {
 	// credentials are the headers that every request gets once their variables are set.
 	credentials []draft.Field
 	login       *recordedLogin
-	// saved holds the variables that a script takes from an answer, and sourceOf where each variable first stood.
+	// saved holds the variables that a script takes from a response, and sourceOf where each variable first stood.
 	saved    map[string]bool
 	sourceOf map[string]*Source
 }
@@ -100,7 +100,7 @@ func newImport(o Options) *importing {
 	vars := draft.NewVars()
 	return &importing{
 		Options: o, vars: vars, links: draft.NewLinks(vars), secrets: newSecrets(vars),
-		sampler: newSampler(vars), answers: newAnswers(), saved: map[string]bool{}, sourceOf: map[string]*Source{},
+		sampler: newSampler(vars), responses: newResponses(), saved: map[string]bool{}, sourceOf: map[string]*Source{},
 		controls: &controls{kinds: map[string]*control{}},
 	}
 }

@@ -70,7 +70,8 @@ func TestEntriesPastALimitAreSkipped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := importText(t, c.text)
-			if wantEntries(t, r, "get: /ok"); len(r.Sources[0].Skipped) != 1 || !strings.Contains(r.Sources[0].Skipped[0].Reason, c.want) {
+			wantEntries(t, r, "get: /ok")
+			if len(r.Sources[0].Skipped) != 1 || !strings.Contains(r.Sources[0].Skipped[0].Reason, c.want) {
 				t.Errorf("skipped %+v, want %q", r.Sources[0].Skipped, c.want)
 			}
 		})
@@ -150,7 +151,8 @@ func BenchmarkAccessLog(b *testing.B) {
 			}
 			defer file.Close()
 			w := bufio.NewWriter(file)
-			if writeLog(w, megabytes<<20); w.Flush() != nil {
+			writeLog(w, megabytes<<20)
+			if w.Flush() != nil {
 				b.Fatal(w.Flush())
 			}
 			b.SetBytes(int64(megabytes) << 20)

@@ -58,11 +58,11 @@ func (r *recording) mainHost(requests []*draft.Request) string {
 		if _, seen := counts[host]; !seen {
 			hosts, counts[host] = append(hosts, host), 0
 		}
-		if !isAsset(splitURL(request.URL), request.Answer.Type) {
+		if !isAsset(splitURL(request.URL), request.Response.Type) {
 			// People keep the address that they use most in a variable, so one counts double.
 			counts[host] += 1 + min(len(request.Root), 1)
 		}
-		if page == "" && request.Answer.Status == 200 && strings.Contains(request.Answer.Type, "html") {
+		if page == "" && request.Response.Status == 200 && strings.Contains(request.Response.Type, "html") {
 			page = host
 		}
 	}

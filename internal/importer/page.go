@@ -34,7 +34,7 @@ func (r *recording) readPage(request *draft.Request, s *sample) {
 	if err != nil {
 		return
 	}
-	page, err := goquery.NewDocumentFromReader(strings.NewReader(request.Answer.Body))
+	page, err := goquery.NewDocumentFromReader(strings.NewReader(request.Response.Body))
 	if err != nil {
 		return
 	}
@@ -44,11 +44,11 @@ func (r *recording) readPage(request *draft.Request, s *sample) {
 			r.indexLink(href, s)
 			r.judge(offer{sample: link}, a, s)
 			if len(link.fields) > 0 {
-				r.answers.offer(href, offer{sample: link})
+				r.responses.offer(href, offer{sample: link})
 			}
 		}
 	}
-	r.indexPage(page, request.Answer.Body, s)
+	r.indexPage(page, request.Response.Body, s)
 	for _, form := range page.Find("form").EachIter() {
 		r.readForm(base, form, s)
 	}
@@ -62,7 +62,7 @@ func (r *recording) indexLink(href string, s *sample) {
 	prefix, id := path.Split(strings.TrimSuffix(href, "/"))
 	if selectable.MatchString(prefix) && isIdentifier(id) && !strings.Contains(id, ".") && !isIdentifier(strings.ReplaceAll(prefix, "/", " ")) &&
 		!strings.ContainsFunc(path.Base(prefix), func(c rune) bool { return c >= '0' && c <= '9' }) {
-		r.answers.add(id, &origin{sample: s, key: "id", owner: draft.Noun(path.Base(prefix)), from: draft.Extractor{
+		r.responses.add(id, &origin{sample: s, key: "id", owner: draft.Noun(path.Base(prefix)), from: draft.Extractor{
 			CSS: fmt.Sprintf("a[href^='%s']", prefix), Attr: "href", Regex: regexp.QuoteMeta(prefix) + `([^/?#]*\d[^/?#]*)`,
 		}})
 	}
@@ -95,7 +95,7 @@ func (r *recording) judge(o offer, element *goquery.Selection, page *sample) {
 	r.controls.note(o, page, signs.Control.Labels, o.doubt)
 }
 
-func (a *answers) offer(identity string, o offer) {
+func (a *responses) offer(identity string, o offer) {
 	if !a.offered[identity] && len(a.offers) < maxOffers {
 		forgetPeople(o.sample)
 		a.offered[identity], a.offers = true, append(a.offers, o)
@@ -111,8 +111,10 @@ func (r *recording) readForm(base *url.URL, form *goquery.Selection, page *sampl
 	in := inForm
 	if method == "GET" {
 		in, s.fields = inQuery, nil
-	} else if s.encoding = draft.Form; strings.Contains(form.AttrOr("enctype", ""), "multipart") {
+	} else if strings.Contains(form.AttrOr("enctype", ""), "multipart") {
 		s.encoding = draft.Multipart
+	} else {
+		s.encoding = draft.Form
 	}
 	identity := method + strings.Join(s.segments, "/")
 	for _, control := range form.Find("input[name], select[name], textarea[name]").Not("[disabled]").EachIter() {
@@ -138,7 +140,7 @@ func (r *recording) readForm(base *url.URL, form *goquery.Selection, page *sampl
 		return
 	}
 	r.judge(offer{sample: s, form: true}, form, page)
-	r.answers.offer(identity, offer{sample: s, form: hasAction && hasFields})
+	r.responses.offer(identity, offer{sample: s, form: hasAction && hasFields})
 }
 
 // allowedBy returns all the values that a control can send, or nil if it does not say.

@@ -139,7 +139,7 @@ func (r *recording) take(request *draft.Request) {
 func (r *recording) parse(request *draft.Request) (*sample, string) {
 	a, host := splitURL(request.URL), r.hostOf(request)
 	method, sendable := draft.Method(request.Method)
-	switch status := request.Answer.Status; {
+	switch status := request.Response.Status; {
 	case a.scheme != "" && a.scheme != "http" && a.scheme != "https", request.Header("Upgrade") != "" && status == 101:
 		return nil, "not an HTTP request"
 	case !validPort(r.vars, a.host):
@@ -148,11 +148,11 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 		return nil, "another origin: " + r.vars.Show(host)
 	case !sendable:
 		return nil, "a campaign cannot send this method"
-	case draft.Safe(method) && isAsset(a, request.Answer.Type):
+	case draft.Safe(method) && isAsset(a, request.Response.Type):
 		return nil, "a static asset"
 	case method == "OPTIONS" && request.Header("Access-Control-Request-Method") != "":
 		return nil, "a CORS preflight"
-	case isPersistedMiss(request.Answer):
+	case isPersistedMiss(request.Response):
 		return nil, "the app did not know this persisted query yet"
 	case status == 404 || status == 405:
 		return nil, fmt.Sprintf("the app answered %d", status)
@@ -169,7 +169,7 @@ func (r *recording) parse(request *draft.Request) (*sample, string) {
 	if reason != "" {
 		return nil, reason
 	}
-	s.title, s.status, s.location = request.Title, request.Answer.Status, request.Answer.Location
+	s.title, s.status, s.location = request.Title, request.Response.Status, request.Response.Location
 	s.confirms = request.Confirms
 	s.readHeaders(request)
 	return s, s.readBody(request, r.vars)

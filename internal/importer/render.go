@@ -247,7 +247,8 @@ func (w *renderer) template(parts []draft.Part) string {
 			w.locals = append(w.locals, draft.Field{Name: name, Value: draft.Text(text[len(kept):])})
 			text, p.Slot = kept, name+"}{"+p.Slot
 		}
-		switch flush(); {
+		flush()
+		switch {
 		case p.Slot != "":
 			b.WriteString("{" + p.Slot + "}")
 		case p.Needed:

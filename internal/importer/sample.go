@@ -74,7 +74,7 @@ type sample struct {
 	title, location string
 	confirms        bool
 	saves           []draft.Save
-	// given holds the earlier answers that gave values of this request.
+	// given holds the earlier responses that gave values of this request.
 	given map[spot]*origin
 	// tokens are those among them that a login could supply.
 	tokens []token

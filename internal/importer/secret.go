@@ -13,7 +13,7 @@ import (
 	"github.com/gaprof/gaprof/internal/secret"
 )
 
-// A shorter credential is hidden where its name gives it away, but would match innocent text elsewhere.
+// A shorter credential is hidden where its name gives it away, but would match ordinary text elsewhere.
 const minSecretLength = 6
 
 // maxSecrets bounds the memory that a recording with a new token in every request can take.
@@ -131,7 +131,8 @@ func (x *secrets) value(text string, found []secret.Span) *draft.Value {
 func (x *secrets) redact(text string) string {
 	var b strings.Builder
 	for _, p := range x.parts(text, secret.FindByLook(text)) {
-		if b.WriteString(p.Text + p.Slot); p.Env != "" {
+		b.WriteString(p.Text + p.Slot)
+		if p.Env != "" {
 			b.WriteString("REDACTED")
 		}
 	}

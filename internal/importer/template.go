@@ -35,7 +35,7 @@ func (im *importing) templates() ([]*draft.Endpoint, *login) {
 	im.sampler.settleRedirects()
 	im.controls.hold(im.sampler)
 	offers := map[string][]offer{}
-	for _, o := range im.answers.offers {
+	for _, o := range im.responses.offers {
 		key, _ := im.sampler.shapes.key(o.sample)
 		offers[key] = append(offers[key], o)
 		if o.form && draft.Safe(o.method) && im.sampler.groups[key] == nil {
@@ -283,7 +283,7 @@ func (t *templater) withOffer(name string, inferred, offered *draft.Value) *draf
 	return draft.Choice(values...)
 }
 
-// value returns what to send at a spot: the value that an earlier answer gives, a variable, or more like what was seen.
+// value returns what to send at a spot: the value that an earlier response gives, a variable, or more like what was seen.
 func (t *templater) value(at spot, name string, seen []string, typed bool) *draft.Value {
 	t.values++
 	linked, always := t.link(at, name)
@@ -328,12 +328,12 @@ func (t *templater) value(at spot, name string, seen []string, typed bool) *draf
 	return draft.Choice(append([]*draft.Value{linked, widen(name, plain, typed)}, templates...)...)
 }
 
-// isSavedVariable reports whether a value is just a variable that a script takes from an answer.
+// isSavedVariable reports whether a value is just a variable that a script takes from a response.
 func (t *templater) isSavedVariable(v *draft.Value) bool {
 	return v.Kind == draft.KindTemplate && len(v.Parts) == 1 && t.saved[v.Parts[0].Slot]
 }
 
-// link returns the slot of the answer that gave the values at a spot, and whether it gave them all. A read that also
+// link returns the slot of the response that gave the values at a spot, and whether it gave them all. A read that also
 // had other values does not wait for a write.
 func (t *templater) link(at spot, name string) (slot *draft.Value, always bool) {
 	var origins []*origin

@@ -31,7 +31,7 @@ type token struct {
 const minEmbedded = 12
 
 // indexHeaders notes the tokens in the headers and cookies of a response. Every header of a login's may be one.
-func (r *recording) indexHeaders(response draft.Answer, s *sample) {
+func (r *recording) indexHeaders(response draft.Response, s *sample) {
 	for _, h := range response.Headers {
 		switch name := http.CanonicalHeaderKey(h.Name); {
 		case name == "Set-Cookie":
@@ -45,7 +45,7 @@ func (r *recording) indexHeaders(response draft.Answer, s *sample) {
 			if scheme := schemeOf(value); scheme != "" {
 				from.Regex, value = `\S+$`, value[len(scheme)+1:]
 			}
-			r.answers.add(value, &origin{sample: s, key: name, from: from, isTokenOnly: true})
+			r.responses.add(value, &origin{sample: s, key: name, from: from, isTokenOnly: true})
 		}
 	}
 }
@@ -58,9 +58,9 @@ func isOwnHeader(name string) bool {
 // indexCookie notes a cookie, written as name=value, both as it is and as a script reads it.
 func (r *recording) indexCookie(pair string, s *sample) {
 	name, value, decoded := splitCookie(pair)
-	r.answers.add(value, &origin{sample: s, key: name, from: draft.Extractor{Cookie: name, Decode: value == decoded}, isTokenOnly: true})
+	r.responses.add(value, &origin{sample: s, key: name, from: draft.Extractor{Cookie: name, Decode: value == decoded}, isTokenOnly: true})
 	if decoded != value {
-		r.answers.add(decoded, &origin{sample: s, key: name, from: draft.Extractor{Cookie: name, Decode: true}, isTokenOnly: true})
+		r.responses.add(decoded, &origin{sample: s, key: name, from: draft.Extractor{Cookie: name, Decode: true}, isTokenOnly: true})
 	}
 }
 
@@ -84,9 +84,9 @@ func (r *recording) indexPage(page *goquery.Document, text string, s *sample) {
 	add := func(name, value, selector, attribute string) {
 		if selectable.MatchString(name) && (secret.Named(name) || secret.Opaque(value)) {
 			o := &origin{sample: s, key: name, from: draft.Extractor{CSS: selector, Attr: attribute}}
-			r.answers.add(value, o)
-			if forgeryWords.In(name) && !s.changes && !slices.ContainsFunc(s.segments, isIdentifier) && len(r.answers.withoutID) < maxFields {
-				r.answers.withoutID[o.from] = o
+			r.responses.add(value, o)
+			if forgeryWords.In(name) && !s.changes && !slices.ContainsFunc(s.segments, isIdentifier) && len(r.responses.withoutID) < maxFields {
+				r.responses.withoutID[o.from] = o
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (r *recording) indexLabelled(text string, s *sample, from draft.Extractor) 
 			if from.Decode {
 				value = draft.Unescape(value)
 			}
-			r.answers.add(value, &origin{sample: s, key: name, from: from, isTokenOnly: true})
+			r.responses.add(value, &origin{sample: s, key: name, from: from, isTokenOnly: true})
 		}
 	}
 }
@@ -143,7 +143,7 @@ func (r *recording) findTokens(request *draft.Request, s *sample) {
 				s.tokens = append(s.tokens, t)
 			}
 		default:
-			// Beside its token, a login may give headers with innocent names to send back, such as client and uid.
+			// Beside its token, a login may give headers with ordinary names to send back, such as client and uid.
 			o := r.giver(h.Value, func(o *origin) bool { return o.from.Header == name && r.login.is(o.sample) })
 			if o != nil {
 				s.tokens = append(s.tokens, token{at: spot{inHeader, name}, source: o})
@@ -170,7 +170,7 @@ func (r *recording) findTokens(request *draft.Request, s *sample) {
 func (r *recording) findScriptCookies(header string, s *sample) {
 	for pair := range strings.SplitSeq(header, ";") {
 		name, value, decoded := splitCookie(pair)
-		isSet := slices.ContainsFunc(r.answers.origins[value], func(o *origin) bool { return o.from.Cookie == name })
+		isSet := slices.ContainsFunc(r.responses.origins[value], func(o *origin) bool { return o.from.Cookie == name })
 		o := r.giver(decoded, func(o *origin) bool { return r.login.is(o.sample) && o.isSecret(decoded) })
 		if o != nil && !isSet {
 			s.tokens = append(s.tokens, token{at: spot{inHeader, "Cookie"}, before: name + "=", source: o})
@@ -185,14 +185,14 @@ func (r *recording) headerToken(request *draft.Request, s *sample, name, value s
 		t.before, value = scheme+" ", value[len(scheme)+1:]
 	}
 	if parts := r.vars.Split(value); len(parts) == 1 && parts[0].Slot != "" {
-		t.source = r.answers.scripted[parts[0].Slot]
+		t.source = r.responses.scripted[parts[0].Slot]
 		return t
 	}
 	t.source = r.giver(value, nil)
 	if t.source != nil {
 		return t
 	}
-	for _, known := range r.answers.ofLogin {
+	for _, known := range r.responses.ofLogin {
 		if before, after, found := strings.Cut(value, known); found && len(before+after) < len(known) && !secret.Opaque(before+after) {
 			t.before, t.after, t.source = t.before+before, after, r.giver(known, nil)
 			return t
@@ -221,13 +221,13 @@ func (r *recording) unseenCookie(request *draft.Request, s *sample, header, valu
 	if cookie == "" || r.login == nil || isAfterLogin && request.Header("Cookie") != "" {
 		return nil
 	}
-	o := &origin{sample: r.answers.entrance, key: cookie, from: draft.Extractor{Cookie: cookie, Decode: true}, isTokenOnly: true}
+	o := &origin{sample: r.responses.entrance, key: cookie, from: draft.Extractor{Cookie: cookie, Decode: true}, isTokenOnly: true}
 	if isAfterLogin {
 		o.sample = r.login.sample // a login renews the token
 	} else if o.sample == nil {
 		o.sample = &sample{source: s.source, method: "GET", segments: []string{""}, spelt: []string{""}}
 	}
-	r.answers.add(value, o)
+	r.responses.add(value, o)
 	return o
 }
 
@@ -235,7 +235,7 @@ func (r *recording) unseenCookie(request *draft.Request, s *sample, header, valu
 // best, and then the latest that needs no id. accept may be nil.
 func (r *recording) giver(value string, accept func(*origin) bool) (best *origin) {
 	bestRank := 0
-	for _, o := range r.answers.origins[value] {
+	for _, o := range r.responses.origins[value] {
 		rank := 2
 		switch {
 		case accept != nil && !accept(o), !o.sample.canBeStep():
@@ -251,7 +251,7 @@ func (r *recording) giver(value string, accept func(*origin) bool) (best *origin
 	}
 	// Staging may lack the recorded record, and any page of the same session holds such a token.
 	if bestRank == 1 {
-		other := r.answers.withoutID[best.from]
+		other := r.responses.withoutID[best.from]
 		if other != nil && (r.login == nil || r.login.precedes(other) == r.login.precedes(best)) {
 			return other
 		}

@@ -42,7 +42,8 @@ func running(t *testing.T, s *Service) (stop func()) {
 	done := make(chan error)
 	go func() { done <- s.Run(ctx) }()
 	stop = sync.OnceFunc(func() {
-		if cancel(); <-done != nil {
+		cancel()
+		if <-done != nil {
 			t.Error("the service did not run")
 		}
 	})
@@ -122,7 +123,8 @@ func TestAJobOutlivesItsServerUntilItIsCancelled(t *testing.T) {
 	before, _, _ := s.Store.Run(ctx, job.ID)
 	running(t, opened(t, address, Config{Workers: 1}))
 	await(t, s, job.ID, past(before.Generations+1))
-	if waiting = ok(s.Cancel(ctx, waiting.ID)); waiting.Status != result.Cancelled || waiting.Attempts != 0 {
+	waiting = ok(s.Cancel(ctx, waiting.ID))
+	if waiting.Status != result.Cancelled || waiting.Attempts != 0 {
 		t.Errorf("the job that waited is %+v", waiting)
 	}
 	ok(s.Cancel(ctx, job.ID))
@@ -169,7 +171,8 @@ func TestNextTimes(t *testing.T) {
 	} {
 		now := ok(time.Parse(time.RFC3339, c.now))
 		for want := range strings.FieldsSeq(c.want) {
-			if now = ok(next(result.Timetable{Cron: c.cron, Zone: c.zone}, now)); now.Format(time.RFC3339) != want {
+			now = ok(next(result.Timetable{Cron: c.cron, Zone: c.zone}, now))
+			if now.Format(time.RFC3339) != want {
 				t.Errorf("%+v: got %v, want %s", c, now, want)
 			}
 		}
@@ -231,12 +234,12 @@ func TestTheWebhookIsCalledUntilItAnswers(t *testing.T) {
 	run := &result.Run{Summary: result.Summary{ID: "r1", Campaign: "shop", Started: time.Now()}}
 	ok(0, s.Store.Save(ctx, run, store.Setup{}, nil))
 	ok(0, s.Store.SaveGate(ctx, &result.Gate{Run: run.ID, Campaign: "shop", Started: run.Started, Verdict: result.Regression, Cases: []result.Case{
-		{Finding: "f1", Verdict: result.Regression, Endpoint: "GET /<!channel>", Reason: "twice as dear"}, {Finding: "f2", Verdict: result.Pass},
+		{Finding: "f1", Verdict: result.Regression, Endpoint: "GET /<!channel>", Reason: "twice as expensive"}, {Finding: "f2", Verdict: result.Pass},
 	}}))
 	running(t, s)
 	select {
 	case m := <-delivered:
-		if len(m.Cases) != 1 || m.Cases[0].Finding != "f1" || m.URL != "https://gaprof.test/runs/r1" || !strings.Contains(m.Text, "GET /&lt;!channel&gt;: twice as dear") {
+		if len(m.Cases) != 1 || m.Cases[0].Finding != "f1" || m.URL != "https://gaprof.test/runs/r1" || !strings.Contains(m.Text, "GET /&lt;!channel&gt;: twice as expensive") {
 			t.Errorf("got %+v", m)
 		}
 	case <-time.After(2 * time.Minute):

@@ -48,7 +48,8 @@ func (s *Service) order(ctx context.Context, l result.Launch) (o store.Order, er
 	}
 	if s.files[l.Campaign] == "" {
 		stored, err := s.Store.Campaign(ctx, l.Campaign)
-		if o.Source = stored.Source; err != nil {
+		o.Source = stored.Source
+		if err != nil {
 			return o, err
 		}
 	}
@@ -112,7 +113,8 @@ func complete(l result.Launch) (result.Launch, error) {
 	if l.Kind != result.CompareJob {
 		return l, nil
 	}
-	if l.Runs = cmp.Or(l.Runs, study.DefaultRuns); len(l.Strategies) == 0 {
+	l.Runs = cmp.Or(l.Runs, study.DefaultRuns)
+	if len(l.Strategies) == 0 {
 		l.Strategies = engine.Strategies()
 	}
 	if distinct := len(slices.Compact(slices.Sorted(slices.Values(l.Strategies)))); distinct < max(2, len(l.Strategies)) || l.Runs < 1 || l.Runs > study.MaxRuns {

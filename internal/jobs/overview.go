@@ -8,8 +8,8 @@ import (
 	"github.com/gaprof/gaprof/internal/store"
 )
 
-// overviewNights are two weeks.
-const overviewNights = 14
+// overviewVerdicts are two weeks.
+const overviewVerdicts = 14
 
 // Overview returns how each campaign stands, by name: those that can be launched, and those that have a run.
 func (s *Service) Overview(ctx context.Context) ([]result.Overview, error) {
@@ -49,7 +49,7 @@ func (s *Service) addLatest(ctx context.Context, o *result.Overview) error {
 	if len(runs) > 0 {
 		o.LastRun = &runs[0]
 	}
-	if o.Nights, _, err = s.Store.Nights(ctx, store.Filter{Campaign: o.Name, Limit: overviewNights}); err != nil {
+	if o.Verdicts, _, err = s.Store.Verdicts(ctx, store.Filter{Campaign: o.Name, Limit: overviewVerdicts}); err != nil {
 		return err
 	}
 	if o.Active, _, err = s.Store.Jobs(ctx, store.Filter{Campaign: o.Name, States: []string{result.Queued, result.Running}}); err != nil {

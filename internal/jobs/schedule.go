@@ -73,7 +73,8 @@ func next(t result.Timetable, now time.Time) (time.Time, error) {
 	}
 	for wall := times.Next(wallClock(now.In(zone))); !wall.IsZero(); wall = times.Next(wall) {
 		at := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), 0, 0, zone)
-		if at = at.Add(max(0, wall.Sub(wallClock(at)))); at.After(now) {
+		at = at.Add(max(0, wall.Sub(wallClock(at))))
+		if at.After(now) {
 			return at.UTC(), nil
 		}
 	}

@@ -106,7 +106,8 @@ func (s *Service) repeat(ctx context.Context, name string, every time.Duration, 
 	for failing := false; ; {
 		bounded, cancel := context.WithTimeout(ctx, choreTimeout)
 		err := chore(bounded)
-		if cancel(); err != nil && !failing && ctx.Err() == nil {
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
 			s.log.Warn("cannot "+name, "error", err)
 		}
 		failing = err != nil

@@ -22,7 +22,8 @@ func generations(t *testing.T, s *Service, run string) (all []string) {
 	for rows.Next() {
 		var number int
 		var data []byte
-		if ok(0, rows.Scan(&number, &data)); number != len(all)+1 {
+		ok(0, rows.Scan(&number, &data))
+		if number != len(all)+1 {
 			t.Fatalf("generation %d comes after %d", number, len(all))
 		}
 		all = append(all, string(data))
@@ -57,7 +58,8 @@ func killAndFinish(t *testing.T, s *Service, job string, run func() string, hurr
 	await(t, s, job, status(result.Done))
 	after := generations(t, s, id)
 	stored, _, err := s.Store.Run(t.Context(), id)
-	if ok(0, err); stored.Status != result.Done || stored.Generations != len(after) || len(after) <= len(before) || !slices.Equal(after[:len(before)], before) {
+	ok(0, err)
+	if stored.Status != result.Done || stored.Generations != len(after) || len(after) <= len(before) || !slices.Equal(after[:len(before)], before) {
 		t.Errorf("%d generations became %d, of which the run counts %d: %+v", len(before), len(after), stored.Generations, stored.Summary)
 	}
 	if distinct := slices.Compact(slices.Sorted(slices.Values(after))); len(distinct) != len(after) {
@@ -99,7 +101,8 @@ func TestAJobDoesNotGoOnAtAnotherTarget(t *testing.T) {
 	await(t, s, job.ID, func(j result.Job) bool { return j.Run != "" })
 	ok(0, os.WriteFile(file, []byte(app(t, func(string) { t.Error("a request was sent") })("a")), 0o600))
 	kill(t, s, job.ID)
-	if job = await(t, s, job.ID, status(result.Failed)); !strings.Contains(job.Reason, "target has changed") {
+	job = await(t, s, job.ID, status(result.Failed))
+	if !strings.Contains(job.Reason, "target has changed") {
 		t.Errorf("the job failed with %q", job.Reason)
 	}
 }

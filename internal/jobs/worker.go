@@ -120,11 +120,13 @@ func (t *turn) renew(ctx context.Context, renewed time.Time, stop context.Cancel
 		asked := time.Now()
 		bounded, cancel := context.WithDeadline(ctx, renewed.Add(t.lease.For*2/3))
 		cancelling, err := t.db.Renew(bounded, t.progress.Load())
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			stop(fmt.Errorf("%w: %w", errCutOff, err))
 			return
 		}
-		if renewed = asked; cancelling {
+		renewed = asked
+		if cancelling {
 			stop(errCancelled)
 		}
 	}

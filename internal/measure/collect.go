@@ -15,7 +15,7 @@ import (
 const (
 	// collectGrace lets the traces of the last sequence be fetched when the time is up.
 	collectGrace = 2 * time.Second
-	// maxUntraced is how many answers may come without a trace before the first one with.
+	// maxUntraced is how many responses may come without a trace before the first one with.
 	maxUntraced = 20
 )
 
@@ -27,7 +27,7 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 		l.hold()
 		defer l.release()
 		until := time.Now().Add(l.campaign.Settle)
-		if !s.timedOut { // a stream that we hung up on, or work that outlasts its answer
+		if !s.timedOut { // a stream that we hung up on, or work that outlasts its response
 			until = time.Now().Add(min(l.campaign.Settle, time.Second))
 		}
 		for wait := time.Millisecond; running && err == nil && time.Now().Before(until); wait = min(2*wait, 100*time.Millisecond) {
@@ -152,7 +152,7 @@ func (l *Lab) checkTraced(steps []traces.Measurement) error {
 	case traced == 0:
 		return fmt.Errorf("no trace came for any of %d requests; %s", untraced, l.About().Hint)
 	case 5*untraced > traced+untraced:
-		l.warn("more than one answer in five came without a trace; see that every replica of the app is traced, and whether a cache answers for it")
+		l.warn("more than one response in five came without a trace; see that every replica of the app is traced, and whether a cache answers for it")
 	}
 	return nil
 }

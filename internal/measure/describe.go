@@ -90,7 +90,7 @@ func (l *Lab) Redact(text, shown string, visit *workload.Visit, replies []loadge
 }
 
 func credentialsIn(reply loadgen.Reply) (values []string) {
-	for _, line := range reply.Answer.Header["Set-Cookie"] {
+	for _, line := range reply.Response.Header["Set-Cookie"] {
 		if cookie := workload.ParseSetCookie(line); cookie != nil {
 			values = append(values, strings.Trim(cookie.Value, `"`))
 		}

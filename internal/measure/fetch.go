@@ -44,10 +44,10 @@ func Fetch(ctx context.Context, c *campaign.Campaign, address string) ([]byte, e
 		return nil, fmt.Errorf("cannot import %s: the app asks for a login; give one under `auth`, or download the file and import that", document.Path)
 	case reply.Err != nil || reply.Status != http.StatusOK:
 		return nil, fmt.Errorf("cannot import %s: %s%s", document.Path, Describe(reply), Hint(reply.Err))
-	case reply.Answer.Cut:
+	case reply.Response.Cut:
 		return nil, fmt.Errorf("cannot import %s: it is a stream, or larger than %d MiB", document.Path, importer.MaxJSON>>20)
 	}
-	return reply.Answer.Body, nil
+	return reply.Response.Body, nil
 }
 
 // labAtRoot logs one user in, and then leaves the target's base path, outside which a document may lie.

@@ -54,7 +54,7 @@ func TestRetryAfter(t *testing.T) {
 		time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): time.Minute,
 	} {
 		var reply loadgen.Reply
-		reply.Answer.Header = (http.Header{"Retry-After": {header}})
+		reply.Response.Header = (http.Header{"Retry-After": {header}})
 		if retryAfter(reply, time.Minute) != want {
 			t.Errorf("%q: got %v", header, retryAfter(reply, time.Minute))
 		}

@@ -30,7 +30,7 @@ type healthCheck struct {
 }
 
 func (c *healthCheck) consider(e *workload.Endpoint, values []int64, reply loadgen.Reply, exempt bool) {
-	standsAlone := reply.Outcome != traces.Failed && !reply.Answer.Cut && len(e.Needs()) == 0
+	standsAlone := reply.Outcome != traces.Failed && !reply.Response.Cut && len(e.Needs()) == 0
 	if other := (healthCheck{e, values, exempt, reply.Time}); standsAlone && other.isBetter(*c) {
 		*c = other
 	}

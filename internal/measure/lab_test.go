@@ -198,7 +198,8 @@ func TestTimeOutStopsOtherUsersAtOnce(t *testing.T) {
 	var b *bed
 	source := &busySource{busy: &busy}
 	b = started(t, "users: 3\ntimeout: 500ms\n"+twoReads, func(_ http.ResponseWriter, r *http.Request) {
-		if time.Sleep(5 * time.Millisecond); r.URL.Path == "/b" {
+		time.Sleep(5 * time.Millisecond)
+		if r.URL.Path == "/b" {
 			id, _ := strconv.ParseUint(r.Header.Get("Trace"), 10, 64)
 			source.slow.Store(id)
 			busy.Store(true)
@@ -208,10 +209,12 @@ func TestTimeOutStopsOtherUsersAtOnce(t *testing.T) {
 	// The agent of a busy app is slow to say that the request still runs.
 	var first, polls int
 	source.asked = func() {
-		if polls++; polls == 1 {
+		polls++
+		if polls == 1 {
 			first = b.Spent().Requests
 		}
-		if time.Sleep(50 * time.Millisecond); b.Spent().Requests != first {
+		time.Sleep(50 * time.Millisecond)
+		if b.Spent().Requests != first {
 			t.Error("a request started while the app was busy")
 		}
 		busy.Store(polls < 3)

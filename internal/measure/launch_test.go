@@ -50,28 +50,29 @@ func startable(t *testing.T, text string) (l *Lab, warnings *[]string) {
 	return l, warnings
 }
 
-func wantAnswer(t *testing.T, l *Lab, after error, want string) {
+func wantResponse(t *testing.T, l *Lab, after error, want string) {
 	t.Helper()
 	if after != nil {
 		t.Fatal(after)
 	}
-	if _, replies, err := l.Inspect(t.Context(), workload.Sequence{{}}); err != nil || string(replies[0].Answer.Body) != want {
-		t.Fatalf("got %q, %v; want %q", replies[0].Answer.Body, err, want)
+	if _, replies, err := l.Inspect(t.Context(), workload.Sequence{{}}); err != nil || string(replies[0].Response.Body) != want {
+		t.Fatalf("got %q, %v; want %q", replies[0].Response.Body, err, want)
 	}
 }
 
 func TestStartsRestartsAndStops(t *testing.T) {
 	l, warnings := startable(t, "start: APP {mode}; true\noptions: {mode: [first, 'a; b']}")
-	wantAnswer(t, l, l.Start(t.Context(), true), "first")
-	wantAnswer(t, l, l.Configure(t.Context(), []int{1}), "a; b")
-	if l.Close(); l.reach(t.Context()) == nil || len(*warnings) > 0 {
+	wantResponse(t, l, l.Start(t.Context(), true), "first")
+	wantResponse(t, l, l.Configure(t.Context(), []int{1}), "a; b")
+	l.Close()
+	if l.reach(t.Context()) == nil || len(*warnings) > 0 {
 		t.Errorf("the shell's child outlived the lab, or it warned: %q", *warnings)
 	}
 }
 
 func TestAnAppThatDiedGivesItsOutputAndAResetStartsIt(t *testing.T) {
 	l, warnings := startable(t, "start: APP x\nreset: 'true'")
-	wantAnswer(t, l, l.Start(t.Context(), false), "x")
+	wantResponse(t, l, l.Start(t.Context(), false), "x")
 	quit := func() {
 		_, _ = l.Repeat(t.Context(), workload.Sequence{{Endpoint: 1}})
 		for i := 0; i < 3000 && !l.hasDied(); i++ {
@@ -79,9 +80,10 @@ func TestAnAppThatDiedGivesItsOutputAndAResetStartsIt(t *testing.T) {
 		}
 	}
 	quit()
-	wantAnswer(t, l, l.Reset(t.Context()), "x")
+	wantResponse(t, l, l.Reset(t.Context()), "x")
 	quit()
-	if l.Close(); !strings.HasSuffix(strings.Join(*warnings, ""), "Its last output:\nquitting") {
+	l.Close()
+	if !strings.HasSuffix(strings.Join(*warnings, ""), "Its last output:\nquitting") {
 		t.Errorf("warnings: %q", *warnings)
 	}
 }

@@ -22,7 +22,7 @@ type Arrival struct {
 	Sequence workload.Sequence
 }
 
-// Load sends arrivals as an open loop: it neither waits for answers nor backs off.
+// Load sends arrivals as an open loop: it neither waits for responses nor backs off.
 // It returns their measurements, without traces, once all have ended. An arrival that finds maxInFlight others under way fails unsent.
 func (l *Lab) Load(ctx context.Context, arrivals []Arrival) ([][]traces.Measurement, error) {
 	ctx, cancel := l.bounded(ctx)
@@ -78,7 +78,8 @@ func (l *Lab) arrive(ctx context.Context, u *user, seq workload.Sequence) ([]tra
 		if err != nil {
 			return nil, err
 		}
-		if steps[i] = reply.Measurement; IsTurnedAway(visit.Endpoint(i), reply) {
+		steps[i] = reply.Measurement
+		if IsTurnedAway(visit.Endpoint(i), reply) {
 			steps[i].Outcome = traces.Failed
 		}
 	}

@@ -59,7 +59,7 @@ func (l *Lab) Overlap(ctx context.Context, seq workload.Sequence, others []workl
 	var execution goruntime.Execution
 	execution, o.Unrecorded = stop()
 	for i := range o.Sendings {
-		// Of a request and its redirects, the dearest stands for the step.
+		// Of a request and its redirects, the slowest stands for the step.
 		for _, id := range o.Sendings[i].Tags {
 			_, tag := l.source.Tag(id)
 			if r, known := execution[tag], o.Sendings[i].Request; r != nil && (known == nil || r.Time() > known.Time()) {

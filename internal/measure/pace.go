@@ -88,7 +88,7 @@ func (p *pace) endCycle(now time.Time) {
 
 // retryAfter returns the wait that a reply asks for, up to a limit.
 func retryAfter(reply loadgen.Reply, limit time.Duration) time.Duration {
-	asked := http.Header(reply.Answer.Header).Get("Retry-After")
+	asked := http.Header(reply.Response.Header).Get("Retry-After")
 	if seconds, err := strconv.ParseFloat(asked, 64); err == nil && seconds > 0 {
 		return time.Duration(min(seconds, limit.Seconds()) * float64(time.Second))
 	}

@@ -99,7 +99,7 @@ func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq worklo
 		s.cookies = visitor.Cookies()
 		reply := &s.replies[i]
 		if !how.keep {
-			reply.Answer.Body, reply.Message.Body = nil, nil
+			reply.Response.Body, reply.Message.Body = nil, nil
 		}
 		if reply.Time >= slowRequest {
 			slow += reply.Time
@@ -124,7 +124,8 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 		if err := l.beginWindow(ctx, s, i, how); err != nil {
 			return err
 		}
-		if s.started = time.Now(); how.measured && !how.untraced && l.isExact() {
+		s.started = time.Now()
+		if how.measured && !how.untraced && l.isExact() {
 			id := rand.Uint64() | 1
 			s.ids[i] = append(s.ids[i], id)
 			header.Set(l.source.Tag(id))

@@ -61,11 +61,11 @@ func shapeOf(e *workload.Endpoint, reply loadgen.Reply) (s shape) {
 		return shape{failed: true}
 	}
 	s.hidden, s.redirect = reply.Outcome != traces.Useful, reply.Redirect != nil
-	s.html = strings.HasPrefix(http.DetectContentType(reply.Answer.Body), "text/html")
+	s.html = strings.HasPrefix(http.DetectContentType(reply.Response.Body), "text/html")
 	if s.html {
 		path, _, _ := strings.Cut(reply.Message.URL, "?")
 		var isLogin bool
-		s.hasForm, isLogin = readLoginForm(reply.Answer.Body)
+		s.hasForm, isLogin = readLoginForm(reply.Response.Body)
 		s.asksForLogin = isLogin && !loginPath.MatchString(path)
 	}
 	return s

@@ -138,7 +138,7 @@ func (l *Lab) Look(ctx context.Context, picked map[string][]any) error {
 		}
 		fresh := s.visit.Picked(lookup.Name)
 		if fresh == nil {
-			return fmt.Errorf("values.%s: the answer to %s (%s) has nothing to pick; check `pick`, and that the app has data%s",
+			return fmt.Errorf("values.%s: the response to %s (%s) has nothing to pick; check `pick`, and that the app has data%s",
 				lookup.Name, lookup.Endpoint.Name, Describe(reply), Hint(reply.Err))
 		}
 		picked[lookup.Name] = fresh

@@ -21,7 +21,8 @@ func Check(w io.Writer, r *result.Check, style Style) error {
 	working := 0
 	rows := [][]string{{"", "STATUS", "TIME", "TRACE", "ENDPOINT"}}
 	for _, e := range r.Endpoints {
-		if rows = append(rows, checkRow(e, r.Traced)); e.Verdict == result.Working || e.Verdict == result.Doubtful {
+		rows = append(rows, checkRow(e, r.Traced))
+		if e.Verdict == result.Working || e.Verdict == result.Doubtful {
 			working++
 		}
 	}
@@ -75,7 +76,8 @@ func alike[T any](items []T, key func(T) string) (groups [][]T) {
 func (p *page) checkFixes(endpoints []result.Checked) {
 	faulty := slices.DeleteFunc(slices.Clone(endpoints), func(e result.Checked) bool { return e.Verdict == result.Working })
 	for i, group := range alike(faulty, func(e result.Checked) string { return e.Fix }) {
-		if p.gap(); i == 0 {
+		p.gap()
+		if i == 0 {
 			p.line(bold, "To fix")
 		}
 		for _, e := range group[:min(len(group), shownAlike)] {

@@ -49,7 +49,8 @@ const maxCell = 32_000
 
 // cell keeps text on one line, and keeps a spreadsheet from taking it for a formula.
 func cell(text string) string {
-	if text = phrase.Clip(Clean(text), maxCell); strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
+	text = phrase.Clip(Clean(text), maxCell)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
 		return "'" + text
 	}
 	return text

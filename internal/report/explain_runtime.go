@@ -45,12 +45,14 @@ func pathStep(step result.PathStep, before []result.PathStep) string {
 		for before[wait].Depth >= step.Depth {
 			wait--
 		}
-		if text = "woken by " + result.WhoInWords(step.Who); before[wait].State == result.OnLock {
+		text = "woken by " + result.WhoInWords(step.Who)
+		if before[wait].State == result.OnLock {
 			text = "held by " + result.WhoInWords(step.Who)
 		}
 	}
 	if step.Site != nil {
-		if text += " in " + codeSite(*step.Site); step.Count > 1 {
+		text += " in " + codeSite(*step.Site)
+		if step.Count > 1 {
 			text += fmt.Sprintf("  ×%d", step.Count)
 		}
 	}

@@ -54,7 +54,8 @@ func (p *page) line(style, format string, args ...any) {
 
 // whole adds a line that is of no use if cut, and so may wrap.
 func (p *page) whole(style, text string) {
-	if text = Clean(text); p.Color && style != plain {
+	text = Clean(text)
+	if p.Color && style != plain {
 		text = "\x1b[" + style + "m" + text + "\x1b[0m"
 	}
 	p.WriteString(text + "\n")

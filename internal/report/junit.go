@@ -50,7 +50,10 @@ func JUnit(w io.Writer, run *result.Run, gate *result.Gate) error {
 	}
 	if gate == nil {
 		suite.addRun(run)
-	} else if suite.addGate(run, gate); gate.Reason != "" {
+	} else {
+		suite.addGate(run, gate)
+	}
+	if gate != nil && gate.Reason != "" {
 		whole.Error = &junitProblem{Message: gate.Reason, Type: result.Inconclusive}
 	}
 	suite.add(run, whole, 0)
@@ -70,7 +73,8 @@ func (s *junitSuite) add(run *result.Run, c junitCase, ms float64) {
 		p.Text = strings.TrimSpace(p.Message + "\n" + p.Text)
 	}
 	c.Class, c.Seconds = run.Campaign, fmt.Sprintf("%.6f", ms/1000)
-	switch s.Tests, s.Cases = s.Tests+1, append(s.Cases, c); {
+	s.Tests, s.Cases = s.Tests+1, append(s.Cases, c)
+	switch {
 	case c.Failure != nil:
 		s.Failures++
 	case c.Error != nil:

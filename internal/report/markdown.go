@@ -73,7 +73,8 @@ func (m *markdown) table(header []string, rows [][]string) {
 		}
 		lines = append(lines, "| "+strings.Join(row, " | ")+" |")
 	}
-	if m.block("%s", strings.Join(lines, "\n")); len(rows) > markdownRows {
+	m.block("%s", strings.Join(lines, "\n"))
+	if len(rows) > markdownRows {
 		m.block("And %d more.", len(rows)-markdownRows)
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Pprof writes the call tree of one slow request of each finding, and of its twin, with the labels finding and endpoint.
-// A run without findings has its dearest request instead, or else its ranking.
+// A run without findings has its slowest request instead, or else its ranking.
 func Pprof(w io.Writer, run *result.Run) error {
 	p := &pprofBuilder{locations: map[string]*profile.Location{}, Profile: &profile.Profile{
 		DefaultSampleType: "slow", TimeNanos: run.Started.UnixNano(),

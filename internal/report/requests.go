@@ -39,7 +39,8 @@ func Vegeta(w io.Writer, run *result.Run, warn func(string)) error {
 			return err
 		}
 		needsLogin = needsLogin || variable.MatchString(fmt.Sprint(r.URL, r.Headers))
-		if written++; len(requests) > 1 {
+		written++
+		if len(requests) > 1 {
 			warn(fmt.Sprintf("%s has only the last of its %d requests, which needs what the others left in the app; `gaprof replay %[1]s --rate N` sends them all", f.ID, len(requests)))
 		}
 		if !slices.Contains([]string{http.MethodGet, http.MethodHead}, r.Method) {
@@ -61,7 +62,7 @@ func Vegeta(w io.Writer, run *result.Run, warn func(string)) error {
 type object = map[string]any
 
 // HAR writes two pages for each finding, as HTTP Archive 1.2: its slow sequence and its twin.
-// Only the last request of each has a status and a time, and no answer has a body.
+// Only the last request of each has a status and a time, and no response has a body.
 func HAR(w io.Writer, run *result.Run) error {
 	pages, entries := []object{}, []object{}
 	for _, f := range run.Findings {

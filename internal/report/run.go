@@ -191,11 +191,11 @@ func (p *page) ranking(run *result.Run, shown int) {
 }
 
 // profile lists the app's methods by the time that they and the libraries under them take.
-func (p *page) profile(dearest *result.Profile) {
+func (p *page) profile(slowest *result.Profile) {
 	p.gap()
-	p.line(bold, "Dearest request: %s for %s", phrase.MS(dearest.MS), sequence(dearest.Requests))
+	p.line(bold, "Slowest request: %s for %s", phrase.MS(slowest.MS), sequence(slowest.Requests))
 	var rows [][]string
-	for _, m := range dearest.Methods[:min(len(dearest.Methods), shownRanks)] {
+	for _, m := range slowest.Methods[:min(len(slowest.Methods), shownRanks)] {
 		rows = append(rows, []string{"    ~" + phrase.MS(m.Score), phrase.Method(m.Method), Place(m.Method)})
 	}
 	p.table("rll", false, rows)

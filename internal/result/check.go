@@ -42,7 +42,7 @@ type Checked struct {
 	// Problem and Fix are empty if the verdict is Working.
 	Problem string `json:"problem,omitempty"`
 	Fix     string `json:"fix,omitempty"`
-	// URL and Excerpt show a request that was refused, and the start of its answer, both without secrets.
+	// URL and Excerpt show a request that was refused, and the start of its response, both without secrets.
 	URL     string `json:"url,omitempty"`
 	Excerpt string `json:"excerpt,omitempty"`
 }

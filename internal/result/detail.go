@@ -100,7 +100,7 @@ type Split struct {
 type Component struct {
 	// Contrast is its peak activation above that of the fast cluster, in standard deviations.
 	Contrast float64 `json:"contrast"`
-	// Methods are dearest first.
+	// Methods are slowest first.
 	Methods []Member `json:"methods"`
 }
 
@@ -124,12 +124,12 @@ type Frame struct {
 	FastCalls int64 `json:"fast_calls,omitempty"`
 }
 
-// Profile is where the time of a run's dearest request went. It has no twin, so its frames have only a slow side.
+// Profile is where the time of a run's slowest request went. It has no twin, so its frames have only a slow side.
 type Profile struct {
 	Endpoint string    `json:"endpoint"`
 	Requests []Request `json:"requests"`
 	MS       float64   `json:"ms"`
 	Tree     []Frame   `json:"tree"`
-	// Methods are the app's, dearest first, each with its own time and that of the libraries that it calls.
+	// Methods are the app's, slowest first, each with its own time and that of the libraries that it calls.
 	Methods []Member `json:"methods"`
 }

@@ -47,7 +47,7 @@ func TestNoFieldIsRenamedOrRetyped(t *testing.T) {
 		"run": result.Run{}, "recipe": result.Recipe{}, "gate": result.Gate{}, "check": result.Check{}, "replay": result.Replay{},
 		"impact": result.Impact{}, "explanation": result.Explanation{}, "comparison": result.Comparison{}, "selfcheck": result.Selfcheck{},
 		"job": result.Job{}, "schedule": result.Schedule{}, "campaign": result.Campaign{}, "tracked": result.Tracked{},
-		"listed": result.Listed{}, "night": result.Night{}, "compared": result.Compared{},
+		"listed": result.Listed{}, "night": result.GateVerdict{}, "compared": result.Compared{},
 	} {
 		// A finding and an explanation are the same wherever they stand, and are listed once.
 		same := slices.DeleteFunc([]reflect.Type{reflect.TypeFor[result.Explanation]()}, func(t reflect.Type) bool { return t == reflect.TypeOf(document) })

@@ -93,7 +93,7 @@ type Recipe struct {
 	Also  []workload.Sequence `json:"also,omitempty"`
 	// Reset says that the app is reset before each measurement.
 	Reset bool `json:"reset,omitempty"`
-	// Useful says that the slow request got a useful answer.
+	// Useful says that the slow request got a useful response.
 	Useful bool `json:"useful,omitempty"`
 	// Key is the parameter that the twin changes, and Choice its slow value if it is a plain choice.
 	Key    string `json:"key,omitempty"`

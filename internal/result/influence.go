@@ -16,9 +16,9 @@ type Influence struct {
 	// Measure is AppTime or Latency.
 	Measure string `json:"measure"`
 	Model
-	// Parameters are all that were varied, dearest first.
+	// Parameters are all that were varied, slowest first.
 	Parameters []Effect `json:"parameters"`
-	// Interactions lists the sets of parameters that cost more together than apart, dearest first.
+	// Interactions lists the sets of parameters that cost more together than apart, slowest first.
 	Interactions [][]string `json:"interactions"`
 	// Error is nil if there was no time for fresh points.
 	Error *ModelError `json:"error,omitempty"`
@@ -32,7 +32,7 @@ type Influence struct {
 type Model struct {
 	// Formula is the sum as text, such as "2 + 0.4·limit + 38·[expand=tags]·[sort=date]".
 	Formula string `json:"formula"`
-	// Terms has the constant first, and then the dearest first.
+	// Terms has the constant first, and then the slowest first.
 	Terms []Term `json:"terms"`
 }
 
@@ -92,7 +92,7 @@ type Hotspot struct {
 type Chain struct {
 	// Sentence says how they get there.
 	Sentence string `json:"sentence"`
-	// Paths are those that differ between the slow request and its twin, dearest first.
+	// Paths are those that differ between the slow request and its twin, slowest first.
 	Paths []CallPath `json:"paths"`
 	// Trails has one for each parameter, or none if the source could not be read.
 	Trails []Trail `json:"trails"`

@@ -89,7 +89,8 @@ func (d Distribution) Mean() float64 { return d.TotalMS / float64(max(1, d.N)) }
 func (d Distribution) Quantile(share float64) float64 {
 	seen := 0
 	for i, count := range d.Buckets {
-		if seen += count; float64(seen) >= share*float64(d.N) {
+		seen += count
+		if float64(seen) >= share*float64(d.N) {
 			return min(BucketMS(i), d.MaxMS)
 		}
 	}

@@ -41,7 +41,7 @@ type Listed struct {
 	Findings int `json:"findings"`
 }
 
-// Requests counts all that went to the target, and the useful answers to the workload's.
+// Requests counts all that went to the target, and the useful responses to the workload's.
 type Requests struct {
 	Sent   int `json:"sent"`
 	Useful int `json:"useful"`
@@ -71,7 +71,7 @@ type Run struct {
 	Methods  int      `json:"methods_reached"`
 	Clusters Clusters `json:"clusters"`
 	Ranking  []Ranked `json:"ranking"`
-	// Components are dearest first, and History oldest first.
+	// Components are slowest first, and History oldest first.
 	Components  []Component  `json:"components,omitempty"`
 	History     []Generation `json:"history,omitempty"`
 	Profile     *Profile     `json:"profile,omitempty"`

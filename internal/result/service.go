@@ -119,12 +119,12 @@ type Tracked struct {
 	LastRun   string    `json:"last_run"`
 	// Why is the reason with which it was accepted.
 	Why string `json:"why,omitempty"`
-	// History has its latest sightings, oldest first. Lists leave it out.
-	History []Sighting `json:"history,omitempty"`
+	// History has its latest occurrences, oldest first. Lists leave it out.
+	History []Occurrence `json:"history,omitempty"`
 }
 
-// Sighting is a finding as one run confirmed it.
-type Sighting struct {
+// Occurrence is a finding as one run confirmed it.
+type Occurrence struct {
 	Run     string    `json:"run"`
 	Started time.Time `json:"started"`
 	SlowMS  float64   `json:"slow_ms"`
@@ -140,8 +140,8 @@ type Compared struct {
 	Verdicts []string  `json:"verdicts"`
 }
 
-// Night is the verdict of one gate.
-type Night struct {
+// GateVerdict is the verdict of one gate.
+type GateVerdict struct {
 	Run      string    `json:"run"`
 	Campaign string    `json:"campaign"`
 	Started  time.Time `json:"started"`
@@ -154,8 +154,8 @@ type Overview struct {
 	// Campaign is nil if the server cannot launch it.
 	Campaign *Campaign
 	LastRun  *Listed
-	// Nights has the latest verdicts, newest first.
-	Nights []Night
+	// Verdicts has the latest verdicts, newest first.
+	Verdicts []GateVerdict
 	// Findings counts them by state.
 	Findings map[string]int
 	// Active has the jobs that have yet to end, newest first.

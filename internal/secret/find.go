@@ -107,7 +107,7 @@ var (
 	element  = regexp.MustCompile(`^(?s:<!\[CDATA\[(.*?)\]\]>|\s*([^<]*[^<\s]))`)
 )
 
-// maxDoubtful bounds how far a value is read under a name that may be innocent, so that the time stays linear.
+// maxDoubtful bounds how far a value is read under a name that may be ordinary, so that the time stays linear.
 const maxDoubtful = 2048
 
 func findAssigned(text string) (spans []Span) {
@@ -121,7 +121,7 @@ func findAssigned(text string) (spans []Span) {
 			continue
 		}
 		s := strengthOf(text[from:to])
-		if s == innocent {
+		if s == ordinary {
 			continue
 		}
 		rest, pattern := text[m[1]:], assigned

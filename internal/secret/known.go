@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// minKnown is the length below which a value guards nothing, and would be found in innocent text.
+	// minKnown is the length below which a value guards nothing, and would be found in ordinary text.
 	minKnown = 4
 	// minDistinct is the length from which even letters alone, or digits alone, are not part of another word by chance.
 	minDistinct = 12

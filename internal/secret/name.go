@@ -11,7 +11,7 @@ import (
 type strength int
 
 const (
-	innocent strength = iota
+	ordinary strength = iota
 	// possible names, such as code and state, mostly hold data. Only a random value is a credential.
 	possible
 	// An ambiguous name is key: as often a sort key as an API key. An ordinary word or number is data, and all else a credential.
@@ -63,7 +63,7 @@ func strengthOf(name string) strength {
 	name = spaced(name)
 	switch {
 	case describing.MatchString(name), paging.MatchString(name):
-		return innocent
+		return ordinary
 	case stems.MatchString(strings.ReplaceAll(name, " ", "")), abbreviations.MatchString(name),
 		lastWords.MatchString(filler.ReplaceAllString(name, " ")):
 		return certain
@@ -74,7 +74,7 @@ func strengthOf(name string) strength {
 	case possibleWords.MatchString(name):
 		return possible
 	}
-	return innocent
+	return ordinary
 }
 
 // namesID reports whether a random value under the name only identifies a record or a place in a list.

@@ -32,7 +32,7 @@ func (s *Server) api(mux *http.ServeMux) {
 	openAnswers(api.OpenAPI())
 }
 
-// openAnswers lets a later release add fields to the answers. huma closes every
+// openAnswers lets a later release add fields to the responses. huma closes every
 // schema, which is right for requests, but has a generated client refuse a new field.
 func openAnswers(description *huma.OpenAPI) {
 	schemas, isRequest := description.Components.Schemas, map[*huma.Schema]bool{}

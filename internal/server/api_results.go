@@ -42,7 +42,7 @@ type (
 		Verdict []string `query:"verdict" enum:"pass,regression,inconclusive"`
 	}
 	gateList struct {
-		Gates []result.Night `json:"gates"`
+		Gates []result.GateVerdict `json:"gates"`
 		Total
 	}
 	comparisonList struct {
@@ -82,8 +82,8 @@ func (s *Server) resultRoutes(api huma.API) {
 		return s.service.Withdraw(ctx, in.ID)
 	})
 	route(api, "GET /gates", http.StatusOK, "List gates", func(ctx context.Context, in *gatesQuery) (gateList, error) {
-		nights, total, err := s.db.Nights(ctx, in.filter(in.Verdict))
-		return gateList{nights, Total{total}}, err
+		verdicts, total, err := s.db.Verdicts(ctx, in.filter(in.Verdict))
+		return gateList{verdicts, Total{total}}, err
 	})
 	route(api, "GET /gates/{id}", http.StatusOK, "Get a gate", func(ctx context.Context, in *byID) (*result.Gate, error) {
 		gate, err := s.db.Gate(ctx, in.ID)

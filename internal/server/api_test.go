@@ -46,7 +46,8 @@ func (s *Server) ask(line, body string, headers ...string) *httptest.ResponseRec
 	r, w := httptest.NewRequest(method, "http://127.0.0.1:8070"+path, strings.NewReader(body)), httptest.NewRecorder()
 	r.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(headers); i += 2 {
-		if r.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		r.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			r.Host = headers[i+1]
 		}
 	}
@@ -54,7 +55,7 @@ func (s *Server) ask(line, body string, headers ...string) *httptest.ResponseRec
 	return w
 }
 
-// answers checks the status of an answer of the API, and a part of its text.
+// answers checks the status of a response of the API, and a part of its text.
 func (s *Server) answers(t *testing.T, line, body string, status int, part string) []byte {
 	t.Helper()
 	line = strings.Replace(line, " ", " "+apiPrefix, 1)
@@ -275,7 +276,8 @@ func TestARequestInFlightOutlastsTheStop(t *testing.T) {
 	answer, err := http.Get("http://" + listener.Addr().String() + apiPrefix + "/runs")
 	succeeds(t, err)
 	succeeds(t, answer.Body.Close())
-	if succeeds(t, <-stopped); answer.StatusCode != http.StatusOK {
+	succeeds(t, <-stopped)
+	if answer.StatusCode != http.StatusOK {
 		t.Errorf("got status %d", answer.StatusCode)
 	}
 }

@@ -35,7 +35,7 @@ func BenchmarkThousandRuns(b *testing.B) {
 	for name, address := range map[string]func(testing.TB) string{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
 		b.Run(name, func(b *testing.B) {
 			s := serverOn(b, address(b), Config{})
-			last := fillWithNights(b, s)
+			last := fillWithGates(b, s)
 			paths := append(crawl(b, s), "/metrics", apiPrefix+"/runs/"+last.ID, apiPrefix+"/findings/"+last.Findings[0].ID, apiPrefix+"/runs?limit=500&offset=400")
 			for _, list := range []string{"runs", "findings", "gates", "comparisons", "campaigns", "jobs", "schedules"} {
 				paths = append(paths, apiPrefix+"/"+list)
@@ -66,7 +66,8 @@ func timeRoute(b *testing.B, s *Server, path string) {
 	slices.Sort(times)
 	median, each := times[len(times)/2], (cpu()-before)/float64(len(times))
 	b.ReportMetric(each, "cpu-ms")
-	if b.ReportMetric(result.MS(median), "median-ms"); median > answerWithin {
+	b.ReportMetric(result.MS(median), "median-ms")
+	if median > answerWithin {
 		b.Errorf("the median is %v, with %.0f ms of CPU", median, each)
 	}
 }
@@ -88,8 +89,8 @@ func crawl(b *testing.B, s *Server) []string {
 	return slices.Sorted(maps.Values(sorts))
 }
 
-// fillWithNights stores runs with their jobs and verdicts, and returns the last.
-func fillWithNights(b *testing.B, s *Server) (run *result.Run) {
+// fillWithGates stores runs with their jobs and verdicts, and returns the last.
+func fillWithGates(b *testing.B, s *Server) (run *result.Run) {
 	ctx, random := b.Context(), rand.New(rand.NewPCG(1, 1))
 	const source = "target: http://127.0.0.1:1\nrequests: [{get: /a}]"
 	for i := range storedRuns {

@@ -26,7 +26,7 @@ func (s *Server) description(t *testing.T) *openapi3.T {
 
 var placeholder = regexp.MustCompile(`\{\w+\}`)
 
-// isAsDescribed checks an answer against the schema that the API gives for its route, status and media type.
+// isAsDescribed checks a response against the schema that the API gives for its route, status and media type.
 func (s *Server) isAsDescribed(t *testing.T, line string, w *httptest.ResponseRecorder) {
 	t.Helper()
 	method, address, _ := strings.Cut(line, " ")
@@ -56,7 +56,7 @@ func (s *Server) isAsDescribed(t *testing.T, line string, w *httptest.ResponseRe
 	t.Errorf("%s: status %d with %q is not described", line, w.Code, w.Header().Get("Content-Type"))
 }
 
-func TestAnswersMayGainFieldsButRequestsMayNot(t *testing.T) {
+func TestResponsesMayGainFieldsButRequestsMayNot(t *testing.T) {
 	description := serverOn(t, storetest.SQLite(t), Config{}).description(t)
 	succeeds(t, description.Validate(t.Context()))
 	for name, isClosed := range map[string]bool{"Run": false, "Finding": false, "Method": false, "Job": false, "Launch": true, "Timetable": true} {

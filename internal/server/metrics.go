@@ -58,8 +58,8 @@ func (c collector) Collect(to chan<- prometheus.Metric) {
 		}
 		gauges(jobsMetric, jobs[o.Name], result.Queued, result.Running, result.Done, result.Failed, result.Cancelled)
 		gauges(findingsMetric, o.Findings, result.States...)
-		if len(o.Nights) > 0 {
-			gauges(verdictMetric, map[string]int{o.Nights[0].Verdict: 1}, result.Pass, result.Regression, result.Inconclusive)
+		if len(o.Verdicts) > 0 {
+			gauges(verdictMetric, map[string]int{o.Verdicts[0].Verdict: 1}, result.Pass, result.Regression, result.Inconclusive)
 		}
 		if o.LastRun != nil {
 			to <- prometheus.MustNewConstMetric(lastRunMetric, prometheus.GaugeValue, float64(o.LastRun.Started.Unix()), o.Name)

@@ -84,7 +84,7 @@ func (s *Server) findingsPage(_ http.ResponseWriter, r *http.Request) (page, err
 }
 
 func (s *Server) gatesPage(_ http.ResponseWriter, r *http.Request) (page, error) {
-	p, _, err := listPage(s, r, "Verdicts", []string{result.Regression, result.Inconclusive, result.Pass}, s.db.Nights)
+	p, _, err := listPage(s, r, "Verdicts", []string{result.Regression, result.Inconclusive, result.Pass}, s.db.Verdicts)
 	return p, err
 }
 

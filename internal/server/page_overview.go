@@ -54,8 +54,8 @@ func (standing) States() []string { return result.States }
 
 func (s *Server) standing(ctx context.Context, o result.Overview) (c standing, err error) {
 	c.Overview = o
-	if len(o.Nights) > 0 {
-		if c.Gate, err = s.db.Gate(ctx, o.Nights[0].Run); err != nil {
+	if len(o.Verdicts) > 0 {
+		if c.Gate, err = s.db.Gate(ctx, o.Verdicts[0].Run); err != nil {
 			return c, err
 		}
 	}

@@ -60,7 +60,7 @@ func (d *dashboard) must(err error) {
 	}
 }
 
-// visit gets a page or, with fields in pairs, sends a form. It follows redirects, and the last answer must have this status.
+// visit gets a page or, with fields in pairs, sends a form. It follows redirects, and the last response must have this status.
 func (d *dashboard) visit(status int, path string, fields ...string) *goquery.Document {
 	d.t.Helper()
 	method, form := http.MethodGet, url.Values{}
@@ -76,7 +76,8 @@ func (d *dashboard) visit(status int, path string, fields ...string) *goquery.Do
 	defer answer.Body.Close()
 	page, err := goquery.NewDocumentFromReader(answer.Body)
 	d.must(err)
-	if page.Url = answer.Request.URL; answer.StatusCode != status {
+	page.Url = answer.Request.URL
+	if answer.StatusCode != status {
 		d.t.Fatalf("%s %.80s: status %d, want %d: %.600s", method, path, answer.StatusCode, status, page.Text())
 	}
 	return page
@@ -194,7 +195,7 @@ func TestAnEmptyDashboardSaysWhatToDo(t *testing.T) {
 	}
 }
 
-func (d *dashboard) storeNight(n int, campaign, verdict string) {
+func (d *dashboard) storeGate(n int, campaign, verdict string) {
 	run := &result.Run{Summary: result.Summary{ID: fmt.Sprintf("night%02d", n), Campaign: campaign, Status: result.Done, Started: time.Unix(int64(n+1), 0)}}
 	d.must(d.db.Save(d.t.Context(), run, store.Setup{}, nil))
 	d.must(d.db.SaveGate(d.t.Context(), &result.Gate{Run: run.ID, Campaign: campaign, Verdict: verdict, Started: run.Started}))
@@ -209,7 +210,7 @@ func TestTheFirstScreenLeadsWithWhatIsMostUrgent(t *testing.T) {
 		{"a", result.Regression, "A regression in 2 campaigns"},
 		{"a", result.Pass, "A regression in b"},
 	} {
-		d.storeNight(night, step.campaign, step.verdict)
+		d.storeGate(night, step.campaign, step.verdict)
 		d.shows(d.visit(http.StatusOK, "/"), "h1", step.headline)
 	}
 	d.shows(d.crawl()["/"], ".cards [data-row]", "bca")
@@ -222,7 +223,8 @@ func TestACampaignIsEditedLaunchedScheduledAndDeleted(t *testing.T) {
 	wrong := "\n" + smallCampaign + "    query: {limit: 9..1}\nbudgett: {}\n"
 	page := d.visit(http.StatusUnprocessableEntity, "/campaigns", "name", "my blog", "source", strings.ReplaceAll(wrong, "\n", "\r\n"))
 	d.shows(page, "[role=alert]", "Line 6: ")
-	if d.shows(page, ".editor mark", "6"); page.Find("textarea").Text() != wrong {
+	d.shows(page, ".editor mark", "6")
+	if page.Find("textarea").Text() != wrong {
 		t.Errorf("the form came back with %q", page.Find("textarea").Text())
 	}
 	const blog = "/campaigns/my%20blog"
@@ -247,7 +249,7 @@ func TestACampaignIsEditedLaunchedScheduledAndDeleted(t *testing.T) {
 func TestAListKeepsItsChoicesFromPageToPage(t *testing.T) {
 	d := startDashboard(t, 0, "")
 	for n := range 53 {
-		d.storeNight(n, []string{"other", "a&b"}[min(n, 1)], result.Pass)
+		d.storeGate(n, []string{"other", "a&b"}[min(n, 1)], result.Pass)
 	}
 	first := d.visit(http.StatusOK, "/gates?campaign=a%26b&state=pass&page=x")
 	second := d.visit(http.StatusOK, first.Find("[rel=next]").AttrOr("href", ""))

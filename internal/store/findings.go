@@ -9,7 +9,7 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// maxHistory sightings are three months of nights.
+// maxHistory occurrences are three months of nights.
 const maxHistory = 90
 
 // A finding's state is worked out by the view gaprof_findings, so that Grafana shows the same one.
@@ -20,7 +20,7 @@ func scanTracked(rows *sql.Rows, f *result.Tracked) error {
 		&f.Runs, millis{&f.FirstSeen}, millis{&f.LastSeen}, &f.LastRun, &f.Why)
 }
 
-// Findings returns a page of the findings across runs, and how many match. They are in the order of result.States, then dearest first.
+// Findings returns a page of the findings across runs, and how many match. They are in the order of result.States, then slowest first.
 func (s *Store) Findings(ctx context.Context, f Filter) ([]result.Tracked, int, error) {
 	// The view costs the same for a page as for all, and would cost it again to be counted.
 	all, total, err := list(ctx, s, Filter{Campaign: f.Campaign, States: f.States}, listing{
@@ -40,7 +40,7 @@ func (s *Store) Finding(ctx context.Context, id string) (result.Tracked, error) 
 	if err != nil {
 		return f, err
 	}
-	f.History, err = collect(ctx, s, func(rows *sql.Rows, seen *result.Sighting) error {
+	f.History, err = collect(ctx, s, func(rows *sql.Rows, seen *result.Occurrence) error {
 		return rows.Scan(&seen.Run, millis{&seen.Started}, &seen.SlowMS, &seen.FastMS)
 	}, `SELECT run, started, slow_ms, fast_ms FROM gaprof_sightings WHERE finding = $1 ORDER BY started DESC LIMIT $2`, f.ID, maxHistory)
 	slices.Reverse(f.History)

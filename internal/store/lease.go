@@ -55,7 +55,8 @@ func (s *Store) Claim(ctx context.Context, l *Lease) (*Store, error) {
 			WHERE id = $1 AND NOT EXISTS (
 				SELECT 1 FROM jobs other WHERE other.origin = jobs.origin AND (other.status = 'running' OR (other.status = 'queued' AND other.created < jobs.created))
 			) RETURNING attempts`, l.Job, column(l.Worker), l.For.Milliseconds()).Scan(&l.Attempt)
-		if busy = errors.Is(err, sql.ErrNoRows); busy {
+		busy = errors.Is(err, sql.ErrNoRows)
+		if busy {
 			return nil
 		}
 		return err
@@ -126,7 +127,7 @@ func (s *Store) isAway(err error) bool {
 		return false
 	}
 	switch state := sqlState(err); state[:min(len(state), 2)] {
-	case "", "08", "25", "40", "53", "57": // no answer, connection, read-only or idle, deadlock, resources, shutdown or start-up
+	case "", "08", "25", "40", "53", "57": // no response, connection, read-only or idle, deadlock, resources, shutdown or start-up
 		return true
 	}
 	return false

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/workload"
 	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
 )
 
 // Setup is what a run was started with: enough to resume it, or to measure its findings again. It holds no secret.
@@ -62,7 +62,7 @@ func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generati
 			run.ID, column(run.Campaign), run.Strategy, run.Seed, run.Status, run.Started.UnixMilli(),
 			run.Requests.Sent, run.Requests.Useful, string(started), string(document))
 		if err == nil && generation != nil {
-			// The same one comes again if the answer to its commit was lost.
+			// The same one comes again if the response to its commit was lost.
 			if err = change(ctx, tx, errTaken, `
 				INSERT INTO generations (run, number, data) VALUES ($1, $2, $3)
 				ON CONFLICT (run, number) DO UPDATE SET number = $2 WHERE generations.data = excluded.data`, run.ID, run.Generations, data); err != nil {

@@ -36,7 +36,7 @@ func TestAWorkerThatLostItsLeaseStoresNothing(t *testing.T) {
 		must(t, s.AddJob(ctx, Order{ID: "a"}, countTickets))
 		stalled, err := claim(t, s, "a", 1)
 		must(t, err)
-		for range 2 { // as when the answer to a commit is lost
+		for range 2 { // as when the response to a commit is lost
 			must(t, stalled.Save(ctx, run, Setup{}, sampleGeneration(1, 2)))
 		}
 		must(t, s.Requeue(ctx, countTickets))
@@ -166,7 +166,7 @@ func TestStatesOfAFinding(t *testing.T) {
 		nightly(t, s, "seen", "missed", "seen", "missed")
 		f, err := s.Finding(t.Context(), "f")
 		must(t, err)
-		equal(t, "sightings", []any{f.Request, f.Runs, f.LastRun, f.SlowMS, f.FirstSeen, f.History[0].Run, f.History[1].Run}, []any{"GET /a", 2, "2", 2.0, sampleRun("", 0).Started, "0", "2"})
+		equal(t, "occurrences", []any{f.Request, f.Runs, f.LastRun, f.SlowMS, f.FirstSeen, f.History[0].Run, f.History[1].Run}, []any{"GET /a", 2, "2", 2.0, sampleRun("", 0).Started, "0", "2"})
 	})
 }
 

@@ -102,7 +102,8 @@ func TestRefusedLoginHidesItsPassword(t *testing.T) {
 	must(t, err)
 	address.User = url.UserPassword("nobody_at_all", "hunter2")
 	_, err = Open(t.Context(), address.String(), true)
-	if failsWith(t, err, "cannot reach"); fault.IsInput(err) || strings.Contains(err.Error(), "hunter2") {
+	failsWith(t, err, "cannot reach")
+	if fault.IsInput(err) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -59,10 +59,12 @@ func TestOnlyFinishedTracesExpire(t *testing.T) {
 	observe(a, 1)()
 	observe(a, 2)()
 	defer observe(a, 3)()
-	if a.traces.Expire(time.Now()); !kept(a, 2) {
+	a.traces.Expire(time.Now())
+	if !kept(a, 2) {
 		t.Error("a fresh trace expired")
 	}
-	if a.traces.Expire(time.Now().Add(2 * keepFor)); kept(a, 1) || !kept(a, 3) || a.traces.size != 0 {
+	a.traces.Expire(time.Now().Add(2 * keepFor))
+	if kept(a, 1) || !kept(a, 3) || a.traces.size != 0 {
 		t.Errorf("after expiry the store holds %v in %d bytes", a.traces.byID, a.traces.size)
 	}
 }

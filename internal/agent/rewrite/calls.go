@@ -80,7 +80,8 @@ func (w watcher) expression(expr ast.Expr, single bool) {
 	case *ast.CallExpr:
 		w.call(expr, single)
 	case *ast.BinaryExpr:
-		if w.expression(expr.X, true); expr.Op != token.SHL && expr.Op != token.SHR {
+		w.expression(expr.X, true)
+		if expr.Op != token.SHL && expr.Op != token.SHR {
 			w.expression(expr.Y, true)
 		}
 	case *ast.UnaryExpr:
@@ -133,7 +134,8 @@ func (w watcher) arguments(call *ast.CallExpr, code int64) {
 		if wraps {
 			w.insert(argument.Pos(), fmt.Sprintf("_gaprof_argument(_gaprof_p, %d, ", code))
 		}
-		if w.expression(argument, w.isSingle(call, argument)); wraps {
+		w.expression(argument, w.isSingle(call, argument))
+		if wraps {
 			w.insert(argument.End(), ")")
 		}
 	}

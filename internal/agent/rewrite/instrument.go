@@ -124,7 +124,8 @@ func (in *instrumenter) method(fn ast.Node, body *ast.BlockStmt, f *function) {
 	in.file.insert(body.Lbrace+1, fmt.Sprintf(entryProbe, in.count))
 	in.count++
 	p := prober{source: in.file, calls: in.calls, values: in.pkg.hasGenerics()}
-	if p.statements(body.List, &region{site: -1}); len(p.sites) > 0 {
+	p.statements(body.List, &region{site: -1})
+	if len(p.sites) > 0 {
 		in.file.edits[entry].text += activationProbe
 	}
 	within := 0

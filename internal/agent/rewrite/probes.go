@@ -49,7 +49,8 @@ func (p *prober) add(kind sites.Kind, r *region, head int, from, to token.Pos) i
 func (p *prober) arm(kind sites.Kind, r *region, head int, from, to token.Pos) string {
 	const noBit = 64
 	bit := int64(r.arms)
-	if r.arms++; r.arms > sites.PathArms {
+	r.arms++
+	if r.arms > sites.PathArms {
 		bit = noBit
 	}
 	return fmt.Sprintf(counterProbe, "take", r.code(p.add(kind, r, head, from, to))|bit)

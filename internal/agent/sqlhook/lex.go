@@ -85,7 +85,8 @@ func (l *lexer) skipComment(i int) int {
 			i++
 		} else if l.src[i] == '*' && l.at(i+1) == '/' {
 			i++
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -104,7 +105,8 @@ func (l *lexer) scan(i int) (end int, value bool) {
 		end = l.scanString(i, l.backslashes)
 		return end, l.broken && end == len(l.src)
 	case c == '"' || c == '`':
-		if end = find(l.src, i+1, l.src[i:i+1]); end < 0 {
+		end = find(l.src, i+1, l.src[i:i+1])
+		if end < 0 {
 			l.broken = true
 			return len(l.src), true
 		}
@@ -163,7 +165,8 @@ func (l *lexer) scanParameter(i int) (end int, value bool) {
 	end = l.scanWhile(i+1, isWordByte)
 	if l.src[i] == '$' && l.at(end) == '$' && !isDigit(l.at(i+1)) {
 		tag := l.src[i : end+1]
-		if end = find(l.src, end+1, tag); end < 0 {
+		end = find(l.src, end+1, tag)
+		if end < 0 {
 			return len(l.src), true
 		}
 		return end + len(tag), true

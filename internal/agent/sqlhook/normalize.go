@@ -50,7 +50,8 @@ func Normalize(query string, dialect Dialect) string {
 		if l.spaced && i > 0 {
 			text = append(text, ' ')
 		}
-		if text = append(text, l.text...); len(text) > maxText {
+		text = append(text, l.text...)
+		if len(text) > maxText {
 			end := maxText - len(ellipsis)
 			for end > 0 && !utf8.RuneStart(text[end]) {
 				end--
@@ -121,7 +122,8 @@ func elementEnd(in []lexeme, i int) int {
 		if depth < 0 {
 			return i
 		}
-		if i++; depth == 0 {
+		i++
+		if depth == 0 {
 			break
 		}
 	}

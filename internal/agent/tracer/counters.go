@@ -245,7 +245,7 @@ func (s *sheet) encode(buf []byte, open *cell, unbooked int64) []byte {
 		}
 		for _, n := range [...]int64{
 			c.count, c.starts, c.hits, c.mostHits, elapsed, max(c.whole, elapsed), c.working,
-			c.compared, c.samePlaces, c.sameResult, c.watched, c.repeats, c.dear, c.varied,
+			c.compared, c.samePlaces, c.sameResult, c.watched, c.repeats, c.expensive, c.varied,
 		} {
 			buf = AppendNumber(buf, n)
 		}

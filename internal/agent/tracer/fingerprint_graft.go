@@ -78,7 +78,8 @@ func (f *fingerprinter) noteBytes(at, size uintptr) {
 }
 
 func (f *fingerprinter) add(t *abi.Type, at uintptr, depth int) {
-	if f.parts--; f.parts < 0 {
+	f.parts--
+	if f.parts < 0 {
 		return
 	}
 	switch t.Kind() {

@@ -151,7 +151,8 @@ func (b *binding) adopt() *thread {
 	}
 	t.guard.release()
 	if th == nil {
-		if th = t.newThread(origin); th == nil {
+		th = t.newThread(origin)
+		if th == nil {
 			return nil
 		}
 	}

@@ -200,7 +200,8 @@ func TestFullTraceKeepsItsTime(t *testing.T) {
 		}
 	})
 	var m merger
-	if m.addTrace(trace); len(m.paths) > maxNodes+maxChunk || m.paths[0].total != 300*300*1000 {
+	m.addTrace(trace)
+	if len(m.paths) > maxNodes+maxChunk || m.paths[0].total != 300*300*1000 {
 		t.Errorf("got %d paths and %d ns", len(m.paths), m.paths[0].total)
 	}
 }

@@ -10,8 +10,8 @@ const (
 	// memoSlots is twice the different arguments that a call site remembers.
 	memoSlots = 1 << 11
 	memoBytes = 16
-	// dearCall, in nanoseconds, is several times what it takes to look up a saved result.
-	dearCall = 250
+	// expensiveCall, in nanoseconds, is several times what it takes to look up a saved result.
+	expensiveCall = 250
 )
 
 // outcome is what one run of a loop has done.
@@ -32,8 +32,8 @@ type comparison struct {
 
 // repetition holds the calls from one site against each other.
 type repetition struct {
-	watched, repeats, dear, varied int64
-	memos                          *[memoSlots]memo
+	watched, repeats, expensive, varied int64
+	memos                               *[memoSlots]memo
 	// caller is the activation whose call is under way, with these arguments, since this time.
 	caller    *Activation
 	arguments uint64
@@ -110,7 +110,8 @@ func Calling(a *Activation, code int64, variables ...any) bool {
 		return false
 	}
 	c := a.cellOf(code)
-	if c.count++; c.watched < maxWatched {
+	c.count++
+	if c.watched < maxWatched {
 		c.caller, c.arguments = a, blendAll(0, variables, false)
 		c.since = hostNow()
 	}
@@ -142,8 +143,8 @@ func Returned(a *Activation, code int64, results ...any) {
 	default:
 		c.repeats++
 		c.time += elapsed
-		if elapsed >= dearCall {
-			c.dear++
+		if elapsed >= expensiveCall {
+			c.expensive++
 		}
 	}
 }

@@ -120,7 +120,7 @@ func (l *Lab) send(ctx context.Context, seq workload.Sequence, isTraced bool) (m
 			m.Evidence = traces.Evidence{}
 		}
 		jar.SetCookies(request.URL, (&http.Response{Header: header}).Cookies())
-		record.Steps[i] = l.judge(m, record.Visit.Answer(i, workload.Answer{Status: status, Header: header, Body: body}))
+		record.Steps[i] = l.judge(m, record.Visit.Response(i, workload.Response{Status: status, Header: header, Body: body}))
 		if record.Steps[i].Outcome == traces.TimedOut {
 			break
 		}
@@ -134,7 +134,8 @@ func (l *Lab) judge(m traces.Measurement, outcome traces.Outcome) traces.Measure
 	if m.Time > l.campaign.Timeout {
 		return traces.Measurement{Outcome: traces.TimedOut, Time: l.campaign.Timeout, Evidence: m.Evidence}
 	}
-	if m.Outcome = outcome; outcome == traces.Useful {
+	m.Outcome = outcome
+	if outcome == traces.Useful {
 		l.spent.Useful++
 	}
 	return m

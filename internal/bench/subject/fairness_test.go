@@ -20,7 +20,8 @@ func TestUniformInputsMissMostCauses(t *testing.T) {
 		s, seen := New(seed, Options{}), peaks{}
 		sendUniform(s, s.Simulate(NoNoise, seed).Serve, 2100, seen.observe)
 		triggered := causeCount - len(seen.missed(s.Causes, 8*time.Millisecond))
-		if total += triggered; triggered > 6 {
+		total += triggered
+		if triggered > 6 {
 			t.Errorf("seed %d: uniform inputs triggered %d causes", seed, triggered)
 		}
 	}
@@ -139,7 +140,8 @@ func (g *guided) offspring() request {
 	total := 0.0
 	for _, p := range g.parents {
 		weight := math.Pow(1+p.hits+float64(len(p.tried))/16, -3)
-		if total += weight; g.rng.Float64()*total <= weight {
+		total += weight
+		if g.rng.Float64()*total <= weight {
 			picked = p
 		}
 	}

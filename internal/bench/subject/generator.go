@@ -79,7 +79,7 @@ func (g *generator) addState() {
 func (g *generator) drawKinds() []string {
 	shapes := shuffled(g.rng, []string{"sorted", "equal", "nested", "backtracking"})
 	hidden := shuffled(g.rng, []string{"growing", shapes[0], shapes[1]})
-	drawn := []string{"deep", "deep", hidden[0], hidden[1], "dear"}
+	drawn := []string{"deep", "deep", hidden[0], hidden[1], "expensive"}
 	if g.oneIn(2) {
 		drawn = append(drawn, "shared-helper", "shared-helper")
 	}
@@ -121,7 +121,7 @@ func (g *generator) addDecoys() {
 func (g *generator) addHarmless() {
 	lookalikes := []string{
 		"superlinear", "cliff", "band", "pair", "triple", "one-of-many", "after-cookie",
-		"sorted", "equal", "nested", "backtracking", "deep", "dear",
+		"sorted", "equal", "nested", "backtracking", "deep", "expensive",
 	}
 	for len(g.sites) < endpointCount {
 		kinds[lookalikes[g.rng.IntN(len(lookalikes))]](g.plainSite(), harmlessPeak)

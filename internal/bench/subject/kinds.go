@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// harmlessPeak keeps even a harmless twin of the dear kind, at 20 times this, under a millisecond.
+	// harmlessPeak keeps even a harmless twin of the expensive kind, at 20 times this, under a millisecond.
 	harmlessPeak = 30 * time.Microsecond
 	// helperCall is what an ordinary call of the shared helper costs.
 	helperCall = 19 * model.Iteration
@@ -66,7 +66,7 @@ var kinds = map[string]func(s *site, peak time.Duration) *model.Step{
 		text := s.text(10*s.between(4, 8), "abcdefgh")
 		return s.curve(peak, text.Name+model.Run, text.High*6/10, 8)
 	},
-	"dear": func(s *site, peak time.Duration) *model.Step {
+	"expensive": func(s *site, peak time.Duration) *model.Step {
 		n := s.number(1000)
 		when := []model.Gate{s.oneOf(3)}
 		return s.call(s.step(model.Cost{Peak: 20 * peak, When: when, Fact: n.Name, From: n.High * 8 / 10, To: n.High, Power: 2, Sleep: s.oneIn(2)}))
@@ -151,7 +151,8 @@ func (s *site) sharedHelper(peak time.Duration) *model.Step {
 	}
 	when, ordinary := []model.Gate{gate}, model.Cost{Peak: helperCall}
 	step := s.call(s.step())
-	if step.Repeat = s.oneIn(2); step.Repeat {
+	step.Repeat = s.oneIn(2)
+	if step.Repeat {
 		// A turn costs its own iteration and one call of the helper.
 		step.Costs = []model.Cost{{Peak: model.Iteration}, {Peak: peak / (1 + helperCall/model.Iteration), When: when}}
 		step.Callees = []*model.Step{s.helperStep(ordinary)}

@@ -59,7 +59,7 @@ func (s *Sim) Serve(req *http.Request) (status int, header http.Header, body []b
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reply := s.app.Answer(req, sent)
+	reply := s.app.Response(req, sent)
 	trace := &traces.Trace{Nodes: append(make([]traces.Node, 0, 16),
 		traces.Node{Method: rootMethod, Parent: -1, Calls: 1, Time: rootTime},
 		traces.Node{Method: serveMethod, Parent: 0, Calls: 1, Time: serveTime},

@@ -45,7 +45,8 @@ func (s *site) choice(count int) model.Param {
 	words := shuffled(s.rng, choiceWords)
 	choices := make([]string, count)
 	for i := range choices {
-		if choices[i] = words[i%len(words)]; count > len(words) {
+		choices[i] = words[i%len(words)]
+		if count > len(words) {
 			choices[i] += fmt.Sprint("-", 1+i/len(words))
 		}
 	}

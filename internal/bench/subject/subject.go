@@ -14,7 +14,7 @@ import "github.com/gaprof/gaprof/internal/bench/subject/model"
 type Options struct {
 	// DecoysOnly leaves the endpoints as they are, but makes the causes harmless.
 	DecoysOnly bool
-	// PileUp makes three harmless reads dearer for everyone, by 10 µs with
+	// PileUp makes three harmless reads slower for everyone, by 10 µs with
 	// each write up to 30 ms. Their methods are listed as decoys.
 	PileUp bool
 }
@@ -23,7 +23,7 @@ type Options struct {
 type Cause struct {
 	// Kind says what makes it slow. For causes: superlinear, cliff, band, pair,
 	// triple, one-of-many, after-cookie, after-create, growing, sorted, equal,
-	// nested, backtracking, deep, shared-helper (always two) and dear. For
+	// nested, backtracking, deep, shared-helper (always two) and expensive. For
 	// decoys: hot, always-slow, randomly-slow, proportional and pile-up.
 	Kind string
 	// Method is spelt as the agent does, such as main.mergeLedger.

@@ -28,7 +28,7 @@ func TestSubjectsHaveTheirCausesAndDecoys(t *testing.T) {
 			count[c.Kind]++
 			drawn[c.Kind], methods[c.Method] = true, true
 		}
-		if len(s.Causes) != 10 || len(methods) != 14 || count["deep"] != 2 || count["dear"] != 1 || count["shared-helper"]%2 != 0 {
+		if len(s.Causes) != 10 || len(methods) != 14 || count["deep"] != 2 || count["expensive"] != 1 || count["shared-helper"]%2 != 0 {
 			t.Errorf("seed %d: kinds %v in %d methods", seed, count, len(methods))
 		}
 		if !reflect.DeepEqual(s, New(seed, Options{})) {
@@ -60,7 +60,8 @@ func conditions(step *model.Step, method string) ([]model.Gate, bool) {
 	gates := slices.Clone(step.When)
 	for _, spender := range append([]*model.Step{step}, step.Callees...) {
 		for _, cost := range spender.Costs {
-			if gates = append(gates, cost.When...); cost.Fact != "" {
+			gates = append(gates, cost.When...)
+			if cost.Fact != "" {
 				gates = append(gates, model.Gate{Fact: cost.Fact, Low: cost.To})
 			}
 		}
@@ -110,7 +111,7 @@ func TestEveryCauseCanBeTriggered(t *testing.T) {
 		s := New(seed, Options{})
 		for _, c := range s.Causes {
 			seen, least, most := peaks{}, 20*time.Millisecond, 65*time.Millisecond
-			if c.Kind == "dear" {
+			if c.Kind == "expensive" {
 				least, most = 20*least, 20*most
 			}
 			seen.observe(request{}, trigger(s, c))
@@ -150,15 +151,15 @@ func TestOnlyCausesAndDecoysCostAnything(t *testing.T) {
 func TestWritesPileUpUntilReset(t *testing.T) {
 	s := New(3, Options{PileUp: true})
 	sim, piled := s.Simulate(NoNoise, 1), s.Decoys[4:]
-	dear := func(count int) int {
+	expensive := func(count int) int {
 		seen := peaks{}
 		sendUniform(s, sim.Serve, count, seen.observe)
 		return len(piled) - len(seen.missed(piled, 3*time.Millisecond))
 	}
-	early, late := dear(300), dear(3000)
+	early, late := expensive(300), expensive(3000)
 	sim.Reset()
-	if after := dear(300); early != 0 || late != 3 || after != 0 {
-		t.Errorf("dear reads: %d early, %d late, %d after a reset; want 0, 3, 0", early, late, after)
+	if after := expensive(300); early != 0 || late != 3 || after != 0 {
+		t.Errorf("expensive reads: %d early, %d late, %d after a reset; want 0, 3, 0", early, late, after)
 	}
 }
 
@@ -221,7 +222,7 @@ func start(t *testing.T, s *Subject) string {
 	return live.Start(t, exec.Command(filepath.Join(dir, "subject"), "-addr", "127.0.0.1:0", "-latency", "100us")).URL
 }
 
-func TestRealAndSimulatedAnswersAgree(t *testing.T) {
+func TestRealAndSimulatedResponsesAgree(t *testing.T) {
 	s := New(2, Options{PileUp: true})
 	target, sim := start(t, s), s.Simulate(Ordinary, 1)
 	both := func(req *http.Request) (int, http.Header, []byte, traces.Measurement) {

@@ -40,7 +40,10 @@ func judge(sub *subject.Subject, run *result.Run) score {
 				kind += " (seen)"
 			}
 			s.missed = append(s.missed, kind)
-		} else if s.confirmed++; cause.Deep {
+			continue
+		}
+		s.confirmed++
+		if cause.Deep {
 			s.deep++
 		}
 	}

@@ -48,7 +48,8 @@ func (s settings) runSubject(ctx context.Context, seed int) ([]score, error) {
 		if err != nil {
 			return nil, fmt.Errorf("subject %d, %s: %w", seed, strategy, err)
 		}
-		if scores = append(scores, judge(sub, run)); s.verbose {
+		scores = append(scores, judge(sub, run))
+		if s.verbose {
 			fmt.Printf("subject %d, %s: %v\n", seed, strategy, scores[len(scores)-1])
 		}
 	}

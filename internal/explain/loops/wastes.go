@@ -59,7 +59,7 @@ func repeatedRuns(l *loop, c agent.Count) []waste {
 func repeatedCalls(l *loop, watched probing.Run) (wastes []waste) {
 	for i, site := range l.sheet.Sites {
 		c := watched.Count(l.sheet.Method, i)
-		if site.Kind != sites.Call || site.Region != l.site || c.Varied > 0 || !isMost(c.Dear, c.Watched) {
+		if site.Kind != sites.Call || site.Region != l.site || c.Varied > 0 || !isMost(c.Expensive, c.Watched) {
 			continue
 		}
 		if all := float64(c.Time) * float64(c.Count) / float64(c.Watched); all >= leastShare*float64(watched.Trace.Nodes[0].Time) {

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) { apptest.Main(m) }
 
 var (
 	branchCases = strings.Fields("branch caller path sizeOnly")
-	loopCases   = strings.Fields(`pairs search shortSearch rare frequent rareButDear maximum sameArguments sameKeys samePattern
+	loopCases   = strings.Fields(`pairs search shortSearch rare frequent rareButSlow maximum sameArguments sameKeys samePattern
 		newArguments stateful overwritten readBetween ownRows sameResult sameIndex newResult`)
 )
 

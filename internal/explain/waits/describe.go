@@ -34,7 +34,7 @@ func median(paths []*goruntime.Step) *goruntime.Step {
 }
 
 // telling returns the paths that show who ended the request's longest wait, or all if none does. The others
-// were awake for a timer when their answer came, as most are where a busy machine fires its timers together.
+// were awake for a timer when their response came, as most are where a busy machine fires its timers together.
 func telling(paths []*goruntime.Step) []*goruntime.Step {
 	wait := longestWait(median(paths))
 	if wait == nil || wait.State != result.OnTimer {

@@ -80,16 +80,16 @@ func (r Reader) Read(recipe Recipe) (workload.Sequence, error) {
 // fingerprint makes a request without sending anything. A made-up response gives each saved value its own name.
 // Headers are left out: they may hold the build's number, and those that vary are among the values.
 func fingerprint(e *workload.Endpoint, values []int64) string {
-	supplier, answer := workload.Definition{Method: "POST", Write: true}, workload.Answer{Status: 200, Header: map[string][]string{}}
+	supplier, response := workload.Definition{Method: "POST", Write: true}, workload.Response{Status: 200, Header: map[string][]string{}}
 	for i, name := range e.Needs() {
 		header := fmt.Sprint("Saved", i)
 		from, _ := workload.NewExtractor(workload.Rule{Header: header}) // a header's name has no syntax to fail
-		supplier.Save, answer.Header[header] = append(supplier.Save, workload.Save{Name: name, From: from}), []string{name}
+		supplier.Save, response.Header[header] = append(supplier.Save, workload.Save{Name: name, From: from}), []string{name}
 	}
 	first, _ := workload.Compile(supplier) // nor has a request without values
 	visit := workload.Workload{first, e}.Visit(workload.Sequence{{}, {Endpoint: 1, Values: values}}, nil)
 	visit.Message(0)
-	visit.Answer(0, answer)
+	visit.Response(0, response)
 	visit.Message(1)
 	lines := visit.Transcript()
 	m := lines[len(lines)-1].Script

@@ -139,7 +139,8 @@ func (c *command) form(arg string, files bool) error {
 		if field.File || isRead {
 			value, _, _ = strings.Cut(value[1:], ";")
 		}
-		if field.Value = strings.Trim(value, `"`); isRead {
+		field.Value = strings.Trim(value, `"`)
+		if isRead {
 			data, err := c.sink.ReadFile(field.Value)
 			if err != nil {
 				return err

@@ -96,10 +96,10 @@ type Request struct {
 	Form      []Pair
 	Multipart bool
 	Body      string
-	// Saves are the variables that the source's scripts take from the answer.
+	// Saves are the variables that the source's scripts take from the response.
 	Saves []Save
-	// Answer is the zero value where the source records none.
-	Answer Answer
+	// Response is the zero value where the source records none.
+	Response Response
 }
 
 // Header returns the first value of a header, in any letter case.
@@ -112,8 +112,8 @@ func (r *Request) Header(name string) string {
 	return ""
 }
 
-// Answer is what the app replied to a recorded request.
-type Answer struct {
+// Response is what the app replied to a recorded request.
+type Response struct {
 	Status   int
 	Type     string
 	Body     string
@@ -122,7 +122,7 @@ type Answer struct {
 	Headers []Pair
 }
 
-// Extractor takes a value from an answer, as a campaign's `save` does.
+// Extractor takes a value from a response, as a campaign's `save` does.
 type Extractor struct {
 	JSONPath, Header, Cookie, CSS, Attr, Regex string
 	// Decode undoes percent-escapes.
@@ -182,7 +182,8 @@ type Endpoint struct {
 func (e *Endpoint) Route() string {
 	var b strings.Builder
 	for _, p := range e.Path {
-		if b.WriteString(p.Text); p.Slot+p.Env != "" {
+		b.WriteString(p.Text)
+		if p.Slot+p.Env != "" {
 			b.WriteString("{" + p.Slot + p.Env + "}")
 		}
 	}

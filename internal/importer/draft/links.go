@@ -71,7 +71,7 @@ func (l *Links) reaches(from, to *Endpoint, seen map[*Endpoint]bool) bool {
 
 var envelopes = NewVocabulary("item data result record row node edge content entry value list hit embedded element payload response")
 
-// Owner returns the kind of record found under a key of an answer: the key's own noun, or the outer one when the key
+// Owner returns the kind of record found under a key of a response: the key's own noun, or the outer one when the key
 // is only an envelope, such as items or data.
 func Owner(outer, key string) string {
 	if noun := Noun(key); !envelopes[noun] {

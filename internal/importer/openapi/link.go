@@ -22,7 +22,7 @@ type want struct {
 	known, bounded bool
 }
 
-// offer is a scalar in an operation's answer.
+// offer is a scalar in an operation's response.
 type offer struct {
 	path, key string
 	// owner is the kind of record that holds it, going by the route and the keys, and record going by its schema's name.
@@ -128,14 +128,14 @@ func (d *description) supply(op *operation, w *want, noun string, givers []giver
 	op.Values = locals
 }
 
-// offered returns the JSONPath at which an operation's answer holds the wanted id of a kind of record, or "".
+// offered returns the JSONPath at which an operation's response holds the wanted id of a kind of record, or "".
 func (d *description) offered(op *operation, w *want, noun string) string {
 	if op.offers == nil {
 		op.offers = []offer{}
 		d.steps = 0
 		for status, response := range d.at(op.node, "responses").Pairs() {
 			if strings.HasPrefix(status, "2") {
-				d.readAnswer(op, response)
+				d.readResponse(op, response)
 			}
 		}
 	}
@@ -158,7 +158,7 @@ func (d *description) offered(op *operation, w *want, noun string) string {
 // squeeze spells petTypeId, pet_type_id and pettypeid the same.
 func squeeze(name string) string { return strings.Join(words.Split(name), "") }
 
-func (d *description) readAnswer(op *operation, response *tree.Node) {
+func (d *description) readResponse(op *operation, response *tree.Node) {
 	response, err := d.resolve(response)
 	root := response.Get("schema")
 	for mediaType, media := range response.Get("content").Pairs() {
@@ -170,11 +170,11 @@ func (d *description) readAnswer(op *operation, response *tree.Node) {
 	err = cmp.Or(err, d.collect(op, root, offer{path: "$", owner: lastNoun(op.template)}, 0))
 	slices.SortStableFunc(op.offers, func(a, b offer) int { return strings.Count(a.path, ".") - strings.Count(b.path, ".") })
 	if err != nil {
-		d.sink.Warn(fmt.Sprintf("no id is taken from the answer of %s %s: %v", op.Method, op.template, err))
+		d.sink.Warn(fmt.Sprintf("no id is taken from the response of %s %s: %v", op.Method, op.template, err))
 	}
 }
 
-// collect adds the scalars near the top of an answer to the operation's offers.
+// collect adds the scalars near the top of a response to the operation's offers.
 func (d *description) collect(op *operation, n *tree.Node, at offer, depth int) error {
 	const maxDepth = 4 // as in $.data.items[*].id
 	s, err := d.flatten(nil, n)
@@ -215,7 +215,7 @@ func (d *description) declaredLinks() map[*operation]map[string][]giver {
 	for _, op := range d.operations {
 		d.steps = 0
 		for _, response := range d.at(op.node, "responses").Pairs() {
-			response, _ = d.resolve(response) // without its answer an operation merely links nothing
+			response, _ = d.resolve(response) // without its response an operation merely links nothing
 			for _, link := range response.Get("links").Pairs() {
 				link, _ = d.resolve(link)
 				taker := byID[link.Str("operationId")]

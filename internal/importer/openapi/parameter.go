@@ -150,7 +150,8 @@ func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
 	case st.name == "matrix" && st.explode && v.Kind == draft.KindObject:
 		lead, separator = ";", ";"
 	case st.name == "matrix":
-		if lead = ";" + name + "="; st.explode {
+		lead = ";" + name + "="
+		if st.explode {
 			separator = lead
 		}
 	}

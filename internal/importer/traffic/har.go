@@ -23,7 +23,7 @@ func ReadHAR(doc *tree.Node, sink *draft.Sink) {
 			continue
 		}
 		request := &draft.Request{
-			Place: at, Method: recorded.Str("method"), URL: recorded.Str("url"), Answer: harResponse(entry.Get("response")),
+			Place: at, Method: recorded.Str("method"), URL: recorded.Str("url"), Response: harResponse(entry.Get("response")),
 		}
 		for _, h := range recorded.Each("headers") {
 			request.Headers = append(request.Headers, draft.Pair{Name: h.Str("name"), Value: h.Str("value")})
@@ -62,8 +62,8 @@ func readPostData(data *tree.Node, request *draft.Request) {
 	}
 }
 
-func harResponse(response *tree.Node) draft.Answer {
-	a := draft.Answer{Type: strings.ToLower(response.Str("content", "mimeType")), Body: harText(response.Get("content"))}
+func harResponse(response *tree.Node) draft.Response {
+	a := draft.Response{Type: strings.ToLower(response.Str("content", "mimeType")), Body: harText(response.Get("content"))}
 	a.Status, _ = strconv.Atoi(response.Str("status")) // 0 stands for unknown
 	for _, c := range response.Each("cookies") {
 		a.Headers = append(a.Headers, draft.Pair{Name: "Set-Cookie", Value: c.Str("name") + "=" + c.Str("value")})

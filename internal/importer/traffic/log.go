@@ -64,7 +64,7 @@ func parseText(line string) *draft.Request {
 		if query := part("query"); query != "" && query != "-" {
 			request.URL += "?" + query
 		}
-		request.Answer.Status, _ = strconv.Atoi(part("status")) // 0 stands for unknown
+		request.Response.Status, _ = strconv.Atoi(part("status")) // 0 stands for unknown
 		return request
 	}
 	return nil
@@ -89,7 +89,7 @@ func parseQuoted(line string) *draft.Request {
 		request.URL = unescaper.Replace(request.URL)
 	}
 	status, _, _ := strings.Cut(strings.TrimLeft(rest[end+1:], " \t"), " ")
-	request.Answer.Status, _ = strconv.Atoi(status) // 0 stands for unknown
+	request.Response.Status, _ = strconv.Atoi(status) // 0 stands for unknown
 	return request
 }
 
@@ -160,7 +160,7 @@ func parseJSON(line string, unwrap bool) *draft.Request {
 	if host := fields.first(hostKeys); host != "" && strings.HasPrefix(request.URL, "/") {
 		request.URL = "http://" + host + request.URL
 	}
-	request.Answer.Status, _ = strconv.Atoi(fields.first(statusKeys)) // 0 stands for unknown
+	request.Response.Status, _ = strconv.Atoi(fields.first(statusKeys)) // 0 stands for unknown
 	return request
 }
 
@@ -184,7 +184,8 @@ func (r record) flatten(prefix string, object map[string]any, depth int) {
 }
 
 func lettersOnly(c rune) rune {
-	if c |= 0x20; 'a' <= c && c <= 'z' {
+	c |= 0x20
+	if 'a' <= c && c <= 'z' {
 		return c
 	}
 	return -1

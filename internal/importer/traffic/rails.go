@@ -108,14 +108,14 @@ func (l *railsLog) step(t *railsThread, step, status, rest string) {
 	case strings.HasPrefix(step, "Processing"):
 		t.running++
 	case strings.HasPrefix(step, "Redirected") && isAlone:
-		t.open[0].Answer.Location = strings.Clone(rest)
+		t.open[0].Response.Location = strings.Clone(rest)
 	case strings.HasPrefix(step, "Action") && isAlone:
-		t.open[0].Answer.Status = 404
+		t.open[0].Response.Status = 404
 	case status != "":
 		// Where requests overlap, a status may be that of any. A redirect is a sign of harm, so all of them get it.
 		for _, request := range t.open {
 			if isAlone || status == "302" || status == "303" {
-				request.Answer.Status, _ = strconv.Atoi(status) // it is three digits
+				request.Response.Status, _ = strconv.Atoi(status) // it is three digits
 			}
 		}
 		t.running--

@@ -57,7 +57,7 @@ func ReadW3CLog(r io.Reader, sink *draft.Sink) error {
 		if host := column("cs-host"); host != "" && request.URL[0] == '/' {
 			request.URL = "http://" + host + request.URL
 		}
-		request.Answer.Status, _ = strconv.Atoi(column("sc-status")) // 0 stands for unknown
+		request.Response.Status, _ = strconv.Atoi(column("sc-status")) // 0 stands for unknown
 		sink.Request(request)
 	})
 }

@@ -39,7 +39,7 @@ type Spender struct {
 	ExtraMS float64
 }
 
-// Spenders returns the few methods that have a hundredth or more of the extra time, dearest first.
+// Spenders returns the few methods that have a hundredth or more of the extra time, slowest first.
 func (f Finding) Spenders() []Spender {
 	const shown = 6
 	var all []Spender

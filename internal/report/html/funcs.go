@@ -31,7 +31,7 @@ var funcs = template.FuncMap{
 
 	"bar": chart.Bar, "colour": chart.Colour, "generations": chart.Generations, "stride": chart.Stride, "ranks": chart.Ranks,
 	"clusters": chart.Clusters, "samples": chart.Samples, "growth": chart.Growth, "curves": chart.Curves, "outcomes": chart.Outcomes,
-	"sightings": chart.Sightings, "fit": chart.Fit, "iterations": chart.Iterations, "heap": chart.Heap, "bytes": phrase.Bytes,
+	"occurrences": chart.Occurrences, "fit": chart.Fit, "iterations": chart.Iterations, "heap": chart.Heap, "bytes": phrase.Bytes,
 	"histogram": chart.Histogram, "landmarks": chart.Landmarks, "sunburst": chart.Sunburst,
 }
 
@@ -39,7 +39,7 @@ var meanings = map[string]string{
 	result.Cliff:          "The time jumps at one value.",
 	result.Superlinear:    "The time grows faster than the size of the input.",
 	result.RepeatedCalls:  "It makes a call or runs a statement many times over.",
-	result.HiddenWork:     "It does more work than its answer shows.",
+	result.HiddenWork:     "It does more work than its response shows.",
 	result.Amplified:      "It gets many times the output, without asking for a size.",
 	result.StateDependent: "It is slow only after earlier requests.",
 	result.ColdCache:      "It is slow only the first time that its values are sent.",

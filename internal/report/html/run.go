@@ -38,8 +38,8 @@ func (r Run) Longest() (ms float64) {
 	return ms
 }
 
-// DearestMember is the greatest score in any component.
-func (r Run) DearestMember() (ms float64) {
+// SlowestMember is the greatest score in any component.
+func (r Run) SlowestMember() (ms float64) {
 	for _, c := range r.Components {
 		for _, m := range c.Methods {
 			ms = max(ms, m.Score)
@@ -79,7 +79,7 @@ func (r Run) RankingRows() (parts struct{ First, Rest []RankingRow }) {
 	return parts
 }
 
-// Flame is the tree of the run's dearest request. The run must have a profile.
+// Flame is the tree of the run's slowest request. The run must have a profile.
 func (r Run) Flame() chart.Flame { return chart.Flame{Tree: r.Profile.Tree, Estimate: r.Estimate()} }
 
 // ProfiledSide has the requests of the run's profile.

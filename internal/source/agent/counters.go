@@ -57,8 +57,8 @@ type Count struct {
 	// before. SamePlaces stored into the same places, and SameResult had the same inputs and outputs as well.
 	Compared, SamePlaces, SameResult int64
 	// Watched counts the calls that were held against earlier ones. Repeats had the arguments and the result
-	// of one, and Dear ones among them took much longer than a look-up. Varied had only its arguments.
-	Watched, Repeats, Dear, Varied int64
+	// of one, and Expensive ones among them took much longer than a look-up. Varied had only its arguments.
+	Watched, Repeats, Expensive, Varied int64
 }
 
 // Probe replaces the probes of every replica, for the requests that arrive from now on. No methods end them.
@@ -103,7 +103,7 @@ func (c *Count) add(o Count) {
 		c.Count + o.Count, c.Starts + o.Starts, c.Hits + o.Hits, max(c.MostHits, o.MostHits),
 		c.Time + o.Time, c.Whole + o.Whole, c.Working + o.Working,
 		c.Compared + o.Compared, c.SamePlaces + o.SamePlaces, c.SameResult + o.SameResult,
-		c.Watched + o.Watched, c.Repeats + o.Repeats, c.Dear + o.Dear, c.Varied + o.Varied,
+		c.Watched + o.Watched, c.Repeats + o.Repeats, c.Expensive + o.Expensive, c.Varied + o.Varied,
 	}
 }
 
@@ -123,7 +123,8 @@ func (s *Sheet) Arms(p Path) (arms []int) {
 func (d *decoder) sheet() *Sheet {
 	s := &Sheet{Method: d.text(), File: d.text(), Paths: map[Path]int64{}}
 	var ok bool
-	if s.Sites, ok = sites.Parse(d.text()); !ok || len(s.Sites) == 0 {
+	s.Sites, ok = sites.Parse(d.text())
+	if !ok || len(s.Sites) == 0 {
 		d.fail()
 	}
 	for range s.Sites {

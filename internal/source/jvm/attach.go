@@ -20,7 +20,7 @@ import (
 	"github.com/gaprof/gaprof/internal/source"
 )
 
-// attachTimeout is generous, since jcmd is a JVM itself and waits 10 s for an answer.
+// attachTimeout is generous, since jcmd is a JVM itself and waits 10 s for a response.
 const attachTimeout = time.Minute
 
 var hotSpot = source.Runtime{
@@ -138,7 +138,8 @@ func accept(listener *net.TCPListener, nonce string) (net.Conn, error) {
 // complaint returns the line of jcmd's output that says what went wrong.
 func complaint(output []byte, err error) string {
 	for line := range strings.Lines(string(output)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasSuffix(line, ":") && !strings.HasPrefix(line, "Picked up") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasSuffix(line, ":") && !strings.HasPrefix(line, "Picked up") {
 			return line
 		}
 	}

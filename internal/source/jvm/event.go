@@ -55,7 +55,8 @@ func (r *reader) read(e event) error {
 	case err != nil:
 		return err
 	case e.Kind == "greeting":
-		if r.namer = newNamer(e.Class, r.frames); !e.LoopSafepoints {
+		r.namer = newNamer(e.Class, r.frames)
+		if !e.LoopSafepoints {
 			r.warn("this JVM cannot be sampled inside counted loops, so a hot loop's caller may get the blame; start it with -XX:+UseG1GC, or on Java 8 with -XX:+UseCountedLoopSafepoints")
 		}
 	case e.Kind == "method":

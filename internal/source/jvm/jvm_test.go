@@ -103,7 +103,8 @@ func TestSidePort(t *testing.T) {
 	refused(t, source.Config{Address: "http://" + address, Token: "guess"}, false, "wrong or missing token")
 	refused(t, source.Config{Address: a.URL}, true, "not gaprof's sampler")
 	resp, err := http.Get("http://" + address)
-	if must(0, err); resp.Body.Close() != nil || resp.StatusCode != http.StatusUpgradeRequired {
+	must(0, err)
+	if resp.Body.Close() != nil || resp.StatusCode != http.StatusUpgradeRequired {
 		t.Errorf("a plain request got %s", resp.Status)
 	}
 	c := source.Config{Address: "http://" + address, Token: "secret"}
@@ -134,13 +135,15 @@ func TestOtherProtocolIsRefused(t *testing.T) {
 func TestVirtualThreads(t *testing.T) {
 	t.Parallel()
 	java := command(t)
-	if java.Path = os.Getenv("GAPROF_TEST_JAVA21"); java.Path == "" {
+	java.Path = os.Getenv("GAPROF_TEST_JAVA21")
+	if java.Path == "" {
 		need.Missing(t, "needs GAPROF_TEST_JAVA21, the path of a java with virtual threads")
 	}
 	java.Args[0], java.Args = java.Path, append(java.Args, "virtual")
 	a := live.Start(t, java)
 	s := dial(t, source.Config{PID: a.PID})
-	if a.Watch(t, s, "/spin?n=50"); s.About().Window == 0 {
+	a.Watch(t, s, "/spin?n=50")
+	if s.About().Window == 0 {
 		t.Error("the first virtual thread went unnoticed")
 	}
 	a.Expect(t, s, "/spin?n=500", app+".spin", false)

@@ -47,7 +47,8 @@ type namer struct {
 
 func newNamer(mainClass string, frames source.Frames) namer {
 	// A main class may be given as module/class.
-	if mainClass = path.Base(mainClass); known.MatchString(mainClass) {
+	mainClass = path.Base(mainClass)
+	if known.MatchString(mainClass) {
 		mainClass = ""
 	}
 	return namer{owner: ownerOf(mainClass), frames: frames}

@@ -75,7 +75,7 @@ func (s *session) listen(r *reader) {
 	s.err = cmp.Or(s.err, lines.Err(), errors.New("the connection closed"))
 }
 
-// call sends a command. If ctx ends first, the answer is still awaited, so that the next call gets its own.
+// call sends a command. If ctx ends first, the response is still awaited, so that the next call gets its own.
 func (s *session) call(ctx context.Context, command string) (*traces.Trace, error) {
 	select {
 	case s.turn <- struct{}{}:

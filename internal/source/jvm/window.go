@@ -12,7 +12,7 @@ type state int
 
 const (
 	running state = iota
-	// native is running too, but is also where a thread loses the CPU just after it has sent an answer.
+	// native is running too, but is also where a thread loses the CPU just after it has sent a response.
 	native
 	// carrying threads run a virtual thread, whose stack is hidden.
 	carrying

@@ -143,7 +143,7 @@ func TestGarbledEventsAreErrors(t *testing.T) {
 	}
 }
 
-func TestACancelledCallKeepsItsAnswer(t *testing.T) {
+func TestACancelledCallKeepsItsResponse(t *testing.T) {
 	s, sampler := mock(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
@@ -158,7 +158,8 @@ func TestACancelledCallKeepsItsAnswer(t *testing.T) {
 		_, _ = sampler.Read(make([]byte, 1))
 		_, _ = io.WriteString(sampler, `{"kind":"end"}`+"\n"+done)
 	}()
-	if must(0, s.End(t.Context(), 1)); must(s.Collect(t.Context(), []uint64{1}))[0] == nil {
-		t.Error("End took the answer to Begin")
+	must(0, s.End(t.Context(), 1))
+	if must(s.Collect(t.Context(), []uint64{1}))[0] == nil {
+		t.Error("End took the response to Begin")
 	}
 }

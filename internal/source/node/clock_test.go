@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-func TestLateAnswersDoNotShiftTheAppsClock(t *testing.T) {
+func TestLateResponsesDoNotShiftTheAppsClock(t *testing.T) {
 	// A ping is sent at a time, takes so long to be read and to come back, and finds the app's clock behind by so much. All are in ms.
 	type ping struct{ at, out, back, behind int }
 	ms := func(n int) time.Duration { return time.Duration(n) * time.Millisecond }

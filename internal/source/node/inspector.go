@@ -33,7 +33,7 @@ type inspector struct {
 	lastID int
 }
 
-// message is an answer or, with a Method, an event.
+// message is a response or, with a Method, an event.
 type message struct {
 	ID     int
 	Method string
@@ -112,7 +112,7 @@ func (i *inspector) read() {
 	}
 }
 
-// call runs a method of the protocol, and decodes its answer into result unless that is nil.
+// call runs a method of the protocol, and decodes its response into result unless that is nil.
 func (i *inspector) call(ctx context.Context, method string, p params, result any) error {
 	i.mu.Lock()
 	defer i.mu.Unlock()

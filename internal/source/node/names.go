@@ -139,7 +139,8 @@ func (n *names) relative(file string) string {
 // filePath gives a script one spelling. The profiler has file: URLs where stack traces have paths.
 func filePath(script string) string {
 	if u, err := url.Parse(script); err == nil && u.Scheme == "file" {
-		if script = u.Path; drive.MatchString(script) {
+		script = u.Path
+		if drive.MatchString(script) {
 			script = script[1:]
 		} else if u.Host != "" { // a Windows share
 			script = "//" + u.Host + script

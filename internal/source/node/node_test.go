@@ -75,8 +75,8 @@ func traced(t testing.TB, s source.Sampler, target string, paths ...string) []*t
 	return profiles
 }
 
-// dearest returns the app's frames on the path to its node of most own time, and says whether that time was awaited.
-func dearest(trace *traces.Trace) string {
+// slowest returns the app's frames on the path to its node of most own time, and says whether that time was awaited.
+func slowest(trace *traces.Trace) string {
 	self, _ := trace.Times()
 	for i, node := range trace.Nodes {
 		if node.Method.Library {
@@ -105,7 +105,7 @@ func TestEachRequestOfASequenceGetsItsOwnTime(t *testing.T) {
 			"app.createServer app.get(/retry) app.retryLater waits",
 			"app.createServer app.get(/render) app.renderAfterLoading",
 		} {
-			if got := strings.TrimSuffix(dearest(found[i]), " app.countPairs.forEach"); got != want {
+			if got := strings.TrimSuffix(slowest(found[i]), " app.countPairs.forEach"); got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}
@@ -117,7 +117,7 @@ func TestEachRequestOfASequenceGetsItsOwnTime(t *testing.T) {
 
 func TestCodeFromEvalWaitsUnderItsSourceURL(t *testing.T) {
 	target, inspector := startApp(t)
-	if got := dearest(traced(t, dial(t, inspector), target, "/bundled?n=150")[0]); !strings.HasSuffix(got, " src/bundled.retryBundled waits") {
+	if got := slowest(traced(t, dial(t, inspector), target, "/bundled?n=150")[0]); !strings.HasSuffix(got, " src/bundled.retryBundled waits") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -157,7 +157,7 @@ func TestAnAppMayExitAndComeBack(t *testing.T) {
 		t.Errorf("with the app gone, got %v", err)
 	}
 	app = live.Start(t, command(t, strings.TrimPrefix(app.Side, "http://")))
-	if got := dearest(traced(t, s, app.URL, "/retry?n=150")[0]); !strings.HasSuffix(got, "app.retryLater waits") {
+	if got := slowest(traced(t, s, app.URL, "/retry?n=150")[0]); !strings.HasSuffix(got, "app.retryLater waits") {
 		t.Errorf("after a restart, got %q", got)
 	}
 }

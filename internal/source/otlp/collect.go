@@ -26,7 +26,7 @@ const (
 
 // pace is what the receiver has learnt of how spans arrive.
 type pace struct {
-	// lag is how long after the answer each service's spans have lately come.
+	// lag is how long after the response each service's spans have lately come.
 	lag map[string]time.Duration
 	// excused are the gaps that were waited for in vain, such as calls to a service that has no spans.
 	excused map[gap]bool
@@ -62,7 +62,8 @@ func (r *receiver) learn(q *request, s Span, now time.Time) {
 	if !q.asked.IsZero() {
 		lag = min(now.Sub(q.asked), now.Sub(q.tagged)-(s.end-s.start)) // a request that timed out ends after it is asked for
 	}
-	if r.lag[s.service] = max(lag, r.lag[s.service]*9/10); lag > slowExport {
+	r.lag[s.service] = max(lag, r.lag[s.service]*9/10)
+	if lag > slowExport {
 		r.warnOnce(fmt.Sprintf("the spans of %s come seconds late, and every sequence waits for them; start it with OTEL_BSP_SCHEDULE_DELAY=10", cmp.Or(s.service, "the app")))
 	}
 	if q.delivered {

@@ -53,7 +53,8 @@ func kindOf(s ptrace.Span) kind {
 		// The span's own name may be the query, values and all.
 		k.role, k.name, k.statement = database, clip(cmp.Or(system, "database")), statementOf(system, text, attributes)
 	case s.Kind() == ptrace.SpanKindServer:
-		if k.role = server; k.route != "" && attribute(attributes, "http.route") != "" {
+		k.role = server
+		if k.route != "" && attribute(attributes, "http.route") != "" {
 			k.name = k.route
 		}
 	case s.Kind() == ptrace.SpanKindClient:

@@ -48,7 +48,8 @@ func batchOf(traceparent string, spans ...span) ptrace.Traces {
 		out := scope.Spans().AppendEmpty()
 		out.SetTraceID(pcommon.TraceID(ids[1:17]))
 		out.SetSpanID(pcommon.SpanID{s.id})
-		if out.SetParentSpanID(pcommon.SpanID{s.parent}); s.parent == 0 {
+		out.SetParentSpanID(pcommon.SpanID{s.parent})
+		if s.parent == 0 {
 			out.SetParentSpanID(pcommon.SpanID(ids[17:25]))
 		}
 		out.SetName(s.name)
@@ -342,7 +343,8 @@ func TestEachRefusalHasTheCodeOfItsProtocol(t *testing.T) {
 func TestARefusalIsAStatusInTheFormatOfTheExport(t *testing.T) {
 	for format, want := range map[string]string{"application/json": `{"message":"no"}`, "application/x-protobuf": "\x12\x02no"} {
 		w := httptest.NewRecorder()
-		if answer(w, format, errors.New("no")); w.Code != 400 || w.Header().Get("Content-Type") != format || w.Body.String() != want {
+		answer(w, format, errors.New("no"))
+		if w.Code != 400 || w.Header().Get("Content-Type") != format || w.Body.String() != want {
 			t.Errorf("%s: got %d, %v, %q", format, w.Code, w.Header(), w.Body)
 		}
 	}

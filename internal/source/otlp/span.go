@@ -97,7 +97,8 @@ func (r *Reader) label(service, scope string, s ptrace.Span) *label {
 	l := r.labels[k]
 	if l == nil && len(r.labels) >= maxLabels {
 		k.route, k.statement, k.host = "", "", ""
-		if l = r.labels[k]; l == nil && len(r.labels) >= 2*maxLabels {
+		l = r.labels[k]
+		if l == nil && len(r.labels) >= 2*maxLabels {
 			return other
 		}
 	}

@@ -96,7 +96,8 @@ func (b *builder) add(parent int32, spans []Span, depth int) {
 		}
 		at := int32(len(b.trace.Nodes))
 		b.trace.Nodes, b.spans = append(b.trace.Nodes, node), b.spans+len(group)
-		if b.count(at, group); depth < maxDepth {
+		b.count(at, group)
+		if depth < maxDepth {
 			b.add(at, below, depth+1)
 		}
 	}

@@ -136,7 +136,8 @@ func (c *code) adoptFramework(samples []sample) {
 	var served, own int64
 	for _, s := range samples {
 		if !s.waiting && isServed(s) {
-			if served += s.time.Milliseconds(); c.isApps(s.stack) {
+			served += s.time.Milliseconds()
+			if c.isApps(s.stack) {
 				own += s.time.Milliseconds()
 			}
 		}
@@ -144,7 +145,8 @@ func (c *code) adoptFramework(samples []sample) {
 	if c.isSettled || served < 100 {
 		return
 	}
-	if c.isSettled = true; thinShare*own < served && c.started != "" {
+	c.isSettled = true
+	if thinShare*own < served && c.started != "" {
 		c.modules = append(c.modules, c.started)
 		clear(c.methods)
 	}

@@ -57,7 +57,8 @@ func TestAThinMainAdoptsItsFramework(t *testing.T) {
 	own := &profile.Function{Name: "main.list", Filename: "/src/blog/cmd/blog/list.go"}
 	for isThin, stack := range map[bool][]*profile.Function{true: {route, serve}, false: {own, route, serve}} {
 		c := started()
-		if c.sum([]sample{{stack: stack, time: time.Second}}); c.method(route).Library == isThin {
+		c.sum([]sample{{stack: stack, time: time.Second}})
+		if c.method(route).Library == isThin {
 			t.Errorf("thin: %v, yet the framework is %+v", isThin, c.method(route))
 		}
 	}

@@ -18,7 +18,8 @@ func (c *code) joinHandoffs(samples []sample) []sample {
 	waited := map[string]time.Duration{}
 	for _, s := range samples {
 		if isJoin(s) {
-			if waited[key(s.stack)] += s.time; waited[key(s.stack)] > waited[key(join)] {
+			waited[key(s.stack)] += s.time
+			if waited[key(s.stack)] > waited[key(join)] {
 				join = s.stack
 			}
 		}

@@ -141,7 +141,7 @@ func (s *sampler) tryToWatch(ctx context.Context) (*window, error) {
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.group, ctx = errgroup.WithContext(ctx)
 	w.group.Go(func() error { return w.profile(ctx, s) })
-	// The answer comes only at the end, but the goroutine that will give it can be seen. A handler that is not
+	// The response comes only at the end, but the goroutine that will give it can be seen. A handler that is not
 	// the standard one is taken to have started if it has not refused within a quarter of the profile's length.
 	for until := time.Now().Add(busyPause); time.Now().Before(until); time.Sleep(pollPause) {
 		now, err := s.census(ctx)

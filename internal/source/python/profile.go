@@ -78,7 +78,8 @@ func sum(all, active []thread, rests [][]*traces.Method) *traces.Trace {
 	// Samples are counted by the app's innermost function.
 	seen, running := map[*traces.Method]int{}, map[*traces.Method]int{}
 	for _, stack := range slices.Concat(active...) {
-		if stack = work(stack, rests); innermost(stack) != nil {
+		stack = work(stack, rests)
+		if innermost(stack) != nil {
 			running[innermost(stack)]++
 		} else {
 			stacks.Add(stack, tick, false)
@@ -86,7 +87,8 @@ func sum(all, active []thread, rests [][]*traces.Method) *traces.Trace {
 	}
 	var workers, waiters thread
 	for _, stack := range slices.Concat(all...) {
-		switch stack = work(stack, rests); {
+		stack = work(stack, rests)
+		switch {
 		case innermost(stack) == nil:
 		case handOff.MatchString(stack[len(stack)-1].Name):
 			waiters = append(waiters, stack)

@@ -48,7 +48,7 @@ func Start(t testing.TB, program *exec.Cmd) App {
 	return a
 }
 
-// Get returns the answer to a request, which must succeed.
+// Get returns the response to a request, which must succeed.
 func (a App) Get(t testing.TB, path string) string {
 	t.Helper()
 	resp, err := http.Get(a.URL + path)
@@ -89,7 +89,8 @@ func (a App) Expect(t testing.TB, s source.Sampler, path, name string, waits boo
 	method := &traces.Method{Name: name}
 	var waited time.Duration
 	for _, node := range trace.Nodes {
-		if waited += node.Wait; node.Method.Name == name {
+		waited += node.Wait
+		if node.Method.Name == name {
 			method = node.Method
 		}
 	}

@@ -25,7 +25,7 @@ type record struct {
 	origin, items int
 }
 
-// Reply is an answer, and the work that goes into it.
+// Reply is a response, and the work that goes into it.
 type Reply struct {
 	Status int
 	Header http.Header
@@ -52,8 +52,8 @@ func (a *App) Reset() {
 // Slot is the name under which a campaign saves the ids of a collection.
 func Slot(collection string) string { return collection + "_id" }
 
-// Answer serves a request, whose body the caller has read.
-func (a *App) Answer(r *http.Request, body []byte) Reply {
+// Response serves a request, whose body the caller has read.
+func (a *App) Response(r *http.Request, body []byte) Reply {
 	if r.Method == http.MethodPost && r.URL.Path == "/reset" {
 		a.Reset()
 		return reply(http.StatusOK, `{"ok":true}`)
@@ -74,9 +74,9 @@ func (a *App) Answer(r *http.Request, body []byte) Reply {
 	if named != nil {
 		facts[Origin], facts[Items] = named.origin, named.items
 	}
-	answer := a.act(e, named, facts[e.Params[0].Name])
-	answer.Call = e.Handler.plan(facts)
-	return answer
+	response := a.act(e, named, facts[e.Params[0].Name])
+	response.Call = e.Handler.plan(facts)
+	return response
 }
 
 // route returns a request's endpoint, and the record that its path names, if any.
@@ -85,7 +85,8 @@ func (a *App) route(r *http.Request) (*Endpoint, *record) {
 	var named *record
 	if len(segments) > 2 {
 		id, _ := strconv.Atoi(segments[2]) // what is no number gives 0, which no record has
-		if named = a.records[id]; named == nil || named.collection != segments[1] {
+		named = a.records[id]
+		if named == nil || named.collection != segments[1] {
 			return nil, nil
 		}
 		segments[2] = "{" + Slot(segments[1]) + "}"
@@ -97,23 +98,23 @@ func (a *App) act(e *Endpoint, named *record, first int) Reply {
 	if e.Verb == http.MethodPost {
 		a.writes++
 	}
-	answer := reply(http.StatusOK, `{"ok":true}`)
+	response := reply(http.StatusOK, `{"ok":true}`)
 	switch e.Role {
 	case Create:
 		a.lastID++
 		a.records[a.lastID] = &record{collection: e.Path[1:], origin: first}
 		delete(a.records, a.lastID-maxRecords)
-		answer.Body = fmt.Appendf(nil, `{"ok":true,"id":%d}`, a.lastID)
+		response.Body = fmt.Appendf(nil, `{"ok":true,"id":%d}`, a.lastID)
 	case Append:
 		named.items++
-		answer.Body = fmt.Appendf(nil, `{"ok":true,"items":%d}`, named.items)
+		response.Body = fmt.Appendf(nil, `{"ok":true,"items":%d}`, named.items)
 	case Remember:
-		answer.Header.Set("Set-Cookie", fmt.Sprintf("%s=%d; Path=/", e.Path[1:], first))
+		response.Header.Set("Set-Cookie", fmt.Sprintf("%s=%d; Path=/", e.Path[1:], first))
 	case Export:
 		rows := strings.Repeat(`,{"state":"settled","amount":1250}`, first)
-		answer.Body = fmt.Appendf(nil, `{"ok":true,"rows":[%s]}`, strings.TrimPrefix(rows, ","))
+		response.Body = fmt.Appendf(nil, `{"ok":true,"rows":[%s]}`, strings.TrimPrefix(rows, ","))
 	}
-	return answer
+	return response
 }
 
 func reply(status int, body string) Reply {

@@ -40,7 +40,8 @@ func Landmarks(lag *result.Lag) template.HTML {
 		ms := l.Exclusive.Quantile(bad)
 		x, y, title := p.x.at(float64(l.Exclusive.N)), p.top(ms), fmt.Sprintf("%s: %s in %s", l.Name, phrase.MS(ms), phrase.Count(l.Exclusive.N, "request"))
 		p.group(map[bool]string{true: "slow", false: "s7"}[i < Colours], title, func() {
-			if p.dot(x, y, title); i < Colours {
+			p.dot(x, y, title)
+			if i < Colours {
 				p.add(`<text class="tick" x="%.2f%%" y="%.2f%%" dx="7" dy="4">%d</text>`, x, y, i+1)
 			}
 		})

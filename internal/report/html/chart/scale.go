@@ -44,7 +44,8 @@ func decades(low, high float64) scale {
 // at returns a value's place, from 0 to 100.
 func (s scale) at(value float64) float64 {
 	low, high := s.ticks[0], s.ticks[len(s.ticks)-1]
-	if value = min(max(value, low), high); s.isLog {
+	value = min(max(value, low), high)
+	if s.isLog {
 		return 100 * math.Log(value/low) / math.Log(high/low)
 	}
 	return 100 * (value - low) / (high - low)

@@ -61,7 +61,8 @@ func (s *sunburst) sector(i, ring int, start, share float64) {
 	// An arc that ends where it starts is not drawn.
 	inner, outer, end := hole+float64(ring)*width, hole+float64(ring+1)*width, start+min(share, 0.9999)
 	isLarge, opacity := int(math.Round(min(1, share))), 0.5-0.05*float64(ring)
-	if s.radius = max(s.radius, outer+1); ring == 0 {
+	s.radius = max(s.radius, outer+1)
+	if ring == 0 {
 		opacity = 1
 	}
 	s.add(`<path fill-opacity="%.2f" d="M%sA%.2f %.2f 0 %d 1 %sL%sA%.2f %.2f 0 %d 0 %sZ"><title>%s: %s%s</title></path>`,

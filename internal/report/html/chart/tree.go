@@ -14,14 +14,15 @@ const passedOn = 0.97
 func Extra(tree []result.Frame) []float64 {
 	extra := make([]float64, len(tree))
 	for i, f := range tree {
-		if extra[i] += f.SlowMS - f.FastMS; f.Parent >= 0 {
+		extra[i] += f.SlowMS - f.FastMS
+		if f.Parent >= 0 {
 			extra[f.Parent] -= f.SlowMS - f.FastMS
 		}
 	}
 	return extra
 }
 
-// callees returns each frame's children that took any time, dearest first.
+// callees returns each frame's children that took any time, slowest first.
 func callees(tree []result.Frame) [][]int {
 	all := make([][]int, len(tree))
 	for i, frame := range tree {

@@ -16,7 +16,7 @@ var items = func() (list []item) {
 	return list
 }()
 
-// digest is dear, and has no loop of the app's own.
+// digest is expensive, and has no loop of the app's own.
 func digest(key int) int {
 	return len(strings.Fields(strings.Repeat(strconv.Itoa(key)+" ", 5000))) + key
 }
@@ -87,7 +87,7 @@ func frequent(in input) (total int) {
 	return total
 }
 
-func rareButDear(in input) int {
+func rareButSlow(in input) int {
 	for _, it := range items[:40*in.n] {
 		if it.group == 199 {
 			time.Sleep(time.Millisecond)

@@ -19,7 +19,7 @@ type input struct {
 
 var routes = map[string]func(input) int{
 	"branch": branch, "caller": caller, "path": path, "sizeOnly": sizeOnly,
-	"pairs": pairs, "search": search, "shortSearch": shortSearch, "rare": rare, "frequent": frequent, "rareButDear": rareButDear,
+	"pairs": pairs, "search": search, "shortSearch": shortSearch, "rare": rare, "frequent": frequent, "rareButSlow": rareButSlow,
 	"maximum": maximum, "sameArguments": sameArguments, "sameKeys": sameKeys, "samePattern": samePattern, "newArguments": newArguments,
 	"stateful": stateful, "overwritten": overwritten, "readBetween": readBetween, "ownRows": ownRows,
 	"sameResult": sameResult, "sameIndex": sameIndex, "newResult": newResult,

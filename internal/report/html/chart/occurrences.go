@@ -9,8 +9,8 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// Sightings draws a finding's times in the runs that confirmed it, evenly spaced. There must be one.
-func Sightings(history []result.Sighting) template.HTML {
+// Occurrences draws a finding's times in the runs that confirmed it, evenly spaced. There must be one.
+func Occurrences(history []result.Occurrence) template.HTML {
 	peak := 0.0
 	for _, seen := range history {
 		peak = max(peak, seen.SlowMS)
@@ -21,7 +21,7 @@ func Sightings(history []result.Sighting) template.HTML {
 		x.ticks = append(x.ticks, math.Round(float64(n*max(1, last))/float64(ticks)))
 	}
 	p := newPlot("Times across runs", "runs, oldest first", x, linear(0, peak, leastMS, duration))
-	side := func(class string, ms func(result.Sighting) float64) {
+	side := func(class string, ms func(result.Occurrence) float64) {
 		p.group(class, class, func() {
 			var points []point
 			for i, seen := range history {
@@ -33,7 +33,7 @@ func Sightings(history []result.Sighting) template.HTML {
 			}
 		})
 	}
-	side("slow", func(seen result.Sighting) float64 { return seen.SlowMS })
-	side("fast", func(seen result.Sighting) float64 { return seen.FastMS })
+	side("slow", func(seen result.Occurrence) float64 { return seen.SlowMS })
+	side("fast", func(seen result.Occurrence) float64 { return seen.FastMS })
 	return p.end()
 }

@@ -17,8 +17,8 @@ type reading struct {
 	cost, total time.Duration
 }
 
-// witness is a case while it is sent again and shrunk. It gives package shrink its measurements.
-type witness struct {
+// reproducer is a case while it is sent again and shrunk. It gives package shrink its measurements.
+type reproducer struct {
 	*experiment.Runner
 	suspect *suspect
 	c       mining.Case
@@ -36,19 +36,19 @@ type witness struct {
 	workload workload.Workload
 }
 
-func (p *Prover) newWitness(r *experiment.Runner, s *suspect, c mining.Case) *witness {
-	return &witness{Runner: r, suspect: s, c: c, readings: map[uint64]reading{}, table: p.table, workload: p.Workload}
+func (p *Prover) newReproducer(r *experiment.Runner, s *suspect, c mining.Case) *reproducer {
+	return &reproducer{Runner: r, suspect: s, c: c, readings: map[uint64]reading{}, table: p.table, workload: p.Workload}
 }
 
 // meter reads the time in the suspect. A measurement that has lost its evidence says nothing about a method.
-func (w *witness) meter(m traces.Measurement) (time.Duration, bool) {
+func (w *reproducer) meter(m traces.Measurement) (time.Duration, bool) {
 	if m.Outcome == traces.Skipped || (w.suspect.Method != nil && !m.IsExact()) {
 		return 0, false
 	}
 	return w.table.Cost(w.suspect.Suspect, m), true
 }
 
-func (w *witness) measure(seq workload.Sequence) reading {
+func (w *reproducer) measure(seq workload.Sequence) reading {
 	s := w.Send(w.arm.With(seq))
 	cost, ok := w.meter(s.Measurement)
 	if !ok {
@@ -59,21 +59,21 @@ func (w *witness) measure(seq workload.Sequence) reading {
 	return r
 }
 
-func (w *witness) isSlow(r reading) bool {
+func (w *reproducer) isSlow(r reading) bool {
 	if w.suspect.Constant {
 		return 2*r.cost >= w.suspect.Baseline
 	}
 	return w.Policy.Separates(r.cost, w.suspect.Baseline)
 }
 
-func (w *witness) isExpensive(r reading) bool {
+func (w *reproducer) isExpensive(r reading) bool {
 	return r.Outcome == traces.TimedOut || r.total >= w.Policy.Expensive
 }
 
-func (w *witness) isLong(seq workload.Sequence) bool { return len(seq) >= w.Policy.LongSequence }
+func (w *reproducer) isLong(seq workload.Sequence) bool { return len(seq) >= w.Policy.LongSequence }
 
 // replay reports whether seq is slow twice running, or once if it is expensive or long, and then makes it the slow sequence.
-func (w *witness) replay(seq workload.Sequence) bool {
+func (w *reproducer) replay(seq workload.Sequence) bool {
 	w.slow = w.measure(seq)
 	w.replays = experiment.Samples{}.With(w.slow.Sample)
 	if w.isSlow(w.slow) && !w.isExpensive(w.slow) && !w.isLong(seq) {
@@ -89,20 +89,20 @@ func (w *witness) replay(seq workload.Sequence) bool {
 }
 
 // grows reports whether the second replay was much slower than the first, as when each sending leaves its data behind.
-func (w *witness) grows() bool {
+func (w *reproducer) grows() bool {
 	times := w.replays.Times(w.meter)
 	return len(times) == 2 && times[1] > times[0]*3/2
 }
 
 // assume takes the search's measurement of the case as the slow one, for a request that is too expensive to replay before it is simplified.
-func (w *witness) assume(seq workload.Sequence) {
+func (w *reproducer) assume(seq workload.Sequence) {
 	sample := experiment.Sample{Measurement: traces.Measurement{Outcome: w.c.Outcome}, Sequence: seq}
 	w.slow, w.reference = reading{sample, w.c.Cost, w.c.Served}, w.c.Cost
 }
 
-// isAsGood reports whether a smaller sequence is still as good a witness: it keeps
+// isAsGood reports whether a smaller sequence is still as good a reproducer: it keeps
 // a margin over the threshold and, unless it shortens a long one, half of the extra time.
-func (w *witness) isAsGood(r reading) bool {
+func (w *reproducer) isAsGood(r reading) bool {
 	extra := w.reference - w.suspect.Baseline
 	least := min(extra*4/5, 2*w.Policy.Gap)
 	if !w.isLong(w.slow.Sequence) || len(r.Sequence) == len(w.slow.Sequence) {
@@ -115,8 +115,8 @@ func (w *witness) isAsGood(r reading) bool {
 	return isAlike && w.isSlow(r) && r.cost-w.suspect.Baseline >= least
 }
 
-// keep makes seq the slow sequence if it is as good a witness.
-func (w *witness) keep(seq workload.Sequence) shrink.Effect {
+// keep makes seq the slow sequence if it is as good a reproducer.
+func (w *reproducer) keep(seq workload.Sequence) shrink.Effect {
 	r := w.measure(seq)
 	// A stall rarely falls into one method, but often into a whole request.
 	mayHaveStalled := w.isAsGood(r) && w.suspect.Method == nil
@@ -138,15 +138,15 @@ func (w *witness) keep(seq workload.Sequence) shrink.Effect {
 	return shrink.StillSlow
 }
 
-func (w *witness) hasSameWork(r reading) bool {
+func (w *reproducer) hasSameWork(r reading) bool {
 	m := w.suspect.Method
 	return m != nil && r.IsExact() && r.Work(m) == w.slow.Work(m)
 }
 
-func (w *witness) try(seq workload.Sequence) shrink.Effect { return w.effect(w.measure(seq)) }
+func (w *reproducer) try(seq workload.Sequence) shrink.Effect { return w.effect(w.measure(seq)) }
 
 // effect says whether a reading is fast beside the slow one: in the suspect, and as a whole.
-func (w *witness) effect(r reading) shrink.Effect {
+func (w *reproducer) effect(r reading) shrink.Effect {
 	gap := w.slow.cost - r.cost
 	// One sample of a whole page cannot show what one call site saves. The proof has more.
 	isQuicker := w.slow.total-r.total >= max(w.Policy.Gap/2, gap/4) || w.suspect.Site != ""
@@ -162,7 +162,7 @@ func (w *witness) effect(r reading) shrink.Effect {
 }
 
 // minimize drops the earlier requests that the slow sequence does not need.
-func (w *witness) minimize() {
+func (w *reproducer) minimize() {
 	shrink.Minimize(w.workload, w.slow.Sequence, func(seq workload.Sequence) bool { return w.keep(seq) == shrink.StillSlow })
 }
 
@@ -170,7 +170,7 @@ func (w *witness) minimize() {
 const thoroughSendings = 40
 
 // mustBeFrugal reports whether the slow sequence is so expensive that the time left does not allow a thorough search.
-func (w *witness) mustBeFrugal() bool {
+func (w *reproducer) mustBeFrugal() bool {
 	return w.slow.Outcome == traces.TimedOut || (w.isExpensive(w.slow) && !w.Affords(thoroughSendings, w.slow.Sample, 0.25))
 }
 
@@ -178,7 +178,7 @@ func (w *witness) mustBeFrugal() bool {
 const warmRound, maxWarmRounds = 5, 12
 
 // warm repeats the slow sequence until a round of it is less than a tenth quicker than the last, and goes on from what it then costs.
-func (w *witness) warm() {
+func (w *reproducer) warm() {
 	for round := 0; round < maxWarmRounds && w.Affords(warmRound*(round+1), w.slow.Sample, 0.1); round++ {
 		before := w.slow.cost
 		for range warmRound {

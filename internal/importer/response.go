@@ -16,9 +16,9 @@ import (
 
 // What bounds the memory and the time spent on recorded responses.
 const (
-	maxAnswerBytes = 4 << 20
-	maxIndexed     = 200_000
-	maxOrigins     = 16
+	maxResponseBytes = 4 << 20
+	maxIndexed       = 200_000
+	maxOrigins       = 16
 )
 
 // origin is the place in a response that gave a value.
@@ -31,8 +31,8 @@ type origin struct {
 	isTokenOnly bool
 }
 
-// answers remembers what the recorded responses gave, for the requests that come after them.
-type answers struct {
+// responses remembers what the recorded responses gave, for the requests that come after them.
+type responses struct {
 	origins map[string][]*origin
 	// offers are the requests that the recorded pages offer, as links and forms.
 	offers  []offer
@@ -49,15 +49,15 @@ type answers struct {
 	persisted map[string]string
 }
 
-func newAnswers() *answers {
-	return &answers{
+func newResponses() *responses {
+	return &responses{
 		origins: map[string][]*origin{}, offered: map[string]bool{},
 		scripted: map[string]*origin{}, withoutID: map[draft.Extractor]*origin{}, persisted: map[string]string{},
 	}
 }
 
 // add notes where a value was given. Of the responses to one request, the latest stands for all.
-func (a *answers) add(value string, o *origin) {
+func (a *responses) add(value string, o *origin) {
 	const maxLength = 4096 // a long JWT
 	if value == "" || len(value) > maxLength || len(a.origins) >= maxIndexed {
 		return
@@ -74,8 +74,8 @@ func (r *recording) observe(request *draft.Request, s *sample) {
 	r.classify(s)
 	s.readHost(request)
 	s.answered = s.status >= 200 && s.status < 300
-	if len(r.answers.origins) > 0 {
-		r.answers.trace(s)
+	if len(r.responses.origins) > 0 {
+		r.responses.trace(s)
 	}
 	for _, h := range request.Headers {
 		if isCredential(h) {
@@ -84,14 +84,14 @@ func (r *recording) observe(request *draft.Request, s *sample) {
 		}
 	}
 	r.noteLogin(request, s)
-	if len(r.answers.origins)+len(r.answers.scripted) > 0 || r.login != nil {
+	if len(r.responses.origins)+len(r.responses.scripted) > 0 || r.login != nil {
 		r.findTokens(request, s)
 	}
 	if r.login != nil {
 		r.login.noteUse(request, s)
 	}
 	if s.status < 400 || s.status == http.StatusUnauthorized && !s.changes {
-		r.indexHeaders(request.Answer, s)
+		r.indexHeaders(request.Response, s)
 	}
 	if s.status < 400 {
 		r.readResponse(request, s)
@@ -113,30 +113,30 @@ func (r *recording) readResponse(request *draft.Request, s *sample) {
 	for _, save := range s.saves {
 		r.saved[save.Name] = true
 		if s.canBeStep() {
-			r.answers.scripted[save.Name] = &origin{sample: s, key: save.Name, from: save.From}
+			r.responses.scripted[save.Name] = &origin{sample: s, key: save.Name, from: save.From}
 		}
 	}
-	if old := r.answers.entrance; r.login == nil && !s.changes && s.status != 0 {
-		isPage := strings.Contains(request.Answer.Type, "html") && s.answered
+	if old := r.responses.entrance; r.login == nil && !s.changes && s.status != 0 {
+		isPage := strings.Contains(request.Response.Type, "html") && s.answered
 		if old == nil || forgeryWords.In(s.route()) || isPage && !forgeryWords.In(old.route()) {
-			r.answers.entrance = s
+			r.responses.entrance = s
 		}
 	}
-	if location := splitURL(request.Answer.Location).path; s.method == "POST" && isIdentifier(path.Base(location)) {
-		r.answers.add(path.Base(location), &origin{
+	if location := splitURL(request.Response.Location).path; s.method == "POST" && isIdentifier(path.Base(location)) {
+		r.responses.add(path.Base(location), &origin{
 			sample: s, from: draft.Extractor{Header: "Location", Regex: `([^/?]+)/?(?:\?|$)`}, key: "id", owner: draft.Noun(path.Base(path.Dir(location))),
 		})
 	}
-	body := strings.TrimSpace(request.Answer.Body)
+	body := strings.TrimSpace(request.Response.Body)
 	switch {
-	case body == "" || len(body) > maxAnswerBytes:
+	case body == "" || len(body) > maxResponseBytes:
 	case body[0] == '{' || body[0] == '[' || body[0] == '"':
 		doc, _ := tree.JSON([]byte(body)) // a response that is no JSON gives nothing
 		r.index(doc, origin{sample: s, from: draft.Extractor{JSONPath: "$"}, owner: s.subject()})
-	case strings.Contains(request.Answer.Type, "html"):
+	case strings.Contains(request.Response.Type, "html"):
 		r.readPage(request, s)
 	case secret.Opaque(body) && !strings.ContainsAny(body, "<\n"):
-		r.answers.add(body, &origin{sample: s, from: draft.Extractor{Regex: `\S+`}, isTokenOnly: true})
+		r.responses.add(body, &origin{sample: s, from: draft.Extractor{Regex: `\S+`}, isTokenOnly: true})
 	}
 }
 
@@ -174,9 +174,9 @@ func (r *recording) index(n *tree.Node, at origin) {
 		if secret.Is(at.key, n.Text) && secret.Named(at.key) {
 			r.secrets.remember(at.key, n.Text)
 		}
-		r.answers.add(n.Text, &at)
-		if r.login.is(at.sample) && at.isSecret(n.Text) && len(n.Text) >= minEmbedded && len(r.answers.ofLogin) < maxOrigins {
-			r.answers.ofLogin = append(r.answers.ofLogin, n.Text)
+		r.responses.add(n.Text, &at)
+		if r.login.is(at.sample) && at.isSecret(n.Text) && len(n.Text) >= minEmbedded && len(r.responses.ofLogin) < maxOrigins {
+			r.responses.ofLogin = append(r.responses.ofLogin, n.Text)
 			r.login.returns = append(r.login.returns, draft.Save{Name: at.key, From: at.from})
 		}
 	}
@@ -187,7 +187,7 @@ func (r *recording) index(n *tree.Node, at origin) {
 func isDistinct(value string) bool { return secret.Opaque(value) || secret.HasEmail(value) }
 
 // trace finds the earlier responses that gave the values of a request.
-func (a *answers) trace(s *sample) {
+func (a *responses) trace(s *sample) {
 	try := func(at spot, name, value string) {
 		if o := a.best(s, at, name, value); o != nil {
 			if s.given == nil {
@@ -211,7 +211,7 @@ func (a *answers) trace(s *sample) {
 
 // best returns the likeliest origin of a value. A short one such as 1 is in many responses by chance, so its origin must
 // be a record of the kind that the request names. A write prefers what the recording created, and a read what it listed.
-func (a *answers) best(s *sample, at spot, name, value string) (best *origin) {
+func (a *responses) best(s *sample, at spot, name, value string) (best *origin) {
 	bestScore := 0
 	for _, o := range a.origins[value] {
 		noun := cmp.Or(draft.Noun(name), s.subject())

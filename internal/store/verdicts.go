@@ -9,10 +9,10 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// Nights returns a page of the gates' verdicts, newest first, and how many match.
-func (s *Store) Nights(ctx context.Context, f Filter) ([]result.Night, int, error) {
+// Verdicts returns a page of the gates' verdicts, newest first, and how many match.
+func (s *Store) Verdicts(ctx context.Context, f Filter) ([]result.GateVerdict, int, error) {
 	return list(ctx, s, f, listing{columns: `run, campaign, started, verdict`, from: `gates`, state: `verdict`, order: `started DESC, run`},
-		func(rows *sql.Rows, n *result.Night) error {
+		func(rows *sql.Rows, n *result.GateVerdict) error {
 			return rows.Scan(&n.Run, &n.Campaign, millis{&n.Started}, &n.Verdict)
 		})
 }
@@ -26,9 +26,9 @@ func (s *Store) Announce(ctx context.Context, since time.Time, tell func(tx *sql
 		SELECT run FROM gates WHERE verdict = 'regression' AND started >= $1 AND run NOT IN (SELECT run FROM announcements) ORDER BY started`, since.UnixMilli())
 	for _, run := range runs {
 		findings, err := collect(ctx, s, scanText, `
-			SELECT finding FROM verdicts tonight WHERE run = $1 AND verdict = 'regression' AND 'regression' <> coalesce((
-				SELECT verdict FROM verdicts WHERE finding = tonight.finding AND verdict <> 'inconclusive' AND started < tonight.started
-					AND started > coalesce((SELECT accepted FROM acceptances WHERE finding = tonight.finding AND accepted < tonight.started), 0)
+			SELECT finding FROM verdicts latest WHERE run = $1 AND verdict = 'regression' AND 'regression' <> coalesce((
+				SELECT verdict FROM verdicts WHERE finding = latest.finding AND verdict <> 'inconclusive' AND started < latest.started
+					AND started > coalesce((SELECT accepted FROM acceptances WHERE finding = latest.finding AND accepted < latest.started), 0)
 				ORDER BY started DESC LIMIT 1
 			), '')`, run)
 		if err != nil {
