@@ -26,7 +26,32 @@ func LocateCalls(profile *traces.Trace, lineOf func(caller, callee *traces.Metho
 		node := &profile.Nodes[i]
 		if caller := profile.Nodes[node.Parent].Method; node.Method.Library && !caller.Library {
 			node.Line = lineOf(caller, node.Method)
+			if node.Line == 0 {
+				node.Line = decoratedLine(profile, i, lineOf)
+			}
 		}
 	}
 	return profile
+}
+
+// decoratedLine is for a call that a decorator's closure receives. The app's source names the function
+// that the closure wraps. It returns 0 if the app calls several through that closure, on different lines.
+func decoratedLine(profile *traces.Trace, call int, lineOf func(caller, callee *traces.Method) int) (found int) {
+	if profile.Nodes[call].Method.Within == "" {
+		return 0
+	}
+	caller, isClosure := profile.Nodes[profile.Nodes[call].Parent].Method, map[int]bool{call: true}
+	for i := call + 1; i < len(profile.Nodes); i++ {
+		node := profile.Nodes[i]
+		if !isClosure[int(node.Parent)] || !node.Method.Library {
+			continue
+		}
+		isClosure[i] = node.Method.Within != ""
+		line := lineOf(caller, node.Method)
+		if line != 0 && found != 0 && line != found {
+			return 0
+		}
+		found = max(found, line)
+	}
+	return found
 }
