@@ -3,6 +3,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -46,10 +47,21 @@ func forShape(f result.Finding) string {
 		return fmt.Sprintf("The time jumps where %s reaches %s: look for what %s does only from there on, or keep %[1]s below that.",
 			g.Parameter, g.Threshold, phrase.Method(f.Method))
 	case f.Kind == result.Amplified && len(f.Parameters) > 0:
-		return fmt.Sprintf("The response is %s, and its twin's %s: limit or paginate what %s adds to it.",
-			phrase.Bytes(f.Slow.Bytes), phrase.Bytes(f.Fast.Bytes), phrase.List(f.Parameters))
+		return forOutput(f)
 	}
 	return ""
+}
+
+// forOutput names the parameter that the twin changes. The others only say how many rows get its addition.
+func forOutput(f result.Finding) string {
+	sizes := fmt.Sprintf("The response is %s, and its twin's %s", phrase.Bytes(f.Slow.Bytes), phrase.Bytes(f.Fast.Bytes))
+	limit := fmt.Sprintf("limit or paginate what %s adds", cmp.Or(f.Recipe.Key, phrase.List(f.Parameters)))
+	isLibraryCall := f.Hotspot != nil && f.Hotspot.Package != "" && f.Site != nil && len(f.SQL) == 0
+	if !isLibraryCall {
+		return fmt.Sprintf("%s: %s to it.", sizes, limit)
+	}
+	return fmt.Sprintf("%s. Most of the extra time goes to %s, through the call%s: store or cache that call's results, or %s.",
+		sizes, phrase.Method(f.Hotspot), at(f.Site), limit)
 }
 
 func forGrowth(f result.Finding) string {

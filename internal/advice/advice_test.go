@@ -72,6 +72,11 @@ func TestShapes(t *testing.T) {
 		"The response is 16 MB, and its twin's 56 kB: limit or paginate what expand adds to it.": {
 			Kind: result.Amplified, Parameters: []string{"expand"}, Slow: result.Side{Bytes: 16e6}, Fast: result.Side{Bytes: 56e3},
 		},
+		"The response is 16 MB, and its twin's 56 kB. Most of the extra time goes to scan, through the call at links.rb:94: " +
+			"store or cache that call's results, or limit or paginate what view adds.": {
+			Kind: result.Amplified, Parameters: []string{"limit", "view"}, Recipe: result.Recipe{Key: "view"}, Hotspot: library, Site: site,
+			Slow: result.Side{Bytes: 16e6}, Fast: result.Side{Bytes: 56e3},
+		},
 		"": {Kind: result.HiddenWork, Method: own, Hotspot: library, Growth: &result.Growth{Parameter: "limit", Law: "linear"}},
 	} {
 		if got := For(f, nil); got != want {
