@@ -33,6 +33,9 @@ func (e *Endpoint) edit(place int, value int64) Edit {
 	if p.kind == presence && value == 0 {
 		return Edit{Key: p.Key, Text: "without " + p.Key, Place: place, Omits: true}
 	}
+	if p.kind == presence {
+		return Edit{Key: p.Key, Text: "with " + p.Key, Place: place, value: value}
+	}
 	return Edit{Key: p.Key, Text: fmt.Sprintf("with %s=%s", p.Name, p.Format(value)), Place: place, value: value}
 }
 

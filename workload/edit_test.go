@@ -45,6 +45,17 @@ func TestEdits(t *testing.T) {
 	}
 }
 
+func TestAddedConstantIsToldByItsKey(t *testing.T) {
+	e, err := Compile(Definition{Method: "GET", Path: Text{Const{"/"}}, Query: Object{{Key: "mine", Value: Const{"yes"}, Optional: true}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	bare := Request{Values: e.Least()}
+	if got := texts(e.Toward(bare, bare.With(0, 1))); got != "with mine" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSizesRiseWithWhatIsSent(t *testing.T) {
 	e, full := edited(t)
 	var got []string
