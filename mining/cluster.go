@@ -42,6 +42,13 @@ type Suspect struct {
 	Constant bool
 
 	owner *method
+	// typical has the requests that become its Cases if it is Constant.
+	typical []Case
+}
+
+// IsAt reports whether the suspect is the call site on a line of a file.
+func (s *Suspect) IsAt(file string, line int) bool {
+	return s.Method != nil && s.Method.File == file && s.Site == siteName(s.Method, line)
 }
 
 // Case is a request in which a suspect was slow.
@@ -53,6 +60,8 @@ type Case struct {
 	Counted bool
 	// SQL is a call site's most expensive statement. For any other suspect it is the row's.
 	SQL string
+	// Loops says that a call site ran its statements many times. Where it always does, Table.Loops reports that.
+	Loops bool
 
 	// isSpike says that this statement, run about as often, has also been quick.
 	isSpike bool
@@ -222,7 +231,6 @@ func (t *Table) suspect(col *column) *Suspect {
 	if col.method.Method != t.graph.none.Method {
 		s.Method = col.method.Method
 	}
-	var typical []Case
 	for _, e := range col.entries {
 		c := t.caseOf(col, e)
 		if s.Site != "" && !c.Counted && siteShare*c.Cost < c.Served {
@@ -233,26 +241,31 @@ func (t *Table) suspect(col *column) *Suspect {
 		}
 		if t.threshold.Separates(c.Cost, s.Baseline) {
 			s.Cases = append(s.Cases, c)
-		} else if len(typical) < maxTypical && t.isTypical(s, c, e) {
-			typical = append(typical, c)
+		} else if len(s.typical) < maxTypical && t.isTypical(s, c) {
+			s.typical = append(s.typical, c)
 		}
 	}
-	if s.Cases == nil && s.Baseline >= t.threshold.Gap {
-		s.Cases, s.Constant = typical, true
-	}
-	if s.Cases == nil {
+	if !t.remainsSuspect(s) {
 		return nil
 	}
 	return s
 }
 
+// remainsSuspect reports whether a suspect has cases. One without any slower than its baseline becomes Constant, if that is slow.
+func (t *Table) remainsSuspect(s *Suspect) bool {
+	if len(s.Cases) == 0 && s.Baseline >= t.threshold.Gap {
+		s.Cases, s.Constant = s.typical, true
+	}
+	return len(s.Cases) > 0
+}
+
 // isTypical reports whether a case shows what a suspect costs whatever the input.
-func (t *Table) isTypical(s *Suspect, c Case, e entry) bool {
+func (t *Table) isTypical(s *Suspect, c Case) bool {
 	switch {
 	case c.Cost < s.Baseline:
 		return false
-	case s.Site != "": // Loops reports a count that is always high
-		return e.trips < leastLoop*milliseconds(roundTrip)
+	case s.Site != "":
+		return !c.Loops
 	case s.Method == nil && !t.traced: // a request that its statements make slow shows those instead
 		return 2*c.Cost >= c.Served
 	}
@@ -266,6 +279,7 @@ func (t *Table) caseOf(col *column, e entry) Case {
 		heaviest := &t.graph.contexts[e.heaviest.context]
 		c.Spent, c.SQL = min(duration(e.spent), row.Served), heaviest.statement.Text
 		c.Counted = t.threshold.Separates(duration(e.trips), duration(col.baseline))
+		c.Loops = e.trips >= leastLoop*milliseconds(roundTrip)
 		c.isSpike = !c.Counted && t.threshold.Separates(duration(float64(e.heaviest.ms)), heaviest.fastest.time)
 	}
 	return c

@@ -16,7 +16,7 @@ const (
 	recurringSpike = 10
 )
 
-// withoutPauses drops the spikes that pauses explain, and the suspects that have no other cases.
+// withoutPauses drops the spikes that pauses explain, and the suspects that are slow in no other way.
 func (t *Table) withoutPauses(suspects []*Suspect) []*Suspect {
 	var sizes []time.Duration
 	for _, s := range suspects {
@@ -35,6 +35,6 @@ func (t *Table) withoutPauses(suspects []*Suspect) []*Suspect {
 		if recurs := spikes > 1 && recurringSpike*spikes >= len(t.rows[s.Endpoint]); !recurs {
 			s.Cases = rest
 		}
-		return len(s.Cases) == 0
+		return !t.remainsSuspect(s)
 	})
 }

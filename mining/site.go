@@ -167,7 +167,7 @@ func (t *Table) Sited(s traces.Statement) traces.Statement {
 func (g *graph) siteOwner(s traces.Statement) *method {
 	name, function := "", g.none
 	if frames := g.aboveWrappers(s.Callers); len(frames) > 0 {
-		name, function = fmt.Sprintf("%s:%d", frames[0].Method.Name, frames[0].Line), g.intern(frames[0].Method)
+		name, function = siteName(frames[0].Method, frames[0].Line), g.intern(frames[0].Method)
 	} else {
 		name = s.Table()
 	}
@@ -176,6 +176,8 @@ func (g *graph) siteOwner(s traces.Statement) *method {
 	}
 	return g.sites.owners[name]
 }
+
+func siteName(m *traces.Method, line int) string { return fmt.Sprintf("%s:%d", m.Name, line) }
 
 // siteContext returns the context of a statement in an endpoint's requests.
 func (g *graph) siteContext(endpoint int, s traces.Statement) int32 {

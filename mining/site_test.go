@@ -144,6 +144,25 @@ func TestPausesThatFallIntoManyStatementsAreNoSuspects(t *testing.T) {
 	}
 }
 
+func TestAStatementThatIsAlwaysSlowOutlastsItsPauses(t *testing.T) {
+	with := func(paused int, ms float64) traces.Measurement {
+		all := []traces.Statement{ran("SELECT * FROM comments", 1, 30, "show:5")}
+		for i := range pausingSites {
+			all = append(all, ran("SELECT * FROM a", 1, 1, fmt.Sprint("layout:", i)))
+		}
+		all[paused].Time += duration(ms)
+		return page(100, all...)
+	}
+	table := tableOf(with(0, 0), with(0, 40))
+	for i := range pausingSites {
+		add(table, 0, with(i+1, 40))
+	}
+	suspects := slices.DeleteFunc(table.Analyse().Suspects, func(s *Suspect) bool { return s.Site == "" })
+	if len(suspects) != 1 || suspects[0].Site != "show:5" || !suspects[0].Constant {
+		t.Errorf("got %d suspects, want only show:5, as a constant one", len(suspects))
+	}
+}
+
 func TestASiteCostsNoMoreThanItsRequest(t *testing.T) {
 	if _, sites := varying(tableOf(page(2), page(4, ran("SELECT * FROM tags", 100, 1, "index:9")))); sites != "" {
 		t.Errorf("got %s", sites)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gaprof/gaprof/internal/experiment"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/shrink"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
@@ -17,7 +18,25 @@ func (p *Prover) checkAlone(r *experiment.Runner, s *suspect) verdict {
 	if !ok {
 		return verdict{}
 	}
+	for _, f := range p.Findings {
+		if covers := p.loopedIn(f, s); covers(c) {
+			return verdict{ruling: known, finding: f, covers: covers}.of(aloneCheck, c)
+		}
+	}
 	return p.examine(p.newReproducer(r, s, c)).of(aloneCheck, c)
+}
+
+// loopedIn returns a test for the cases of a call site that an N+1's finding has shown already: it lists their
+// statement, and they have its input. A loop runs the statements of many lines, and each would lead to that finding again.
+func (p *Prover) loopedIn(f result.Finding, s *suspect) func(mining.Case) bool {
+	e := p.Workload[s.Endpoint]
+	return func(c mining.Case) bool {
+		isListed := slices.ContainsFunc(f.SQL, func(listed result.Statement) bool {
+			return listed.Statement == c.SQL && listed.Site != nil && s.IsAt(listed.Site.File, listed.Site.Line)
+		})
+		isLoop := f.Kind == result.RepeatedCalls && f.Endpoint == e.Name && c.Loops
+		return isLoop && isListed && e.Resembles(c.Request(), f.Recipe.Slow.Last(), f.Parameters)
+	}
 }
 
 // timeoutSendings is how often a request that times out is sent to prove it: twice, and once for a wrong guess at its twin.
@@ -109,7 +128,7 @@ func (p *Prover) replay(w *reproducer, seq workload.Sequence) bool {
 // fastWhenResent is the verdict on a case whose extra time did not come again. What remains may be slow for every input.
 func (p *Prover) fastWhenResent(w *reproducer) verdict {
 	v := verdict{ruling: notRepeated}
-	if w.suspect.note() == nil && w.suspect.Site == "" && min(w.suspect.Baseline, w.slow.cost) >= p.Threshold.Gap {
+	if w.suspect.note() == nil && !w.c.Loops && min(w.suspect.Baseline, w.slow.cost) >= p.Threshold.Gap {
 		v.note = p.noteAlwaysSlow(w)
 	}
 	return v

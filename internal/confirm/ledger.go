@@ -74,6 +74,11 @@ func (p *Prover) addTo(i int, c *contrast) verdict {
 	isListed := slices.ContainsFunc(append([]workload.Sequence{f.Recipe.Slow}, f.Recipe.Also...), func(listed workload.Sequence) bool {
 		return listed.Last().Endpoint == seq.Last().Endpoint && p.Workload[seq.Last().Endpoint].Resembles(listed.Last(), seq.Last(), c.keys)
 	})
+	// The finding's own input is no other one just because it comes with a larger size.
+	own, last := f.Recipe.Slow.Last(), seq.Last()
+	if own.Endpoint == last.Endpoint && slices.Contains(c.keys, f.Recipe.Key) {
+		isListed = isListed || p.Workload[last.Endpoint].Resembles(last, own, f.Parameters)
+	}
 	// A request that its twin leaves half as slow has another cause too, which must not count for this one.
 	isWorst := 2*c.twin.reading.total <= c.slow.total && result.MS(c.slow.Time) >= worstRise*f.WorstSide().MedianMS
 	if !isListed || isWorst {
