@@ -262,7 +262,7 @@ func (g *graph) siteRises(slow, fast traces.Evidence) (all []siteRise) {
 // statements, if there is one, since the app works for each of them. The other such sites follow in the cause's SQL.
 func (t *Table) blameSites(s *Suspect, slow, fast traces.Evidence) Cause {
 	all := t.graph.siteRises(slow, fast)
-	isLoop := func(r siteRise) bool { return r.countedExtra() >= t.threshold.Gap }
+	isLoop := t.loopsAmong(all)
 	blamed := slices.IndexFunc(all, func(r siteRise) bool { return r.owner == s.owner })
 	if s.Site == "" {
 		blamed = slices.IndexFunc(all, isLoop)
@@ -285,6 +285,20 @@ func (t *Table) blameSites(s *Suspect, slow, fast traces.Evidence) Cause {
 		}
 	}
 	return cause
+}
+
+// loopsAmong returns a test for the sites that the slow request runs many more times. The lines of one loop's body count together.
+func (t *Table) loopsAmong(all []siteRise) func(siteRise) bool {
+	isRepeated := func(r siteRise) bool { return r.countedExtra() >= plainRepeat*roundTrip }
+	var together time.Duration
+	for _, r := range all {
+		if isRepeated(r) {
+			together += r.countedExtra()
+		}
+	}
+	return func(r siteRise) bool {
+		return r.countedExtra() >= t.threshold.Gap || (isRepeated(r) && together >= t.threshold.Gap)
+	}
 }
 
 // maxLoops is how many statements a cause lists where one input repeats those of several lines, as each row of a page does.

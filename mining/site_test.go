@@ -199,9 +199,13 @@ func TestTimeOutsideStatementsIsNamedByProfilesOrByALoop(t *testing.T) {
 		"a loop":                     {[]traces.Statement{loop}, nil, "find:7, 100 x users, repeated"},
 		"a loop, and the work in it": {[]traces.Statement{loop}, map[string]int{"index row ORM": 900}, "find:7, 100 x users, repeated"},
 		"a loop, and work elsewhere": {[]traces.Statement{loop}, map[string]int{"index markup": 900}, "markup:0"},
-		"only work":                  {nil, map[string]int{"index markup": 900}, "markup:0"},
-		"no frame of the app":        {nil, map[string]int{"GC": 900}, "outside-app"},
-		"nothing in the samples":     {nil, map[string]int{"index": 1}, "not-in-samples"},
+		"a short loop of two lines": {
+			[]traces.Statement{ran("SELECT * FROM users", 12, 7, "row:3 index:1"), ran("SELECT * FROM tags", 12, 2, "row:4 index:1")},
+			map[string]int{"index row ORM": 900}, "row:3, 12 x users, 12 x tags, repeated",
+		},
+		"only work":              {nil, map[string]int{"index markup": 900}, "markup:0"},
+		"no frame of the app":    {nil, map[string]int{"GC": 900}, "outside-app"},
+		"nothing in the samples": {nil, map[string]int{"index": 1}, "not-in-samples"},
 	} {
 		slow, fast := page(1200, c.statements...), page(280)
 		table := tableOf(fast, slow)
