@@ -168,6 +168,17 @@ func TestTieGoesToTheWholeOrder(t *testing.T) {
 	}
 }
 
+func TestIndexForAScanThatALimitDidNotStop(t *testing.T) {
+	server, db := postgres(t, true)
+	// VACUUM counts the rows, but leaves the columns without statistics, as a change of their type does.
+	ok(db.Exec(`CREATE TABLE pages WITH (autovacuum_enabled = off) AS SELECT i AS id, 'p' || i AS slug FROM generate_series(1, 20000) i`))
+	ok(db.Exec(`VACUUM pages`))
+	got := ok(server.Explain(t.Context(), query(1, "SELECT * FROM (SELECT * FROM pages WHERE slug = 'p19999' LIMIT 1) page JOIN posts ON posts.id = page.id")))
+	if got.Index != "CREATE INDEX ON pages (slug)" {
+		t.Errorf("got %q for\n%s", got.Index, got.Plan)
+	}
+}
+
 func TestPostgresIsLeftAsItWas(t *testing.T) {
 	server, db := postgres(t, true)
 	ok(db.Exec(`CREATE SEQUENCE numbers; CREATE VIEW locking AS SELECT pg_advisory_lock(1)::text AS held`))

@@ -18,7 +18,8 @@ const tieShare = 0.01
 func (s *session) adviseIndex(ctx context.Context, q Query, top *step, planned *result.Planned) {
 	reset := "SELECT " + s.hypoSchema + ".hypopg_reset()"
 	defer s.value(ctx, reset) //nolint:errcheck // it fails only with the connection
-	without := costOf(top, top)
+	scanned := s.scanCosts(ctx, top)
+	without := max(costOf(top, top), scanned.in(top))
 	toBeat := without / gain
 	var chosen candidate
 	for _, c := range s.candidates(ctx, top) {
@@ -35,7 +36,7 @@ func (s *session) adviseIndex(ctx context.Context, q Query, top *step, planned *
 			continue
 		}
 		planned.IndexesTried++
-		if cost := costOf(with, top); cost < toBeat && with.uses(name) {
+		if cost := max(costOf(with, top), scanned.in(with)); cost < toBeat && with.uses(name) {
 			toBeat, chosen, planned.Index = cost-tieShare*without, c, statement
 		}
 	}
@@ -52,6 +53,30 @@ func costOf(plan, actual *step) float64 {
 		return plan.input().Cost
 	}
 	return plan.Cost
+}
+
+// scanCosts has what each sequential scan really cost, by its alias. The planner expects a limit
+// to stop a scan early, but the rows may lie at the table's end, or be rarer than its statistics say.
+type scanCosts map[string]float64
+
+func (s *session) scanCosts(ctx context.Context, actual *step) scanCosts {
+	costs := scanCosts{}
+	for _, scan := range actual.tables() {
+		if scan.Type == "Seq Scan" && !scan.isGuessed && scan.read() >= manyRows {
+			costs[scan.Alias] = scan.Cost * scan.read() / max(scan.read(), s.tableRows(ctx, scan))
+		}
+	}
+	return costs
+}
+
+// in returns the cost of the scans that a plan still has.
+func (costs scanCosts) in(plan *step) (sum float64) {
+	for _, scan := range plan.tables() {
+		if scan.Type == "Seq Scan" {
+			sum += costs[scan.Alias]
+		}
+	}
+	return sum
 }
 
 func (s *step) uses(index string) bool {
