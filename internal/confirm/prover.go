@@ -52,6 +52,8 @@ type Config struct {
 	Seed   int64
 	// Proved is called for each new finding, which it may complete.
 	Proved func(*result.Finding)
+	// Noted is called for each note that a check makes, while there is budget to send its request again. It may be nil.
+	Noted func(result.Note)
 }
 
 // Prover examines the suspects of a table, pass after pass, and remembers what it has settled.
@@ -156,6 +158,9 @@ func (p *Prover) apply(r *experiment.Runner, s *suspect, c check) bool {
 	if isOwn && v.finding.Method != nil && !s.isCredited && p.table.Traced() {
 		s.isCredited = true
 		p.table.Credit(s.Suspect, v.finding.Method)
+	}
+	if v.note != nil && p.Noted != nil {
+		p.Noted(*v.note)
 	}
 	if v.ruling == notRepeated {
 		p.resent[v.c.Row] = true

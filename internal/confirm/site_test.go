@@ -7,8 +7,11 @@ import (
 
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/bench/simlab"
+	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
 )
 
 // hooked is a toy as `gaprof exec` sees it: statements with their callers, and no tree. Each statement has a line of its own.
@@ -55,6 +58,27 @@ func TestStatementThatIsAlwaysSlowIsNotedDespiteStalls(t *testing.T) {
 	})
 	if got := summary(run); got != "list (always-slow)" || run.Notes[0].SQL[0].Statement != scan {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestNoteIsHandedOverBeforeThePassEnds(t *testing.T) {
+	c := load(t, traced+"requests: [{get: /a}]")
+	lab := simlab.New(c, hooked{newToy(func(*exchange) []call { return []call{{name: "list", ms: 40, sql: "SELECT * FROM a"}} }), map[string]int{}})
+	table, seq := mining.NewTable(1, c.Threshold), workload.Sequence{{}}
+	for range 10 {
+		record, err := lab.Repeat(t.Context(), seq)
+		if err != nil {
+			t.Fatal(err)
+		}
+		table.Add(seq, record.Steps)
+	}
+	var noted []result.Note
+	prover := confirm.New(table, confirm.Config{Workload: c.Workload, Threshold: c.Threshold, Lab: lab, Noted: func(n result.Note) { noted = append(noted, n) }})
+	if err := prover.Pass(t.Context(), table.Analyse()); err != nil {
+		t.Fatal(err)
+	}
+	if notes := prover.Notes(); len(noted) != 1 || len(notes) != 1 || noted[0].ID != notes[0].ID || len(noted[0].Recipe.Slow) == 0 {
+		t.Errorf("%d notes were handed over, of %d", len(noted), len(notes))
 	}
 }
 

@@ -146,6 +146,7 @@ func (s *Search) Restore(g *store.Generation) error {
 // completes the result and saves it. The error says why the run is not done.
 func (s *Search) Run(ctx context.Context) error {
 	s.prover.Proved = func(f *result.Finding) { s.proved(ctx, f) }
+	s.prover.Noted = func(n result.Note) { s.advisor.examineNotes(ctx, []result.Note{n}) }
 	s.restoreProfiles()
 	err := s.rounds(ctx)
 	if errors.Is(err, measure.ErrUntraced) && s.pair == nil {
