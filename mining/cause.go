@@ -99,9 +99,13 @@ func isBetter(sampled, exact Cause, slow traces.Evidence) bool {
 }
 
 // leadsTo reports whether the samples' time lies on the way to a statement: on the very line, where they know theirs.
+// In the function that runs it any line will do, since a sampler can be a few lines off.
 func (c Cause) leadsTo(s traces.Statement) bool {
 	if c.Line.Line == 0 {
 		return s.HasCaller(c.Method)
+	}
+	if len(s.Callers) > 0 && s.Callers[0].Method.Name == c.Line.Method.Name {
+		return true
 	}
 	return slices.ContainsFunc(s.Callers, func(f traces.Frame) bool { return placeOf(f) == placeOf(c.Line) })
 }

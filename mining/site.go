@@ -17,7 +17,7 @@ const (
 	// build it and to read its result, which is most of an N+1. Counted so, a loop's cost is also free of noise.
 	roundTrip = 500 * time.Microsecond
 	// cachedTrip is the same for an execution that a cache in the app answered.
-	cachedTrip = roundTrip / 5
+	cachedTrip = roundTrip / 10
 	// maxWrappers is how many layers of an app's own database helpers are looked through.
 	maxWrappers = 3
 	// siteShare: a site whose count has not risen is a suspect only for a tenth of the request's time or more.

@@ -144,6 +144,16 @@ func TestGrowthHasTheSizesThatWereSent(t *testing.T) {
 	}
 }
 
+// The most promising case has the filter, and is only somewhat slow. Shrinking it meets the real cause.
+func TestRequestThatIsFarSlowerWithoutAField(t *testing.T) {
+	run := search(t, traced+"requests: [{get: /a, query: {scope: [titles, tags]}}]", func(x *exchange) []call {
+		return []call{{name: "search", ms: map[string]float64{"": 2400, "titles": 170, "tags": 60}[x.query.Get("scope")], sql: "SELECT ?"}}
+	})
+	if len(run.Findings) != 1 || address(run.Findings[0].Slow) != "/a" {
+		t.Errorf("got %s", summary(run))
+	}
+}
+
 func TestTimeoutIsProvedWithFewSendings(t *testing.T) {
 	const yaml = "timeout: 3s\nrequests: [{get: /a, query: {n: 1..1000, other: 1..9, view: [a, b, c], mode: [a, b, c, d, e, f, g, z]}}]"
 	c, hung := load(t, traced+yaml), 0

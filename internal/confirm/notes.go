@@ -66,7 +66,8 @@ func (p *Prover) withoutTwin(w *reproducer) verdict {
 		return c.SQL == statement && (w.suspect.Method != nil || c.Cost < ceiling)
 	}}
 	// The time of a request that is seen to compute, and always does, varies only with the machine.
-	isWorking := w.slow.Trace != nil && 2*experiment.Waited(w.slow.Measurement) < w.slow.cost && times.Least() >= p.Threshold.Gap
+	computes := w.suspect.Site != "" || (w.slow.Trace != nil && 2*experiment.Waited(w.slow.Measurement) < w.slow.cost)
+	isWorking := computes && times.Least() >= p.Threshold.Gap
 	switch {
 	case times.Spread() > p.policy.RandomSpread && !isWorking:
 		v.note = p.noteRandom(w, cause)

@@ -128,6 +128,10 @@ func (w *reproducer) keep(seq workload.Sequence) shrink.Effect {
 	if !w.isAsGood(r) {
 		return w.effect(r)
 	}
+	// A request can be far slower without a field, such as a filter. If that repeats, it is no stall.
+	if r.cost >= 2*w.reference && w.Policy.Separates(r.cost, w.reference) && !w.isLong(seq) {
+		w.reference = max(w.reference, min(r.cost, w.measure(seq).cost))
+	}
 	// Were a stall left in, the same request without one would pass for a twin.
 	stall := max(0, r.cost-w.reference)
 	r.cost, r.total = r.cost-stall, r.total-stall

@@ -129,7 +129,8 @@ func (s *suspect) note() (note *result.Note) {
 	return note
 }
 
-// update takes the suspects of a new analysis, and returns them in its order.
+// update takes the suspects of a new analysis, and returns them in its order. One input often makes
+// a dozen call sites of a page slow, so there each endpoint's first suspect comes before any second one.
 func (p *Prover) update(a mining.Analysis) (suspects []*suspect) {
 	for _, latest := range a.Suspects {
 		key := suspectKey{latest.Endpoint, nameOf(latest.Method), latest.Site}
@@ -139,6 +140,14 @@ func (p *Prover) update(a mining.Analysis) (suspects []*suspect) {
 			p.byKey[key], p.suspects = s, append(p.suspects, s)
 		}
 		s.Suspect, suspects = latest, append(suspects, s)
+	}
+	if !p.table.Traced() {
+		turns, seen := map[*suspect]int{}, map[int]int{}
+		for _, s := range suspects {
+			turns[s] = seen[s.Endpoint]
+			seen[s.Endpoint]++
+		}
+		slices.SortStableFunc(suspects, func(a, b *suspect) int { return turns[a] - turns[b] })
 	}
 	return suspects
 }
