@@ -23,7 +23,7 @@ func (p *Prover) isSameCause(f, other result.Finding) bool {
 	case (f.Method == nil) != (other.Method == nil) && !p.table.Traced():
 		return isSameInput // one of them was made without a method's name
 	case f.Recipe.InSQL != other.Recipe.InSQL && !p.table.Traced():
-		return false // the samples have shown time beside the statements, and not on the way to them
+		return isAtLoop(f, other) || isAtLoop(other, f) // elsewhere, the samples have shown time beside the statements
 	case nameOf(f.Method) != nameOf(other.Method):
 		return p.isPartOf(f, other) || p.isPartOf(other, f)
 	case !isToldByInputs(f) || !isToldByInputs(other):
@@ -61,6 +61,12 @@ func (p *Prover) shareStatement(f, other result.Finding) bool {
 	slow := f.Recipe.Slow.Last()
 	hasItsInput := p.Workload[slow.Endpoint].Resembles(slow, other.Recipe.Slow.Last(), other.Parameters)
 	return hasItsInput || (shareKey(f, other) && !isOtherChoice(f, other))
+}
+
+// isAtLoop reports whether samples put one finding's time on a line at which another repeats a statement.
+func isAtLoop(sampled, loop result.Finding) bool {
+	return sampled.Site != nil && loop.Kind == result.RepeatedCalls && loop.Recipe.InSQL &&
+		slices.ContainsFunc(loop.SQL, func(s result.Statement) bool { return s.Site != nil && *s.Site == *sampled.Site })
 }
 
 // shareLibraryCall reports whether two findings spend their time in one function of a library, called from one line of the app.

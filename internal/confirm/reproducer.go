@@ -120,8 +120,8 @@ func (w *reproducer) keep(seq workload.Sequence) shrink.Effect {
 	r := w.measure(seq)
 	// A stall rarely falls into one method, but often into a whole request.
 	mayHaveStalled := w.isAsGood(r) && w.suspect.Method == nil
-	// A change that leaves the counts as they were has more likely met a quick moment than made a difference.
-	mayHaveBeenLucky := !w.isAsGood(r) && w.hasSameWork(r)
+	// A change that leaves the counts as they were, or the request still slow, may only have met a quick moment.
+	mayHaveBeenLucky := !w.isAsGood(r) && (w.hasSameWork(r) || (w.suspect.Method == nil && w.isSlow(r)))
 	if (mayHaveStalled || mayHaveBeenLucky) && !w.isExpensive(r) && !w.isLong(seq) {
 		r = w.measure(seq)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gaprof/gaprof/internal/experiment"
-	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -68,37 +67,48 @@ func (p *Prover) examinePrefix(w *reproducer) verdict {
 	return p.conclude(w, search)
 }
 
-// checkSwitch looks for a write that turns the slowness of a request without a twin on and off. That needs no
-// reset: each measurement sets the switch itself. The write is looked for before the first slow requests, since it made them so.
+// checkSwitch looks for a write that turns on and off the slowness of a request that has only a note. That needs no
+// reset: each measurement sets the switch itself.
 func (p *Prover) checkSwitch(r *experiment.Runner, s *suspect) verdict {
-	stuck := slices.IndexFunc(s.verdicts, func(v verdict) bool { return v.ruling == noTwin })
-	if stuck < 0 || s.hasFinding() || s.checked(switchCheck) > 0 {
+	isUnexplained := slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.ruling == noTwin || (v.check == stateCheck && v.note != nil) })
+	if !isUnexplained || s.hasFinding() || s.checked(switchCheck) > 0 {
 		return verdict{}
 	}
-	if note := s.note(); note != nil && note.Kind == result.Drift && !p.CanReset {
-		return verdict{} // what only piles up cannot be switched off
-	}
-	tried := map[int]bool{}
-	for _, c := range append([]mining.Case{s.verdicts[stuck].c}, s.Cases[:min(len(s.Cases), leastRecurring)]...) {
-		for i, write := range slices.Backward(c.Prefix.Earlier()) {
-			e := p.Workload[write.Endpoint]
-			if !e.Write || len(e.Parameters) == 0 || tried[write.Endpoint] || len(tried) == maxSwitches {
-				continue
-			}
-			w := p.newReproducer(r, s, c)
-			if !p.replay(w, slices.Concat(p.Workload.Chain(c.Prefix[:i+1]), p.Workload.Chain(c.Prefix))) {
-				continue
-			}
-			tried[write.Endpoint] = true
-			search := p.search(w)
-			search.Earlier(func(other *workload.Endpoint) bool { return other == e })
-			if search.Twins == nil {
-				continue
-			}
-			if v := p.conclude(w, search); v.hasFinding() {
-				return v.of(switchCheck, c)
-			}
+	for _, c := range p.switches(s) {
+		w := p.newReproducer(r, s, c.Case)
+		if !p.replay(w, slices.Concat(c.write, p.Workload.Chain(c.Prefix))) {
+			continue
+		}
+		search := p.search(w)
+		search.Earlier(func(e *workload.Endpoint) bool { return e == p.Workload[c.write.Last().Endpoint] })
+		if search.Twins == nil {
+			continue
+		}
+		if v := p.conclude(w, search); v.hasFinding() {
+			return v.of(switchCheck, c.Case)
 		}
 	}
 	return verdict{check: switchCheck, ruling: unproved}
+}
+
+// afterWrite is a case, with the chain of a write that came before it.
+type afterWrite struct {
+	mining.Case
+	write workload.Sequence
+}
+
+// switches returns the first few writes with values that came before a suspect's cases, one for each
+// endpoint. The oldest cases come first, since the write before them is the one that made them slow.
+func (p *Prover) switches(s *suspect) (found []afterWrite) {
+	tried := map[int]bool{}
+	for _, c := range s.Cases {
+		for i, write := range slices.Backward(c.Prefix.Earlier()) {
+			e := p.Workload[write.Endpoint]
+			if e.Write && len(e.Parameters) > 0 && !tried[write.Endpoint] && len(found) < maxSwitches {
+				tried[write.Endpoint] = true
+				found = append(found, afterWrite{c, p.Workload.Chain(c.Prefix[:i+1])})
+			}
+		}
+	}
+	return found
 }
