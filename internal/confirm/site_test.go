@@ -14,7 +14,7 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// hooked is a toy as `gaprof exec` sees it: statements with their callers, and no tree. Each statement has a line of its own.
+// hooked is a toy as `gaprof exec` sees it: statements with their callers, and no tree. Each table has a line of its own.
 type hooked struct {
 	*toy
 	lines map[string]int
@@ -23,10 +23,10 @@ type hooked struct {
 func (h hooked) Serve(r *http.Request) (int, http.Header, []byte, traces.Measurement) {
 	status, header, body, m := h.toy.Serve(r)
 	for i, s := range m.SQL {
-		if h.lines[s.Text] == 0 {
-			h.lines[s.Text] = 10 + len(h.lines)
+		if h.lines[s.Table()] == 0 {
+			h.lines[s.Table()] = 10 + len(h.lines)
 		}
-		m.SQL[i].Node, m.SQL[i].Callers = -1, []traces.Frame{{Method: m.Trace.Nodes[s.Node].Method, Line: h.lines[s.Text]}}
+		m.SQL[i].Node, m.SQL[i].Callers = -1, []traces.Frame{{Method: m.Trace.Nodes[s.Node].Method, Line: h.lines[s.Table()]}}
 	}
 	m.Trace, m.SQL = nil, append([]traces.Statement{}, m.SQL...)
 	return status, header, body, m
@@ -99,6 +99,27 @@ func TestStatementsOfOneLoopAreExaminedOnce(t *testing.T) {
 	}
 	if one, four := delay("a"), delay("a", "b", "c", "d"); four > one+3 {
 		t.Errorf("the next finding took %d requests after a loop of one statement, and %d after one of four", one, four)
+	}
+}
+
+func TestSecondStatementOfALineIsProvedOrListed(t *testing.T) {
+	listed := 0
+	for requests := 30; requests <= 120; requests += 10 {
+		run := searchHooked(t, requests, "requests: [{get: /a, query: {mode: [x, y, z]}}]", func(x *exchange) []call {
+			return slices.Concat(
+				when(x.is("mode", "x"), call{name: "list", ms: 90, sql: "SELECT * FROM a OFFSET ?"}),
+				when(x.is("mode", "y"), call{name: "list", ms: 40, sql: "SELECT * FROM a ORDER BY b"}),
+			)
+		})
+		if len(run.Findings) == 1 {
+			listed++
+		}
+		if (len(run.Findings) < 2) != (len(run.Unconfirmed) > 0) {
+			t.Errorf("in %d requests: %s, and %d unconfirmed", requests, summary(run), len(run.Unconfirmed))
+		}
+	}
+	if listed == 0 {
+		t.Error("no budget ended between the two causes")
 	}
 }
 

@@ -95,7 +95,9 @@ func (p *Prover) unexamined(s *suspect) []mining.Case {
 	support := p.support(s, open)
 	open = slices.DeleteFunc(open, func(c mining.Case) bool {
 		isMinor := c.Time < p.policy.Expensive || p.isMinorPart(c)
-		return isMinor && !isUntried && (!mayHoldMore || support(c) < leastSupport)
+		// One line can run several statements, and a verdict speaks only for its own.
+		isNewStatement := s.Site != "" && s.hasFinding() && s.count(func(v verdict) bool { return v.c.SQL == c.SQL }) == 0
+		return isMinor && !isUntried && !isNewStatement && (!mayHoldMore || support(c) < leastSupport)
 	})
 	return append(open, slices.DeleteFunc(p.worse(s), func(c mining.Case) bool { return c.Time < p.policy.Expensive })...)
 }
