@@ -167,7 +167,7 @@ func TestTimeoutIsProvedWithFewSendings(t *testing.T) {
 	if err != nil || summary(run) != "endless timeout mode" {
 		t.Fatalf("got %q after %d time-outs, %v", summary(run), hung, err)
 	}
-	if f := run.Findings[0]; f.Slow.N != 2 || f.P > 0.005 || address(f.Slow) != "/a?mode=z" {
+	if f := run.Findings[0]; f.Slow.N != 2 || f.P > 0.005 || f.Recipe.Choice != "z" {
 		t.Errorf("%d samples of %s, p = %v", f.Slow.N, address(f.Slow), f.P)
 	}
 }

@@ -1,6 +1,8 @@
 package confirm
 
 import (
+	"slices"
+
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/traces"
 )
@@ -30,8 +32,8 @@ func (p *Prover) withoutTracing(r *experiment.Runner, pair experiment.Pair, proo
 		return proof, false
 	}
 	more := r.Interleave(max(1, len(proof.Slow)-len(slow)), pair.Slow, pair.Fast)
-	fast := append(more[1], r.Interleave(len(slow), pair.Fast)[0]...)
-	return experiment.Compare(append(slow, more[0]...), fast, nil, p.policy), true
+	fast := slices.Concat(more[1], r.Interleave(len(slow), pair.Fast)[0])
+	return experiment.Compare(slices.Concat(slow, more[0]), fast, nil, p.policy), true
 }
 
 // holdsUntraced reports whether a pair that was proved with traces is apart without them too. The proof has

@@ -8,7 +8,6 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
-	"github.com/gaprof/gaprof/workload"
 )
 
 const (
@@ -81,7 +80,7 @@ func (p *Prover) isCuredLike(r *experiment.Runner, arm experiment.Arm, slow expe
 	}
 	cured := slow.Sequence.WithLast(request)
 	if p.Workload.Hash(cured) == p.Workload.Hash(slow.Sequence) { // the twin differs in its earlier requests
-		cured = workload.Sequence(f.Recipe.Fast).WithLast(request)
+		cured = f.Recipe.Fast.WithLast(request)
 	}
 	again := r.Send(arm.With(cured))
 	return again.Outcome != traces.TimedOut && again.WasSent() && 2*again.Time <= slow.Time
