@@ -129,11 +129,26 @@ func hasDisjoint(sets map[string]map[string]bool) bool {
 	return false
 }
 
+// isInside reports whether a frame is a part of the wrapper that calls it: it has no other caller, and has reached all of the wrapper's
+// tables. A function that merely dispatches, such as one that reads any column of a row, reaches each table through other code.
+func (g *graph) isInside(inner, wrapper traces.Frame) bool {
+	callers := g.sites.tables[placeOf(inner)]
+	reached := callers[g.intern(wrapper.Method).function()]
+	for _, tables := range g.sites.tables[placeOf(wrapper)] {
+		for table := range tables {
+			if !reached[table] {
+				return false
+			}
+		}
+	}
+	return len(callers) == 1
+}
+
 // aboveWrappers drops the innermost frames up to the last wrapper. What a wrapper calls is as shared as the wrapper itself.
 func (g *graph) aboveWrappers(frames []traces.Frame) []traces.Frame {
 	start := 0
 	for i := range min(maxWrappers, len(frames)-1) {
-		if g.isWrapper(frames[i]) && (i == start || len(g.sites.tables[placeOf(frames[i-1])]) == 1) {
+		if g.isWrapper(frames[i]) && (i == start || g.isInside(frames[i-1], frames[i])) {
 			start = i + 1
 		}
 	}

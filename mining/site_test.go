@@ -181,6 +181,16 @@ func TestBlamePassesAnAppsOwnQueryHelper(t *testing.T) {
 	}
 }
 
+func TestBlameStaysBelowAFunctionThatOnlyDispatches(t *testing.T) {
+	group := ran("SELECT * FROM users", 1, 1, "author:3 column:7 group:5 route:1")
+	slow, fast := page(90, group, ran("SELECT * FROM issues", 80, 30, "related:139 column:7 cell:236 route:1")), page(9, group)
+	table := tableOf(fast, slow)
+	suspects, sites := varying(table)
+	if got := summary(table.Blame(suspects[0], slow.Evidence, fast.Evidence)); got != "related:139, 80 x issues, repeated" {
+		t.Errorf("got %s of %s", got, sites)
+	}
+}
+
 func TestALineThatSeveralCallersShareKeepsItsOwnStatement(t *testing.T) {
 	export := page(50, ran("SELECT * FROM issues", 1, 2, "issues:403 export:2"), ran("SELECT * FROM projects", 1, 1, "issues:403 export:2"))
 	slow := page(200, ran("SELECT * FROM issues ORDER BY a", 1, 150, "issues:403 index:2"))

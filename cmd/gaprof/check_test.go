@@ -22,7 +22,7 @@ func troubledApp(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "fine")
 	case "GET /invalid":
 		w.WriteHeader(http.StatusUnprocessableEntity)
-		fmt.Fprintf(w, "n is odd\x1b[2J; %s; sesame; {\"api_key\": \"hush\"}; a1b2c3d4e5f6a1b2c3d4e5f6", r.Header.Get("Authorization"))
+		fmt.Fprintf(w, "n is odd\x1b[2J; %s; sesame; {\"api_key\": \"hush\"}; a1b2c3XkQ9mZp7RtY2wLs8VbN4hJd6Fg0", r.Header.Get("Authorization"))
 	case "GET /private":
 		http.Redirect(w, r, "/login", http.StatusFound)
 	case "GET /moved":

@@ -58,7 +58,10 @@ func TestDocumentedCommands(t *testing.T) {
 		"campaign.yaml": "target: " + app.URL + "\n" + strings.Replace(sortCampaign, "requests: 400", "requests: 300", 1),
 		"openapi.yaml":  `{"openapi": "3.0.0", "paths": {"/items": {"get": {}}}}`,
 		"session.har":   `{"log": {"entries": [{"request": {"method": "GET", "url": "` + app.URL + `/items?page=2"}, "response": {"status": 200}}]}}`,
-		"traces.jsonl":  log, "monday.log.gz": log,
+		"shop.postman_collection.json": `{"info": {"name": "shop", "schema": "https://schema.getpostman.com/json/collection/v2.1.0/collection.json"},
+			"item": [{"name": "items", "request": {"method": "GET", "url": "{{base}}/items"}}]}`,
+		"staging.postman_environment.json": `{"name": "staging", "values": [{"key": "base", "value": "` + app.URL + `", "enabled": true}], "_postman_variable_scope": "environment"}`,
+		"traces.jsonl":                     log, "monday.log.gz": log,
 	} {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -82,7 +85,7 @@ func TestDocumentedCommands(t *testing.T) {
 				t.Fatal(err)
 			}
 			if needsMore.MatchString(line) {
-				gaprof(t, 0, append(args, "--help")...)
+				gaprof(t, 0, slices.Insert(args, 1, "--help")...) // exec would pass a later flag on to its command
 				return
 			}
 			t.Parallel()
@@ -90,6 +93,9 @@ func TestDocumentedCommands(t *testing.T) {
 			process.Dir = t.TempDir()
 			if err := os.CopyFS(process.Dir, os.DirFS(home)); err != nil {
 				t.Fatal(err)
+			}
+			if slices.Contains(args, "--withdraw") {
+				gaprof(t, 0, "accept", id, "--why", "planned", "--db", filepath.Join(process.Dir, ".gaprof", "gaprof.db"))
 			}
 			// A gate's verdict rests on the machine's mood, and the finding is still slow.
 			codes := map[string][]int{"gate": {exitVerdict, exitUnsure}, "replay": {exitVerdict}}[args[0]]

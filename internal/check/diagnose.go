@@ -177,7 +177,7 @@ func (c *Check) advise(r *result.Check) {
 	}
 	switch anyTrace := slices.ContainsFunc(r.Endpoints, func(e result.Checked) bool { return e.Trace }); {
 	case !r.Traced:
-		r.Advice = append(r.Advice, "The campaign has no `traces`, so findings will name no method. Add one line: `traces: {agent: URL}` for a Go app built by `gaprof build`, or pprof: URL, jvm: PID, node: URL, python: PID or otlp: ADDRESS.")
+		r.Advice = append(r.Advice, "The campaign has no `traces`, so findings will name no method. Add one line: `traces: {agent: URL}` for a Go app built by `gaprof build` or a Ruby, Python or Node app under `gaprof exec`; or pprof: URL, jvm: PID or otlp: ADDRESS.")
 	case untraced != nil && !anyTrace:
 		r.OK, r.Advice = false, append(r.Advice, "No trace came: "+c.lab.About().Hint+".")
 	case untraced != nil:
@@ -185,7 +185,7 @@ func (c *Check) advise(r *result.Check) {
 			shorten(strings.Join(untraced, ", "))))
 	}
 	if c.Campaign.Canary == nil && c.hasCredentials() {
-		r.Advice = append(r.Advice, "The login has no `auth.canary`, so its loss is noticed only by a 401 or a redirect to a login page. Add one, such as {get: /me, expect: $.id}.")
+		r.Advice = append(r.Advice, "The login has no `auth.canary`, so its loss is noticed only by refusals or a login page, and not by empty lists. Add one, such as {get: /me, expect: $.id}.")
 	}
 }
 

@@ -23,7 +23,8 @@ func (p *Prover) isSameCause(f, other result.Finding) bool {
 	case (f.Method == nil) != (other.Method == nil) && !p.table.Traced():
 		return isSameInput // one of them was made without a method's name
 	case f.Recipe.InSQL != other.Recipe.InSQL && !p.table.Traced():
-		return isAtLoop(f, other) || isAtLoop(other, f) // elsewhere, the samples have shown time beside the statements
+		isSameMethod := nameOf(f.Method) == nameOf(other.Method) && isSameInput
+		return isSameMethod || isAtLoop(f, other) || isAtLoop(other, f) // elsewhere, the samples have shown time beside the statements
 	case nameOf(f.Method) != nameOf(other.Method):
 		return p.isPartOf(f, other) || p.isPartOf(other, f)
 	case !isToldByInputs(f) || !isToldByInputs(other):

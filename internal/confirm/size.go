@@ -121,15 +121,19 @@ func (p *Prover) testOutput(c *contrast) outputTest {
 		twins = slices.DeleteFunc(slices.Clone(twins), c.isWeak)
 	}
 	perByte := func(r reading) float64 { return float64(r.total) / float64(max(1, r.Bytes)) }
-	var smaller []twin
+	var smaller, others []twin
 	for _, t := range twins {
 		fast := t.reading
 		switch {
 		case t.asksForLess() && c.slow.Bytes >= min(2*fast.Bytes, fast.Bytes+leastOutput):
 			smaller = append(smaller, t)
 		case t.asksForLess(), c.slow.Bytes >= amplification*fast.Bytes, perByte(c.slow) >= slowerPerByte*perByte(fast):
-			return unrelated
+			others = append(others, t)
 		}
+	}
+	// One quick sample beside a stalled one must not make a finding of a large response.
+	if others != nil && (smaller == nil || slices.ContainsFunc(others, c.staysFast)) {
+		return unrelated
 	}
 	if smaller == nil { // a choice has no sizes between its two
 		if slices.ContainsFunc(twins, func(t twin) bool { return !experiment.FollowsOutput(c.slow.Sample, t.reading.Sample) }) {
@@ -145,6 +149,13 @@ func (p *Prover) testOutput(c *contrast) outputTest {
 		test.shape = experiment.Unclear
 	}
 	return test
+}
+
+// staysFast sends a twin and the slow sequence again in turns, and reports whether their least times are still apart.
+func (c *contrast) staysFast(t twin) bool {
+	const rounds = 3
+	again := c.Interleave(rounds, c.arm.With(c.slow.Sequence), c.arm.With(t.Apply(c.workload, c.slow.Sequence)))
+	return c.Policy.Separates(again[0].Times(c.meter).Least(), again[1].Times(c.meter).Least())
 }
 
 // excuse notes a request whose time follows its output, or may. It covers the cases that are no slower than their output explains.

@@ -146,11 +146,6 @@ type fault struct {
 
 // faults returns those that the least times of the points show.
 func (c *Curve) faults() (all []fault) {
-	p := c.runner.Policy
-	// A bend matters if it is a good part of the rise and as large as the threshold, or if it is most of the rise.
-	tolerance := func(l line) float64 {
-		return max(p.MaxBend*l.rise(), min(float64(p.Gap), l.rise()/2), float64(p.Gap)/4)
-	}
 	served, unqueued := c.line(least(Served)), c.line(least(Unqueued))
 	// Standing in line for a processor lifts no point above the line, so the whole time counts for that.
 	stepped, _ := served.extremes()
@@ -160,15 +155,21 @@ func (c *Curve) faults() (all []fault) {
 		bent = Unrelated
 	}
 	for _, f := range []fault{
-		{Unrelated, Served, func(l line) float64 { return l.residual(stepped) }, tolerance(served)},
-		{bent, Unqueued, func(l line) float64 { return l.residual(above) - l.residual(below) }, tolerance(unqueued)},
-		{Convex, Unqueued, line.jumpAcrossGap, float64(p.Gap) / 4},
+		{Unrelated, Served, func(l line) float64 { return l.residual(stepped) }, c.tolerance(served)},
+		{bent, Unqueued, func(l line) float64 { return l.residual(above) - l.residual(below) }, c.tolerance(unqueued)},
+		{Convex, Unqueued, line.jumpAcrossGap, float64(c.runner.Policy.Gap) / 4},
 	} {
 		if f.size(c.line(least(f.meter))) >= f.tolerance {
 			all = append(all, f)
 		}
 	}
 	return all
+}
+
+// tolerance is the bend that matters: a good part of the rise and as large as the threshold, or else most of the rise.
+func (c *Curve) tolerance(l line) float64 {
+	gap := float64(c.runner.Policy.Gap)
+	return max(c.runner.Policy.MaxBend*l.rise(), min(gap, l.rise()/2), gap/4)
 }
 
 func least(meter Meter) func(Samples) float64 {
@@ -180,7 +181,9 @@ func least(meter Meter) func(Samples) float64 {
 func (c *Curve) isSure(f fault, rounds int) bool {
 	var sizes []float64
 	for back := range rounds {
-		sizes = append(sizes, f.size(c.line(func(s Samples) float64 { return float64(f.meter.Of(s[max(0, len(s)-1-back)])) })))
+		l := c.line(func(s Samples) float64 { return float64(f.meter.Of(s[max(0, len(s)-1-back)])) })
+		// The fault was picked because it looked largest, so it has to be surely above half of what matters, and not just above zero.
+		sizes = append(sizes, f.size(l)-c.tolerance(l)/2)
 	}
 	// A run tests a few curves, each several times over, and a false finding costs more than further rounds.
 	return stats.PPositive(sizes) <= c.runner.Policy.MaxP/10

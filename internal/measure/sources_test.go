@@ -112,6 +112,10 @@ func TestChangesIn(t *testing.T) {
 			t.Errorf("%s: got %s", text, got)
 		}
 	}
+	const replaces = "DELETE FROM tokens WHERE user_id = ?"
+	if changesIn(traces.Statement{Text: replaces, Calls: 1}, true) != nil || changesIn(traces.Statement{Text: replaces, Calls: 1, Rows: 1}, true) == nil {
+		t.Error("deleting a token is a change only if there was one")
+	}
 	if changesIn(traces.Statement{Text: "UPDATE posts SET updated_at = ?", Calls: 1, Rows: 70}, true) == nil {
 		t.Error("touching many rows passed for a login's last use")
 	}
@@ -130,7 +134,7 @@ func TestAReadThatWritesIsSentOnce(t *testing.T) {
 		"a row that every request adds":  {reads, map[string][]string{"*": {counts}}, ""},
 		"both":                           {reads, map[string][]string{"*": {counts}, "/c": {marks}}, "/c"},
 		"a user's first token and preferences": {reads, map[string][]string{"/a": {
-			"DELETE FROM tokens WHERE user_id = ?", "INSERT INTO tokens (user_id) VALUES (?)", "UPDATE user_preferences SET others = ?",
+			"INSERT INTO tokens (user_id) VALUES (?)", "UPDATE user_preferences SET others = ?",
 		}}, ""},
 		"allowed": {reads + "allow: [GET /a]", map[string][]string{"/a": {marks}}, ""},
 	} {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"encoding/xml"
@@ -65,8 +66,14 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 	if found := regexp.MustCompile(`<b>|@ann|\]\(|://|\x00|\n# `).FindString(outsideCode); found != "" {
 		t.Errorf("%q is live in\n%s", found, text)
 	}
+	columns := 0
 	for line := range strings.Lines(strings.ReplaceAll(text, `\|`, "")) {
-		if line[0] == '|' && strings.Count(line, "|") != 8 {
+		if line[0] != '|' {
+			columns = 0
+			continue
+		}
+		columns = cmp.Or(columns, strings.Count(line, "|")) // the header's
+		if strings.Count(line, "|") != columns {
 			t.Errorf("a row has lost its columns: %s", line)
 		}
 	}

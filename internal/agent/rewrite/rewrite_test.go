@@ -53,7 +53,7 @@ func TestInstrument(t *testing.T) {
 }
 
 func TestGraft(t *testing.T) {
-	host := Host{Path: "net/http", guests: []string{"guest"}, patches: []patch{{"(*T).serve", atEnd, "gaprof_Serve(nil);"}}}
+	host := Host{Path: "net/http", name: "http", guests: []string{"guest"}, patches: []patch{{"(*T).serve", atEnd, "gaprof_Serve(nil);"}}}
 	agent := map[string][]File{
 		tracerGuest: {{Path: "t.go", Text: []byte("package tracer; type Trace struct{ n int }; func End(t *Trace) {}")}},
 		"guest":     {{Path: "g.go", Text: []byte(`package guest; import ("net/http"; "x/tracer"); func Serve(*http.Request) { tracer.End(nil) }`)}},
