@@ -38,6 +38,8 @@ type Options struct {
 	Only []string
 	// Against, if it has a target, makes the run look for the inputs on which the app is slower than that build.
 	Against Against
+	// Delayed says that the agent delays methods in traced requests, so that those are the times to prove and report.
+	Delayed bool
 	Hooks   Hooks
 	// Started, if set, is called when the app has been reached, before the search. What it sends counts
 	// against the budget. Findings that it gives the run are taken as proved, and not examined again.
@@ -169,6 +171,9 @@ func execute(ctx context.Context, c *campaign.Campaign, run *result.Run, setup s
 	}
 	o.Hooks.Warn = app.Warn
 	search, err := NewSearch(run, c, lab, o.Hooks)
+	if err == nil && o.Delayed {
+		search.prover.Untraced = nil
+	}
 	if err == nil && run.Generations > 0 {
 		err = o.Store.Generations(ctx, run.ID, func(g *store.Generation) error { return restore(search, app, g) })
 	}

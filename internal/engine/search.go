@@ -213,7 +213,7 @@ func (s *Search) rounds(ctx context.Context) error {
 }
 
 // namesBySamples reports whether only a sampler can name the run's methods, since nothing gives exact evidence.
-func (s *Search) namesBySamples() bool { return s.prover.Sampling != nil && s.prover.Untraced == nil }
+func (s *Search) namesBySamples() bool { return s.prover.Sampling != nil && s.lab.untraced() == nil }
 
 // profile gives a run of samples a profile of its slowest request. Without a finding, it would show no method at all.
 func (s *Search) profile(ctx context.Context) (err error) {

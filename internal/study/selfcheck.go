@@ -89,6 +89,7 @@ func search(ctx context.Context, c *campaign.Campaign, o engine.Options, check *
 		standing.Generation, standing.Requests = len(check.Generations)+1, requests
 		check.Generations = append(check.Generations, standing)
 	}
+	o.Delayed = true
 	run, err := engine.Run(ctx, &planted, o)
 	if err != nil && !errors.Is(err, engine.ErrUntested) {
 		return err
