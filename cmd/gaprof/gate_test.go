@@ -55,8 +55,9 @@ func (n *nightly) gate(code int, args ...string) result.Gate {
 	return document[result.Gate](n.T, gaprof(n.T, code, append([]string{"gate", n.file, "--db", n.db, "--json"}, args...)...))
 }
 
-// want returns the case that has a state and a part of a reason.
-func (n *nightly) want(g result.Gate, endpoint, state, reason string) result.Case {
+// want returns the case of GET /item that has a state and a part of a reason.
+func (n *nightly) want(g result.Gate, state, reason string) result.Case {
+	const endpoint = "GET /item"
 	n.Helper()
 	i := slices.IndexFunc(g.Cases, func(c result.Case) bool {
 		return c.Endpoint == endpoint && c.State == state && strings.Contains(c.Reason, reason)
@@ -101,18 +102,18 @@ func TestGateInTheDatabase(t *testing.T) {
 
 	n.delays.Store("/item", 250)
 	g := n.gate(1, "--requests", "40")
-	id := n.want(g, "GET /item", result.Worse, "times as long").Finding
+	id := n.want(g, result.Worse, "times as long").Finding
 	gaprof(t, 0, "report", "--db", n.db, "--format", "junit").has(t, `failures="1"`, id)
 	gaprof(t, 0, "report", "--db", n.db, "--format", "markdown").has(t, "**regression**", id)
 	gaprof(t, 2, "accept", id, "--db", n.db).has(t, "--why")
 	gaprof(t, 2, "accept", "abcdef", "--why", "a typo", "--db", n.db).has(t, "abcdef")
 	gaprof(t, 0, "accept", id, "--run", g.Run, "--why", "a new check of rights", "--db", n.db).has(t, "as in run "+g.Run)
-	n.want(n.calm("--requests", "40"), "GET /item", result.Accepted, "")
+	n.want(n.calm("--requests", "40"), result.Accepted, "")
 	gaprof(t, 0, "accept", id, "--withdraw", "--db", n.db).has(t, "Withdrew")
 	gaprof(t, 2, "accept", id, "--withdraw", "--db", n.db).has(t, "no acceptance")
 
 	n.delays.Store("/item", -1)
-	n.want(n.gate(3), "GET /item", result.Known, "status 400")
+	n.want(n.gate(3), result.Known, "status 400")
 	n.edit(n.file, "target: http://", "target: https://")
 	if g := n.gate(3); g.Verdict != result.Inconclusive || !strings.Contains(g.Reason, "cannot reach") {
 		t.Errorf("got %+v", g)
@@ -129,10 +130,10 @@ func TestGateWithABaselineFileAndANewDatabaseEachTime(t *testing.T) {
 
 	n.db = filepath.Join(t.TempDir(), "second.db")
 	n.delays.Store("/item", 250)
-	id := n.want(n.gate(1, "--baseline", file, "--requests", "40"), "GET /item", result.Worse, "").Finding
+	id := n.want(n.gate(1, "--baseline", file, "--requests", "40"), result.Worse, "").Finding
 	gaprof(t, 0, "accept", id, "--why", "admins only", "--db", n.db).has(t, "has to change too")
 	gaprof(t, 0, "accept", id, "--why", "admins only", "--db", n.db, "--baseline", file).has(t, "Commit")
 
 	n.db = filepath.Join(t.TempDir(), "third.db")
-	n.want(n.calm("--baseline", file, "--requests", "40"), "GET /item", result.Accepted, "")
+	n.want(n.calm("--baseline", file, "--requests", "40"), result.Accepted, "")
 }

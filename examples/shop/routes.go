@@ -75,7 +75,7 @@ func anonymize(visitor string) string {
 
 // endpoint answers browsers with its page, and everyone else with JSON.
 type endpoint struct {
-	page   string
+	page     string
 	response func(*http.Request) (object, error)
 }
 

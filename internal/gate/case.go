@@ -174,7 +174,7 @@ func (c *watchedCase) assess(judge judging.Judge, seen *log, settled causes) ass
 func (c *watchedCase) ruleEndpoint(judge judging.Judge, rule func(int, judging.Limit, role) ruling, alone func(int, role) ruling) ruling {
 	var together, each []ruling
 	for i, p := range c.probes {
-		together, each = append(together, rule(i, judge.ForEndpoint(p.Cost), wholeCase)), append(each, alone(i, oneRequest))
+		together, each = append(together, rule(i, judge.ForWholeEndpoint(p.Cost), wholeCase)), append(each, alone(i, oneRequest))
 	}
 	all := slices.MinFunc(together, byVerdict)
 	if all.Verdict.Regresses() {

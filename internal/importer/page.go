@@ -109,11 +109,12 @@ func (r *recording) readForm(base *url.URL, form *goquery.Selection, page *sampl
 		return
 	}
 	in := inForm
-	if method == "GET" {
+	switch {
+	case method == "GET":
 		in, s.fields = inQuery, nil
-	} else if strings.Contains(form.AttrOr("enctype", ""), "multipart") {
+	case strings.Contains(form.AttrOr("enctype", ""), "multipart"):
 		s.encoding = draft.Multipart
-	} else {
+	default:
 		s.encoding = draft.Form
 	}
 	identity := method + strings.Join(s.segments, "/")

@@ -19,7 +19,7 @@ const serve = "\treturn http.HandlerFunc(func(w http.ResponseWriter, r *http.Req
 // changes take turns by kind. Their number is odd, so that each meets the hog on every other turn.
 var changes = []change{
 	{"slower bestBundle, counted", "GET /bundles", "bundles.go", `return object{"items": s.best`, `s.bestBundle(pool, 100*budget)`},
-	{"new method for one choice", "GET /coupons", "coupons.go", `case "loyalty":`, `answer["proof"] = sieve(40)`},
+	{"new method for one choice", "GET /coupons", "coupons.go", `case "loyalty":`, `response["proof"] = sieve(40)`},
 	slower("repeating", "GET /categories", "GET /categories"),
 
 	{"slower verifyWithPartner, asleep", "GET /coupons", "coupons.go", "time.Sleep(pause)", "time.Sleep(pause)"},
@@ -35,7 +35,7 @@ var changes = []change{
 	slower("sleeping", "GET /rates", "GET /rates"),
 
 	{"slower bestOffer, counted", "GET /carts/{cart}/total", "cart.go", "saving := s.bestOffer(cart.lines)", "s.bestOffer(cart.lines)"},
-	{"new method behind a write", "POST /carts/{cart}/checkout", "cart.go", `answer["instalments"] = instalments(total)`, `answer["score"] = sieve(40)`},
+	{"new method behind a write", "POST /carts/{cart}/checkout", "cart.go", `response["instalments"] = instalments(total)`, `response["score"] = sieve(40)`},
 	slower("hashing", "GET /shipping", "GET /shipping"),
 
 	{"slower planFreightRoute, not counted", "GET /shipping", "shipping.go", "func (s *Store) planFreightRoute(depot int) int {", "defer again(1)()"},

@@ -20,7 +20,7 @@ func (b *Bench) variant(turn int) workload.Sequence {
 	for back := 1; back <= min(len(seq), len(slow), len(fast)); back++ {
 		r, inSlow, inFast := &seq[len(seq)-back], slow[len(slow)-back], fast[len(fast)-back]
 		differs := len(slow) == len(fast) && !slices.Equal(inSlow.Values, inFast.Values)
-		isInBoth := r.Endpoint == inSlow.Endpoint && r.Endpoint == inFast.Endpoint
+		isInBoth := r.Endpoint == inSlow.Endpoint && inSlow.Endpoint == inFast.Endpoint
 		if !isInBoth || (back > 1 && !differs) {
 			continue
 		}

@@ -81,3 +81,13 @@ func (l Limits) Growth(before, after int64) float64 {
 	}
 	return max(1, (float64(after)+l.EnvelopeBytes)/(float64(before)+l.EnvelopeBytes))
 }
+
+// ForWholeEndpoint is ForEndpoint, with the lower ratio of one request where the typical endpoint has risen by that
+// much too. The higher ratio is for one quick endpoint's bad luck, which does not strike them all.
+func (j Judge) ForWholeEndpoint(pinned Cost) Limit {
+	limit := j.ForEndpoint(pinned)
+	if j.Common >= j.RequestRatio {
+		limit.Ratio = j.RequestRatio
+	}
+	return limit
+}

@@ -265,3 +265,13 @@ func TestSummarise(t *testing.T) {
 		t.Errorf("without a call tree, got %+v", got)
 	}
 }
+
+func TestEveryEndpointDoublingIsPastTheLimit(t *testing.T) {
+	limits, pinned := DefaultLimits(mining.Threshold{Gap: 8 * time.Millisecond, Ratio: 2}), Cost{Inside: true}
+	if alone := (Judge{Limits: limits, Common: 1}).ForWholeEndpoint(pinned); alone.Above(1) <= 2 {
+		t.Errorf("one quick endpoint may take only %v times as long", alone.Ratio)
+	}
+	if all := (Judge{Limits: limits, Common: 2}).ForWholeEndpoint(pinned); all.Above(1) >= 2 {
+		t.Errorf("all endpoints may take %v times as long", all.Ratio)
+	}
+}

@@ -67,7 +67,7 @@ func (l Limits) Match(then, now Response) Mismatch {
 		return NoMismatch
 	case hadRows && now.Content == traces.NoRows:
 		return Emptied
-	case isKnown && then.Content != now.Content && !(isJSON(then) && isJSON(now)):
+	case isKnown && then.Content != now.Content && (!isJSON(then) || !isJSON(now)):
 		return OtherContent
 	case float64(then.Bytes) > l.ShrunkRatio*float64(now.Bytes)+l.EnvelopeBytes:
 		return Shrunk
