@@ -14,6 +14,8 @@ import (
 type Calibration struct {
 	// Wall is the time that it took, and Idle the time that it would have taken with a processor of its own.
 	Wall, Idle time.Duration
+	// Wide is the idle time of a sum with many independent steps. The first is one chain, which a shared core hardly slows.
+	Wide time.Duration
 }
 
 // Calibrate times the sum, which takes about 25 ms on an idle core. That is long enough to be stretched by other
@@ -31,7 +33,27 @@ func Calibrate() Calibration {
 		}
 		times[i] = time.Since(sliceStarted)
 	}
-	return Calibration{Wall: time.Since(started), Idle: slices * times.Median()}
+	return Calibration{Wall: time.Since(started), Idle: slices * times.Median(), Wide: wideSum()}
+}
+
+// wideSum takes about 4 ms with a core of its own, and nearly twice as long on one that it shares.
+func wideSum() time.Duration {
+	const slices, passesPerSlice = 20, 40
+	var table [4096]uint32
+	var a, b, c, d, e, f uint64 = 1, 2, 3, 4, 5, 6
+	times := make(Times, slices)
+	for slice := range times {
+		started := time.Now()
+		for range passesPerSlice {
+			for i := range table {
+				v := uint64(table[i])
+				a, b, c, d, e, f = a+(v^b), b+(v|3), c^(v+uint64(i)), d+c>>3, e+v&d, f^uint64(i)<<2
+			}
+		}
+		times[slice] = time.Since(started)
+		table[slice] = uint32(a + b + c + d + e + f) // so that the compiler keeps the sums
+	}
+	return slices * times.Median()
 }
 
 // calibrationsAround is how many calibrations before and after a measurement also speak for it. One alone is mostly luck.
@@ -87,11 +109,15 @@ func (c *Calibrator) Between(from, to int) *result.Machine {
 	}
 	span := [2]int{max(0, from-calibrationsAround), min(len(c.series), to+1+calibrationsAround)}
 	if c.summaries[span] == nil {
-		var wall, idle Times
+		var wall, idle, wide Times
 		for _, calibration := range c.series[span[0]:span[1]] {
 			wall, idle = append(wall, calibration.Wall), append(idle, calibration.Idle)
+			wide = append(wide, calibration.Wide)
 		}
-		c.summaries[span] = &result.Machine{IdleMS: result.MS(idle.Median()), LowMS: result.MS(wall.Quantile(0.1)), MedianMS: result.MS(wall.Median())}
+		c.summaries[span] = &result.Machine{
+			IdleMS: result.MS(idle.Median()), LowMS: result.MS(wall.Quantile(0.1)), MedianMS: result.MS(wall.Median()),
+			WideLowMS: result.MS(wide.Quantile(0.1)), WideMS: result.MS(wide.Quantile(0.75)),
+		}
 	}
 	return c.summaries[span]
 }

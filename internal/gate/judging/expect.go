@@ -36,6 +36,7 @@ func (j Judge) machines(then, now *result.Machine) (cpu, clock span) {
 	if now.Load() >= j.BusyLoad {
 		cpu.most *= j.BusyCPU
 	}
+	cpu.most = max(cpu.most, now.Crowding(then))
 	return cpu, span{min(now.LowMS/then.LowMS, now.MedianMS/then.MedianMS), now.MedianMS / then.LowMS}
 }
 
@@ -63,6 +64,19 @@ func (j Judge) expect(before, after Cost) span {
 		expected.most += load * j.SliceMS
 	}
 	return expected
+}
+
+// crowdingMargin allows for the app's code feeling a shared core a little more than the calibration does.
+const crowdingMargin = 1.05
+
+// crowded returns the most that a request with unchanged counts can take because its core is now shared, or 0 if the counts
+// are unknown or have risen by a tenth. The counts and the calibration must both speak for the machine.
+func (j Judge) crowded(before, after Cost) float64 {
+	crowding := after.Machine.Crowding(before.Machine)
+	if before.Work == 0 || after.NetMS == 0 || crowding < j.BusyCPU || j.doesMore(before, after, 1.1) {
+		return 0
+	}
+	return before.MS() + min(before.CPUMS, before.MS())*(crowdingMargin*crowding-1)
 }
 
 // loadShare is the most of a request's time that followed the load of the machine. If

@@ -83,6 +83,8 @@ func (j Judge) Rule(before, after Cost, limit Limit) Ruling {
 func (j Judge) rule(before, after Cost, limit Limit) Ruling {
 	growth := j.Growth(before.Bytes, after.Bytes)
 	expected, observed := j.expect(before, after).times(growth), after.MS()
+	// The limit moves up to what a shared core explains, and no further: it must not excuse a rise on top of that.
+	expected.least = max(expected.least, j.crowded(before, after)/max(1, limit.Ratio))
 	queued := after.LowMS - observed
 	r := Ruling{Before: before, After: after, ExpectedMS: expected.least + queued, LimitMS: limit.Above(expected.least) + queued, Growth: growth}
 	isPast := func(share float64) bool { return observed >= limit.part(share).Above(expected.least) }

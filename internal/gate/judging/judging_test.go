@@ -275,3 +275,24 @@ func TestEveryEndpointDoublingIsPastTheLimit(t *testing.T) {
 		t.Errorf("all endpoints may take %v times as long", all.Ratio)
 	}
 }
+
+func TestASharedCoreExplainsOnlyItsOwnRise(t *testing.T) {
+	judge := Judge{Limits: DefaultLimits(mining.Threshold{Gap: 8 * time.Millisecond, Ratio: 2})}
+	cost := func(ms, wide float64, work int64) Cost {
+		machine := &result.Machine{IdleMS: 25, LowMS: 25, MedianMS: 25, WideLowMS: wide, WideMS: wide}
+		return Cost{N: 9, LowMS: ms, MedianMS: ms, NetMS: ms, NetMedianMS: ms, CPUMS: ms, Inside: true, Waits: true, Work: work, Machine: machine}
+	}
+	for name, test := range map[string]struct {
+		after  Cost
+		passes bool
+	}{
+		"the same counts, slowed as the sum is": {cost(68, 7.2, 1e6), true},
+		"the same rise on a core of its own":    {cost(68, 4, 1e6), false},
+		"more counts":                           {cost(68, 7.2, 17e5), false},
+		"twice the time":                        {cost(80, 7.2, 1e6), false},
+	} {
+		if r := judge.Rule(cost(40, 4, 1e6), test.after, Limit{1.5, 4}); r.Verdict.Passes() != test.passes {
+			t.Errorf("%s: verdict %d", name, r.Verdict)
+		}
+	}
+}
