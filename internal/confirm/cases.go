@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -33,6 +34,10 @@ func (p *Prover) covering(s *suspect, c mining.Case) *verdict {
 	}
 	for i, v := range s.verdicts {
 		isLonger := c.Outcome == traces.TimedOut || (c.Time >= p.policy.Expensive && v.c.Row != nil && c.Time > 2*v.c.Time)
+		// A finding that was made from a time-out still lacks its smallest case.
+		if v.ruling == proved && v.finding.Kind == result.Timeout && c.Time < p.policy.Expensive {
+			continue
+		}
 		if v.covers != nil && (v.hasFinding() || !isLonger || v.check == timeoutCheck) && v.covers(c) {
 			return &s.verdicts[i]
 		}

@@ -28,11 +28,11 @@ func (p *Prover) knownAs(c *contrast) int {
 	return i
 }
 
-// supersedes reports whether a draft would show a known finding's cause better: it has statements
+// supersedes reports whether a draft would show a known finding's cause better: it is small where that timed out, it has statements
 // or a method where that has none, or it is a caller short of the handler with a good share of its own.
 func (p *Prover) supersedes(c *contrast, draft, old result.Finding) bool {
 	switch {
-	case isAtLoop(old, draft) && !old.Recipe.InSQL:
+	case isAtLoop(old, draft) && !old.Recipe.InSQL, old.Kind == result.Timeout && !c.isExpensive(c.slow):
 		return true
 	case nameOf(draft.Method) == nameOf(old.Method), p.shareStatement(draft, old), shareLibraryCall(draft, old):
 		return false

@@ -19,6 +19,8 @@ const (
 	leastWindow = 600 * time.Millisecond
 	// One window has at most maxRepeats requests, and at most one in windowShare of those left.
 	maxRepeats, windowShare = 60, 8
+	// A window that only looks for a hotspot has at most one in hotspotShare.
+	hotspotShare = 500
 )
 
 // Sampling is how findings get a method or a hotspot from a sampler. Samples are too rough to prove anything, so they only name.
@@ -91,6 +93,13 @@ func (p *Prover) survey(r *experiment.Runner) {
 func (p *Prover) profileSides(c *contrast) {
 	p.survey(c.Runner)
 	repeats := p.repeats(c.slow.Time)
+	// Where a tree has named a method below the handler, samples add only a hotspot, which must not take the search's requests.
+	if requests, _ := p.Lab.Left(); c.method() != nil && len(c.cause.Path) > 1 {
+		repeats = min(repeats, requests/hotspotShare)
+		if time.Duration(repeats)*c.slow.Time < leastWindow/4 {
+			return
+		}
+	}
 	c.slowProfile = p.profileLast(c.Runner, c.arm.With(c.slow.Sequence), repeats)
 	c.fastProfile = p.profileLast(c.Runner, c.arm.With(c.fastSequence()), repeats)
 	p.blameAgain(c, c.twin.reading)

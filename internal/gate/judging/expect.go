@@ -36,7 +36,9 @@ func (j Judge) machines(then, now *result.Machine) (cpu, clock span) {
 	if now.Load() >= j.BusyLoad {
 		cpu.most *= j.BusyCPU
 	}
-	cpu.most = max(cpu.most, now.Crowding(then))
+	if crowding := now.Crowding(then); crowding > 0 {
+		cpu = span{min(cpu.least, crowding*j.BusyCPU), max(cpu.most, crowding)}
+	}
 	return cpu, span{min(now.LowMS/then.LowMS, now.MedianMS/then.MedianMS), now.MedianMS / then.LowMS}
 }
 
