@@ -49,7 +49,7 @@ func TestWhateverFailsAGateCanBeAccepted(t *testing.T) {
 	}{
 		"a new finding": {func() rule { return deep }, result.Regression},
 		"an endpoint":   {func() rule { return when("/b?", 100) }, result.Regression},
-		"stalls":        {func() rule { return stalling(0.33, 300) }, result.Regression},
+		"stalls":        {func() rule { return stalling(0.33) }, result.Regression},
 		"a cold cache":  {func() rule { return cold(80) }, result.Inconclusive},
 		"errors":        {func() rule { return failing("n=100&", 500) }, result.Inconclusive},
 	} {

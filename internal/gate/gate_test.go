@@ -22,12 +22,12 @@ func failing(text string, status int) rule {
 	}
 }
 
-// stalling adds time to a share of the requests to /b, whatever their values.
-func stalling(share, ms float64) rule {
+// stalling adds 300 ms to a share of the requests to /b, whatever their values.
+func stalling(share float64) rule {
 	rng := rand.New(rand.NewPCG(3, 4))
 	return func(p string, _ url.Values, r *reply) {
 		if p == "/b" && rng.Float64() < share {
-			r.ms += ms
+			r.ms += 300
 		}
 	}
 }
@@ -82,7 +82,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"nothing":               {before: []rule{deep}, after: []rule{deep}, verdict: pass},
 		"a proportional cost":   {before: []rule{proportional}, after: []rule{proportional}, verdict: pass},
-		"the same stalls":       {before: []rule{stalling(0.3, 300)}, after: []rule{stalling(0.3, 300)}, verdict: pass},
+		"the same stalls":       {before: []rule{stalling(0.3)}, after: []rule{stalling(0.3)}, verdict: pass},
 		"the same random delay": {before: []rule{random(40)}, after: []rule{random(40)}, verdict: pass},
 		"a longer random delay": {before: []rule{random(40)}, after: []rule{random(200)}, verdict: regression},
 		"the same cold cache":   {before: []rule{cold(80)}, after: []rule{cold(80)}, verdict: pass},
@@ -98,7 +98,7 @@ func TestVerdicts(t *testing.T) {
 		"every remote route":    {before: []rule{when("", 9)}, after: []rule{when("", 26)}, isRemote: true, verdict: inconclusive, endpoint: "GET /b", state: result.Known, reason: "so do other endpoints"},
 		"one far more than all": {before: []rule{when("/a?", 20)}, after: []rule{when("", 1.5), when("/a?", 200)}, isRemote: true, verdict: regression, endpoint: "GET /a", state: result.Worse},
 		"a busy machine":        {before: []rule{deep}, after: []rule{deep}, set: func(s *sim) { s.load = 2.5 }, verdict: inconclusive, endpoint: "GET /search", state: result.Known, reason: "busier"},
-		"a third stalls":        {after: []rule{stalling(0.33, 300)}, verdict: regression, endpoint: "GET /b", state: result.Worse, reason: "quick at other times"},
+		"a third stalls":        {after: []rule{stalling(0.33)}, verdict: regression, endpoint: "GET /b", state: result.Worse, reason: "quick at other times"},
 		"a new cold cache":      {after: []rule{cold(80)}, verdict: inconclusive, endpoint: "GET /c", state: result.New},
 		"a worse cold cache":    {before: []rule{cold(80)}, after: []rule{cold(400)}, verdict: regression, endpoint: "GET /c", state: result.Worse},
 		"a value fails":         {after: []rule{failing("mode=m6&", 500)}, verdict: inconclusive},
