@@ -73,6 +73,10 @@ func flaw(v Value) string {
 		if len(v) == 0 {
 			return "a choice is empty"
 		}
+	case Some:
+		if len(v.Of) == 0 {
+			return "a list to take some of is empty"
+		}
 	case Learnt:
 		if len(v) == 0 {
 			return "a list to learn needs a first value"
@@ -111,14 +115,17 @@ func (c *compiler) check() error {
 	return nil
 }
 
-func (c *compiler) parameter(k kind, low, high int64) int {
+// placeName returns the key of the value that is being compiled, as reports show it.
+func (c *compiler) placeName() string {
 	key := c.key
 	if c.endpoint.GraphQL {
 		key = strings.TrimPrefix(key, "variables.")
 	}
-	if key == "" {
-		key = "body"
-	}
+	return cmp.Or(key, "body")
+}
+
+func (c *compiler) parameter(k kind, low, high int64) int {
+	key := c.placeName()
 	c.endpoint.Parameters = append(c.endpoint.Parameters,
 		Parameter{Key: key, Name: cmp.Or(c.name, key), kind: k, Min: low, Max: high, Parent: c.parent, When: c.when})
 	return len(c.endpoint.Parameters) - 1
@@ -238,16 +245,12 @@ func (v Object) compile(c *compiler) node {
 	c.grow(0)
 	outer := c.key
 	defer func() { c.key = outer }()
-	values, given := make([]node, len(v)), make([]int, len(v))
+	values, given := make([]node, len(v)), make([]func(*renderer) bool, len(v))
 	for i, field := range v {
 		c.key = strings.TrimPrefix(outer+"."+field.Key, ".")
 		c.grow(len(field.Key) + 3)
-		given[i] = -1
 		if field.Optional {
-			given[i] = c.parameter(presence, 0, 1)
-			values[i] = c.under(given[i], 1, field.Value)
-			inner := c.endpoint.Parameters[given[i]+1:]
-			c.endpoint.Parameters[given[i]].hasValues = slices.ContainsFunc(inner, func(p Parameter) bool { return p.Parent == given[i] && !p.Arbitrary() })
+			values[i], given[i] = c.compileOptional(field.Value)
 		} else {
 			values[i] = c.compile(field.Value)
 		}
@@ -255,7 +258,7 @@ func (v Object) compile(c *compiler) node {
 	return func(r *renderer) any {
 		members := make(object, 0, len(v))
 		for i, field := range v {
-			if given[i] < 0 || r.values[given[i]] == 1 {
+			if given[i] == nil || given[i](r) {
 				members = append(members, member{field.Key, values[i](r)})
 			}
 		}

@@ -78,6 +78,8 @@ func TestWrongRequests(t *testing.T) {
 		{"{get: /, query: {limit: 1}, required: [limt]}", ".required", `did you mean "limit"?`},
 		{"{get: /, headers: {a b: 1}}", ".headers", "no header name"},
 		{"{post: /, json: {$strng: 5}}", ".json.$strng", `did you mean "$string"?`},
+		{"{post: /, json: {$some: [[a]]}}", ".json", "only plain values"},
+		{"{post: /, json: {$some: a}}", ".json", "needs a list"},
 		{"{post: /, json: {$array: 5}}", ".json", "needs $of"},
 		{"{post: /, json: {$string: 0..2000000}}", ".json.$string", "within 0..1000000"},
 		{"{post: /, json: {$array: 9999, $of: {$string: 9999}}}", "", "shorten"},

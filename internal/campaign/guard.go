@@ -60,7 +60,7 @@ func ids(v workload.Value, key string, inArray bool) (found []workload.Value) {
 		return found
 	case workload.Named:
 		return ids(v.Value, key, inArray)
-	case workload.Array, workload.List, workload.Choice:
+	case workload.Array, workload.Some, workload.List, workload.Choice:
 		if idKey.MatchString(key) {
 			break
 		}

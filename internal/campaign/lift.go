@@ -98,8 +98,8 @@ func (l *lifter) walk(n *yaml.Node, at position) {
 			continue
 		case !at.inData && slices.Contains([]string{"save", "pick", "name", "required"}, name):
 			continue
-		case name == "$const" || name == "$any" || name == "$of":
-			inner.verbatim = at.verbatim || name == "$const"
+		case name == "$const" || name == "$any" || name == "$of" || name == "$some":
+			inner.verbatim = at.verbatim || name == "$const" || name == "$some"
 		default:
 			inner.key, inner.outer, inner.name = name, at.key, key.Value
 			inner.inLogin = at.inLogin || (at.key == "auth" && name == "login")

@@ -113,6 +113,12 @@ func parts(v workload.Value) []workload.Value {
 		return []workload.Value{v.Value}
 	case workload.Array:
 		return []workload.Value{v.Of}
+	case workload.Some:
+		var values []workload.Value
+		for _, constant := range v.Of {
+			values = append(values, constant)
+		}
+		return values
 	case workload.Unique:
 		return []workload.Value{v.Prefix}
 	case workload.File:

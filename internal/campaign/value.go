@@ -94,7 +94,7 @@ func (r *reader) object(n *yaml.Node, at place) workload.Object {
 	return object
 }
 
-var operators = []string{"$any", "$string", "$alphabet", "$array", "$of", "$join", "$unique", "$const", "$file", "$name", "$type"}
+var operators = []string{"$any", "$some", "$string", "$alphabet", "$array", "$of", "$join", "$unique", "$const", "$file", "$name", "$type"}
 
 // isOperator tells gaprof's keys, and slips of them, from an app's own such as $ref or $gt.
 func isOperator(key string) bool {
@@ -114,6 +114,8 @@ func (r *reader) operator(n *yaml.Node, at place) workload.Value {
 	case has("$any"):
 		r.section(n, at.key, "$any")
 		return r.choice(lookup(n, "$any"), at)
+	case has("$some"):
+		return r.some(n, at)
 	case has("$unique"):
 		r.section(n, at.key, "$unique")
 		return workload.Unique{Prefix: r.value(lookup(n, "$unique"), at)}
@@ -137,7 +139,7 @@ func (r *reader) operator(n *yaml.Node, at place) workload.Value {
 	before := len(r.problems)
 	r.section(n, at.key, operators...)
 	if len(r.problems) == before {
-		r.fail(n, at.key, "needs one of $any, $string, $array, $unique, $const and $file")
+		r.fail(n, at.key, "needs one of $any, $some, $string, $array, $unique, $const and $file")
 	}
 	return workload.Const{}
 }
@@ -155,6 +157,27 @@ func (r *reader) array(n *yaml.Node, at place) workload.Value {
 		array.Join = new(r.text(s["$join"], at.in("$join").key))
 	}
 	return array
+}
+
+func (r *reader) some(n *yaml.Node, at place) workload.Value {
+	s := r.section(n, at.key, "$some", "$join")
+	list, some := lookup(n, "$some"), workload.Some{}
+	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
+		r.fail(list, at.key, "$some needs a list of one value or more, such as [a, b]")
+		return workload.Const{}
+	}
+	for _, element := range list.Content {
+		constant, ok := r.constant(element, at.key).(workload.Const)
+		if !ok {
+			r.fail(element, at.key, "$some takes only plain values that are no secret; for others, use $array")
+		} else if !slices.Contains(some.Of, constant) {
+			some.Of = append(some.Of, constant)
+		}
+	}
+	if s["$join"] != nil {
+		some.Join = new(r.text(s["$join"], at.in("$join").key))
+	}
+	return some
 }
 
 func (r *reader) constant(n *yaml.Node, key string) workload.Value {

@@ -158,6 +158,10 @@ func (w *renderer) value(v *draft.Value, inJSON bool) *yaml.Node {
 		n := mapping(str("$array"), lengthNode(v), str("$of"), w.value(v.Of, inJSON))
 		put(n, "$join", optional(v.Join))
 		return n
+	case draft.KindSome:
+		n := mapping(str("$some"), frozen(&draft.Value{Kind: draft.KindList, Items: v.Items}))
+		put(n, "$join", optional(v.Join))
+		return n
 	case draft.KindUnique:
 		return mapping(str("$unique"), w.value(v.Of, inJSON))
 	case draft.KindFile:
@@ -207,6 +211,8 @@ func frozen(v *draft.Value) *yaml.Node {
 		return frozen(v.Items[0])
 	case draft.KindString:
 		return str(strings.Repeat("a", min(max(v.Min, 1), maxChoice)))
+	case draft.KindSome:
+		return sequence(frozen(v.Items[0]))
 	case draft.KindArray:
 		return sequence(frozen(v.Of))
 	case draft.KindList, draft.KindObject:

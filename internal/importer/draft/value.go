@@ -28,6 +28,7 @@ const (
 	KindTemplate             // Parts
 	KindFile                 // Of, with the file's name in Text and its media type in Type
 	KindUnique               // Of, followed by an ending that is new on every send
+	KindSome                 // Items, which are text or scalars, and Join
 )
 
 // Value is what a parameter may be. Text from a file and slots stay apart until the value is written, so the one
@@ -98,6 +99,11 @@ func String(lo, hi int) *Value { return &Value{Kind: KindString, Min: min(lo, hi
 // Array returns an array whose length varies. With a separator it is sent as one string.
 func Array(lo, hi int, of *Value, join string) *Value {
 	return &Value{Kind: KindArray, Min: min(lo, hi), Max: hi, Of: of, Join: join}
+}
+
+// Some returns any subset of values, each of which is text or a scalar. With a separator it is sent as one string.
+func Some(items []*Value, join string) *Value {
+	return &Value{Kind: KindSome, Items: items, Join: join}
 }
 
 // Unique returns text that starts with a value, and ends in twelve hex digits that are new on every send.
