@@ -76,6 +76,9 @@ type Prover struct {
 	resent map[*mining.Row]bool
 	// alone has what each possible neighbour takes by itself, by the hash of its sequence.
 	alone map[uint64]time.Duration
+	// isOver reports whether the current pass has used its allowance, and wasCutShort says that this kept a check from starting.
+	isOver      func() bool
+	wasCutShort bool
 }
 
 // New returns a Prover.
@@ -93,9 +96,27 @@ type check func(*experiment.Runner, *suspect) verdict
 // missesPerPass cases of a suspect may come to nothing in one pass. The next round of search may bring better ones.
 const missesPerPass = 3
 
-// Pass examines an analysis's suspects in the order of the ranking. It returns the lab's errors, measure.ErrSpent among them.
-func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
-	r, suspects := experiment.New(ctx, p.Lab, p.policy, p.rng), p.update(a)
+// Allowance is a part of the budget. A field that is zero sets no limit.
+type Allowance struct {
+	Requests int
+	Time     time.Duration
+}
+
+// begin returns a runner for a pass, and starts the pass's allowance.
+func (p *Prover) begin(ctx context.Context, allowed Allowance) *experiment.Runner {
+	requests, left := p.Lab.Left()
+	p.wasCutShort = false
+	p.isOver = func() bool {
+		requestsNow, leftNow := p.Lab.Left()
+		return (allowed.Requests > 0 && requests-requestsNow >= allowed.Requests) || (allowed.Time > 0 && left-leftNow >= allowed.Time)
+	}
+	return experiment.New(ctx, p.Lab, p.policy, p.rng)
+}
+
+// Pass examines an analysis's suspects until none is left or the allowance is used. A check that has begun is completed, so it may overrun.
+// isWaiting says that it stopped early, and that another pass would go on from there. The errors are the lab's, measure.ErrSpent among them.
+func (p *Prover) Pass(ctx context.Context, a mining.Analysis, allowed Allowance) (isWaiting bool, err error) {
+	r, suspects := p.begin(ctx, allowed), p.update(a)
 	missLimit := map[*suspect]int{}
 	for _, s := range suspects {
 		missLimit[s] = s.misses() + missesPerPass
@@ -103,8 +124,6 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
 	if len(suspects) > 0 {
 		r.Do(p.Lab.Reset)
 	}
-	// The turns may take all that is left, and a report must not lack the requests that hurt.
-	p.resendSlowest(r, p.policy.Expensive/4)
 	// The suspects take turns, so that variations of one cause do not use up the budget of the others.
 	takeTurns := func() (isBusy bool) {
 		for _, s := range suspects {
@@ -112,7 +131,6 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
 			for s.settled() == settled && s.misses() < missLimit[s] && p.apply(r, s, p.checkAlone) {
 				isBusy = true
 			}
-			p.exhaust(r, s, p.checkWorst)
 		}
 		return isBusy
 	}
@@ -120,7 +138,6 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
 	for _, s := range suspects {
 		p.apply(r, s, p.checkTimeout)
 	}
-	p.noteLoops(r)
 	for isBusy := true; isBusy; {
 		isBusy = takeTurns()
 	}
@@ -129,9 +146,34 @@ func (p *Prover) Pass(ctx context.Context, a mining.Analysis) error {
 			p.exhaust(r, s, c)
 		}
 	}
+	return p.wasCutShort, r.Err()
+}
+
+// Polish does what proves no new cause: the findings' worst cases and growth, the notes, and the slowest requests.
+// It can be called again after further passes, and repeats nothing. Its allowance and errors are as for Pass.
+func (p *Prover) Polish(ctx context.Context, a mining.Analysis, allowed Allowance) error {
+	r, suspects := p.begin(ctx, allowed), p.update(a)
+	p.resendSlowest(r, p.policy.Expensive/4)
+	for _, s := range suspects {
+		p.exhaust(r, s, p.checkWorst)
+	}
+	p.noteLoops(r)
 	p.resendSlowest(r, 0)
 	p.resendRanked(r, a)
 	return r.Err()
+}
+
+// PolishNeeds estimates what Polish would take now. The caller keeps that much of the budget back, or as much of it as it can spare.
+func (p *Prover) PolishNeeds() Allowance {
+	needs := Allowance{}
+	for _, f := range p.Findings {
+		needs.Requests += 2 * len(f.Recipe.Slow)
+		needs.Time += time.Duration(2 * f.Slow.MedianMS * float64(time.Millisecond))
+	}
+	for _, rows := range p.slowestRows() {
+		needs.Requests, needs.Time = needs.Requests+1, needs.Time+rows[0].Served
+	}
+	return needs
 }
 
 func (p *Prover) exhaust(r *experiment.Runner, s *suspect, c check) {
@@ -143,6 +185,10 @@ func (p *Prover) exhaust(r *experiment.Runner, s *suspect, c check) {
 // apply makes one check, and records its verdict. It reports whether there was anything to try.
 func (p *Prover) apply(r *experiment.Runner, s *suspect, c check) bool {
 	if r.Err() != nil {
+		return false
+	}
+	if p.isOver() {
+		p.wasCutShort = true
 		return false
 	}
 	v := c(r, s)

@@ -74,7 +74,7 @@ func TestNoteIsHandedOverBeforeThePassEnds(t *testing.T) {
 	}
 	var noted []result.Note
 	prover := confirm.New(table, confirm.Config{Workload: c.Workload, Threshold: c.Threshold, Lab: lab, Noted: func(n result.Note) { noted = append(noted, n) }})
-	if err := prover.Pass(t.Context(), table.Analyse()); err != nil {
+	if _, err := prover.Pass(t.Context(), table.Analyse(), confirm.Allowance{}); err != nil {
 		t.Fatal(err)
 	}
 	if notes := prover.Notes(); len(noted) != 1 || len(notes) != 1 || noted[0].ID != notes[0].ID || len(noted[0].Recipe.Slow) == 0 {

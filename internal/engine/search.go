@@ -202,7 +202,11 @@ func (s *Search) rounds(ctx context.Context) error {
 		if err := s.profile(ctx); err != nil {
 			return err
 		}
-		if err := s.prover.Pass(ctx, s.analyse(s.table)); err != nil {
+		analysis := s.analyse(s.table)
+		if _, err := s.prover.Pass(ctx, analysis, confirm.Allowance{}); err != nil {
+			return err
+		}
+		if err := s.prover.Polish(ctx, analysis, confirm.Allowance{}); err != nil {
 			return err
 		}
 		s.advisor.examineNotes(ctx, s.prover.Notes())
