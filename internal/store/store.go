@@ -1,5 +1,3 @@
-// Package store keeps runs in Postgres or SQLite, behind one type and one set
-// of queries. Each generation is committed whole, together with the run's state.
 package store
 
 import (
