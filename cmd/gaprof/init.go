@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/gaprof/gaprof/internal/campaign"
@@ -20,6 +18,7 @@ import (
 	"github.com/gaprof/gaprof/internal/importer"
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/report"
+	"github.com/gaprof/gaprof/internal/wholefile"
 )
 
 type initFlags struct {
@@ -77,7 +76,7 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 		}
 		return err
 	case err == nil:
-		if err := writeWhole(f.output, imported.Campaign(campaignName(f.output))); err != nil {
+		if err := wholefile.Write(f.output, imported.Campaign(campaignName(f.output))); err != nil {
 			return fault.Input("%w; choose another file with -o", err)
 		}
 		text += imported.Advice(f.output)
@@ -86,28 +85,6 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 		_, err := io.WriteString(w, text)
 		return err
 	}))
-}
-
-// writeWhole writes a file whole or not at all. A file that it replaces keeps its permissions, and a link to it stays.
-func writeWhole(name string, data []byte) error {
-	info, err := os.Stat(name)
-	if err == nil && !info.Mode().IsRegular() { // such as a pipe
-		return os.WriteFile(name, data, 0o666)
-	}
-	isNew := err != nil
-	// Opening it refuses a file that is read-only, and gives a new one the usual permissions.
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	resolved, err := filepath.EvalSymlinks(name)
-	if err = cmp.Or(err, file.Close()); err == nil {
-		err = atomic.WriteFile(resolved, bytes.NewReader(data))
-	}
-	if err != nil && isNew {
-		return errors.Join(err, os.Remove(name))
-	}
-	return err
 }
 
 // campaignName is that of the file, or of its folder if the file's says nothing: campaigns of one name share their baseline.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -62,23 +61,5 @@ func TestInit(t *testing.T) {
 	step(0, "get: /served", app.URL+"/openapi.json", "--force")
 	if n := requests.Load(); n != 1 {
 		t.Errorf("sent %d requests to fetch one source", n)
-	}
-}
-
-func TestInitNeverWritesIntoTheOldCampaign(t *testing.T) {
-	dir := t.TempDir()
-	old, second, link := filepath.Join(dir, "old.yaml"), filepath.Join(dir, "second-name"), filepath.Join(dir, "link.yaml")
-	if err := errors.Join(os.WriteFile(old, []byte("old"), 0o640), os.Link(old, second), os.Symlink(old, link)); err != nil {
-		t.Fatal(err)
-	}
-	if err := writeWhole(link, []byte("new")); err != nil {
-		t.Fatal(err)
-	}
-	// The old file's second name shows that its bytes were never touched, so no failure could have left half of them.
-	replaced, _ := os.ReadFile(old)
-	kept, _ := os.ReadFile(second)
-	info, _ := os.Stat(old)
-	if files, _ := os.ReadDir(dir); string(replaced) != "new" || string(kept) != "old" || info.Mode().Perm() != 0o640 || len(files) != 3 {
-		t.Errorf("got %q with mode %v, %q under the second name, and the files %v", replaced, info.Mode(), kept, files)
 	}
 }

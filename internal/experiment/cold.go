@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"iter"
 	"math/rand/v2"
 
 	"github.com/gaprof/gaprof/traces"
@@ -41,19 +42,30 @@ func (n *Novelty) Next() workload.Sequence {
 	return nil
 }
 
+// coldPairs sends up to so many requests that were never sent, and yields the first sending of each with its repeats.
+func (r *Runner) coldPairs(arm Arm, novelty *Novelty, pairs int) iter.Seq2[Sample, Samples] {
+	return func(yield func(Sample, Samples) bool) {
+		for pair := range pairs {
+			seq := novelty.Next()
+			if seq == nil {
+				return
+			}
+			cold := r.Send(arm.With(seq))
+			// The number of repeats varies, so that a pause on every so many requests cannot keep step.
+			warm := r.Interleave(1+pair%3, arm.With(seq))[0]
+			if !yield(cold, warm) {
+				return
+			}
+		}
+	}
+}
+
 // ProveCold compares requests that were never sent with the same ones sent again. It stops,
 // with SometimesFast, at the first that is not twice as slow the first time: a delay of chance would not always be.
 func (r *Runner) ProveCold(arm Arm, novelty *Novelty, method *traces.Method) Comparison {
 	var first, again Samples
 	meter := Within(method)
-	for pair := range fullPlan.slow {
-		seq := novelty.Next()
-		if seq == nil {
-			break
-		}
-		cold := r.Send(arm.With(seq))
-		// The number of repeats varies, so that a pause on every so many requests cannot keep step.
-		warm := r.Interleave(1+pair%3, arm.With(seq))[0]
+	for cold, warm := range r.coldPairs(arm, novelty, fullPlan.slow) {
 		first, again = first.With(cold), append(again, warm...)
 		if meter.Of(cold) < 2*warm.Times(meter).Median() {
 			c := Compare(first, again, method, r.Policy)

@@ -18,9 +18,8 @@ func (r *Runner) Remeasure(w workload.Workload, f result.Finding, earlier Lab) (
 	switch {
 	case f.Kind == result.ColdCache:
 		novelty := NewNovelty(w, arm.Sequence, []workload.Request{arm.Sequence.Last()}, r.rng)
-		for seq := novelty.Next(); seq != nil && rounds > 0; seq, rounds = novelty.Next(), rounds-1 {
-			slow = slow.With(r.Send(arm.With(seq)))
-			fast = fast.With(r.Send(arm.With(seq)))
+		for cold, warm := range r.coldPairs(arm, novelty, rounds) {
+			slow, fast = slow.With(cold), append(fast, warm...)
 		}
 		return slow, fast
 	case f.Kind == result.Contention:

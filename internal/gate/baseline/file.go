@@ -15,6 +15,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/fault"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/wholefile"
 )
 
 // maxBytes bounds a baseline, and its Tried when unpacked. One of a thousand endpoints takes a quarter of it.
@@ -133,12 +134,7 @@ func (b *Baseline) WriteFile(path string) error {
 	if err != nil {
 		return err
 	}
-	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	defer os.Remove(draft)
-	if err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(draft, document, 0o666)); err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), wholefile.Write(path, document)); err != nil {
 		return fault.Input("cannot write the baseline: %w", err)
 	}
 	return nil
