@@ -3,27 +3,31 @@ package main
 import (
 	"cmp"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/fault"
+	"github.com/gaprof/gaprof/internal/importer"
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
 )
 
 func (c *cli) runCommand() *cobra.Command {
 	var flags searchFlags
+	var crawling crawlFlags
 	var strategy, resume string
 	var against engine.Against
 	command := &cobra.Command{
-		Use:     "run CAMPAIGN",
+		Use:     "run CAMPAIGN|URL",
 		Short:   "Search an app for slow inputs, and prove what is found",
-		Example: "  gaprof run campaign.yaml --time 2m\n  gaprof run --resume 3f9a1c07\n  gaprof run campaign.yaml --against http://127.0.0.1:8081 --against-traces http://127.0.0.1:7172",
+		Example: "  gaprof run https://staging.example.com --login /login\n  gaprof run campaign.yaml --time 2m\n  gaprof run --resume 3f9a1c07\n  gaprof run campaign.yaml --against http://127.0.0.1:8081 --against-traces http://127.0.0.1:7172",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	flags.register(command)
+	crawling.register(command)
 	command.Flags().StringVar(&strategy, "strategy", "ga", "ga, classic, forepost or random")
 	command.Flags().StringVar(&resume, "resume", "", "go on with this stored run, under its own campaign, strategy and seed")
 	command.Flags().StringVar(&against.Target, "against", "", "search for the inputs on which the app is slower than the build at this URL")
@@ -44,9 +48,18 @@ func (c *cli) runCommand() *cobra.Command {
 				return fault.Input("a resumed run keeps its own --%s; only --requests and --time can change", name)
 			}
 		}
+		isURL := resume == "" && len(args) > 0 && importer.IsURL(args[0])
+		if name := firstChanged(command, slices.Concat(crawlOnly, settingFlags)); name != "" && !isURL {
+			return fault.Input("--%s is for `gaprof run URL`; a campaign says that itself", name)
+		}
+		if isURL {
+			if args[0], err = c.crawlToFile(ctx, args[0], crawling); err != nil {
+				return err
+			}
+		}
 		switch {
 		case resume == "" && len(args) == 0:
-			return fault.Input("name a campaign file, or a run with --resume")
+			return fault.Input("name a campaign file, the app's URL, or a run with --resume")
 		case resume == "":
 			if loaded, err = flags.load(ctx, args[0]); err != nil {
 				return err

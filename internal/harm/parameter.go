@@ -148,3 +148,8 @@ func holdsURL(text string) bool {
 	}
 	return (strings.Contains(text, ":") || strings.HasPrefix(text, "aHR0c")) && urlPattern.MatchString(text)
 }
+
+// IsWayBack reports whether a parameter only holds the page to go to afterwards.
+func IsWayBack(p Parameter) bool {
+	return returnNames.hasAny(split(p.Name)) && (strings.HasPrefix(p.Value, "/") || holdsURL(p.Value))
+}

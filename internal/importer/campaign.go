@@ -31,7 +31,7 @@ func (r *Result) Variables() []Variable {
 			}
 		}
 	}
-	if r.loggedIn() {
+	if r.LogsIn() {
 		for _, step := range r.login.steps {
 			step.Walk(note)
 		}
@@ -56,12 +56,13 @@ func (r *Result) guesses() []string {
 	return names
 }
 
-func (r *Result) loggedIn() bool { return r.login != nil && !r.login.optional }
+// LogsIn reports whether the campaign has a login that is switched on.
+func (r *Result) LogsIn() bool { return r.login != nil && !r.login.optional }
 
 // writtenHeaders leaves out the credentials that the login supplies.
 func (r *Result) writtenHeaders() []draft.Field {
 	return slices.DeleteFunc(slices.Clone(r.headers), func(h draft.Field) bool {
-		return r.loggedIn() && (h.Name == "Cookie" || draft.Find(r.login.headers, h.Name) != nil)
+		return r.LogsIn() && (h.Name == "Cookie" || draft.Find(r.login.headers, h.Name) != nil)
 	})
 }
 
@@ -78,10 +79,8 @@ func (r *Result) Campaign(name string) []byte {
 	target.User, target.RawQuery, target.Fragment = nil, "", ""
 	f.section("name", str(strings.ReplaceAll(printable(name), "${", "{")))
 	f.section("target", &yaml.Node{Kind: yaml.ScalarNode, Value: withoutTokens(target.String())})
-	f.WriteString("budget: {time: 5m, requests: 20000}\n\n")
-	f.comment("Findings name their methods once `traces` has a source: pprof: URL, jvm: PID, node: URL, python: PID or")
-	f.comment("otlp: ADDRESS. Best, start the app with GAPROF_AGENT=127.0.0.1:7171 under `gaprof exec`, or for Go after `gaprof build`.")
-	f.comment(`traces: {agent: "http://127.0.0.1:7171"}`)
+	r.settings.write(&f)
+	r.writeExclude(&f)
 	if headers := new(renderer).fields(r.writtenHeaders(), false); headers != nil {
 		f.WriteString("\n")
 		f.section("headers", headers)
@@ -125,9 +124,12 @@ func (r *Result) writeLogin(f *file) {
 	}
 	auth := mapping(str("login"), steps)
 	put(auth, "headers", style(new(renderer).fields(r.login.headers, false)))
+	if r.canary != nil {
+		put(auth, "canary", style(entry(r.canary)))
+	}
 	text := dump(mapping(str("auth"), auth))
 	f.WriteString("\n")
-	if r.loggedIn() {
+	if r.LogsIn() {
 		f.WriteString(text)
 		return
 	}

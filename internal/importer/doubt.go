@@ -150,7 +150,7 @@ func (c *controls) note(o offer, page *sample, labels []string, verdict harm.Ver
 func (o offer) kind() string {
 	parts := []string{strconv.FormatBool(o.form)}
 	for _, segment := range o.segments {
-		if isIdentifier(segment) {
+		if IsIdentifier(segment) {
 			segment = harm.Record
 		}
 		parts = append(parts, segment)
@@ -170,7 +170,7 @@ func (o offer) kind() string {
 func (k *control) outweighed() bool {
 	segments := k.offer.segments
 	// Two links to /users/7/flip may be the two sides of one switch, so there one harmless text proves nothing.
-	mayAct := len(k.offer.fields) > 0 || slices.ContainsFunc(segments[:len(segments)-1], isIdentifier)
+	mayAct := len(k.offer.fields) > 0 || slices.ContainsFunc(segments[:len(segments)-1], IsIdentifier)
 	return k.shown || k.plain && k.verdict.Sign == harm.ScriptedMethod || len(k.labels) > 1 || len(k.labels) == 1 && !mayAct
 }
 
@@ -213,8 +213,8 @@ func (g *group) hasQuery(o offer) bool {
 
 // maySend reports whether a value was seen at a spot, or is a number, which widening may reach.
 func (g *group) maySend(at spot, value string) bool {
-	name, _ := stem(value)
-	return g.spots[at] != nil && (isIdentifier(name) || slices.Contains(g.spots[at].seen, value))
+	name, _ := Stem(value)
+	return g.spots[at] != nil && (IsIdentifier(name) || slices.Contains(g.spots[at].seen, value))
 }
 
 // shareDoubt passes between a description and a recording of one route the signs that only one of them can show.

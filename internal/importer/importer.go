@@ -25,6 +25,10 @@ type Options struct {
 	Dir string
 	// Fetch reads a source that is a URL on the target. Nil refuses such sources.
 	Fetch func(ctx context.Context, url string) ([]byte, error)
+	// Crawl is what a crawl has found, beside the sources. It may be nil.
+	Crawl *Crawl
+	// Settings are written into the campaign.
+	Settings Settings
 }
 
 // Result is what the sources hold. Its JSON is that of `init --json`.
@@ -40,6 +44,10 @@ type Result struct {
 	// guessed holds the names among values that no source defines.
 	guessed map[string]bool
 	login   *login
+	// canary and exports come from a crawl.
+	canary   *draft.Endpoint
+	exports  []*draft.Endpoint
+	settings Settings
 }
 
 // Import reads the sources, which are files or URLs on the target. An odd entry is skipped and accounted for in
@@ -58,6 +66,7 @@ func Import(ctx context.Context, sources []string, o Options) (*Result, error) {
 	for _, read := range im.later {
 		read()
 	}
+	im.readCrawl()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -107,13 +116,13 @@ func newImport(o Options) *importing {
 
 // finish makes the result of all that was read.
 func (im *importing) finish() *Result {
-	r := &Result{target: im.Target, guessed: map[string]bool{}}
+	r := &Result{target: im.Target, guessed: map[string]bool{}, settings: im.Settings}
 	recorded, recordedLogin := im.templates() // before the scrubbing, since it finds more credentials
 	for _, e := range im.described {
 		e.Path = relativePath(e.Path, im.Target)
 		im.secrets.scrub(e)
 	}
-	r.endpoints, r.login = merge(im.described, recorded), recordedLogin
+	r.endpoints, r.login = merge(merge(im.described, im.crawledEndpoints()), recorded), recordedLogin
 	if len(r.endpoints) > draft.MaxEndpoints {
 		im.sources[0].warn(fmt.Sprintf("only the first %d endpoints of all the sources are kept", draft.MaxEndpoints))
 		r.endpoints = r.endpoints[:draft.MaxEndpoints]
@@ -121,6 +130,7 @@ func (im *importing) finish() *Result {
 	if r.login == nil {
 		r.login = describedLogin(im.described, im.credentials)
 	}
+	im.finishCrawl(r)
 	im.resolveVariables(r)
 	for _, e := range r.endpoints {
 		e.Guard(r.values)

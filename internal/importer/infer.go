@@ -24,9 +24,9 @@ var (
 	flagWords  = draft.NewVocabulary("is has with only all enable enabled show hide debug pretty verbose active desc asc raw submit")
 )
 
-// widen returns what a search should try for a parameter, given the texts that were seen in it.
+// Widen returns what a search should try for a parameter, given the texts that were seen in it.
 // With typed set, they were strings in JSON and must stay strings.
-func widen(name string, seen []string, typed bool) *draft.Value {
+func Widen(name string, seen []string, typed bool) *draft.Value {
 	literal := draft.Observed
 	if typed {
 		literal = draft.Text
@@ -106,7 +106,7 @@ func widenList(name string, seen []string) *draft.Value {
 		list := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == '|' })
 		members, longest = append(members, list...), max(longest, len(list))
 	}
-	return draft.Array(1, arrayReach(longest), closed(widen(name, members, false)), separator)
+	return draft.Array(1, arrayReach(longest), closed(Widen(name, members, false)), separator)
 }
 
 // closed returns a value without its made-up text, unless it has nothing else.

@@ -31,6 +31,8 @@ type login struct {
 	headers []draft.Field
 	// optional is set when the app is worth searching without it. It is then written as a comment.
 	optional bool
+	// isIncomplete is set when it cannot work as it is written.
+	isIncomplete bool
 }
 
 // recordedLogin is the first login of the recordings, and what later requests took from it.
@@ -151,7 +153,9 @@ func (im *importing) recordedLogin(groups []*group) *login {
 			l.headers = append(l.headers, draft.Field{Name: t.at.name, Value: v})
 		}
 	}
-	l.optional = w.isIncomplete || !recorded.isStripped && mostlyPublic(groups, recorded)
+	isWanted := im.Crawl != nil && im.Crawl.WantsLogin
+	l.isIncomplete = w.isIncomplete
+	l.optional = w.isIncomplete || !isWanted && !recorded.isStripped && mostlyPublic(groups, recorded)
 	for _, from := range slices.SortedFunc(maps.Keys(recorded.parameters), func(a, b draft.Extractor) int { return strings.Compare(a.JSONPath, b.JSONPath) }) {
 		if !l.optional { // a request cannot use a name that only a comment saves
 			recorded.parameters[from] = w.save(&origin{sample: recorded.sample, from: from}, "login_token")

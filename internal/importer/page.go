@@ -60,7 +60,7 @@ var selectable = regexp.MustCompile(`^[\w/.:\[\]-]+$`)
 func (r *recording) indexLink(href string, s *sample) {
 	href, _, _ = strings.Cut(href, "?")
 	prefix, id := path.Split(strings.TrimSuffix(href, "/"))
-	if selectable.MatchString(prefix) && isIdentifier(id) && !strings.Contains(id, ".") && !isIdentifier(strings.ReplaceAll(prefix, "/", " ")) &&
+	if selectable.MatchString(prefix) && IsIdentifier(id) && !strings.Contains(id, ".") && !IsIdentifier(strings.ReplaceAll(prefix, "/", " ")) &&
 		!strings.ContainsFunc(path.Base(prefix), func(c rune) bool { return c >= '0' && c <= '9' }) {
 		r.responses.add(id, &origin{sample: s, key: "id", owner: draft.Noun(path.Base(prefix)), from: draft.Extractor{
 			CSS: fmt.Sprintf("a[href^='%s']", prefix), Attr: "href", Regex: regexp.QuoteMeta(prefix) + `([^/?#]*\d[^/?#]*)`,
@@ -123,7 +123,7 @@ func (r *recording) readForm(base *url.URL, form *goquery.Selection, page *sampl
 		if kind == "submit" || kind == "button" || kind == "reset" || kind == "image" || kind == "file" {
 			continue
 		}
-		allowed := allowedBy(control, kind)
+		allowed := AllowedBy(control, kind)
 		if f := s.field(spot{in, name}); f != nil {
 			f.offered = draft.Choice(f.offered, allowed)
 		} else {
@@ -144,8 +144,8 @@ func (r *recording) readForm(base *url.URL, form *goquery.Selection, page *sampl
 	r.responses.offer(identity, offer{sample: s, form: hasAction && hasFields})
 }
 
-// allowedBy returns all the values that a control can send, or nil if it does not say.
-func allowedBy(control *goquery.Selection, kind string) *draft.Value {
+// AllowedBy returns all the values that a control can send, or nil if it does not say.
+func AllowedBy(control *goquery.Selection, kind string) *draft.Value {
 	switch {
 	case control.Is("select"):
 		var options []*draft.Value

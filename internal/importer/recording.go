@@ -120,6 +120,11 @@ func isAsset(a address, mediaType string) bool {
 	return !isTile && (!hasValue || cacheBusters[name] && !strings.Contains(a.query, "&"))
 }
 
+// IsAsset reports whether a URL is a static file. The media type of its response may be empty.
+func IsAsset(u *url.URL, mediaType string) bool {
+	return isAsset(address{path: u.EscapedPath(), query: u.RawQuery}, mediaType)
+}
+
 func (r *recording) take(request *draft.Request) {
 	s, reason := r.parse(request)
 	if reason == "" {

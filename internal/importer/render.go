@@ -70,6 +70,9 @@ func entryNode(e *draft.Endpoint) *yaml.Node {
 	if e.Body != nil {
 		put(n, string(e.Encoding), w.body(e))
 	}
+	if e.Follow {
+		put(n, "follow", &yaml.Node{Kind: yaml.ScalarNode, Value: "true"})
+	}
 	if e.Status != 0 {
 		put(n, "expect", mapping(str("status"), &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(e.Status)}))
 	}

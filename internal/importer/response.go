@@ -122,7 +122,7 @@ func (r *recording) readResponse(request *draft.Request, s *sample) {
 			r.responses.entrance = s
 		}
 	}
-	if location := splitURL(request.Response.Location).path; s.method == "POST" && isIdentifier(path.Base(location)) {
+	if location := splitURL(request.Response.Location).path; s.method == "POST" && IsIdentifier(path.Base(location)) {
 		r.responses.add(path.Base(location), &origin{
 			sample: s, from: draft.Extractor{Header: "Location", Regex: `([^/?]+)/?(?:\?|$)`}, key: "id", owner: draft.Noun(path.Base(path.Dir(location))),
 		})
@@ -143,7 +143,7 @@ func (r *recording) readResponse(request *draft.Request, s *sample) {
 // subject returns the kind of record that a request is about: the last word of its path.
 func (s *sample) subject() string {
 	for _, segment := range slices.Backward(s.segments) {
-		if name, _ := stem(segment); name != "" && !isIdentifier(name) && draft.Owner("", name) != "" {
+		if name, _ := Stem(segment); name != "" && !IsIdentifier(name) && draft.Owner("", name) != "" {
 			return draft.Noun(name)
 		}
 	}
@@ -197,7 +197,7 @@ func (a *responses) trace(s *sample) {
 		}
 	}
 	for i := 1; i < len(s.segments); i++ {
-		if name, _ := stem(s.segments[i]); !harm.IsCommand(name) {
+		if name, _ := Stem(s.segments[i]); !harm.IsCommand(name) {
 			try(spot{inPath, strconv.Itoa(i)}, s.segments[i-1], name)
 		}
 	}
@@ -226,7 +226,7 @@ func (a *responses) best(s *sample, at spot, name, value string) (best *origin) 
 		if o.sample.changes == s.changes && (!s.changes || o.sample.method == "POST") {
 			score += 4
 		}
-		if !slices.ContainsFunc(o.sample.segments, isIdentifier) {
+		if !slices.ContainsFunc(o.sample.segments, IsIdentifier) {
 			score += 2
 		}
 		if o.sample.subject() == noun {

@@ -46,8 +46,8 @@ var (
 	identifier = regexp.MustCompile(`^-?\d[\d.,:TZ-]*$|^[\da-fA-F-]{8,}$|.@.+\.|\d{3}|^[A-Z]{2,}[-_]?\d+$`)
 )
 
-// stem splits 17.json into the part that may vary and the part that names a format.
-func stem(segment string) (name, suffix string) {
+// Stem splits 17.json into the part that may vary and the part that names a format.
+func Stem(segment string) (name, suffix string) {
 	suffix = path.Ext(segment)
 	if suffix != "" && !strings.Contains(segment, "@") && extension.MatchString(suffix) {
 		return segment[:len(segment)-len(suffix)], suffix
@@ -55,12 +55,13 @@ func stem(segment string) (name, suffix string) {
 	return segment, ""
 }
 
-// isIdentifier reports whether a segment is a value on the face of it. A version such as v2 is not.
-func isIdentifier(segment string) bool {
+// IsIdentifier reports whether a segment is a value on the face of it. A version such as v2 is not.
+func IsIdentifier(segment string) bool {
 	return isDigits(segment) || strings.ContainsAny(segment, "0123456789@") && (identifier.MatchString(segment) || secret.Opaque(segment))
 }
 
-func isSlug(segment string) bool {
+// IsSlug reports whether a segment looks like the title of a record, as how-to-plant-bulbs does.
+func IsSlug(segment string) bool {
 	return strings.Count(segment, "-") >= 2 || strings.ContainsFunc(segment, func(r rune) bool { return r == ' ' || r > 127 }) ||
 		len(segment) > 4 && strings.ContainsAny(segment, "0123456789")
 }
@@ -70,11 +71,11 @@ func (h *shapes) varies(prefix []byte, s *sample, i int, name string) bool {
 	if name == "" {
 		return false
 	}
-	if isIdentifier(name) || h.vars.Marked(name) || s.given != nil && s.given[spot{inPath, strconv.Itoa(i)}] != nil {
+	if IsIdentifier(name) || h.vars.Marked(name) || s.given != nil && s.given[spot{inPath, strconv.Itoa(i)}] != nil {
 		return true
 	}
 	r, ok := h.rules[string(prefix)]
-	return ok && (r.routes == nil && isSlug(name) || r.routes != nil && !r.routes[name]) && !harm.IsCommand(name)
+	return ok && (r.routes == nil && IsSlug(name) || r.routes != nil && !r.routes[name]) && !harm.IsCommand(name)
 }
 
 // walk calls visit with each segment that is no value and the shape before it. It returns the whole shape, and a bit
@@ -82,7 +83,7 @@ func (h *shapes) varies(prefix []byte, s *sample, i int, name string) bool {
 func (h *shapes) walk(s *sample, visit func(prefix []byte, name string)) (shape []byte, varying uint64) {
 	shape = make([]byte, 0, 128)
 	for i, segment := range s.segments {
-		name, suffix := stem(segment)
+		name, suffix := Stem(segment)
 		if h.varies(shape, s, i, name) {
 			segment, varying = "\x00"+suffix, varying|1<<i
 		} else if visit != nil {
@@ -120,7 +121,7 @@ func (h *shapes) learn(groups []*group) (found bool) {
 		slugs, total := 0, 0
 		for word, count := range words {
 			total += count
-			if isSlug(word) {
+			if IsSlug(word) {
 				slugs++
 			}
 		}
@@ -141,7 +142,7 @@ var mountPoint = regexp.MustCompile(`\x01(?i:api|rest|admin|v\d+)$`)
 func busiest(words map[string]int, total int) map[string]bool {
 	routes := map[string]bool{}
 	for word, count := range words {
-		if count*len(words) >= 10*total && !isSlug(word) {
+		if count*len(words) >= 10*total && !IsSlug(word) {
 			routes[word] = true
 		}
 	}

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
@@ -101,7 +102,9 @@ func (r *Result) count() (reads, writes int) {
 	for _, e := range r.endpoints {
 		if e.Write {
 			writes++
+		} else if !slices.Contains(r.exports, e) {
+			reads++
 		}
 	}
-	return len(r.endpoints) - writes, writes
+	return reads, writes
 }

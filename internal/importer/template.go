@@ -132,7 +132,7 @@ func (t *templater) path() {
 	}
 	for i, segment := range first.segments {
 		literal("/")
-		_, suffix := stem(segment)
+		_, suffix := Stem(segment)
 		if varying&(1<<i) == 0 {
 			if parts := t.secrets.parts(segment, t.tokensInWord(i)); len(parts) == 1 && parts[0].Text == segment {
 				// To a router, ; and %3B are not the same.
@@ -159,7 +159,7 @@ func (t *templater) segment(i int, varying uint64) (string, *draft.Value) {
 	}
 	var seen []string
 	for _, s := range t.samples {
-		name, _ := stem(s.segments[i])
+		name, _ := Stem(s.segments[i])
 		seen = append(seen, name)
 	}
 	if v := t.tokenSegment(i, before, seen); v != nil {
@@ -169,7 +169,7 @@ func (t *templater) segment(i int, varying uint64) (string, *draft.Value) {
 	switch noun := draft.Noun(before); {
 	case sizeRoutes[noun]:
 		name, meaning = noun, noun
-	case !isIdentifier(seen[0]):
+	case !IsIdentifier(seen[0]):
 		name = cmp.Or(noun, "name")
 	case varying != 1<<i && noun != "":
 		name = noun + "_id"
@@ -182,7 +182,7 @@ func (t *templater) segmentName(i int, segment string) string {
 	segments := t.samples[0].segments
 	for j, before := range slices.Backward(segments[:i]) {
 		switch {
-		case isIdentifier(before):
+		case IsIdentifier(before):
 		case j == i-1:
 			return secret.InPath(before, segment)
 		default:
@@ -325,7 +325,7 @@ func (t *templater) value(at spot, name string, seen []string, typed bool) *draf
 		}
 		return draft.Choice(append(values, templates...)...)
 	}
-	return draft.Choice(append([]*draft.Value{linked, widen(name, plain, typed)}, templates...)...)
+	return draft.Choice(append([]*draft.Value{linked, Widen(name, plain, typed)}, templates...)...)
 }
 
 // isSavedVariable reports whether a value is just a variable that a script takes from a response.

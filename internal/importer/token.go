@@ -85,7 +85,7 @@ func (r *recording) indexPage(page *goquery.Document, text string, s *sample) {
 		if selectable.MatchString(name) && (secret.Named(name) || secret.Opaque(value)) {
 			o := &origin{sample: s, key: name, from: draft.Extractor{CSS: selector, Attr: attribute}}
 			r.responses.add(value, o)
-			if forgeryWords.In(name) && !s.changes && !slices.ContainsFunc(s.segments, isIdentifier) && len(r.responses.withoutID) < maxFields {
+			if forgeryWords.In(name) && !s.changes && !slices.ContainsFunc(s.segments, IsIdentifier) && len(r.responses.withoutID) < maxFields {
 				r.responses.withoutID[o.from] = o
 			}
 		}
@@ -242,7 +242,7 @@ func (r *recording) giver(value string, accept func(*origin) bool) (best *origin
 			continue
 		case r.login.is(o.sample):
 			rank = 3
-		case slices.ContainsFunc(o.sample.segments, isIdentifier):
+		case slices.ContainsFunc(o.sample.segments, IsIdentifier):
 			rank = 1
 		}
 		if rank >= bestRank {

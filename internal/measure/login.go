@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -22,6 +23,8 @@ type user struct {
 	replies []loadgen.Reply
 	// unchecked counts the requests since the last look at the canary.
 	unchecked int
+	// last is the reply to the last step of the login that was sent, also if it failed.
+	last loadgen.Reply
 }
 
 // passingError is a fault of the login that comes from the app's state, and not from the credentials.
@@ -36,6 +39,27 @@ func (l *Lab) Login() (lines []workload.Line, cookies bool) {
 		return u.visit.Transcript(), !u.cookies.Empty()
 	}
 	return nil, false
+}
+
+// Session is what a login gives to a caller that sends requests of its own.
+type Session struct {
+	Cookies loadgen.Cookies
+	Saved   map[string]any
+	// Last is the reply to the last step that was sent. A login that fails has it too.
+	Last loadgen.Reply
+}
+
+// OpenSession reaches the campaign's target, and logs one user in if the campaign says how.
+func OpenSession(ctx context.Context, c campaign.Campaign) (Session, error) {
+	c.Users, c.Requests, c.Time = 1, fetchRequests, 2*fetchTimeout
+	l, err := New(&c, func(string) {})
+	if err != nil {
+		return Session{}, err
+	}
+	defer l.Close()
+	err = l.Start(ctx, false)
+	u := l.users[0]
+	return Session{Cookies: u.cookies, Saved: u.saved, Last: u.last}, err
 }
 
 func (l *Lab) logInAll(ctx context.Context) error {
@@ -74,11 +98,12 @@ func (l *Lab) logIn(ctx context.Context, u *user) error {
 		for i, e := range c.Login {
 			seq = append(seq, workload.Request{Endpoint: i, Values: e.Least()})
 		}
-		s := l.send(ctx, &user{}, c.Login, seq, sending{exempt: true})
+		s := l.send(ctx, &user{}, c.Login, seq, sending{exempt: true, keep: true})
 		if s.err != nil {
 			return s.err
 		}
 		for i, e := range c.Login {
+			u.last = s.replies[i]
 			if err := u.adopt(e, s, s.replies[i]); err != nil {
 				return passing(err, s.replies[i])
 			}

@@ -63,8 +63,11 @@ func Titled(line int, title string) Place {
 }
 
 func (p Place) String() string {
-	if p.Name == "" {
+	switch {
+	case p.Name == "":
 		return fmt.Sprintf("line %d", p.Line)
+	case p.Line == 0: // a crawled page is in no file
+		return p.Name
 	}
 	return fmt.Sprintf("line %d (%s)", p.Line, p.Name)
 }
@@ -162,6 +165,8 @@ type Endpoint struct {
 	Operations []Operation
 	// Status, if not 0, is the one that a useful response has.
 	Status int
+	// Follow says that redirects are followed.
+	Follow bool
 	// Returns are the named parts of a described POST's response, if it may be a login.
 	Returns []Save
 	// Values are the names local to this entry.
