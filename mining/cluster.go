@@ -1,6 +1,7 @@
 package mining
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,10 +41,10 @@ type Suspect struct {
 	Cases []Case
 	// Constant says that the baseline itself is slow, and no request much slower. Cases then has typical requests.
 	Constant bool
+	// Typical has a few requests that show what it costs whatever the input.
+	Typical []Case
 
 	owner *method
-	// typical has the requests that become its Cases if it is Constant.
-	typical []Case
 }
 
 // IsAt reports whether the suspect is the call site on a line of a file.
@@ -106,11 +107,8 @@ func (t *Table) columns(endpoint int) []*column {
 	}
 	for i, row := range t.rows[endpoint] {
 		// Goroutines that run side by side can add up to more than the request took.
-		first, served := row.first, milliseconds(row.Served)
-		if first == nil {
-			first = row.cells
-		}
-		for _, c := range first {
+		served := milliseconds(row.Served)
+		for _, c := range row.firstCells() {
 			e := at(i, c)
 			e.first = min(e.first+float64(c.ms), served)
 			e.note(c, &t.graph.contexts[c.context])
@@ -174,7 +172,8 @@ func (t *Table) reference(endpoint int) (counts func(*Row) bool, rows int) {
 	return counts, rows
 }
 
-// baseline is a column's 20th percentile. Where most inputs are slow, it is the second quickest.
+// baseline is a column's 20th percentile. Where most inputs are slow, it is the second quickest,
+// or for a call site the quickest, since no luck makes a statement run less often.
 func (t *Table) baseline(col *column, counts func(*Row) bool, rows int) float64 {
 	var times []float64
 	for _, e := range col.entries {
@@ -193,10 +192,14 @@ func (t *Table) baseline(col *column, counts func(*Row) bool, rows int) float64 
 		}
 		return times[n-zeros]
 	}
-	if usual, low := nth(rows/baselineRank), nth(min(1, rows/baselineRank)); !t.threshold.Separates(duration(usual), duration(low)) {
+	usual, low := nth(rows/baselineRank), nth(min(1, rows/baselineRank))
+	if col.method.site != "" {
+		low = nth(0)
+	}
+	if !t.threshold.Separates(duration(usual), duration(low)) {
 		return usual
 	}
-	return nth(min(1, rows/baselineRank))
+	return low
 }
 
 // excess returns a column's slow requests, with their time above the baseline in least.
@@ -219,7 +222,7 @@ func (t *Table) excess(col *column) []entry {
 			fell++
 		}
 	}
-	if fell > fellPerHeld*held {
+	if fell > fellPerHeld*held && !t.borneOut[col.pair] {
 		slow = slices.DeleteFunc(slow, func(e entry) bool { return t.rows[col.endpoint][e.row].first == nil })
 	}
 	return slow
@@ -231,8 +234,12 @@ func (t *Table) suspect(col *column) *Suspect {
 	if col.method.Method != t.graph.none.Method {
 		s.Method = col.method.Method
 	}
+	allocations := t.leastAllocations(col.endpoint)
 	for _, e := range col.entries {
 		c := t.caseOf(col, e)
+		if s.Site == "" && !t.traced { // outside the statements, only allocations are counted
+			c.Counted = allocations > 0 && c.allocations >= moreWork*allocations
+		}
 		if s.Site != "" && !c.Counted && siteShare*c.Cost < c.Served {
 			continue
 		}
@@ -241,8 +248,8 @@ func (t *Table) suspect(col *column) *Suspect {
 		}
 		if t.threshold.Separates(c.Cost, s.Baseline) {
 			s.Cases = append(s.Cases, c)
-		} else if len(s.typical) < maxTypical && t.isTypical(s, c) {
-			s.typical = append(s.typical, c)
+		} else if len(s.Typical) < maxTypical && t.isTypical(s, c) {
+			s.Typical = append(s.Typical, c)
 		}
 	}
 	if !t.remainsSuspect(s) {
@@ -251,10 +258,20 @@ func (t *Table) suspect(col *column) *Suspect {
 	return s
 }
 
+// leastAllocations returns the fewest that a useful request to an endpoint has made, or zero if they are not counted.
+func (t *Table) leastAllocations(endpoint int) (least int64) {
+	for i := 0; !t.traced && i < len(t.rows[endpoint]); i++ {
+		if row := t.rows[endpoint][i]; row.Outcome == traces.Useful && row.allocations > 0 {
+			least = min(cmp.Or(least, row.allocations), row.allocations)
+		}
+	}
+	return least
+}
+
 // remainsSuspect reports whether a suspect has cases. One without any slower than its baseline becomes Constant, if that is slow.
 func (t *Table) remainsSuspect(s *Suspect) bool {
 	if len(s.Cases) == 0 && s.Baseline >= t.threshold.Gap {
-		s.Cases, s.Constant = s.typical, true
+		s.Cases, s.Constant = s.Typical, true
 	}
 	return len(s.Cases) > 0
 }

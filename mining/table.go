@@ -34,6 +34,8 @@ type Table struct {
 	graph     *graph
 	rows      [][]*Row // by endpoint
 	dismissed map[pair]bool
+	// borneOut has the suspects that an experiment has seen slow again.
+	borneOut map[pair]bool
 	// blamed has the method that an experiment named in a suspect's stead.
 	blamed map[pair]*method
 	// traced says that a row has had an exact tree, and exact that one has had any exact part.
@@ -60,8 +62,12 @@ type Row struct {
 	Bytes        int64
 	// SQL is the statement that took half of the time or more, if any.
 	SQL string
+	// Unfinished says that the app was still serving it when the wait for it ended, so that nobody knows how long it takes.
+	Unfinished bool
 
-	cells []cell
+	// allocations is zero where they are not counted.
+	allocations int64
+	cells       []cell
 	// repeated has the statements that it ran many times.
 	repeated []traces.Statement
 	// first is the cells of the first measurement, once there has been another.
@@ -88,7 +94,7 @@ func (r *Row) answered() bool { return r.Outcome == traces.Useful || r.Outcome =
 func NewTable(endpoints int, threshold Threshold) *Table {
 	return &Table{
 		threshold: threshold, graph: newGraph(endpoints), rows: make([][]*Row, endpoints), dismissed: map[pair]bool{}, blamed: map[pair]*method{},
-		callers: sampledCallers{},
+		borneOut: map[pair]bool{}, callers: sampledCallers{},
 	}
 }
 
@@ -123,6 +129,7 @@ func (t *Table) addRow(prefix workload.Sequence, m traces.Measurement) {
 	row := &Row{
 		Prefix: slices.Clip(prefix), Outcome: m.Outcome, Time: m.Time, Served: served(m), Bytes: m.Bytes,
 		cells: t.cells(endpoint, m, true), repeated: repeatedIn(m.Evidence),
+		Unfinished: m.Outcome == traces.TimedOut && m.Running, allocations: m.Counts.Allocations,
 	}
 	for _, s := range m.SQL {
 		if 2*s.Time >= row.Served {
@@ -173,15 +180,33 @@ func (t *Table) Repeat(row *Row, m traces.Measurement) {
 	if m.Outcome == traces.Skipped || t.hasLost(m) {
 		return
 	}
+	row.repeat(t.cells(row.Request().Endpoint, m, false))
+}
+
+// RepeatAs is Repeat for a row whose request the search itself has sent again, unless an experiment has too.
+func (t *Table) RepeatAs(row, later *Row) {
 	if row.first == nil {
-		row.first = row.cells
+		row.repeat(later.firstCells())
 	}
-	again := t.cells(row.Request().Endpoint, m, false)
-	row.cells = make([]cell, 0, len(row.first))
-	for _, c := range row.first {
+}
+
+// BearOut tells the table that a suspect was slow again, though perhaps in a simpler request than any row's.
+func (t *Table) BearOut(s *Suspect) { t.borneOut[pair{s.Endpoint, s.owner}] = true }
+
+func (r *Row) firstCells() []cell {
+	if r.first == nil {
+		return r.cells
+	}
+	return r.first
+}
+
+func (r *Row) repeat(again []cell) {
+	r.first = r.firstCells()
+	r.cells = make([]cell, 0, len(r.first))
+	for _, c := range r.first {
 		if i := slices.IndexFunc(again, func(other cell) bool { return other.context == c.context }); i >= 0 {
 			c.ms = min(c.ms, again[i].ms)
-			row.cells = append(row.cells, c)
+			r.cells = append(r.cells, c)
 		}
 	}
 }
@@ -193,13 +218,30 @@ func (t *Table) Cost(s *Suspect, m traces.Measurement) time.Duration {
 	if !m.IsExact() {
 		return m.Time
 	}
-	ms := 0.0
-	for _, c := range t.cells(s.Endpoint, m, false) {
+	ms, _ := t.sum(s, t.cells(s.Endpoint, m, false))
+	return min(duration(ms), served(m))
+}
+
+// CostIn is Cost for a row, as it was first measured.
+func (t *Table) CostIn(s *Suspect, row *Row) time.Duration {
+	ms, _ := t.sum(s, row.firstCells())
+	return min(duration(ms), row.Served)
+}
+
+// Executions counts the statements that a measurement ran from a suspect's call site. One that a cache answered counts for a part.
+func (t *Table) Executions(s *Suspect, m traces.Measurement) float64 {
+	_, work := t.sum(s, t.cells(s.Endpoint, m, false))
+	return work / milliseconds(roundTrip)
+}
+
+// sum adds up the cells that are charged to a suspect.
+func (t *Table) sum(s *Suspect, cells []cell) (ms, work float64) {
+	for _, c := range cells {
 		if t.graph.owner(c.context) == s.owner {
-			ms += float64(c.ms)
+			ms, work = ms+float64(c.ms), work+float64(c.work)
 		}
 	}
-	return min(duration(ms), served(m))
+	return ms, work
 }
 
 // Dismiss takes a suspect out of the ranking, or with false puts it back:

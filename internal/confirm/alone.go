@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/shrink"
 	"github.com/gaprof/gaprof/mining"
@@ -12,30 +11,24 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// checkAlone tries a suspect's most promising case with only the requests that it is known to depend on.
-func (p *Prover) checkAlone(r *experiment.Runner, s *suspect) verdict {
-	c, ok := p.next(s)
-	if !ok {
-		return verdict{}
-	}
+// settleShown gives a call site the verdicts that need no sending: those on the cases that an N+1's finding has shown already.
+func (p *Prover) settleShown(s *suspect) {
 	for _, f := range p.Findings {
-		if covers := p.loopedIn(f, s); covers(c) {
-			return verdict{ruling: known, finding: f, covers: covers}.of(aloneCheck, c)
+		if s.Site == "" || f.Kind != result.RepeatedCalls || f.Endpoint != p.Workload[s.Endpoint].Name {
+			continue
+		}
+		covers, open := p.loopedIn(f, s), p.open(s)
+		if i := slices.IndexFunc(open, covers); i >= 0 {
+			p.record(s, verdict{ruling: known, finding: f, covers: covers}.of(aloneCheck, open[i]))
 		}
 	}
-	return p.examine(p.newReproducer(r, s, c)).of(aloneCheck, c)
 }
 
-// loopedIn returns a test for the cases of a call site that an N+1's finding has shown already: it lists their
-// statement, and they have its input. A loop runs the statements of many lines, and each would lead to that finding again.
+// loopedIn returns a test for the cases whose statement an N+1's finding lists, and that have its
+// input. A loop runs the statements of many lines, and each would lead to that finding again.
 func (p *Prover) loopedIn(f result.Finding, s *suspect) func(mining.Case) bool {
-	e := p.Workload[s.Endpoint]
 	return func(c mining.Case) bool {
-		isListed := slices.ContainsFunc(f.SQL, func(listed result.Statement) bool {
-			return listed.Statement == c.SQL && listed.Site != nil && s.IsAt(listed.Site.File, listed.Site.Line)
-		})
-		isLoop := f.Kind == result.RepeatedCalls && f.Endpoint == e.Name && c.Loops
-		return isLoop && isListed && e.Resembles(c.Request(), f.Recipe.Slow.Last(), f.Parameters)
+		return c.Loops && names(f, s, c) && p.Workload[s.Endpoint].Resembles(c.Request(), f.Recipe.Slow.Last(), f.Parameters)
 	}
 }
 
@@ -45,17 +38,17 @@ const timeoutSendings = 3
 // maxTimeouts of a suspect are examined. Each takes minutes of a run.
 const maxTimeouts = 3
 
-// checkTimeout tries the briefest of a suspect's open time-outs, if the time left suffices to prove it.
-func (p *Prover) checkTimeout(r *experiment.Runner, s *suspect) verdict {
-	cases := slices.DeleteFunc(p.open(s), func(c mining.Case) bool { return c.Outcome != traces.TimedOut })
+// nextTimeout returns the briefest of a suspect's open time-outs, if the time left suffices to prove it.
+// One that was never seen to end is left alone if a finding has one of its values, since that is most likely its smaller case.
+func (p *Prover) nextTimeout(s *suspect) (mining.Case, bool) {
+	_, left := p.Lab.Left()
+	cases := slices.DeleteFunc(p.open(s), func(c mining.Case) bool {
+		return c.Outcome != traces.TimedOut || left <= timeoutSendings*c.Served || (c.Unfinished && p.hasKnownInput(c.Request()))
+	})
 	if len(cases) == 0 || s.checked(timeoutCheck) == maxTimeouts {
-		return verdict{}
+		return mining.Case{}, false
 	}
-	c := slices.MinFunc(cases, func(a, b mining.Case) int { return cmp.Compare(a.Served, b.Served) })
-	if _, left := p.Lab.Left(); left <= timeoutSendings*c.Served {
-		return verdict{}
-	}
-	return p.examine(p.newReproducer(r, s, c)).of(timeoutCheck, c)
+	return slices.MinFunc(cases, func(a, b mining.Case) int { return cmp.Compare(a.Served, b.Served) }), true
 }
 
 func (v verdict) of(name checkName, c mining.Case) verdict {
@@ -63,60 +56,72 @@ func (v verdict) of(name checkName, c mining.Case) verdict {
 	return v
 }
 
-// examine takes a case from its replay to its verdict.
+// examine takes a case, with only the requests that it is known to depend on, to its verdict.
 func (p *Prover) examine(w *reproducer) verdict {
 	s, seq := w.suspect, p.Workload.Chain(w.c.Prefix)
-	if w.c.Served >= p.policy.Expensive && !s.Constant {
-		return p.examineExpensive(w, seq)
+	w.assume(seq)
+	isReplayed := p.needsReplay(w, seq)
+	if isReplayed && !p.replay(w, seq) {
+		return verdict{ruling: notRepeated}
 	}
-	if !p.replay(w, seq) {
-		return p.fastWhenResent(w)
-	}
-	// A stall can lift a case out of what a note covers. Sent again, it is back within it.
-	resent := mining.Case{Row: &mining.Row{Prefix: seq, Outcome: w.slow.Outcome, Time: w.slow.Time, Served: w.slow.total, Bytes: w.slow.Bytes}, Cost: w.slow.cost, SQL: w.c.SQL}
-	switch earlier := p.covering(s, resent); {
-	case earlier != nil && !earlier.hasFinding():
-		return verdict{ruling: unproved}
-	case s.Constant && p.Builds != nil:
+	switch {
+	case w.isConstant && p.Builds != nil:
 		return p.proveRegression(w, &shrink.Search{})
-	case s.Constant:
-		return verdict{ruling: explained, note: p.noteAlwaysSlow(w), covers: func(mining.Case) bool { return s.Constant }}
+	case w.isConstant:
+		return verdict{ruling: explained, note: p.noteAlwaysSlow(w), covers: func(c mining.Case) bool { return s.Constant || c.Row == w.c.Row }}
+	case isReplayed && p.isNoted(w):
+		return verdict{ruling: unproved}
+	case !p.ascend(w, seq, isReplayed):
+		return verdict{ruling: notRepeated}
 	}
-	w.minimize()
-	search := p.search(w)
-	search.Thorough()
-	return p.conclude(w, search)
+	p.table.BearOut(s.Suspect)
+	if !w.isHuge() {
+		w.minimize()
+	}
+	return p.conclude(w, p.findTwins(w))
 }
 
-// examineExpensive builds the slow request up from a fast one, so that most sendings are quick.
-func (p *Prover) examineExpensive(w *reproducer, seq workload.Sequence) verdict {
-	w.assume(seq)
-	search := p.search(w)
-	if !search.Ascend() {
-		last := w.readings[p.Workload.Hash(seq)]
-		p.table.Repeat(w.c.Row, last.Measurement)
-		if !w.isSlow(last) {
-			return verdict{ruling: notRepeated}
-		}
-		// The search met a stall, but the request is slow without it too.
-		w.slow, w.reference = last, last.cost
-	}
-	if w.mustBeFrugal() {
-		search.Frugal()
-		return p.conclude(w, search)
-	}
-	w.minimize()
-	search = p.search(w)
-	search.Thorough()
-	return p.conclude(w, search)
+// needsReplay reports whether a case must be sent as it is before it is simplified. Counts show that it was no stall, and so does a time of seconds.
+func (p *Prover) needsReplay(w *reproducer, seq workload.Sequence) bool {
+	mayChange := p.JIT || (p.CanReset && p.Workload.Writes(seq))
+	return w.isConstant || (!w.isHuge() && (!w.c.Counted || mayChange || p.Builds != nil))
 }
+
+// isNoted reports whether a case that was sent again lies within what a note covers. A stall can lift it out of that.
+func (p *Prover) isNoted(w *reproducer) bool {
+	row := &mining.Row{Prefix: w.slow.Sequence, Outcome: w.slow.Outcome, Time: w.slow.Time, Served: w.slow.total, Bytes: w.slow.Bytes}
+	earlier := p.covering(w.suspect, mining.Case{Row: row, Cost: w.slow.cost, SQL: w.c.SQL})
+	return earlier != nil && !earlier.hasFinding()
+}
+
+// ascend builds the slow request up from the simplest one, so that most sendings are quick. It reports whether it became slow.
+func (p *Prover) ascend(w *reproducer, seq workload.Sequence, isReplayed bool) bool {
+	// A loop of statements is no accident, unless it was the app's first request of its kind.
+	isTrusted := isReplayed || w.isHuge() || (w.isCostly(w.slow) && w.c.Loops && !p.isFirst(w.c))
+	if p.search(w).Ascend(func() bool { return isTrusted || p.replay(w, seq) }) {
+		return true
+	}
+	whole := w.readings[p.Workload.Hash(seq)]
+	p.table.Repeat(w.c.Row, whole.Measurement)
+	if !w.isSlow(whole) {
+		return false
+	}
+	// The search met a stall, but the request is slow without it too.
+	w.slow, w.reference = whole, whole.cost
+	p.search(w).Ascend(func() bool { return true })
+	return true
+}
+
+// isFirst reports whether a case was the first request to its endpoint. Many apps load code and fill caches then.
+func (p *Prover) isFirst(c mining.Case) bool { return p.table.Rows(c.Request().Endpoint)[0] == c.Row }
 
 // replay reports whether a sequence is slow again, and prepares the reproducer for measuring it further.
 func (p *Prover) replay(w *reproducer, seq workload.Sequence) bool {
-	if !w.replay(seq) {
+	mayGrow := p.CanReset && p.Workload.Writes(seq)
+	if !w.replay(seq, mayGrow) {
 		return false
 	}
-	if p.CanReset && p.Workload.Writes(seq) && w.grows() {
+	if mayGrow && w.grows() {
 		w.arm.Reset = true
 	}
 	if p.JIT && !w.isExpensive(w.slow) {
@@ -125,17 +130,21 @@ func (p *Prover) replay(w *reproducer, seq workload.Sequence) bool {
 	return w.isSlow(w.slow)
 }
 
-// fastWhenResent is the verdict on a case whose extra time did not come again. What remains may be slow for every input.
-func (p *Prover) fastWhenResent(w *reproducer) verdict {
-	v := verdict{ruling: notRepeated}
-	if w.suspect.note() == nil && !w.c.Loops && min(w.suspect.Baseline, w.slow.cost) >= p.Threshold.Gap {
-		v.note = p.noteAlwaysSlow(w)
-	}
-	return v
+// search prepares a search from the reproducer's slow sequence.
+func (p *Prover) search(w *reproducer) *shrink.Search {
+	return &shrink.Search{Workload: p.Workload, Slow: w.slow.Sequence, Keep: w.keep, Try: w.try, History: w.history(), IsHuge: w.isHuge()}
 }
 
-// search prepares the search for a reproducer's twins.
-func (p *Prover) search(w *reproducer) *shrink.Search {
-	fast, slow := p.history(w.suspect, w.slow)
-	return &shrink.Search{Workload: p.Workload, Slow: w.slow.Sequence, Keep: w.keep, Try: w.try, FastRequests: fast, SlowRequests: slow}
+// A thorough search for twins makes about thoroughSendings slow ones, and may take thoroughShare of the time left.
+const thoroughSendings, thoroughShare = 10, 0.005
+
+// findTwins searches as thoroughly as the time left allows.
+func (p *Prover) findTwins(w *reproducer) *shrink.Search {
+	search := p.search(w)
+	if w.isHuge() || (w.isCostly(w.slow) && !w.HasTime(thoroughSendings*w.slow.total, thoroughShare)) {
+		search.Brief()
+	} else {
+		search.Thorough()
+	}
+	return search
 }

@@ -3,7 +3,6 @@ package confirm
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
@@ -19,17 +18,20 @@ const (
 	maxSettled = 12
 )
 
+// plainlySlow thresholds stand clear of any noise, and a slower case only costs more to measure.
+const plainlySlow = 20
+
 // open returns the cases of a suspect that no verdict accounts for.
 func (p *Prover) open(s *suspect) []mining.Case {
 	return slices.DeleteFunc(slices.Clone(s.Cases), func(c mining.Case) bool {
-		return s.wasTried(aloneCheck, c) || s.wasTried(timeoutCheck, c) || p.covering(s, c) != nil
+		return s.refuted[c.Row] || s.wasTried(aloneCheck, c) || s.wasTried(timeoutCheck, c) || p.covering(s, c) != nil
 	})
 }
 
 // covering returns the verdict that accounts for a case, or nil. A note does not account
 // for a request of a second or more that took twice as long as its own, nor for a time-out.
 func (p *Prover) covering(s *suspect, c mining.Case) *verdict {
-	if slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.ruling == otherCause && v.c.Row == c.Row }) {
+	if s.hadOtherCause(c) {
 		return nil
 	}
 	for i, v := range s.verdicts {
@@ -56,7 +58,10 @@ func (p *Prover) next(s *suspect) (mining.Case, bool) {
 	if s.misses() >= maxMisses || s.settled() >= maxSettled {
 		return mining.Case{}, false
 	}
-	cases := slices.DeleteFunc(p.open(s), func(c mining.Case) bool { return c.Outcome == traces.TimedOut || p.isMinorPart(c) })
+	_, left := p.Lab.Left()
+	cases := slices.DeleteFunc(p.open(s), func(c mining.Case) bool {
+		return c.Outcome == traces.TimedOut || p.isMinorPart(c) || left <= 2*c.Served
+	})
 	if len(cases) == 0 {
 		return mining.Case{}, false
 	}
@@ -70,13 +75,15 @@ func (p *Prover) next(s *suspect) (mining.Case, bool) {
 
 // worth says how good a reproducer a case is likely to be.
 func (p *Prover) worth(s *suspect, c mining.Case) float64 {
-	// Twenty thresholds stand clear of any noise, and a slower case only costs more to measure.
-	ideal := 20 * p.Threshold.Gap
+	ideal := plainlySlow * p.Threshold.Gap
 	worth := min(c.Cost, ideal).Seconds() / max(1, c.Served.Seconds()/ideal.Seconds())
 	// A request that is slow for other reasons too makes a muddy reproducer.
 	worth *= min(1, 2*c.Cost.Seconds()/c.Served.Seconds())
 	if s.settled() > 0 { // a request with many fields most likely has the known cause again
 		worth /= float64(int64(1) << min(2*p.Workload[s.Endpoint].Fields(c.Request()), 60))
+	}
+	if !p.table.Traced() && p.hasKnownInput(c.Request()) {
+		worth /= knownInputDiscount
 	}
 	if c.Outcome != traces.Useful { // its twin would have to fail in the same way
 		worth /= 8
@@ -126,29 +133,3 @@ func (p *Prover) support(s *suspect, cases []mining.Case) func(mining.Case) floa
 
 // isExact reports whether a suspect's cost is read from exact evidence, and not from the latency.
 func (p *Prover) isExact(s *suspect) bool { return p.table.Traced() || s.Site != "" }
-
-// history splits the requests that the search sent to a suspect's endpoint: those without most of the extra time of a slow one, and the others.
-func (p *Prover) history(s *suspect, slow reading) (fast, others []workload.Request) {
-	rows := p.table.Rows(s.Endpoint)
-	wanted := slow.Outcome
-	if slices.ContainsFunc(rows, func(row *mining.Row) bool { return row.Outcome == traces.Useful }) {
-		wanted = traces.Useful
-	}
-	isCase := map[*mining.Row]bool{}
-	for _, c := range s.Cases {
-		isCase[c.Row] = true
-	}
-	limit := slow.total - time.Duration(7./8*float64(slow.cost-s.Baseline))
-	for _, row := range rows {
-		isFast := row.Served < limit
-		if s.Site != "" { // The rest of a page can hide what one call site costs, or outweigh it.
-			isFast = !isCase[row]
-		}
-		if isFast && row.Outcome == wanted {
-			fast = append(fast, row.Request())
-		} else if !isFast {
-			others = append(others, row.Request())
-		}
-	}
-	return fast, others
-}

@@ -34,7 +34,7 @@ func (p *Prover) examineCold(w *reproducer) verdict {
 		return verdict{ruling: notRepeated}
 	}
 	w.slow = w.measure(seq)
-	if !w.isSlow(w.slow) || w.try(seq) != shrink.Fast {
+	if !w.isSlow(w.slow) || w.effect(w.measure(seq)) != shrink.Fast {
 		return verdict{ruling: notRepeated}
 	}
 	again := w.readings[p.Workload.Hash(seq)]

@@ -19,6 +19,12 @@ func (p *Prover) conclude(w *reproducer, search *shrink.Search) verdict {
 		return p.withoutTwin(w)
 	}
 	c := newContrast(w, search)
+	// The slow request may have become simpler since the twin was tried.
+	if fast := c.fastSequence(); p.Workload.Hash(fast) != p.Workload.Hash(c.twin.reading.Sequence) && !w.isLong(fast) {
+		if again := w.read(fast); w.effect(again) == shrink.Fast {
+			c.twin.reading = again
+		}
+	}
 	c.cause = p.table.Blame(w.suspect.Suspect, w.slow.Evidence, c.twin.reading.Evidence)
 	if c.isCallees() {
 		return verdict{ruling: unproved}
@@ -41,14 +47,21 @@ func (p *Prover) conclude(w *reproducer, search *shrink.Search) verdict {
 	return p.prove(c, longest)
 }
 
+// leastPageShare: a call site is a finding only if its request takes a tenth longer. Nobody would notice less, or could check it by hand.
+const leastPageShare = 10
+
 // prove measures a contrast afresh, and makes the finding. longest has samples of a larger request with the same cause, or none.
 func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	pair := experiment.Pair{
 		Slow: c.arm.With(c.slow.Sequence), Fast: c.arm.With(c.fastSequence()), SlowTime: c.slow.total, FastTime: c.twin.reading.total,
-		Method: c.method(), Fresh: experiment.Samples{c.slow.Sample},
+		Method: c.method(), SlowSeen: experiment.Samples{c.slow.Sample}, Chance: c.chance(),
+	}
+	if p.Workload.Hash(pair.Fast.Sequence) == p.Workload.Hash(c.twin.reading.Sequence) {
+		pair.FastSeen = experiment.Samples{c.twin.reading.Sample}
 	}
 	if c.suspect.Site != "" {
 		pair.Meter = c.meter
+		pair.Count = func(s experiment.Sample) float64 { return p.table.Executions(c.suspect.Suspect, s.Measurement) }
 	}
 	proof := c.Prove(pair)
 	f := p.draft(c)
@@ -57,6 +70,9 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	}
 	if proof.Verdict != experiment.Slower || c.Err() != nil {
 		return verdict{ruling: unproved}
+	}
+	if c.suspect.Site != "" && leastPageShare*proof.Gap(experiment.Served) < proof.Fast.Times(experiment.Served).Median() {
+		return verdict{ruling: explained, covers: p.coveredLike(c, f)}
 	}
 	shown, isDistorted := p.withoutTracing(c.Runner, pair, proof)
 	if isDistorted && !p.holdsUntraced(shown) {
@@ -67,9 +83,12 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	if longest != nil {
 		p.raiseWorst(&f, p.steady(c.Runner, c.arm, longest[0]))
 	}
-	f.Growth = p.growth(c, shown.Slow, isDistorted)
+	growth := c.sized(isDistorted)
+	if growth != nil && c.Affords(experiment.GrowthSendings, c.slow.Sample, promptShare) {
+		f.Growth, growth = p.growth(growth, shown.Slow), nil
+	}
 	f.Kind = c.kind(f)
-	return verdict{ruling: proved, finding: f, covers: p.coveredLike(c, f)}
+	return verdict{ruling: proved, finding: f, covers: p.coveredLike(c, f), growth: growth}
 }
 
 // isWork reports whether the slow side is seen to be the input's doing, so that its time varies only with the machine.

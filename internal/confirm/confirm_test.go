@@ -224,7 +224,7 @@ func TestVerdicts(t *testing.T) {
 				t.Errorf("got %q, want %q; unconfirmed: %v, slowest: %v ms", got, test.want, run.Unconfirmed, run.SlowestMS)
 			}
 			for _, f := range run.Findings {
-				if f.P > 0.005 || f.Slow.MedianMS < f.Fast.MedianMS+4 || f.Curl == "" {
+				if (f.P > 0.005 && !f.Counted) || f.Slow.MedianMS < f.Fast.MedianMS+4 || f.Curl == "" {
 					t.Errorf("finding without its proof: %+v", f)
 				}
 			}

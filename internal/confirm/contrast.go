@@ -1,7 +1,9 @@
 package confirm
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/shrink"
@@ -40,12 +42,22 @@ func newContrast(w *reproducer, search *shrink.Search) *contrast {
 	for _, found := range search.Twins {
 		t := twin{Change: found.Change, reading: w.readings[w.workload.Hash(found.Tried)]}
 		t.size, t.isSize = t.Size(w.workload, w.slow.Sequence)
+		t.isSize = t.isSize && !namesRecord(w.workload[t.Endpoint], t.size)
 		c.twins = append(c.twins, t)
 	}
 	if len(c.twins) > 0 {
 		c.twin = c.best(c.twins)
 	}
 	return c
+}
+
+// idKey matches the usual names of a record's number: id, user_id, tag_ids[], userId.
+var idKey = regexp.MustCompile(`((^|[^A-Za-z])(?i:id)|[a-z]I[dD])s?(\[\])?$`)
+
+// namesRecord reports whether a choice of numbers says which record is meant, and not how much of something.
+func namesRecord(e *workload.Endpoint, size workload.Size) bool {
+	isInPath := strings.Contains(e.Name, "{"+size.Key+"}")
+	return e.Parameters[size.Place].Listed() && (isInPath || idKey.MatchString(size.Key))
 }
 
 // isWeak reports whether a twin keeps more than a quarter of the time, and so says little of what the time follows.

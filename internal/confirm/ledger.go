@@ -81,8 +81,8 @@ func (p *Prover) addTo(i int, c *contrast) verdict {
 	if own.Endpoint == last.Endpoint && slices.Contains(c.keys, f.Recipe.Key) {
 		isListed = isListed || p.Workload[last.Endpoint].Resembles(last, own, f.Parameters)
 	}
-	// A request that its twin leaves half as slow has another cause too, which must not count for this one.
-	isWorst := 2*c.twin.reading.total <= c.slow.total && result.MS(c.slow.Time) >= worstRise*f.WorstSide().MedianMS
+	// A request that its twin leaves slow has another cause too, which must not count for this one.
+	isWorst := isMostly(c.twin.reading.total, c.slow.total, c.suspect.usual) && result.MS(c.slow.Time) >= worstRise*f.WorstSide().MedianMS
 	if !isListed || isWorst {
 		samples := p.steady(c.Runner, c.arm, c.slow.Sample)
 		if isWorst {
@@ -91,6 +91,9 @@ func (p *Prover) addTo(i int, c *contrast) verdict {
 		if !isListed && samples.Times(experiment.Latency).Least() >= c.twin.reading.Time+p.Threshold.Gap/2 {
 			f.Also, f.Recipe.Also = append(f.Also, side(experiment.Samples{c.slow.Sample}, samples, nil, p.Target)), append(f.Recipe.Also, seq)
 		}
+	}
+	if len(c.keys) > 0 {
+		p.otherInputs = append(p.otherInputs, input{last, c.keys})
 	}
 	return verdict{ruling: known, finding: *f, covers: p.coveredLike(c, p.draft(c))}
 }

@@ -56,7 +56,7 @@ func (p *Prover) noteRandom(w *reproducer, cause mining.Cause) *result.Note {
 // withoutTwin is the verdict on a reproducer that no single change makes fast.
 func (p *Prover) withoutTwin(w *reproducer) verdict {
 	samples := append(slices.Clone(w.replays), w.slow.Sample)
-	if !w.isExpensive(w.slow) && !w.isLong(w.slow.Sequence) {
+	if !w.isCostly(w.slow) && !w.isLong(w.slow.Sequence) {
 		samples = append(samples, w.Interleave(2, w.arm.With(w.slow.Sequence))[0]...)
 	}
 	times, cause := samples.Times(w.meter), p.profileAlone(w)
@@ -129,7 +129,7 @@ func (p *Prover) noteLoops(r *experiment.Runner) {
 			id, seq := result.Identity(p.Campaign, result.RepeatedStatement, nameOf(method), loop.Text), p.Workload.Chain(loop.Row.Prefix)
 			shown := statements([]traces.Statement{loop.Statement})
 			like := experiment.Sample{Measurement: traces.Measurement{Time: loop.Row.Served}, Sequence: seq}
-			if _, ok := p.loops[id]; ok || p.showsStatement(shown[0]) || !r.Affords(1, like, slowestShare/maxSlowest) {
+			if _, ok := p.loops[id]; ok || p.showsStatement(shown[0]) || p.isOver() || !r.Affords(1, like, slowestShare) {
 				continue
 			}
 			s := r.Send(experiment.Arm{Sequence: seq, Lab: p.Untraced})

@@ -1,6 +1,7 @@
 package confirm
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/experiment"
@@ -22,6 +23,8 @@ type reproducer struct {
 	*experiment.Runner
 	suspect *suspect
 	c       mining.Case
+	// isConstant says that the case is a typical one, which is to be as slow as the baseline and no slower.
+	isConstant bool
 	// arm says how its sequences are sent.
 	arm experiment.Arm
 	// slow is the smallest slow sequence so far, and reference its cost before its values were simplified.
@@ -34,10 +37,13 @@ type reproducer struct {
 
 	table    *mining.Table
 	workload workload.Workload
+	recent   map[uint64]experiment.Sample
 }
 
 func (p *Prover) newReproducer(r *experiment.Runner, s *suspect, c mining.Case) *reproducer {
-	return &reproducer{Runner: r, suspect: s, c: c, readings: map[uint64]reading{}, table: p.table, workload: p.Workload}
+	return &reproducer{
+		Runner: r, suspect: s, c: c, isConstant: s.Constant, readings: map[uint64]reading{}, table: p.table, workload: p.Workload, recent: p.recent,
+	}
 }
 
 // meter reads the time in the suspect. A measurement that has lost its evidence says nothing about a method.
@@ -48,8 +54,23 @@ func (w *reproducer) meter(m traces.Measurement) (time.Duration, bool) {
 	return w.table.Cost(w.suspect.Suspect, m), true
 }
 
+// measure sends a sequence.
 func (w *reproducer) measure(seq workload.Sequence) reading {
-	s := w.Send(w.arm.With(seq))
+	return w.note(seq, w.Send(w.arm.With(seq)))
+}
+
+// read is measure, unless the pass has a sample of the sequence already, or the sequence may run away. It is then not sent.
+func (w *reproducer) read(seq workload.Sequence) reading {
+	if s, ok := w.recent[w.workload.Hash(seq)]; ok && !w.arm.Reset {
+		return w.note(seq, s)
+	}
+	if w.mayRunAway(seq.Last()) {
+		return reading{}
+	}
+	return w.measure(seq)
+}
+
+func (w *reproducer) note(seq workload.Sequence, s experiment.Sample) reading {
 	cost, ok := w.meter(s.Measurement)
 	if !ok {
 		s.Outcome = traces.Skipped
@@ -60,7 +81,7 @@ func (w *reproducer) measure(seq workload.Sequence) reading {
 }
 
 func (w *reproducer) isSlow(r reading) bool {
-	if w.suspect.Constant {
+	if w.isConstant {
 		return 2*r.cost >= w.suspect.Baseline
 	}
 	return w.Policy.Separates(r.cost, w.suspect.Baseline)
@@ -70,13 +91,25 @@ func (w *reproducer) isExpensive(r reading) bool {
 	return r.Outcome == traces.TimedOut || r.total >= w.Policy.Expensive
 }
 
+// isCostly reports whether a reading takes so long that a stall adds little to it, and a second sending much to the proof.
+func (w *reproducer) isCostly(r reading) bool {
+	return w.isExpensive(r) || r.total >= w.Policy.CountsFrom
+}
+
+// isHuge reports whether the slow sequence takes so long that each slow sending counts.
+func (w *reproducer) isHuge() bool {
+	return w.slow.Outcome == traces.TimedOut || w.slow.total >= hugeTime
+}
+
 func (w *reproducer) isLong(seq workload.Sequence) bool { return len(seq) >= w.Policy.LongSequence }
 
-// replay reports whether seq is slow twice running, or once if it is expensive or long, and then makes it the slow sequence.
-func (w *reproducer) replay(seq workload.Sequence) bool {
-	w.slow = w.measure(seq)
+// replay makes seq the slow sequence, and reports whether it is slow. It is sent twice if one stall could make it so, or to see whether it grows.
+func (w *reproducer) replay(seq workload.Sequence, mayGrow bool) bool {
+	w.assume(seq)
+	w.slow = w.read(seq)
 	w.replays = experiment.Samples{}.With(w.slow.Sample)
-	if w.isSlow(w.slow) && !w.isExpensive(w.slow) && !w.isLong(seq) {
+	mayHaveStalled := !w.c.Counted && !w.isCostly(w.slow)
+	if w.isSlow(w.slow) && (mayHaveStalled || mayGrow) && !w.isExpensive(w.slow) && !w.isLong(seq) {
 		again := w.measure(seq)
 		w.replays = w.replays.With(again.Sample)
 		if again.cost < w.slow.cost {
@@ -94,19 +127,34 @@ func (w *reproducer) grows() bool {
 	return len(times) == 2 && times[1] > times[0]*3/2
 }
 
-// assume takes the search's measurement of the case as the slow one, for a request that is too expensive to replay before it is simplified.
+// assume takes the search's measurement of the case as the slow one, until there is another.
 func (w *reproducer) assume(seq workload.Sequence) {
 	sample := experiment.Sample{Measurement: traces.Measurement{Outcome: w.c.Outcome}, Sequence: seq}
 	w.slow, w.reference = reading{sample, w.c.Cost, w.c.Served}, w.c.Cost
 }
 
-// isAsGood reports whether a smaller sequence is still as good a reproducer: it keeps
-// a margin over the threshold and, unless it shortens a long one, half of the extra time.
-func (w *reproducer) isAsGood(r reading) bool {
+// leastExtra is the time above the baseline that a simpler request must keep: half of it, and a margin over the threshold.
+// Where a method's own time is seen, a request that is plainly slow there will do, however much slower the case was.
+func (w *reproducer) leastExtra() time.Duration {
 	extra := w.reference - w.suspect.Baseline
-	least := min(extra*4/5, 2*w.Policy.Gap)
-	if !w.isLong(w.slow.Sequence) || len(r.Sequence) == len(w.slow.Sequence) {
-		least = max(least, extra/2)
+	half := extra / 2
+	if w.suspect.Method != nil && !w.suspect.hadOtherCause(w.c) {
+		half = min(half, max(plainlySlow*w.Policy.Gap, 2*w.suspect.Baseline))
+	}
+	return max(w.margin(), half)
+}
+
+func (w *reproducer) margin() time.Duration {
+	return min((w.reference-w.suspect.Baseline)*4/5, 2*w.Policy.Gap)
+}
+
+// isAsGood reports whether a smaller sequence is still as good a reproducer. One that shortens a long sequence needs only the margin.
+func (w *reproducer) isAsGood(r reading) bool {
+	least := w.leastExtra()
+	if w.isLong(w.slow.Sequence) && len(r.Sequence) != len(w.slow.Sequence) {
+		least = w.margin()
+	} else if !w.runsStatement(r) { // the method may have a lesser cause too
+		least = max(least, (w.reference-w.suspect.Baseline)/2)
 	}
 	if r.Outcome == traces.TimedOut { // how long the app then ran on says little
 		return w.slow.Outcome == traces.TimedOut && w.isSlow(r)
@@ -115,14 +163,19 @@ func (w *reproducer) isAsGood(r reading) bool {
 	return isAlike && w.isSlow(r) && r.cost-w.suspect.Baseline >= least
 }
 
+// runsStatement reports whether a reading has the statement that made the case slow, if one did.
+func (w *reproducer) runsStatement(r reading) bool {
+	return w.c.SQL == "" || slices.ContainsFunc(slices.Concat(r.SQL, r.Calls), func(s traces.Statement) bool { return s.Text == w.c.SQL })
+}
+
 // keep makes seq the slow sequence if it is as good a reproducer.
 func (w *reproducer) keep(seq workload.Sequence) shrink.Effect {
-	r := w.measure(seq)
+	r := w.read(seq)
 	// A stall rarely falls into one method, but often into a whole request.
-	mayHaveStalled := w.isAsGood(r) && w.suspect.Method == nil
+	mayHaveStalled := w.isAsGood(r) && w.suspect.Method == nil && w.workload.Hash(seq) != w.workload.Hash(w.slow.Sequence)
 	// A change that leaves the counts as they were, or the request still slow, may only have met a quick moment.
 	mayHaveBeenLucky := !w.isAsGood(r) && (w.hasSameWork(r) || (w.suspect.Method == nil && w.isSlow(r)))
-	if (mayHaveStalled || mayHaveBeenLucky) && !w.isExpensive(r) && !w.isLong(seq) {
+	if (mayHaveStalled || mayHaveBeenLucky) && !w.isCostly(r) && !w.isLong(seq) {
 		r = w.measure(seq)
 	}
 	if !w.isAsGood(r) {
@@ -130,7 +183,11 @@ func (w *reproducer) keep(seq workload.Sequence) shrink.Effect {
 	}
 	// A request can be far slower without a field, such as a filter. If that repeats, it is no stall.
 	if r.cost >= 2*w.reference && w.Policy.Separates(r.cost, w.reference) && !w.isLong(seq) {
-		w.reference = max(w.reference, min(r.cost, w.measure(seq).cost))
+		repeated := r.cost
+		if w.suspect.Method == nil || !w.isCostly(r) {
+			repeated = min(repeated, w.measure(seq).cost)
+		}
+		w.reference = max(w.reference, repeated)
 	}
 	// Were a stall left in, the same request without one would pass for a twin.
 	stall := max(0, r.cost-w.reference)
@@ -144,10 +201,10 @@ func (w *reproducer) keep(seq workload.Sequence) shrink.Effect {
 
 func (w *reproducer) hasSameWork(r reading) bool {
 	m := w.suspect.Method
-	return m != nil && r.IsExact() && r.Work(m) == w.slow.Work(m)
+	return m != nil && r.IsExact() && w.slow.IsExact() && r.Work(m) == w.slow.Work(m)
 }
 
-func (w *reproducer) try(seq workload.Sequence) shrink.Effect { return w.effect(w.measure(seq)) }
+func (w *reproducer) try(seq workload.Sequence) shrink.Effect { return w.effect(w.read(seq)) }
 
 // effect says whether a reading is fast beside the slow one: in the suspect, and as a whole.
 func (w *reproducer) effect(r reading) shrink.Effect {
@@ -170,20 +227,12 @@ func (w *reproducer) minimize() {
 	shrink.Minimize(w.workload, w.slow.Sequence, func(seq workload.Sequence) bool { return w.keep(seq) == shrink.StillSlow })
 }
 
-// thoroughSendings is about how many sendings a thorough search for a twin and its proof take.
-const thoroughSendings = 40
-
-// mustBeFrugal reports whether the slow sequence is so expensive that the time left does not allow a thorough search.
-func (w *reproducer) mustBeFrugal() bool {
-	return w.slow.Outcome == traces.TimedOut || (w.isExpensive(w.slow) && !w.Affords(thoroughSendings, w.slow.Sample, 0.25))
-}
-
-// A JIT is warmed in rounds of warmRound sendings, at most maxWarmRounds of them.
-const warmRound, maxWarmRounds = 5, 12
+// A JIT is warmed in rounds of warmRound sendings, at most maxWarmRounds of them, within warmShare of the budget that is left.
+const warmRound, maxWarmRounds, warmShare = 5, 12, 0.05
 
 // warm repeats the slow sequence until a round of it is less than a tenth quicker than the last, and goes on from what it then costs.
 func (w *reproducer) warm() {
-	for round := 0; round < maxWarmRounds && w.Affords(warmRound*(round+1), w.slow.Sample, 0.1); round++ {
+	for round := 0; round < maxWarmRounds && w.Affords(warmRound*(round+1), w.slow.Sample, warmShare); round++ {
 		before := w.slow.cost
 		for range warmRound {
 			if r := w.measure(w.slow.Sequence); r.Outcome == w.slow.Outcome && r.cost < w.slow.cost {

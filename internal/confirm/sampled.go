@@ -21,6 +21,8 @@ const (
 	maxRepeats, windowShare = 60, 8
 	// A window that only looks for a hotspot has at most one in hotspotShare.
 	hotspotShare = 500
+	// The survey takes one in surveyShare of the time left at most, and naming a note's method noteProfileShare.
+	surveyShare, noteProfileShare = 30, 0.02
 )
 
 // Sampling is how findings get a method or a hotspot from a sampler. Samples are too rough to prove anything, so they only name.
@@ -61,7 +63,7 @@ func (p *Prover) profileLast(r *experiment.Runner, arm experiment.Arm, repeats i
 }
 
 // survey profiles the slowest read of each endpoint, once, if nothing else shows which functions are shared.
-// Otherwise a helper would be blamed for the first finding that goes through it. It takes a tenth of the time left at most.
+// Otherwise a helper would be blamed for the first finding that goes through it.
 func (p *Prover) survey(r *experiment.Runner) {
 	if p.Sampling.surveyed || p.Sampling.Window == 0 || p.table.Traced() {
 		return
@@ -74,7 +76,7 @@ func (p *Prover) survey(r *experiment.Runner) {
 		var slowest workload.Sequence
 		var most time.Duration
 		for _, row := range p.table.Rows(endpoint) {
-			if row.Outcome != traces.Useful || row.Time <= most || row.Time > left/10/time.Duration(len(p.Workload)) {
+			if row.Outcome != traces.Useful || row.Time <= most || row.Time > left/surveyShare/time.Duration(len(p.Workload)) {
 				continue
 			}
 			if chain := p.Workload.Chain(row.Prefix); !p.Workload.Writes(chain) {
@@ -124,6 +126,10 @@ func (p *Prover) profileAlone(w *reproducer) mining.Cause {
 	}
 	if note := w.suspect.note(); note != nil && note.Method != nil {
 		return mining.Cause{Method: note.Method}
+	}
+	// Where statements are seen, every page has time outside them, and naming it all would take the run.
+	if p.table.Exact() && !w.HasTime(max(p.Sampling.Window, w.slow.Time), noteProfileShare) {
+		return mining.Cause{}
 	}
 	p.survey(w.Runner)
 	trace := p.profileLast(w.Runner, w.arm.With(w.slow.Sequence), p.repeats(w.slow.Time))

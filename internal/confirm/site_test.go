@@ -61,7 +61,7 @@ func TestStatementThatIsAlwaysSlowIsNotedDespiteStalls(t *testing.T) {
 	}
 }
 
-func TestNoteIsHandedOverBeforeThePassEnds(t *testing.T) {
+func TestNoteIsHandedOverAtOnce(t *testing.T) {
 	c := load(t, traced+"requests: [{get: /a}]")
 	lab := simlab.New(c, hooked{newToy(func(*exchange) []call { return []call{{name: "list", ms: 40, sql: "SELECT * FROM a"}} }), map[string]int{}})
 	table, seq := mining.NewTable(1, c.Threshold), workload.Sequence{{}}
@@ -74,7 +74,7 @@ func TestNoteIsHandedOverBeforeThePassEnds(t *testing.T) {
 	}
 	var noted []result.Note
 	prover := confirm.New(table, confirm.Config{Workload: c.Workload, Threshold: c.Threshold, Lab: lab, Noted: func(n result.Note) { noted = append(noted, n) }})
-	if _, err := prover.Pass(t.Context(), table.Analyse(), confirm.Allowance{}); err != nil {
+	if err := prover.Polish(t.Context(), table.Analyse(), confirm.Allowance{}); err != nil {
 		t.Fatal(err)
 	}
 	if notes := prover.Notes(); len(noted) != 1 || len(notes) != 1 || noted[0].ID != notes[0].ID || len(noted[0].Recipe.Slow) == 0 {

@@ -1,6 +1,7 @@
 package confirm
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -53,35 +54,73 @@ func (c *contrast) slowStep(size workload.Size) int64 {
 	return step
 }
 
-// growthShare of what is left of the budget may go to measuring a finding's growth.
-const growthShare = 0.2
+const (
+	// A finding's growth is measured at once if that takes promptShare of what is left of the budget, so that its kind is known when it is announced.
+	promptShare = 0.005
+	// Otherwise Polish measures it, if it takes no more than growthShare.
+	growthShare = 0.5
+)
 
-// growth measures how a proved finding's time follows the size that matters most to it. It is nil if none does.
-// known has samples of the slow sequence, and isUntraced says that tracing distorts them.
-func (p *Prover) growth(c *contrast, known experiment.Samples, isUntraced bool) *result.Growth {
+// sizedFinding is a proved contrast whose time follows a size.
+type sizedFinding struct {
+	*contrast
+	id string
+	// along is the twin that asks for less of the size that matters most.
+	along twin
+	// isUntraced says that tracing distorts its times.
+	isUntraced bool
+}
+
+// sized returns nil if no size matters to a contrast.
+func (c *contrast) sized(isUntraced bool) *sizedFinding {
 	// A law needs sizes between the two ends.
 	const leastSteps = 4
-	sized := slices.DeleteFunc(slices.Clone(c.twins), func(t twin) bool {
+	twins := slices.DeleteFunc(slices.Clone(c.twins), func(t twin) bool {
 		if !t.asksForLess() {
 			return true
 		}
 		_, fast, slow := c.axis(t)
 		return max(slow-fast, fast-slow) < leastSteps
 	})
-	if len(sized) == 0 || !c.Affords(experiment.GrowthSendings, c.slow.Sample, growthShare) {
+	if len(twins) == 0 || c.isHuge() {
 		return nil
 	}
-	arm, method := c.arm, c.method()
-	if isUntraced {
+	return &sizedFinding{contrast: c, along: c.best(twins), isUntraced: isUntraced}
+}
+
+// growth measures how a finding's time follows its size. known has recent samples of the slow sequence, or none.
+func (p *Prover) growth(g *sizedFinding, known experiment.Samples) *result.Growth {
+	arm, method := g.arm, g.method()
+	if g.isUntraced {
 		arm.Lab, method = p.Untraced, nil
 	}
-	t := c.best(sized)
-	axis, fast, slow := c.axis(t)
-	curve := c.Curve(axis, arm, c.slow.Measurement)
-	if !t.Adds {
+	axis, fast, slow := g.axis(g.along)
+	curve := g.Curve(axis, arm, g.slow.Measurement)
+	if !g.along.Adds {
 		curve.Add(slow, known...)
 	}
 	return curve.Growth(fast, slow, method)
+}
+
+// measureGrowths completes the findings whose growth was put off, the cheapest first. Its law may change their kind.
+func (p *Prover) measureGrowths(r *experiment.Runner) {
+	slices.SortStableFunc(p.growths, func(a, b *sizedFinding) int {
+		return cmp.Or(cmp.Compare(len(a.slow.Sequence), len(b.slow.Sequence)), cmp.Compare(a.slow.total, b.slow.total))
+	})
+	p.growths = slices.DeleteFunc(p.growths, func(g *sizedFinding) bool {
+		i := p.find(g.id)
+		if i < 0 || p.Workload.Hash(p.Findings[i].Recipe.Slow) != p.Workload.Hash(g.slow.Sequence) {
+			return true // a better reproducer has taken its place
+		}
+		if p.isOver() || r.Err() != nil || !r.Affords(experiment.GrowthSendings/2, g.slow.Sample, growthShare) {
+			return false
+		}
+		f := &p.Findings[i]
+		g.Runner = r
+		f.Growth = p.growth(g, nil)
+		f.Kind = g.kind(*f)
+		return true
+	})
 }
 
 // outputTest says whether a slow request is merely a large one.
@@ -141,9 +180,9 @@ func (p *Prover) testOutput(c *contrast) outputTest {
 		}
 		return outputTest{shape: experiment.Linear}
 	}
-	axis, _, _ := c.axis(c.best(smaller))
+	axis, _, step := c.axis(c.best(smaller))
 	test := outputTest{curve: c.Curve(axis, c.arm, c.slow.Measurement)}
-	test.shape = test.curve.Shape(c.method())
+	test.shape = test.curve.Shape(c.method(), step)
 	hasCPU := c.slow.Trace != nil && c.slow.Counts.CPU > 0
 	if test.shape == experiment.Convex && !hasCPU && p.Overloaded != nil && p.Overloaded() {
 		test.shape = experiment.Unclear

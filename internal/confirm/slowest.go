@@ -16,8 +16,8 @@ import (
 const (
 	// A run lists the slowest request of up to maxSlowest endpoints. Below the threshold's gap, it lists leastSlowest.
 	leastSlowest, maxSlowest = 3, 20
-	// slowestShare of what is left of the budget may go to them in a pass.
-	slowestShare = 0.1
+	// slowestShare of what is left of the budget may go to them at a time.
+	slowestShare = 0.35
 	// slowestTries requests to an endpoint are resent in a pass, since the slowest of all is often a stall.
 	slowestTries = 2
 	// maxShownStatements are listed with a request that has no twin to tell which matter.
@@ -42,7 +42,7 @@ func (p *Prover) resendSlowest(r *experiment.Runner, least time.Duration) {
 			requests, left = p.Lab.Left()
 			isAffordable := requests-2*len(seq) >= untilRequests && left-row.Served >= untilLeft
 			isListed := row.Time >= least && (rank < leastSlowest || row.Time >= p.Threshold.Gap)
-			if p.resent[row] || !isAffordable || !isListed || result.MS(row.Time) < worstRise*p.Slowest[name].MedianMS {
+			if p.isOver() || !isAffordable || !isListed || result.MS(row.Time) < worstRise*p.Slowest[name].MedianMS {
 				continue
 			}
 			p.resent[row] = true
@@ -58,7 +58,7 @@ func (p *Prover) resendSlowest(r *experiment.Runner, least time.Duration) {
 func (p *Prover) slowestRows() (all [][]*mining.Row) {
 	slowestFirst := func(a, b *mining.Row) int { return cmp.Compare(b.Time, a.Time) }
 	for endpoint := range p.Workload {
-		rows := slices.DeleteFunc(slices.Clone(p.table.Rows(endpoint)), func(row *mining.Row) bool { return p.resent[row] })
+		rows := slices.DeleteFunc(slices.Clone(p.table.Rows(endpoint)), func(row *mining.Row) bool { return p.resent[row] || row.Unfinished })
 		slices.SortStableFunc(rows, slowestFirst)
 		if len(rows) > 0 {
 			all = append(all, rows[:min(len(rows), slowestTries)])

@@ -3,6 +3,7 @@ package confirm
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/mining"
@@ -12,6 +13,8 @@ import (
 const (
 	// maxPrefixes whole sequences of a suspect are replayed. They are the most expensive experiment.
 	maxPrefixes = 2
+	// Shrinking one takes about prefixSendings of it, and may take prefixShare of the time left.
+	prefixSendings, prefixShare = 4, 0.1
 	// A suspect with fewer than leastRecurring cases, or with less than one in rarestCase of its requests, has more likely met stalls.
 	leastRecurring, rarestCase = 3, 15
 	// maxSwitches is how many earlier writes are tried as the switch that makes a request slow.
@@ -26,9 +29,10 @@ func (p *Prover) checkState(r *experiment.Runner, s *suspect) verdict {
 		return verdict{}
 	}
 	isFrequent := len(s.Cases) >= max(leastRecurring, len(p.table.Rows(s.Endpoint))/rarestCase)
-	credible := slices.DeleteFunc(slices.Clone(s.Cases), func(c mining.Case) bool { return !c.Counted && !isFrequent })
+	credible := slices.DeleteFunc(slices.Clone(s.Cases), func(c mining.Case) bool { return !isFrequent && (!c.Counted || p.isFirst(c)) })
 	cases := slices.DeleteFunc(slices.Clone(credible), func(c mining.Case) bool {
-		return len(c.Prefix) == len(p.Workload.Chain(c.Prefix)) || s.wasTried(stateCheck, c)
+		isAffordable := r.HasTime(prefixSendings*(c.Served+time.Duration(len(c.Prefix))*s.usual), prefixShare)
+		return len(c.Prefix) == len(p.Workload.Chain(c.Prefix)) || s.wasTried(stateCheck, c) || !isAffordable
 	})
 	isNoted := slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.check == stateCheck && v.note != nil })
 	switch {
@@ -59,8 +63,7 @@ func (p *Prover) examinePrefix(w *reproducer) verdict {
 		}
 	}
 	w.minimize()
-	search := p.search(w)
-	search.Thorough()
+	search := p.findTwins(w)
 	if search.Twins == nil {
 		return verdict{ruling: unproved}
 	}

@@ -61,7 +61,7 @@ func (p *Prover) alwaysSlow(s *suspect) (text string, ok bool) {
 func (p *Prover) Unconfirmed(a mining.Analysis) []result.Note {
 	notes := []result.Note{}
 	for _, s := range p.update(a) {
-		if note := s.note(); note != nil && note.Kind == result.Unproved && !s.hasFinding() {
+		if note := s.note(); note != nil && note.Kind == result.Unproved && !s.hasFinding() && !p.isNamed(note.Method) {
 			notes = append(notes, result.Note{Kind: note.Kind, Endpoint: note.Endpoint, Method: note.Method, MS: note.MS, Text: note.Text, Curl: note.Curl})
 		}
 		cases := p.unexamined(s)
@@ -97,9 +97,22 @@ func (p *Prover) unexamined(s *suspect) []mining.Case {
 		isMinor := c.Time < p.policy.Expensive || p.isMinorPart(c)
 		// One line can run several statements, and a verdict speaks only for its own.
 		isNewStatement := s.Site != "" && s.hasFinding() && s.count(func(v verdict) bool { return v.c.SQL == c.SQL }) == 0
-		return isMinor && !isUntried && !isNewStatement && (!mayHoldMore || support(c) < leastSupport)
+		isTrifle := isMinor && !isUntried && !isNewStatement && (!mayHoldMore || support(c) < leastSupport)
+		return isTrifle || (c.Outcome != traces.TimedOut && p.repeatsFinding(s, c))
 	})
-	return append(open, slices.DeleteFunc(p.worse(s), func(c mining.Case) bool { return c.Time < p.policy.Expensive })...)
+	// A finding does not say that its cause can hang the app, unless its worst case shows that.
+	return append(open, slices.DeleteFunc(p.worse(s), func(c mining.Case) bool { return c.Outcome != traces.TimedOut })...)
+}
+
+// repeatsFinding reports whether a case shows nothing that the findings do not: it has the method or the statement of one,
+// or it has the input of one and no method of its own outside that one's path.
+func (p *Prover) repeatsFinding(s *suspect, c mining.Case) bool {
+	if s.hadOtherCause(c) {
+		return false
+	}
+	isOnPath := slices.ContainsFunc(p.Findings, func(f result.Finding) bool { return passes(f, s.Method) })
+	isPart := (s.Method == nil || c.Loops || isOnPath) && p.hasKnownInput(c.Request())
+	return isPart || slices.ContainsFunc(p.Findings, func(f result.Finding) bool { return names(f, s, c) })
 }
 
 func merge(notes []result.Note) []result.Note {

@@ -2,6 +2,7 @@ package confirm
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
@@ -33,7 +34,7 @@ const (
 	unproved
 	// noTwin says that it is slow again and again, but that no single change makes it fast.
 	noTwin
-	// explained says that it is slow for a reason that is no finding. The verdict's note gives the reason, unless tracing was it.
+	// explained says that it is slow for a reason that is no finding. The verdict's note gives the reason, unless tracing was it or it is too small to notice.
 	explained
 	// known says that its cause has a finding already.
 	known
@@ -55,6 +56,8 @@ type verdict struct {
 	covers func(mining.Case) bool
 	// beside is the hash of the neighbour that a check of contention tried.
 	beside uint64
+	// growth is set for a new finding whose growth is left to Polish.
+	growth *sizedFinding
 }
 
 func (v verdict) hasFinding() bool { return v.ruling == proved || v.ruling == known }
@@ -72,6 +75,12 @@ type suspect struct {
 	verdicts []verdict
 	// isCredited says that its time is ranked under the method of its finding.
 	isCredited bool
+	// usual is the time of its endpoint's quicker requests, and refuted has the cases that were fast when the search sent them again.
+	usual   time.Duration
+	refuted map[*mining.Row]bool
+	// In the current pass, missLimit is how many misses it may have in all, and isFollowedUp says that followUp has nothing more.
+	missLimit    int
+	isFollowedUp bool
 }
 
 func (s *suspect) count(matches func(verdict) bool) (n int) {
@@ -102,11 +111,16 @@ func (s *suspect) misses() int {
 	return s.count(func(v verdict) bool { return v.check == aloneCheck && v.covers == nil })
 }
 
-// notRepeated returns the cases that were slow in the search, and fast when sent alone.
+// notRepeated returns the cases that were slow in the search, and fast when sent again.
 func (s *suspect) notRepeated() (cases []mining.Case) {
 	for _, v := range s.verdicts {
 		if v.check == aloneCheck && v.ruling == notRepeated {
 			cases = append(cases, v.c)
+		}
+	}
+	for _, c := range s.Cases {
+		if s.refuted[c.Row] && !s.wasTried(aloneCheck, c) {
+			cases = append(cases, c)
 		}
 	}
 	return cases
@@ -115,6 +129,11 @@ func (s *suspect) notRepeated() (cases []mining.Case) {
 // wasTried reports whether a check has had a case.
 func (s *suspect) wasTried(name checkName, c mining.Case) bool {
 	return slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.check == name && v.c.Row == c.Row })
+}
+
+// hadOtherCause reports whether a case has stayed slow with the twin's change of the finding that seemed to cover it.
+func (s *suspect) hadOtherCause(c mining.Case) bool {
+	return slices.ContainsFunc(s.verdicts, func(v verdict) bool { return v.ruling == otherCause && v.c.Row == c.Row })
 }
 
 // note returns the slowest note that settled some cases, or else the first of any other.
@@ -129,8 +148,7 @@ func (s *suspect) note() (note *result.Note) {
 	return note
 }
 
-// update takes the suspects of a new analysis, and returns them in its order. One input often makes
-// a dozen call sites of a page slow, so there each endpoint's first suspect comes before any second one.
+// update takes the suspects of a new analysis, and returns them in its order.
 func (p *Prover) update(a mining.Analysis) (suspects []*suspect) {
 	for _, latest := range a.Suspects {
 		key := suspectKey{latest.Endpoint, nameOf(latest.Method), latest.Site}
@@ -140,14 +158,8 @@ func (p *Prover) update(a mining.Analysis) (suspects []*suspect) {
 			p.byKey[key], p.suspects = s, append(p.suspects, s)
 		}
 		s.Suspect, suspects = latest, append(suspects, s)
-	}
-	if !p.table.Traced() {
-		turns, seen := map[*suspect]int{}, map[int]int{}
-		for _, s := range suspects {
-			turns[s] = seen[s.Endpoint]
-			seen[s.Endpoint]++
-		}
-		slices.SortStableFunc(suspects, func(a, b *suspect) int { return turns[a] - turns[b] })
+		p.review(s)
+		p.settleShown(s)
 	}
 	return suspects
 }

@@ -3,11 +3,13 @@ package confirm
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
 )
 
 const (
@@ -17,6 +19,8 @@ const (
 	maxWorstMisses = 2
 	// worstShare of the time left may go to one such case.
 	worstShare = 0.5
+	// A worst case may owe a fifth of its extra time to other things, such as the larger page that it brings. More is a second cause.
+	otherShare = 5
 )
 
 // worse returns the cases that a finding covers, and that took longer than its worst request so far. The slowest comes first.
@@ -26,7 +30,7 @@ func (p *Prover) worse(s *suspect) (cases []mining.Case) {
 	}
 	for _, c := range s.Cases {
 		v := p.covering(s, c)
-		if v == nil || !v.hasFinding() || s.wasTried(worstCheck, c) || p.find(v.finding.ID) < 0 {
+		if v == nil || !v.hasFinding() || s.refuted[c.Row] || s.wasTried(worstCheck, c) || p.find(v.finding.ID) < 0 {
 			continue
 		}
 		f := p.Findings[p.find(v.finding.ID)]
@@ -42,46 +46,83 @@ func (p *Prover) worse(s *suspect) (cases []mining.Case) {
 }
 
 // checkWorst sends the slowest case that a finding covers again. Shrinking shows the cause, but hides the damage.
+// A request that was never seen to end is not sent again.
 func (p *Prover) checkWorst(r *experiment.Runner, s *suspect) verdict {
 	misses := s.count(func(v verdict) bool { return v.check == worstCheck && v.ruling != known })
-	_, left := p.Lab.Left()
 	cases := slices.DeleteFunc(p.worse(s), func(c mining.Case) bool {
-		return float64(c.Served) > worstShare*float64(left) || (misses >= maxWorstMisses && c.Time < p.policy.Expensive) || misses >= maxMisses
+		isDoubtful := misses >= maxMisses || (misses >= maxWorstMisses && c.Time < p.policy.Expensive)
+		return c.Unfinished || isDoubtful || !r.HasTime(c.Served, worstShare) || p.triedAsWorst[c.Row] == p.covering(s, c).finding.ID
 	})
 	if len(cases) == 0 {
 		return verdict{}
 	}
 	c := cases[0]
 	f := &p.Findings[p.find(p.covering(s, c).finding.ID)]
-	arm := experiment.Arm{Sequence: p.Workload.Chain(c.Prefix), Lab: p.Untraced, Reset: f.Recipe.Reset}
-	first := r.Send(arm)
-	if !first.WasSent() || result.MS(first.Time) <= f.WorstSide().MedianMS {
-		return verdict{check: worstCheck, ruling: notRepeated, c: c}
-	}
+	p.triedAsWorst[c.Row] = f.ID
+	seq := p.Workload.Chain(c.Prefix)
 	// A method that only runs statements holds several causes, like an endpoint of a black box.
-	if (!p.table.Traced() || isToldByInputs(*f)) && !p.isCuredLike(r, arm, first, *f) {
-		return verdict{check: worstCheck, ruling: otherCause, c: c}
+	isAllItsOwn := p.table.Traced() && !isToldByInputs(*f) && isMostly(c.Served-c.Cost, c.Served, s.usual)
+	ruling := p.tryAsWorst(r, f, seq, isAllItsOwn)
+	if own := seq.WithLast(p.withOnlyItsValues(seq.Last(), *f)); ruling == unproved && p.Workload.Hash(own) != p.Workload.Hash(seq) {
+		if p.tryAsWorst(r, f, own, false) == known {
+			ruling = known
+		}
 	}
-	p.raiseWorst(f, p.steady(r, arm, first))
-	return verdict{check: worstCheck, ruling: known, c: c, finding: *f}
+	return verdict{check: worstCheck, ruling: ruling, c: c, finding: *f}
 }
 
-// isCuredLike reports whether the change that makes a finding fast takes half of a request's time away too.
-// Where no method stands for the cause, only that shows that the request is slow for the finding's reason.
-func (p *Prover) isCuredLike(r *experiment.Runner, arm experiment.Arm, slow experiment.Sample, f result.Finding) bool {
-	request, fast := slow.Sequence.Last(), f.Recipe.Fast.Last()
+// tryAsWorst makes a sequence a finding's worst case if it is slower, and slow for the finding's reason alone.
+// The ruling is otherCause if that reason is the lesser part of it, and unproved if it has a second cause too.
+func (p *Prover) tryAsWorst(r *experiment.Runner, f *result.Finding, seq workload.Sequence, isAllItsOwn bool) ruling {
+	arm := experiment.Arm{Sequence: seq, Lab: p.Untraced, Reset: f.Recipe.Reset}
+	first := r.Send(arm)
+	if !first.WasSent() || result.MS(first.Time) <= f.WorstSide().MedianMS {
+		return notRepeated
+	}
+	if !isAllItsOwn {
+		cured := p.sendCured(r, arm, *f)
+		if !cured.WasSent() || cured.Outcome == traces.TimedOut || 2*cured.Time > first.Time {
+			return otherCause
+		}
+		if !isMostly(cured.Time, first.Time, time.Duration(f.Fast.MedianMS*float64(time.Millisecond))) {
+			return unproved
+		}
+	}
+	p.raiseWorst(f, p.steady(r, arm, first))
+	return known
+}
+
+// isMostly reports whether one cause accounts for nearly all that a request takes beyond an ordinary one, given what remains without it.
+func isMostly(remains, whole, ordinary time.Duration) bool {
+	return otherShare*(remains-ordinary) <= whole-ordinary
+}
+
+// sendCured sends a sequence with the change that makes a finding fast. Where no method stands for the cause, only that shows whose time it is.
+func (p *Prover) sendCured(r *experiment.Runner, arm experiment.Arm, f result.Finding) experiment.Sample {
+	request, fast := arm.Sequence.Last(), f.Recipe.Fast.Last()
 	if fast.Endpoint != request.Endpoint {
-		return false
+		return experiment.Sample{}
 	}
 	for _, edit := range p.Workload[request.Endpoint].Toward(request, fast) {
 		if edit.Key == f.Recipe.Key {
 			request = edit.Apply(request)
 		}
 	}
-	cured := slow.Sequence.WithLast(request)
-	if p.Workload.Hash(cured) == p.Workload.Hash(slow.Sequence) { // the twin differs in its earlier requests
+	cured := arm.Sequence.WithLast(request)
+	if p.Workload.Hash(cured) == p.Workload.Hash(arm.Sequence) { // the twin differs in its earlier requests
 		cured = f.Recipe.Fast.WithLast(request)
 	}
-	again := r.Send(arm.With(cured))
-	return again.Outcome != traces.TimedOut && again.WasSent() && 2*again.Time <= slow.Time
+	return r.Send(arm.With(cured))
+}
+
+// withOnlyItsValues returns a request that keeps its values under a finding's parameters, and has the finding's own in all others.
+func (p *Prover) withOnlyItsValues(r workload.Request, f result.Finding) workload.Request {
+	if model := f.Recipe.Slow.Last(); model.Endpoint == r.Endpoint {
+		for _, edit := range p.Workload[r.Endpoint].Toward(r, model) {
+			if !slices.Contains(f.Parameters, edit.Key) {
+				r = edit.Apply(r)
+			}
+		}
+	}
+	return r
 }

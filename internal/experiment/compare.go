@@ -45,11 +45,12 @@ func (c Comparison) Gap(meter Meter) time.Duration {
 
 // Compare judges two sets of samples by their time in a method, or for nil as whole requests.
 func Compare(slow, fast Samples, method *traces.Method, p Policy) Comparison {
-	return compareBy(Within(method), slow, fast, method, p)
+	return Pair{Method: method, Meter: Within(method)}.compare(slow, fast, p)
 }
 
-func compareBy(meter Meter, slow, fast Samples, method *traces.Method, p Policy) Comparison {
-	c := Comparison{Slow: slow.Having(meter), Fast: fast.Having(meter), Method: method}
+func (pair Pair) compare(slow, fast Samples, p Policy) Comparison {
+	meter := pair.Meter
+	c := Comparison{Slow: slow.Having(meter), Fast: fast.Having(meter), Method: pair.Method}
 	slowTimes, fastTimes := c.Slow.Times(meter), c.Fast.Times(meter)
 	c.P = slowTimes.PGreater(fastTimes)
 	// Work that has only moved from one method to another leaves the request as quick as it was.
@@ -65,8 +66,6 @@ func compareBy(meter Meter, slow, fast Samples, method *traces.Method, p Policy)
 		c.Verdict = TooClose
 	case c.P <= p.MaxP:
 		c.Verdict = Slower
-	case slowTimes.Least() > fastTimes.Most() && c.countsDiffer(p):
-		c.Verdict, c.Counted = Slower, true
 	default:
 		c.Verdict = Overlapping
 	}
@@ -78,31 +77,6 @@ func (c Comparison) isFair() bool {
 	slow := c.Slow.Typical(Served)
 	unfair := slices.DeleteFunc(slices.Clone(c.Fast), func(s Sample) bool { return s.Comparable(slow.Measurement) })
 	return 4*len(unfair) < len(c.Fast)
-}
-
-// countsDiffer reports whether some exact count is higher, by the threshold's ratio, in every slow sample than in any fast one.
-// Counts do not vary with the machine, so two samples a side show that the input, and not chance, causes the work.
-func (c Comparison) countsDiffer(p Policy) bool {
-	if len(c.Slow) < 2 || len(c.Fast) < 2 || c.Slow.Times(Latency).Least() < p.CountsFrom {
-		return false
-	}
-	counts := []func(Sample) float64{
-		func(s Sample) float64 { return float64(s.Counts.Allocations) },
-		func(s Sample) float64 { return float64(Statements(s.Measurement)) },
-	}
-	if c.Method != nil {
-		counts = append(counts, func(s Sample) float64 { return s.Work(c.Method) })
-	}
-	return slices.ContainsFunc(counts, func(count func(Sample) float64) bool {
-		least, most := count(c.Slow[0]), 0.0
-		for _, s := range c.Slow {
-			least = min(least, count(s))
-		}
-		for _, s := range c.Fast {
-			most = max(most, count(s))
-		}
-		return least >= p.Ratio*most && least-most >= p.LeastCount
-	})
 }
 
 // Statements counts those that a request sent to its database.

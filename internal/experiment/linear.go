@@ -34,11 +34,13 @@ const (
 	maxPoints  = 12
 	// shapeRounds is how often each point is measured before the shape is called Unclear.
 	shapeRounds = 12
+	// shapeShare of the time left may go to those rounds, once there have been leastRounds.
+	shapeShare, leastRounds = 0.05, 2
 )
 
-// Shape measures the axis from end to end, and says whether the time follows the output.
-func (c *Curve) Shape(method *traces.Method) Shape {
-	if !c.cover() {
+// Shape measures the axis from end to end, and says whether the time follows the output. known is the step of the curve's slow sample.
+func (c *Curve) Shape(method *traces.Method, known int64) Shape {
+	if !c.cover(known) {
 		return Long
 	}
 	if !c.isExplained(method) {
@@ -53,6 +55,9 @@ func (c *Curve) Shape(method *traces.Method) Shape {
 			return faults[i].shape
 		}
 		steps := c.steps()
+		if rounds >= leastRounds && !c.runner.HasTime(time.Duration(rounds*len(steps))*c.like.Time/2, shapeShare) {
+			break
+		}
 		c.runner.rng.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
 		for _, step := range steps {
 			c.measure(step)
@@ -62,8 +67,12 @@ func (c *Curve) Shape(method *traces.Method) Shape {
 }
 
 // cover measures both ends, and then halves the widest span of output. It returns false as soon as a point takes long.
-func (c *Curve) cover() bool {
-	var tried []int64
+func (c *Curve) cover(known int64) bool {
+	tried, isShort := c.climb(known)
+	if !isShort {
+		return false
+	}
+	tried = tried[max(0, len(tried)-maxPoints/2):]
 	for step, ok := c.Min, true; ok && len(tried) < maxPoints; step, ok = c.nextStep(tried) {
 		tried = append(tried, step)
 		slices.Sort(tried)
@@ -72,6 +81,21 @@ func (c *Curve) cover() bool {
 		}
 	}
 	return true
+}
+
+// climb measures steps from a known one up to the greatest, and stops at one that takes long. The greatest may never end,
+// so each step is only so large that a cubic cost would stay within a few times Policy.Expensive.
+func (c *Curve) climb(step int64) (tried []int64, isShort bool) {
+	const leastRise, longest = 2, 4
+	for took := c.like.Time; len(tried) == 0 || step < c.Max; took = cmp.Or(c.points[step].Times(Unqueued).Least(), took) {
+		rise := max(leastRise, math.Cbrt(longest*float64(c.runner.Policy.Expensive)/float64(max(took, 1))))
+		step = c.Min + int64(min(float64(c.Max-c.Min), rise*float64(max(1, step-c.Min))))
+		tried = append(tried, step)
+		if c.measure(step) && c.isLong(step) {
+			return tried, false
+		}
+	}
+	return tried, true
 }
 
 // isLong sends a step again if one stall could have made it so.
@@ -85,9 +109,6 @@ func (c *Curve) isLong(step int64) bool {
 
 // nextStep returns the step to measure after those tried, if there is one worth it.
 func (c *Curve) nextStep(tried []int64) (next int64, ok bool) {
-	if !slices.Contains(tried, c.Max) {
-		return c.Max, true
-	}
 	smallest, largest := int64(math.MaxInt64), int64(0)
 	for step := range c.points {
 		smallest, largest = min(smallest, c.bytes(step)), max(largest, c.bytes(step))

@@ -19,7 +19,7 @@ type Policy struct {
 	Expensive time.Duration
 	// LongSequence is the number of requests from which the same holds for a sequence.
 	LongSequence int
-	// CountsFrom is the time from which exact counts may stand in for samples. Below it, samples are cheap enough.
+	// CountsFrom is the time from which two samples a side can be enough where exact counts differ. Below it, a busy machine makes as much of little work.
 	CountsFrom time.Duration
 	// LeastCount is the least difference in a count that means anything. Caches and lazy loading move one by a few.
 	LeastCount float64

@@ -103,14 +103,14 @@ func TestEachThresholdDecides(t *testing.T) {
 		"Threshold":    {proving(1, series(15), series(9)), "too close in 12 and 12", mining.Threshold{}},
 		"MaxP":         {proving(1, series(40), series(2, 2, 90)), "overlapping in 6 and 6", 1.0},
 		"NearMissP":    {proving(1, series(40), series(2, 2, 2, 90, 2, 2, 2, 2, 2, 2, 2, 2)), "slower in 12 and 12", 0.0},
-		"Expensive":    {proving(1, series(5000), series(2)), "slower in 2 and 20", time.Hour},
-		"LongSequence": {proving(40, series(40), series(2)), "slower in 2 and 20", 1000},
+		"Expensive":    {proving(1, series(5000), series(2)), "slower in 2 and 19", time.Hour},
+		"LongSequence": {proving(40, series(40), series(2)), "slower in 2 and 19", 1000},
 		"CountsFrom":   {proving(1, running(200, 900), running(20, 300)), "slower in 2 and 2", time.Hour},
 		"LeastCount":   {proving(1, running(4, 900), running(1, 300)), "slower in 6 and 6", 0.0},
 		"SteadySpread": {delaying(40, 42, 45), "random false in 6", 0.0},
 		"RandomSpread": {delaying(10, 200, 90, 300, 150), "random true in 6", 9.0},
 		"MaxBend": {func(p Policy) string {
-			return fmt.Sprint(curveOf(p, func(n float64) float64 { return n + n*n/300 }).Shape(nil) == Linear)
+			return fmt.Sprint(curveOf(p, func(n float64) float64 { return n + n*n/300 }).Shape(nil, 50) == Linear)
 		}, "true", 0.0},
 		"CliffJump": {func(p Policy) string {
 			c := curveOf(p, func(n float64) float64 { return math.Pow(2, min(n, 12)) / 10 })

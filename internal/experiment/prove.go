@@ -15,9 +15,12 @@ type plan struct{ slow, fast int }
 var (
 	fullPlan    = plan{6, 6}
 	frugalPlans = []plan{{5, 5}, {3, 9}, {2, 19}}
-	// countedPlan is enough where counts differ.
-	countedPlan = plan{2, 2}
+	// glancePlan is the start of any plan.
+	glancePlan = plan{2, 2}
 )
+
+// retryShare of the time left may go to a second set of samples. On a slow app, another suspect is the better use of more.
+const retryShare = 0.02
 
 // Pair is a slow arm and its twin, with what is expected of them.
 type Pair struct {
@@ -28,28 +31,39 @@ type Pair struct {
 	Method *traces.Method
 	// Meter, if not nil, reads the times instead, as for a call site.
 	Meter Meter
-	// Fresh has earlier samples of the slow arm that played no part in choosing it. They count if it is expensive.
-	Fresh Samples
+	// Count, if not nil, is one more exact count, such as a call site's executions.
+	Count func(Sample) float64
+	// SlowSeen and FastSeen are the sendings by which the pair was chosen, if there are any. Their counts are evidence. Their times
+	// are not, but for that of an expensive request, which no stall explains.
+	SlowSeen, FastSeen Samples
+	// Chance is how often a request without the slow one's input has been slow too. Zero says that this is not known.
+	Chance float64
 }
 
 // Prove measures a pair afresh, with as few sendings as the evidence needs, and after a near miss once more.
 func (r *Runner) Prove(pair Pair) Comparison {
-	p, c, wanted := r.Policy, Comparison{}, r.plan(pair)
+	p, wanted := r.Policy, r.plan(pair)
 	if pair.Meter == nil {
 		pair.Meter = Within(pair.Method)
 	}
+	c, isCounted := r.proveByCounts(pair, wanted)
+	if isCounted {
+		return c
+	}
 	isExpensive := pair.SlowTime >= p.Expensive
 	if isExpensive {
-		c.Slow = pair.Fresh
+		c.Slow = slices.Concat(pair.SlowSeen, c.Slow)
 	}
-	if pair.SlowTime >= p.CountsFrom && wanted.slow > countedPlan.slow {
-		c = r.topUp(c, pair, countedPlan)
+	// One quick sample of the slow side ends the proof, and most pairs that fail show it at once.
+	if len(c.Fast) == 0 {
+		c = r.topUp(c, pair, glancePlan)
 	}
-	if c.Verdict != Slower {
-		c = r.topUp(c, pair, wanted)
+	if c.Slow.Times(pair.Meter).Least() < c.Fast.Times(pair.Meter).Least()+p.Gap/2 {
+		return pair.compare(c.Slow, c.Fast, p)
 	}
+	c = r.topUp(c, pair, wanted)
 	isNearMiss := (c.Verdict == Overlapping || c.Verdict == TooClose) && c.P <= p.NearMissP && c.Gap(pair.Meter) >= p.Gap*3/4
-	if isNearMiss && !isExpensive {
+	if isNearMiss && !isExpensive && r.HasTime(time.Duration(wanted.slow)*(pair.SlowTime+pair.FastTime), retryShare) {
 		c = r.topUp(c, pair, plan{2 * wanted.slow, 2 * wanted.fast})
 	}
 	return c
@@ -70,10 +84,16 @@ func (r *Runner) plan(pair Pair) plan {
 
 // topUp adds the samples that a plan still lacks, and judges them all.
 func (r *Runner) topUp(c Comparison, pair Pair, wanted plan) Comparison {
-	rounds := max(1, wanted.slow-len(c.Slow))
-	pair.Fast.PerRound = (wanted.fast - len(c.Fast) + rounds - 1) / rounds
-	more := r.Interleave(rounds, pair.Slow, pair.Fast)
-	return compareBy(pair.Meter, slices.Concat(c.Slow, more[0]), slices.Concat(c.Fast, more[1]), pair.Method, r.Policy)
+	rounds := max(0, wanted.slow-len(c.Slow))
+	if rounds > 0 {
+		pair.Fast.PerRound = (wanted.fast - len(c.Fast) + rounds - 1) / rounds
+		more := r.Interleave(rounds, pair.Slow, pair.Fast)
+		c.Slow, c.Fast = slices.Concat(c.Slow, more[0]), slices.Concat(c.Fast, more[1])
+	} else {
+		pair.Fast.PerRound = 1
+		c.Fast = slices.Concat(c.Fast, r.Interleave(wanted.fast-len(c.Fast), pair.Fast)[0])
+	}
+	return pair.compare(c.Slow, c.Fast, r.Policy)
 }
 
 // IsRandomDelay reports whether an arm's time is a delay of random length, such as a throttle's. An input

@@ -39,7 +39,7 @@ func (r *Runner) Remeasure(w workload.Workload, f result.Finding, earlier Lab) (
 func (r *Runner) Rounds(then result.Side) int {
 	switch {
 	case then.TimedOut:
-		return countedPlan.slow
+		return glancePlan.slow
 	case time.Duration(then.MedianMS*float64(time.Millisecond)) >= r.Policy.Expensive:
 		return fullPlan.slow / 2
 	}

@@ -46,10 +46,13 @@ func (a Arm) With(seq workload.Sequence) Arm {
 // empty samples, so that an experiment reads straight through. Check Err before concluding anything.
 type Runner struct {
 	Policy Policy
-	ctx    context.Context
-	lab    Lab
-	rng    *rand.Rand
-	err    error
+	// Sent, if not nil, is given each sending.
+	Sent func(Arm, Sample)
+
+	ctx context.Context
+	lab Lab
+	rng *rand.Rand
+	err error
 }
 
 // New returns a runner that works until ctx ends. rng decides the order of sendings.
@@ -80,6 +83,9 @@ func (r *Runner) Send(arm Arm) (s Sample) {
 		}
 		return err
 	})
+	if r.Sent != nil {
+		r.Sent(arm, s)
+	}
 	return s
 }
 
@@ -102,6 +108,12 @@ func (r *Runner) Interleave(rounds int, arms ...Arm) []Samples {
 
 // Affords reports whether so many sendings like a sample take no more than a share of what is left of the budget.
 func (r *Runner) Affords(sendings int, like Sample, share float64) bool {
-	requests, left := r.lab.Left()
-	return float64(sendings*len(like.Sequence)) <= share*float64(requests) && float64(sendings)*float64(like.Occupied()) <= share*float64(left)
+	requests, _ := r.lab.Left()
+	return float64(sendings*len(like.Sequence)) <= share*float64(requests) && r.HasTime(time.Duration(sendings)*like.Occupied(), share)
+}
+
+// HasTime reports whether d is no more than a share of the time left.
+func (r *Runner) HasTime(d time.Duration, share float64) bool {
+	_, left := r.lab.Left()
+	return float64(d) <= share*float64(left)
 }

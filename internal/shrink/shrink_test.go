@@ -66,9 +66,9 @@ func search(t *testing.T) (s *shrink.Search, slowSendings *int) {
 	s = &shrink.Search{Workload: w, Slow: workload.Sequence{fullest(w, 0)}, Keep: send(shrink.StillSlow), Try: send(shrink.Unclear)}
 	for _, edit := range w[0].Simpler(s.Slow[0]) {
 		if r := edit.Apply(s.Slow[0]); isSlow(workload.Sequence{r}) {
-			s.SlowRequests = append(s.SlowRequests, r)
+			s.History.Slow = append(s.History.Slow, r)
 		} else {
-			s.FastRequests = append(s.FastRequests, r)
+			s.History.Fast = append(s.History.Fast, r)
 		}
 	}
 	return s, slowSendings
@@ -77,18 +77,18 @@ func search(t *testing.T) (s *shrink.Search, slowSendings *int) {
 func TestThoroughNamesEveryKeyThatMatters(t *testing.T) {
 	s, _ := search(t)
 	s.Thorough()
-	if got := values(s.Workload, s.Slow); got != "n=1000 mode=z" || !slices.Equal(s.Keys, []string{"n", "mode"}) {
+	if got := values(s.Workload, s.Slow); got != "n=1000 mode=z" || !slices.Equal(slices.Sorted(slices.Values(s.Keys)), []string{"mode", "n"}) {
 		t.Errorf("got %q, with keys %v", got, s.Keys)
 	}
 }
 
 func TestAscendSendsOneSlowRequest(t *testing.T) {
 	s, slowSendings := search(t)
-	if !s.Ascend() {
+	if !s.Ascend(func() bool { return true }) {
 		t.Fatal("it never became slow")
 	}
-	s.Frugal()
-	if got := values(s.Workload, s.Slow); got != "n=1000 mode=z" || *slowSendings != 1 || len(s.Twins) != 1 {
+	s.Brief()
+	if got := values(s.Workload, s.Slow); got != "n=1000 mode=z" || *slowSendings != 1 || len(s.Twins) != 2 {
 		t.Errorf("got %q and %d twins in %d slow sendings", got, len(s.Twins), *slowSendings)
 	}
 }

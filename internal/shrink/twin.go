@@ -1,7 +1,7 @@
 package shrink
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/gaprof/gaprof/workload"
@@ -10,8 +10,10 @@ import (
 const (
 	// maxTried is how many places of one request are tried at other values than their least. It bounds the cost of a request with hundreds.
 	maxTried = 12
-	// fewEdits are tried one by one, since each that fails then is a twin. More are tried in groups.
-	fewEdits = 4
+	// fewEdits are tried one by one, since each that fails then is a twin. More are tried in groups first.
+	fewEdits = 3
+	// briefGuesses is how many other values Brief tries for a twin, and hugeGuesses the same for a huge request. Each wrong one is a slow sending.
+	briefGuesses, hugeGuesses = 5, 2
 	// shortSequence has few enough requests for the values of its writes to be worth naming.
 	shortSequence = 4
 )
@@ -45,27 +47,80 @@ type Search struct {
 	Slow workload.Sequence
 	// Keep measures a sequence that would be the better slow one. Try measures one that would not, and never returns StillSlow.
 	Keep, Try func(workload.Sequence) Effect
-	// FastRequests and SlowRequests are those to the same endpoint that were seen before.
-	FastRequests, SlowRequests []workload.Request
+	History   History
+	// IsHuge says that the slow sequence takes so long that each slow sending counts. Smaller sizes are then tried first, and one twin is enough.
+	IsHuge bool
 
 	// Twins are in the order found, and Keys name the parameters on which the slowness depends.
 	Twins []Twin
 	Keys  []string
 
-	// kept has the edits that would take away the values that Ascend kept, in the order in which it added those.
-	kept []workload.Edit
+	// suspected is nil until suspicion has been asked.
+	suspected *suspicion
 }
 
 // Thorough simplifies the values of the slow sequence, and tries each that remains.
 func (s *Search) Thorough() {
 	s.vary(s.last())
 	if s.Twins == nil {
-		s.addFields()
+		s.guess(maxTried, func(d workload.Edit) bool { return d.Adds })
+	}
+	s.searchEarlier()
+}
+
+// Brief is Thorough for a sequence that is slow to send. It tries the optional fields, and of the other values only the likely ones.
+func (s *Search) Brief() {
+	e, guesses := s.endpoint(), briefGuesses
+	if s.IsHuge {
+		guesses = hugeGuesses
+	}
+	s.simplify(s.last(), true)
+	if s.Twins == nil {
+		s.guess(guesses, func(workload.Edit) bool { return true })
+	} else if !s.IsHuge {
+		s.guess(1, func(d workload.Edit) bool {
+			return e.Parameters[d.Place].Ordered() && s.suspicion().rank(e, d) < maxConditions && !slices.Contains(s.Keys, d.Key)
+		})
 	}
 	s.searchEarlier()
 }
 
 func (s *Search) last() Site { return Site{Endpoint: s.Slow.Last().Endpoint} }
+
+func (s *Search) endpoint() *workload.Endpoint { return s.Workload[s.Slow.Last().Endpoint] }
+
+// suspicion is about the last request as it was when this was first asked.
+func (s *Search) suspicion() *suspicion {
+	if s.suspected == nil {
+		s.suspected = new(s.History.suspect(s.endpoint(), s.Slow.Last()))
+	}
+	return s.suspected
+}
+
+// guess tries up to so many of the wanted edits to the last request, the likeliest first, until one gives a twin.
+// They give it a value or a field that a fast request had, or else a clearly different value.
+func (s *Search) guess(guesses int, wanted func(workload.Edit) bool) {
+	e, now := s.endpoint(), s.Slow.Last()
+	byPlace := s.History.borrowed(e, now)
+	for _, other := range e.Others(now) {
+		if _, ok := byPlace[other.Place]; !ok && !isRaise(e, now, other) {
+			byPlace[other.Place] = other
+		}
+	}
+	edits := slices.DeleteFunc(slices.Collect(maps.Values(byPlace)), func(d workload.Edit) bool { return d.Omits || !wanted(d) })
+	// What tells the history apart may have changed as the request became simpler.
+	edits = s.History.suspect(e, now).sorted(e, edits)
+	for _, edit := range edits[:min(len(edits), guesses)] {
+		if s.try(Change{Site: s.last(), Edit: edit}) {
+			return
+		}
+	}
+}
+
+// isRaise reports whether an edit asks for more than a request does.
+func isRaise(e *workload.Endpoint, r workload.Request, d workload.Edit) bool {
+	return e.Parameters[d.Place].Ordered() && d.Apply(r).Values[d.Place] > r.Values[d.Place]
+}
 
 func (s *Search) searchEarlier() {
 	if len(s.Slow) == 1 {
@@ -110,17 +165,21 @@ func (s *Search) record(c Change, seq workload.Sequence, effect Effect) (isTwin 
 
 // vary simplifies the requests at a site, and gives other values to the places that this says nothing about.
 func (s *Search) vary(site Site) {
-	e, original, before := s.Workload[site.Endpoint], site.Request(s.Slow), len(s.Twins)
-	s.simplify(site)
+	e, before := s.Workload[site.Endpoint], len(s.Twins)
+	original := site.Request(s.Slow)
+	s.simplify(site, true)
+	s.simplify(site, false)
 	now, tried := site.Request(s.Slow), 0
-	borrowed := s.borrowed(site)
-	for _, other := range e.Others(now) {
+	others := e.Others(now)
+	var borrowed map[int]workload.Edit
+	if !site.Earlier {
+		borrowed, others = s.History.borrowed(e, now), s.suspicion().sorted(e, others)
+	}
+	for _, other := range others {
 		found := s.Twins[before:]
 		_, isSize := e.SizeOf(now, other)
 		isSettled := slices.ContainsFunc(found, func(t Twin) bool { return t.Place == other.Place || (t.Key == other.Key && !isSize) })
-		// Two slow values that lie a third of the range apart show that a place does not matter.
-		isIrrelevant := 3*e.DistanceAt(original, now, other.Place) > 1 && len(found) > 0
-		if isSettled || isIrrelevant || tried == maxTried {
+		if isSettled || (len(found) > 0 && s.isIrrelevant(site, original, other)) || tried == maxTried {
 			continue
 		}
 		tried++
@@ -133,69 +192,52 @@ func (s *Search) vary(site Site) {
 	}
 }
 
-// simplify makes the edits that leave the sequence slow. Fields go first: one that can be left out takes its value along.
+// isIrrelevant reports whether an edit's place has been slow with clearly different values, in this search or before it.
+func (s *Search) isIrrelevant(site Site, original workload.Request, d workload.Edit) bool {
+	e, now := s.Workload[site.Endpoint], site.Request(s.Slow)
+	if 3*e.DistanceAt(original, now, d.Place) > 1 {
+		return true
+	}
+	if site.Earlier || s.suspicion().rank(e, d) < maxConditions {
+		return false
+	}
+	return s.suspicion().varies[d.Place] || isRaise(e, now, d)
+}
+
+// simplify makes the edits that leave the sequence slow: those that leave fields out, or else those that lower values.
 // A plain choice stays as it is, since another that is slow too may be another cause.
-func (s *Search) simplify(site Site) {
+func (s *Search) simplify(site Site, omits bool) {
+	e, now := s.Workload[site.Endpoint], site.Request(s.Slow)
+	edits := slices.DeleteFunc(e.Simpler(now), func(d workload.Edit) bool { return d.Omits != omits || (!omits && e.Choice(now, d.Key) != "") })
+	if !site.Earlier {
+		edits = s.suspicion().sorted(e, edits)
+	}
+	if len(edits) > fewEdits && !s.IsHuge {
+		unlikelyFirst := slices.Clone(edits)
+		slices.Reverse(unlikelyFirst)
+		eliminate(unlikelyFirst, func(group []workload.Edit) bool { return s.keeps(site, group...) })
+	}
+	for _, edit := range edits {
+		isKnown := slices.ContainsFunc(s.Twins, func(t Twin) bool { return t.Site == site && t.Place == edit.Place && t.Removal == NoRemoval })
+		if !isKnown && (!s.IsHuge || s.Twins == nil) {
+			s.keeps(site, edit)
+		}
+	}
+}
+
+// keeps reports whether the sequence stays slow with some edits, and then makes them. A single edit that makes it fast is a twin.
+func (s *Search) keeps(site Site, edits ...workload.Edit) bool {
 	e := s.Workload[site.Endpoint]
-	keeps := func(edits []workload.Edit) bool {
-		edits = slices.DeleteFunc(slices.Clone(edits), func(d workload.Edit) bool { return !e.Changes(site.Request(s.Slow), d) })
-		if len(edits) == 0 {
-			return true
-		}
-		seq := site.apply(s.Slow, edits...)
-		effect := s.Keep(seq)
-		if effect == StillSlow {
-			s.Slow = seq
-		} else if len(edits) == 1 {
-			s.record(Change{Site: site, Edit: edits[0]}, seq, effect)
-		}
-		return effect == StillSlow
+	edits = slices.DeleteFunc(slices.Clone(edits), func(d workload.Edit) bool { return !e.Changes(site.Request(s.Slow), d) })
+	if len(edits) == 0 {
+		return true
 	}
-	for _, omits := range []bool{true, false} {
-		now := site.Request(s.Slow)
-		edits := slices.DeleteFunc(e.Simpler(now), func(d workload.Edit) bool { return d.Omits != omits || (!omits && e.Choice(now, d.Key) != "") })
-		if len(edits) > fewEdits {
-			eliminate(edits, keeps)
-			continue
-		}
-		for one := range slices.Chunk(edits, 1) {
-			keeps(one)
-		}
+	seq := site.apply(s.Slow, edits...)
+	effect := s.Keep(seq)
+	if effect == StillSlow {
+		s.Slow = seq
+	} else if len(edits) == 1 {
+		s.record(Change{Site: site, Edit: edits[0]}, seq, effect)
 	}
-}
-
-// borrowed returns, for each place, the edit toward the nearest fast request that differs there.
-func (s *Search) borrowed(site Site) map[int]workload.Edit {
-	edits := map[int]workload.Edit{}
-	if site.Earlier {
-		return edits
-	}
-	e, now := s.Workload[site.Endpoint], s.Slow.Last()
-	least := map[int]float64{}
-	for _, fast := range s.FastRequests {
-		whole := e.Distance(now, fast)
-		for _, edit := range e.Toward(now, fast) {
-			distance := whole - e.DistanceAt(now, fast, edit.Place)
-			if known, ok := least[edit.Place]; !ok || distance < known {
-				edits[edit.Place], least[edit.Place] = edit, distance
-			}
-		}
-	}
-	return edits
-}
-
-// addFields gives the slow request, one at a time, the optional fields that it lacks and a fast request has.
-func (s *Search) addFields() {
-	var added []workload.Edit
-	for _, edit := range s.borrowed(s.last()) {
-		if edit.Adds {
-			added = append(added, edit)
-		}
-	}
-	slices.SortFunc(added, func(a, b workload.Edit) int { return cmp.Compare(a.Place, b.Place) })
-	for _, edit := range added[:min(len(added), maxTried)] {
-		if s.try(Change{Site: s.last(), Edit: edit}) {
-			return
-		}
-	}
+	return effect == StillSlow
 }
