@@ -38,6 +38,7 @@ type compiler struct {
 	key, name   string
 	inPath      bool
 	inText      bool
+	inBody      bool
 	parent      int
 	when        int64
 	scope       scope
@@ -53,6 +54,9 @@ func (c *compiler) compile(v Value) node {
 	c.nodes++
 	if c.nodes > maxNodes || c.fault != "" {
 		return func(*renderer) any { return nil }
+	}
+	if _, isMadeUp := v.(String); isMadeUp {
+		return c.learnable(v)
 	}
 	return v.compile(c)
 }
@@ -127,7 +131,7 @@ func (c *compiler) placeName() string {
 func (c *compiler) parameter(k kind, low, high int64) int {
 	key := c.placeName()
 	c.endpoint.Parameters = append(c.endpoint.Parameters,
-		Parameter{Key: key, Name: cmp.Or(c.name, key), kind: k, Min: low, Max: high, Parent: c.parent, When: c.when})
+		Parameter{Key: key, Name: cmp.Or(c.name, key), kind: k, Min: low, Max: high, Parent: c.parent, When: c.when, inBody: c.inBody})
 	return len(c.endpoint.Parameters) - 1
 }
 
@@ -259,7 +263,9 @@ func (v Object) compile(c *compiler) node {
 		members := make(object, 0, len(v))
 		for i, field := range v {
 			if given[i] == nil || given[i](r) {
-				members = append(members, member{field.Key, values[i](r)})
+				if value := values[i](r); value != (absent{}) {
+					members = append(members, member{field.Key, value})
+				}
 			}
 		}
 		return members
@@ -295,6 +301,9 @@ func (v Saved) compile(c *compiler) node {
 		p := c.parameter(pick, 0, maxPick)
 		picker := &c.endpoint.Parameters[p]
 		picker.Parent, picker.When = c.scopeParent, arrayEqual
+		if c.scopeParent < 0 { // the elements of an array are drawn from all records alike
+			picker.Min = heaviestPick
+		}
 		if c.inPath {
 			picker.Key, picker.Name = name, name
 		}

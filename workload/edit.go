@@ -68,6 +68,12 @@ func (e *Endpoint) Others(r Request) (edits []Edit) {
 		if p.Ordered() && now == p.Min {
 			other = p.Max
 		}
+		switch {
+		case p.picksRecord() && now != lightestPick:
+			other = lightestPick
+		case p.isLearnt(now) && !p.isLearnt(other): // the app has refused made-up text here
+			other = p.pool.first
+		}
 		if p.kind != presence && other != now && e.Active(r.Values, i) {
 			edits = append(edits, e.edit(i, other))
 		}
@@ -109,6 +115,9 @@ func (e *Endpoint) Choice(r Request, key string) (choice string) {
 	for i, p := range e.Parameters {
 		if p.Key != key || p.kind == presence {
 			continue
+		}
+		if p.isLearnt(r.Values[i]) && e.Active(r.Values, i) {
+			return p.Format(r.Values[i])
 		}
 		values++
 		if p.kind == option && !p.numeric && e.Active(r.Values, i) {

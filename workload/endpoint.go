@@ -66,6 +66,7 @@ type Endpoint struct {
 	picks         scope
 	needs         []string
 	inPath        []string
+	cursor        *cursor
 }
 
 // Compile checks a definition against the limits on size, and finds its parameters.
@@ -80,6 +81,7 @@ func Compile(d Definition) (*Endpoint, error) {
 	c.inPath, c.key = false, ""
 	e.query = c.compile(d.Query)
 	e.header = c.compile(d.Header)
+	c.inBody = true
 	if d.Body != nil {
 		e.body = c.compile(d.Body)
 	}
@@ -107,6 +109,9 @@ func (e *Endpoint) save(name string) Save {
 
 // Active reports whether parameter i has any effect on a request with these values.
 func (e *Endpoint) Active(values []int64, i int) bool {
+	if shape := e.Parameters[i].shape; shape != nil && e.Parameters[*shape].isLearnt(values[*shape]) {
+		return false
+	}
 	for p := &e.Parameters[i]; p.Parent >= 0; p = &e.Parameters[p.Parent] {
 		if values[p.Parent] != p.When {
 			return false
@@ -115,11 +120,14 @@ func (e *Endpoint) Active(values []int64, i int) bool {
 	return true
 }
 
-// Least returns the values that make the smallest request: every parameter at its minimum.
+// Least returns the values that make the smallest request: every parameter at its minimum, and the first of the saved values.
 func (e *Endpoint) Least() []int64 {
 	values := make([]int64, len(e.Parameters))
 	for i, p := range e.Parameters {
 		values[i] = p.Min
+		if p.picksRecord() {
+			values[i] = 0
+		}
 	}
 	return values
 }

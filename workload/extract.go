@@ -25,15 +25,21 @@ type Response struct {
 	Cut bool
 }
 
-// Rule says where in a response to look. Set one of JSONPath, Header, Cookie and
+// Rule says where in a response to look. Set one of JSONPath, Key, Header, Cookie and
 // CSS, or none for the whole body. Regex narrows what that finds to its first group.
 type Rule struct {
 	JSONPath, Header, Cookie string
+	// Key lists, apart by spaces, the keys that may name a record in a response of unknown form.
+	Key string
+	// After names a collection, such as notes. Of a value such as notes/7 it keeps 7. It takes the place of Regex.
+	After string
 	// CSS selects elements. Their attribute Attr is taken, or else their text.
 	CSS, Attr string
 	Regex     string
 	// Decode undoes the percent-escapes of what is found, as a script does before it sends a cookie back in a header.
 	Decode bool
+	// Optional says that a response in which it finds nothing is not empty for that.
+	Optional bool
 	// Status, if not zero, is the status that a response must have.
 	Status int
 }
@@ -48,6 +54,9 @@ type Extractor struct {
 
 // NewExtractor compiles a rule.
 func NewExtractor(rule Rule) (*Extractor, error) {
+	if rule.After != "" {
+		rule.Regex = segmentAfter(rule.After)
+	}
 	x := &Extractor{rule: rule}
 	var err error
 	if rule.JSONPath != "" {
@@ -73,6 +82,10 @@ type item struct {
 	value any
 	// at is its place in a JSON body, and nil elsewhere.
 	at spec.NormalizedPath
+	// rule found it, if that is not the rule of its Save.
+	rule *Rule
+	// weights are those of the record that holds it, if a request picks by weight.
+	weights weights
 }
 
 // reading is a response with its body, parsed when first needed.
@@ -82,6 +95,10 @@ type reading struct {
 	parsed bool
 	raw    *string
 	html   *goquery.Document
+	// envelope is nil until it is needed.
+	envelope []match
+	// weighs says that the items need their weights.
+	weighs bool
 }
 
 // decoded returns the body as JSON, or nil if it is none. Numbers keep all their digits.
@@ -111,13 +128,10 @@ func (a *reading) document() string {
 func (x *Extractor) extract(a *reading) []item {
 	var items []item
 	for _, found := range x.locate(a) {
-		if x.pattern == nil {
-			items = append(items, found)
-			continue
-		}
-		for _, groups := range x.pattern.FindAllStringSubmatch(text(found.value), maxPick+1) {
-			items = append(items, item{value: groups[min(1, len(groups)-1)]})
-		}
+		items = append(items, x.narrow(found)...)
+	}
+	if x.rule.Key != "" && items == nil {
+		items = x.location(a)
 	}
 	items = items[:min(len(items), maxPick+1)]
 	if x.rule.Decode {
@@ -130,16 +144,38 @@ func (x *Extractor) extract(a *reading) []item {
 	return items
 }
 
+// narrow returns the matches of the pattern in a value. A value in JSON stays one value, in its place.
+func (x *Extractor) narrow(found item) (items []item) {
+	whole := text(found.value)
+	if x.pattern == nil || (x.rule.After != "" && !strings.Contains(whole, x.rule.After+"/")) {
+		return []item{found}
+	}
+	most := maxPick + 1
+	if found.at != nil {
+		most = 1
+	}
+	for _, groups := range x.pattern.FindAllStringSubmatch(whole, most) {
+		found.value = groups[min(1, len(groups)-1)]
+		if x.rule.After != "" && found.value == "" {
+			found.value = whole
+		}
+		items = append(items, found)
+	}
+	return items
+}
+
 func (x *Extractor) locate(a *reading) []item {
 	var items []item
 	switch {
 	case x.path != nil:
 		for found := range selectJSON(x.path, a.document()) {
-			items = append(items, found.item())
+			items = append(items, found.item(a.weighs))
 			if len(items) > maxPick {
 				break
 			}
 		}
+	case x.rule.Key != "":
+		items = x.identifiers(a)
 	case x.rule.Header != "":
 		for _, value := range http.Header(a.Header).Values(x.rule.Header) {
 			items = append(items, item{value: value})

@@ -21,17 +21,23 @@ const maxJSONDepth = 100
 type match struct {
 	node gjson.Result
 	at   spec.NormalizedPath
+	// parent is the object or the array that holds it.
+	parent gjson.Result
 }
 
 // item copies the match, so that it does not keep the document alive.
-func (m match) item() item {
+func (m match) item(isWeighed bool) item {
 	at := append(spec.NormalizedPath{}, m.at...)
 	for i, step := range at {
 		if name, ok := step.(spec.Name); ok {
 			at[i] = spec.Name(strings.Clone(string(name)))
 		}
 	}
-	return item{value: decodeJSON(m.node.Raw), at: at}
+	found := item{value: decodeJSON(m.node.Raw), at: at}
+	if isWeighed {
+		found.weights = weigh(m.parent)
+	}
+	return found
 }
 
 func (m match) isHollow() bool {
@@ -57,7 +63,7 @@ func selectJSON(path *jsonpath.Path, document string) iter.Seq[match] {
 		if strings.Contains(path.String()[1:], "$") { // a filter refers to the root
 			w.root = decodeJSON(document)
 		}
-		w.visit(gjson.Parse(document), nil, []int{0})
+		w.visit(match{node: gjson.Parse(document)}, []int{0})
 	}
 }
 
@@ -68,9 +74,10 @@ type jsonWalk struct {
 }
 
 // visit walks a node at which each of the segments in open applies next. It reports whether to go on.
-func (w *jsonWalk) visit(node gjson.Result, at spec.NormalizedPath, open []int) bool {
+func (w *jsonWalk) visit(m match, open []int) bool {
+	node, at := m.node, m.at
 	if open[len(open)-1] == len(w.segments) {
-		if node.Type != gjson.Null && !w.yield(match{node, at}) {
+		if node.Type != gjson.Null && !w.yield(m) {
 			return false
 		}
 		open = open[:len(open)-1]
@@ -93,7 +100,7 @@ func (w *jsonWalk) visit(node gjson.Result, at spec.NormalizedPath, open []int) 
 				next = append(next, i+1)
 			}
 		}
-		if len(next) > 0 && !w.visit(child, append(at, step), slices.Compact(next)) {
+		if len(next) > 0 && !w.visit(match{child, append(at, step), node}, slices.Compact(next)) {
 			return false
 		}
 	}

@@ -28,7 +28,7 @@ func TestWalkSelectsWhatTheLibraryDoes(t *testing.T) {
 			}
 		}
 		for found := range selectJSON(path, document) {
-			got = append(got, fmt.Sprint(found.item().at, found.item().value, found.isHollow()))
+			got = append(got, fmt.Sprint(found.item(false).at, found.item(false).value, found.isHollow()))
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %v\nwant %v", query, got, want)

@@ -43,8 +43,11 @@ type Parameter struct {
 	isShape bool
 	// hasValues marks the presence of a field whose value has parameters of its own.
 	hasValues bool
-	pool      *Pool
-	show      func(int64) string
+	inBody    bool
+	// shape is the shape of the String that this parameter helps to make up. A value that is learnt there needs no such help.
+	shape *int
+	pool  *Pool
+	show  func(int64) string
 }
 
 // Count is the number of values that the parameter has.
@@ -61,6 +64,9 @@ func (p Parameter) Optional() bool { return p.kind == presence }
 
 // Arbitrary reports whether one value is as good as another, so that none can be covered or called simpler.
 func (p Parameter) Arbitrary() bool { return p.kind == pick }
+
+// picksRecord reports whether the parameter picks a saved value for the whole request, which it can do by weight.
+func (p Parameter) picksRecord() bool { return p.kind == pick && p.Min < 0 }
 
 // MadeUp reports whether the parameter says how gaprof fills a value, and not what the user has listed.
 func (p Parameter) MadeUp() bool { return p.isShape || p.kind == pick }
@@ -130,6 +136,8 @@ func (p Parameter) Format(value int64) string {
 		return "<left out>"
 	case p.kind == presence:
 		return "<given>"
+	case p.kind == pick && value < 0:
+		return formatPick(value)
 	}
 	return "<another>"
 }
@@ -142,7 +150,12 @@ func (p Parameter) Term() (name string, format func(int64) string) {
 	case p.isShape:
 		return "shape(" + p.Name + ")", p.Format
 	case p.kind == pick:
-		return p.Name, func(n int64) string { return fmt.Sprintf("<pick %d>", n+1) }
+		return p.Name, func(n int64) string {
+			if n < 0 {
+				return formatPick(n)
+			}
+			return fmt.Sprintf("<pick %d>", n+1)
+		}
 	}
 	return p.Name, p.Format
 }
@@ -168,11 +181,12 @@ func (e *Endpoint) IsCompound(key string) bool {
 	return isOptional && parts > 1
 }
 
-// Plain returns up to three small requests that an app is likely to accept, plainest first: without the optional
-// fields, with them, and with other values. They avoid zero and empty text, which many apps refuse.
+// Plain returns up to four small requests that an app is likely to accept, plainest first: with a whole body, without
+// any optional field, with all, and with other values. They avoid zero and empty text, which many apps refuse.
 func (w Workload) Plain(endpoint int) (requests []Request) {
 	seen := map[uint64]bool{}
-	for _, wanted := range []map[kind]int64{
+	for n, wanted := range []map[kind]int64{
+		{number: 1, length: 3},
 		{number: 1, length: 3},
 		{number: 1, length: 3, presence: 1},
 		{number: 10, length: 10, presence: 1, option: 1, pick: 1},
@@ -180,6 +194,9 @@ func (w Workload) Plain(endpoint int) (requests []Request) {
 		r := Request{Endpoint: endpoint}
 		for _, p := range w[endpoint].Parameters {
 			value := wanted[p.kind]
+			if n == 0 && p.Optional() && p.inBody {
+				value = 1
+			}
 			if p.kind == number && value > 1 {
 				value = max(value, p.Min+1)
 			}

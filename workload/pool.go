@@ -15,7 +15,7 @@ const (
 	maxLearntBytes = 1 << 20
 )
 
-// Addition is something that a run adds to its workload: an endpoint, or else a value.
+// Addition is something that a run adds to its workload: an endpoint, the next pages of one, or else a value.
 // Additions are only ever appended, so the same ones in the same order give the same indexes.
 type Addition struct {
 	// Entry is an endpoint, written as under a campaign's `requests`.
@@ -24,15 +24,19 @@ type Addition struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	Name     string `json:"name,omitempty"`
 	Value    string `json:"value,omitempty"`
+	// NextPage adds instead an endpoint like Endpoint, whose query has a Cursor under Name.
+	NextPage bool `json:"next_page,omitempty"`
 }
 
 // Learnt is one of a list of constants that can grow during a run. It has a parameter even while the list
 // has one value. A Choice of several constants is a Learnt too, so most lists can grow without saying so.
 type Learnt []Const
 
-// Pool has the values of one Learnt. It grows only at its end, so a request means the same for ever.
+// Pool has the values of one Learnt, or those that have been learnt in the place of a String. It grows only at its end, so a request means the same for ever.
 type Pool struct {
 	values []any
+	// first is the parameter's value for values[0]. Those before it are the shapes of a String.
+	first int64
 	// repeat is how often its value can occur in one request.
 	repeat float64
 }
@@ -48,7 +52,60 @@ func (v Learnt) compile(c *compiler) node {
 	i := c.parameter(option, 0, int64(len(v)-1))
 	p := &c.endpoint.Parameters[i]
 	p.pool, p.numeric, p.show = pool, isNumeric, func(n int64) string { return text(pool.values[n]) }
-	return func(r *renderer) any { return pool.values[r.values[i]] }
+	return func(r *renderer) any { return r.noteOpen(i, pool.values[r.values[i]]) }
+}
+
+// learnable compiles made-up text, whose list of shapes can take values at its end.
+// That needs no parameter of its own, so the requests of stored runs keep their meaning.
+func (c *compiler) learnable(v Value) node {
+	start := len(c.endpoint.Parameters)
+	madeUp := v.compile(c)
+	own := c.endpoint.Parameters[start:]
+	at := slices.IndexFunc(own, func(p Parameter) bool { return p.isShape })
+	shape, pool, showShape := start+at, &Pool{first: own[at].Max + 1, repeat: c.repeat}, own[at].show
+	for i := range own {
+		own[i].shape = &shape
+	}
+	own[at].shape, own[at].pool = nil, pool
+	own[at].show = func(n int64) string {
+		if n < pool.first {
+			return showShape(n)
+		}
+		return text(pool.values[n-pool.first])
+	}
+	return func(r *renderer) any {
+		if n := r.values[shape]; n >= pool.first {
+			return r.noteOpen(shape, pool.values[n-pool.first])
+		}
+		return r.noteOpen(shape, madeUp(r))
+	}
+}
+
+// isLearnt reports whether a value of the parameter stands in the place of made-up text.
+func (p Parameter) isLearnt(value int64) bool {
+	return p.pool != nil && p.pool.first > 0 && value >= p.pool.first
+}
+
+func (r *renderer) noteOpen(parameter int, value any) any {
+	if r.notes.open != nil {
+		r.notes.open[r.endpoint.Parameters[parameter].Name] = text(value)
+	}
+	return value
+}
+
+// Open returns the texts that step i sent in the places for which values can be learnt, by the names that Learn takes.
+func (v *Visit) Open(i int) map[string]string {
+	r := v.renderer(i, wire)
+	r.notes.open = map[string]string{}
+	if v.steps[i].sent {
+		r.message()
+	}
+	return r.notes.open
+}
+
+// MakesUp reports whether the key or slot of that name is filled with made-up text, and not only from a list.
+func (e *Endpoint) MakesUp(name string) bool {
+	return slices.ContainsFunc(e.Parameters, func(p Parameter) bool { return p.Name == name && p.pool != nil && p.pool.first > 0 })
 }
 
 func isNumber(text string) bool {
@@ -68,7 +125,7 @@ func (v Choice) learnt() (constants Learnt, ok bool) {
 	return constants, true
 }
 
-// Learn adds a value to each list that fills the slot or key of that name, and says why if none takes it.
+// Learn adds a value to each list or made-up text that fills the slot or key of that name, and says why if none takes it.
 // It must not be called while the endpoint is in use. Arrays of mixed elements keep drawing from the first values.
 func (e *Endpoint) Learn(name, value string) error {
 	err := fmt.Errorf("%s has no list of values named %s", e.Name, name)
@@ -98,11 +155,14 @@ func (p *Parameter) learn(value string) error {
 		return errors.New("the list has only numbers")
 	}
 	var typed any = value
-	if _, isUnquoted := pool.values[0].(json.Number); isUnquoted && p.numeric {
-		typed = json.Number(value)
+	if p.numeric {
+		if _, isUnquoted := pool.values[0].(json.Number); isUnquoted {
+			typed = json.Number(value)
+		}
 	}
 	pool.values = append(pool.values, typed)
 	p.Max++
+	p.isShape = false // its values are now the app's own, and as worth trying as any listed ones
 	return nil
 }
 

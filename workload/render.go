@@ -40,6 +40,15 @@ type notes struct {
 	named    map[string]binding
 	uniques  int
 	captures map[int][]Capture // by the step whose response holds the value
+	// open has the text of each value that can be learnt, by its name. It is nil unless that is wanted.
+	open map[string]string
+}
+
+func (n *notes) capture(step int, c Capture) {
+	if n.captures == nil {
+		n.captures = map[int][]Capture{}
+	}
+	n.captures[step] = append(n.captures[step], c)
 }
 
 func (v *Visit) renderer(i int, m mode) *renderer {
@@ -106,11 +115,8 @@ func (r *renderer) saved(name string) any {
 	if !isCreated && !save.isPrivate(b.item) {
 		return b.value
 	}
-	if r.notes.captures == nil {
-		r.notes.captures = map[int][]Capture{}
-	}
 	capture := r.visit.capture(b.step, save, b.item)
-	r.notes.captures[b.step] = append(r.notes.captures[b.step], capture)
+	r.notes.capture(b.step, capture)
 	if save.Secret {
 		return r.secret(capture.Variable, b.value, cmp.Or(probe(b.value), uriProbe))
 	}
@@ -150,7 +156,7 @@ func (r *renderer) choose(name string) (binding, bool) {
 	if r.chosen == nil {
 		r.chosen = map[string]binding{}
 	}
-	r.chosen[name] = binding{item: items[int(r.values[r.picks[name]])%len(items)], step: origin}
+	r.chosen[name] = binding{item: picked(items, r.values[r.picks[name]]), step: origin}
 	return r.chosen[name], true
 }
 

@@ -67,6 +67,13 @@ type source struct {
 	ok    bool
 }
 
+func (s *source) take(name string, step int) {
+	if s.from == nil {
+		s.from = map[string]int{}
+	}
+	s.from[name] = step
+}
+
 // link finds the source of a request that follows the steps already linked. It
 // takes the step that gives most of the needed names, so that values which
 // belong together stay together, and of those the latest.
@@ -83,14 +90,16 @@ func (w Workload) link(seq Sequence, earlier []source, r Request) source {
 		if best < 0 {
 			return source{}
 		}
-		if s.from == nil {
-			s.from = map[string]int{}
-		}
 		for _, name := range taken {
-			s.from[name] = best
+			s.take(name, best)
 		}
 		s.gives = append(s.gives, earlier[best].gives...)
 		open = slices.DeleteFunc(slices.Clone(open), func(name string) bool { return slices.Contains(taken, name) })
+	}
+	if e.continues(r.Values) {
+		if j := seq[:len(earlier)].latest(r.Endpoint); j >= 0 {
+			s.take(previousPage, j)
+		}
 	}
 	for _, save := range e.Save {
 		s.gives = append(s.gives, save.Name)
@@ -131,7 +140,7 @@ func (w Workload) Chain(seq Sequence) Sequence {
 	if last < 0 {
 		return nil
 	}
-	if len(w[seq[last].Endpoint].needs) == 0 {
+	if e := w[seq[last].Endpoint]; len(e.needs) == 0 && !e.continues(seq[last].Values) {
 		return Sequence{seq[last]}
 	}
 	sources := w.links(seq)
@@ -184,7 +193,7 @@ func (w Workload) Aim(r, like Request) Request {
 
 // Repair makes a sequence valid. Where a request lacks a saved value, it inserts
 // the request that supply returns for that endpoint and name. If there is none,
-// or supply is nil, it drops the request.
+// or supply is nil, it drops the request. With supply, it also puts the first page before a request for a next one.
 func (w Workload) Repair(seq Sequence, supply func(consumer int, name string) (Request, bool)) Sequence {
 	out, sources := make(Sequence, 0, len(seq)), make([]source, 0, len(seq))
 	var add func(r Request, depth int) bool
@@ -211,6 +220,9 @@ func (w Workload) Repair(seq Sequence, supply func(consumer int, name string) (R
 		return s.ok
 	}
 	for _, r := range seq {
+		if supply != nil && w.lacksPage(out, r) {
+			add(w[r.Endpoint].firstPage(r), 0)
+		}
 		add(r, 0)
 	}
 	return out

@@ -68,9 +68,12 @@ func (v *Visit) Transcript() []Line {
 
 func (v *Visit) capture(i int, save Save, found item) Capture {
 	c := Capture{Variable: variableName(save.Name, save.Secret), Rule: save.From.rule}
+	if found.rule != nil {
+		c.Rule = *found.rule
+	}
 	// The plain name is that of the last step to save it, which is what a login's name means.
 	if slices.ContainsFunc(v.steps[i+1:], func(later step) bool { return len(later.saved[save.Name]) > 0 }) {
-		c.Variable += "_s" + strconv.Itoa(i+1)
+		c.Variable = stepVariable(c.Variable, i)
 	}
 	position := slices.IndexFunc(v.steps[i].saved[save.Name], found.is)
 	if position > 0 {
@@ -83,6 +86,9 @@ func (v *Visit) capture(i int, save Save, found item) Capture {
 	}
 	return c
 }
+
+// stepVariable returns the variable for what one step of several saved under a name.
+func stepVariable(name string, step int) string { return name + "_s" + strconv.Itoa(step+1) }
 
 // is reports whether two items of one save are the same: by their place in JSON, and elsewhere by their text.
 func (found item) is(other item) bool {

@@ -2,7 +2,7 @@ package workload
 
 import "time"
 
-// Value describes what may stand in one place of a request. Private, Learnt, Some and the types of
+// Value describes what may stand in one place of a request. Private, Learnt, Some, Cursor and the types of
 // this file are its only implementations.
 type Value interface {
 	compile(c *compiler) node

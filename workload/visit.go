@@ -27,6 +27,8 @@ type step struct {
 	// used is kept for each mode, since what holds a secret on the wire holds a variable in a transcript.
 	used  [modes]map[string]binding
 	saved map[string][]item
+	// next is the cursor of the next page, if a later step asks for that.
+	next item
 }
 
 // binding is the value that a name had in one request.
@@ -66,21 +68,25 @@ func (v *Visit) Response(i int, response Response) traces.Outcome {
 	if e.refuses(a) {
 		return traces.Failed
 	}
-	savedAny := false
+	if e.cursor != nil && v.isContinued(i) {
+		v.steps[i].next = e.cursor.find(a)
+	}
+	a.weighs = len(e.Save) > 0 && v.isWeighed(i)
+	savedAny, mustSave := false, false
 	for _, save := range e.Save {
 		if v.steps[i].saved == nil {
 			v.steps[i].saved = map[string][]item{}
 		}
 		items := save.From.extract(a)
 		v.steps[i].saved[save.Name] = items
-		savedAny = savedAny || len(items) > 0
+		savedAny, mustSave = savedAny || len(items) > 0, mustSave || !save.From.rule.Optional
 	}
 	switch {
 	case a.Cut:
 		return traces.Useful // too long to read, and so not empty
 	case e.Expect != nil && !e.Expect.holds(a):
 		return traces.Empty
-	case e.Expect == nil && !savedAny && (len(e.Save) > 0 || e.isBlank(a)):
+	case e.Expect == nil && !savedAny && (mustSave || e.isBlank(a)):
 		return traces.Empty
 	}
 	return traces.Useful

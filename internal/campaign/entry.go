@@ -236,15 +236,22 @@ func (r *reader) extractor(n *yaml.Node, key string, extraKeys ...string) *workl
 		}
 	} else {
 		before := len(r.problems)
-		s := r.section(n, key, append([]string{"header", "cookie", "css", "attr", "regex", "decode"}, extraKeys...)...)
-		r.atMostOne(s, key, []string{"header", "cookie", "css"}, "keep one")
-		for name, dest := range map[string]*string{"header": &rule.Header, "cookie": &rule.Cookie, "css": &rule.CSS, "attr": &rule.Attr, "regex": &rule.Regex} {
+		s := r.section(n, key, append([]string{"json", "key", "header", "cookie", "css", "attr", "regex", "after", "decode", "optional"}, extraKeys...)...)
+		r.atMostOne(s, key, []string{"json", "key", "header", "cookie", "css"}, "keep one")
+		r.atMostOne(s, key, []string{"regex", "after"}, "keep one")
+		for name, dest := range map[string]*string{
+			"json": &rule.JSONPath, "header": &rule.Header, "cookie": &rule.Cookie, "css": &rule.CSS, "attr": &rule.Attr, "regex": &rule.Regex, "after": &rule.After,
+		} {
 			*dest = r.text(s[name], within(key, name))
 		}
+		for _, name := range listOf(s["key"]) {
+			rule.Key = strings.TrimSpace(rule.Key + " " + r.text(name, within(key, "key")))
+		}
 		rule.Decode = r.flag(s["decode"], within(key, "decode"))
+		rule.Optional = r.flag(s["optional"], within(key, "optional"))
 		r.integer(s["status"], within(key, "status"), 100, 599, &rule.Status)
 		if len(r.problems) == before && (len(s) == 0 || (rule.Attr != "" && rule.CSS == "")) {
-			r.fail(n, key, "needs one of header, cookie, css and regex; `attr` goes with `css`")
+			r.fail(n, key, "needs one of json, key, header, cookie, css and regex; `attr` goes with `css`")
 		}
 	}
 	x, err := workload.NewExtractor(rule)

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/harm"
+	"github.com/gaprof/gaprof/internal/hint"
 	"github.com/gaprof/gaprof/internal/secret"
+	"github.com/gaprof/gaprof/internal/words"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -44,7 +46,8 @@ func (c *Campaign) Grow(a workload.Addition) error {
 func (c *Campaign) apply(a workload.Addition) error {
 	// Additions are stored, and a variable in one would send the environment to the app.
 	text := a.Entry + a.Value
-	if variablePattern.MatchString(text) || c.Redact(text) != text || secret.IsPrivate(a.Name, text) {
+	isPrivate := secret.IsPrivate(a.Name, text) && text != hint.Email
+	if variablePattern.MatchString(text) || c.Redact(text) != text || isPrivate {
 		return errors.New("it holds a secret, private data or a variable")
 	}
 	if a.Entry != "" {
@@ -55,6 +58,9 @@ func (c *Campaign) apply(a workload.Addition) error {
 		return fmt.Errorf("the campaign does not send %s", a.Endpoint)
 	}
 	e := c.Workload[i]
+	if a.NextPage {
+		return c.addNextPages(e, a.Name)
+	}
 	verdict := harm.Judge(harm.Request{Parameters: []harm.Parameter{{Name: a.Name, Value: a.Value}}})
 	switch isInPath := e.InPath(a.Name); {
 	case e.Write && (isInPath || idKey.MatchString(a.Name)):
@@ -65,6 +71,23 @@ func (c *Campaign) apply(a workload.Addition) error {
 		return errors.New("it may do harm: it is a command, and no record")
 	}
 	return e.Learn(a.Name, a.Value)
+}
+
+// addNextPages keeps to the route of a read that the campaign sends already.
+func (c *Campaign) addNextPages(e *workload.Endpoint, key string) error {
+	pages, err := e.NextPages(key)
+	switch {
+	case err != nil:
+		return err
+	case e.Write || c.allowed[e]:
+		return fmt.Errorf("%s may change data", e.Name)
+	case !words.IsCursor(key) && !words.IsPosition(key):
+		return errors.New("the key names no place in a list")
+	case len(c.Workload) >= maxEndpoints || slices.ContainsFunc(c.Workload, func(other *workload.Endpoint) bool { return other.Name == pages.Name }):
+		return fmt.Errorf("the campaign has %s already, or no room for it", pages.Name)
+	}
+	c.Workload = append(slices.Clip(c.Workload), pages)
+	return nil
 }
 
 func (c *Campaign) addEndpoint(entry string) error {

@@ -98,7 +98,7 @@ func (l *lifter) walk(n *yaml.Node, at position) {
 			continue
 		case !at.inData && slices.Contains([]string{"save", "pick", "name", "required"}, name):
 			continue
-		case name == "$const" || name == "$any" || name == "$of" || name == "$some":
+		case name == "$const" || name == "$any" || name == "$of" || name == "$optional" || name == "$some":
 			inner.verbatim = at.verbatim || name == "$const" || name == "$some"
 		default:
 			inner.key, inner.outer, inner.name = name, at.key, key.Value

@@ -89,12 +89,33 @@ func (r *reader) object(n *yaml.Node, at place) workload.Object {
 			r.fail(key, at.in(key.Value).key, "is also on line %d; keep one, or repeat it with $array", line)
 		}
 		lines[key.Value] = key.Line
-		object = append(object, workload.Field{Key: key.Value, Value: r.value(value, at.in(key.Value))})
+		object = append(object, r.field(key.Value, value, at.in(key.Value)))
 	}
 	return object
 }
 
-var operators = []string{"$any", "$some", "$string", "$alphabet", "$array", "$of", "$join", "$unique", "$const", "$file", "$name", "$type"}
+// field reads one key's value, with the two operators that mean something only there. A login has no search to leave a field out.
+func (r *reader) field(key string, n *yaml.Node, at place) workload.Field {
+	f := workload.Field{Key: key}
+	if inner := lookup(n, "$optional"); inner != nil {
+		r.section(n, at.key, "$optional")
+		n, f.Optional = inner, at.steps == nil && !at.inAuth
+	}
+	from := lookup(n, "$next")
+	if from == nil {
+		f.Value = r.value(n, at)
+		return f
+	}
+	r.section(n, at.key, "$next")
+	cursor := workload.Cursor{}
+	if !strings.EqualFold(from.Value, "auto") {
+		cursor.From = r.extractor(from, at.in("$next").key)
+	}
+	f.Value = cursor
+	return f
+}
+
+var operators = []string{"$any", "$some", "$string", "$alphabet", "$array", "$of", "$join", "$unique", "$const", "$file", "$name", "$type", "$optional", "$next"}
 
 // isOperator tells gaprof's keys, and slips of them, from an app's own such as $ref or $gt.
 func isOperator(key string) bool {
@@ -111,6 +132,9 @@ func (r *reader) operator(n *yaml.Node, at place) workload.Value {
 	case has("$const"):
 		r.section(n, at.key, "$const")
 		return r.constant(lookup(n, "$const"), at.key)
+	case has("$optional"), has("$next"):
+		r.fail(n, at.key, "$optional and $next must be the whole value of a key, as in {page: {$next: auto}}")
+		return workload.Const{}
 	case has("$any"):
 		r.section(n, at.key, "$any")
 		return r.choice(lookup(n, "$any"), at)

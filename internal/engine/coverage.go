@@ -23,6 +23,7 @@ type countingLab struct {
 	// responded says that some response was not an error.
 	responded bool
 	counted   func()
+	learner   *learner
 	measured  func(workload.Sequence, []traces.Measurement) // may be nil
 	// Of the search's own requests, fruitful got a useful response, and the last drought did not.
 	searched, fruitful, drought int
@@ -38,6 +39,7 @@ func newCountingLab(lab Lab, w workload.Workload, run *result.Run, counted func(
 		run.Coverage = nil
 	}
 	l := &countingLab{Lab: lab, counted: counted, slowest: time.Duration(run.SlowestMS * float64(time.Millisecond))}
+	l.learner = newLearner(l)
 	l.grow(w, run)
 	return l
 }
@@ -58,6 +60,7 @@ func (l *countingLab) Measure(ctx context.Context, seqs []workload.Sequence) ([]
 	for i, record := range records {
 		l.count(seqs[i], record.Steps)
 		l.noteDrought(record.Steps)
+		l.learner.read(seqs[i], record)
 	}
 	l.counted()
 	return records, err
@@ -81,7 +84,7 @@ func (l *countingLab) count(seq workload.Sequence, steps []traces.Measurement) {
 			c.SlowestMS, l.slowest = max(c.SlowestMS, result.MS(m.Time)), max(l.slowest, m.Time)
 			c.Sent++
 			if m.Outcome == traces.Useful {
-				c.Useful++
+				c.Useful, c.Why = c.Useful+1, ""
 			}
 		}
 	}

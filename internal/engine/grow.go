@@ -12,11 +12,14 @@ func (s *Search) endGeneration() error {
 		return err
 	}
 	// Two builds must get the same requests, and each has a campaign of its own.
-	if s.hooks.Discover == nil || s.pair != nil {
+	if s.pair != nil {
 		return nil
 	}
-	hasGrown := false
-	s.hooks.Discover(generation, func(a workload.Addition) error {
+	discover, hasGrown := s.hooks.Discover, false
+	if discover == nil {
+		discover = s.lab.learner.discover
+	}
+	discover(generation, func(a workload.Addition) error {
 		err := s.campaign.Grow(a)
 		hasGrown = hasGrown || err == nil
 		return err

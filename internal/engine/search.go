@@ -65,6 +65,7 @@ type Hooks struct {
 	// Measured is given every sequence that the run sends, for the search or for a proof.
 	Measured func(workload.Sequence, []traces.Measurement)
 	// Discover may add endpoints and values after each whole generation. add says why it refuses one.
+	// Without it, the run adds what it learns from the app's responses.
 	Discover func(g *store.Generation, add func(workload.Addition) error)
 	// Save stores the run's state, with a new generation if there is one.
 	Save func(*result.Run, *store.Generation) error

@@ -153,7 +153,8 @@ func (im *importing) hoistGuesses(r *Result) {
 	for _, e := range im.described {
 		e.Values = slices.DeleteFunc(e.Values, func(f draft.Field) bool {
 			shared := draft.Find(r.values, f.Name)
-			if f.Value.Kind != draft.KindString || f.Name == "id" || f.Name == "token" || im.links.Taken(f.Name) ||
+			isMadeUp := f.Value.Kind == draft.KindString || f.Value.Equal(draft.Formatted("uuid"))
+			if !isMadeUp || f.Name == "id" || f.Name == "token" || im.links.Taken(f.Name) ||
 				!slices.Contains(e.Path, draft.Part{Slot: f.Name}) || shared != nil && !shared.Equal(f.Value) {
 				return false
 			}

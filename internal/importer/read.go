@@ -41,7 +41,9 @@ func (im *importing) read(ctx context.Context, given string) error {
 		Name: filepath.Base(withoutCredentials(name)), TargetHost: im.Target.Host,
 		Request: rec.add, Skip: source.skip, Warn: source.warn, Credential: im.credential,
 		Endpoint: func(e *draft.Endpoint) {
-			source.imported()
+			if !e.IsAdded {
+				source.imported()
+			}
 			im.described = append(im.described, e)
 		},
 		Variable: func(v draft.Variable) {

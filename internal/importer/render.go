@@ -106,6 +106,15 @@ func savesNode(saves []draft.Save) *yaml.Node {
 	n := mapping()
 	for _, s := range saves {
 		from := mapping()
+		put(from, "json", optional(s.From.JSONPath))
+		if s.From.Key != "" {
+			keys := sequence()
+			for key := range strings.FieldsSeq(s.From.Key) {
+				keys.Content = append(keys.Content, str(key))
+			}
+			put(from, "key", keys)
+		}
+		put(from, "after", optional(s.From.After))
 		put(from, "header", optional(s.From.Header))
 		put(from, "cookie", optional(s.From.Cookie))
 		put(from, "css", optional(s.From.CSS))
@@ -116,7 +125,10 @@ func savesNode(saves []draft.Save) *yaml.Node {
 		if s.From.Decode {
 			put(from, "decode", &yaml.Node{Kind: yaml.ScalarNode, Value: "true"})
 		}
-		if s.From.JSONPath != "" {
+		if s.From.Optional {
+			put(from, "optional", &yaml.Node{Kind: yaml.ScalarNode, Value: "true"})
+		}
+		if s.From == (draft.Extractor{JSONPath: s.From.JSONPath}) {
 			from = str(s.From.JSONPath)
 		}
 		put(n, s.Name, from)
@@ -130,7 +142,11 @@ func (w *renderer) fields(fields []draft.Field, inJSON bool) *yaml.Node {
 	}
 	n := mapping()
 	for _, f := range fields {
-		put(n, f.Name, w.value(f.Value, inJSON))
+		value := w.value(f.Value, inJSON)
+		if f.Value.Optional {
+			value = mapping(str("$optional"), value)
+		}
+		put(n, f.Name, value)
 	}
 	return n
 }
@@ -165,6 +181,8 @@ func (w *renderer) value(v *draft.Value, inJSON bool) *yaml.Node {
 		n := mapping(str("$some"), frozen(&draft.Value{Kind: draft.KindList, Items: v.Items}))
 		put(n, "$join", optional(v.Join))
 		return n
+	case draft.KindNext:
+		return mapping(str("$next"), str("auto"))
 	case draft.KindUnique:
 		return mapping(str("$unique"), w.value(v.Of, inJSON))
 	case draft.KindFile:

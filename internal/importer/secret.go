@@ -144,7 +144,9 @@ func (x *secrets) scrub(e *draft.Endpoint) {
 	e.Comment = x.redact(e.Comment)
 	e.Walk(func(v *draft.Value) {
 		if v.Kind == draft.KindText {
+			isOptional := v.Optional
 			*v = *x.example(v.Text)
+			v.Optional = isOptional
 		}
 	})
 }

@@ -36,6 +36,8 @@ type Record struct {
 	Cookies bool
 	// Tags are the trace ids of the last request, one for each redirect.
 	Tags []uint64
+	// Replies are set by Measure alone, and lack their bodies if those are long. Show their text only through Redact.
+	Replies []loadgen.Reply
 }
 
 // Last returns the measurement of the sequence's last request.
@@ -138,7 +140,7 @@ func (l *Lab) Measure(ctx context.Context, seqs []workload.Sequence) ([]Record, 
 	defer abort(nil)
 	records := make([]Record, len(seqs))
 	errs := make([]error, len(l.users))
-	how := sending{patience: searchPatience}
+	how := sending{patience: searchPatience, keepShort: true}
 	if window, ok := l.Sampling(); ok && window == 0 && len(l.users) == 1 {
 		how.watch = watchEach
 	}
@@ -207,6 +209,9 @@ func (l *Lab) measure(ctx context.Context, u *user, seq workload.Sequence, how s
 	how.measured = true
 	s := l.send(ctx, u, l.campaign.Workload, seq, how)
 	record := Record{Steps: s.measurements(), Visit: s.visit, Cookies: !s.cookies.Empty(), Tags: slices.Clone(s.ids[len(seq)-1])}
+	if how.keepShort {
+		record.Replies = s.replies
+	}
 	err := s.err
 	if !isFatal(err) {
 		err = l.collect(ctx, u, s, record.Steps)

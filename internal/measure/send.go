@@ -18,6 +18,8 @@ const (
 	slowRequest = 250 * time.Millisecond
 	// maxAttempts is how often a request is sent that the app asks us to send later.
 	maxAttempts = 5
+	// shortBody holds any error message and a list's usual page, and keeps a long sequence's bodies within some megabytes.
+	shortBody = 128 << 10
 )
 
 // sending says how to send a visit.
@@ -34,6 +36,8 @@ type sending struct {
 	untraced bool
 	// keep has the replies keep their bodies.
 	keep bool
+	// keepShort has them keep only the responses that are short enough to learn from.
+	keepShort bool
 	// watch says whether a step may open a sampler's window, and whether it closes it. Nil samples nothing.
 	watch func(step int) (opens, closes bool)
 }
@@ -99,7 +103,10 @@ func (l *Lab) send(ctx context.Context, u *user, w workload.Workload, seq worklo
 		s.cookies = visitor.Cookies()
 		reply := &s.replies[i]
 		if !how.keep {
-			reply.Response.Body, reply.Message.Body = nil, nil
+			reply.Message.Body = nil
+		}
+		if isKept := how.keep || (how.keepShort && len(reply.Response.Body) <= shortBody); !isKept {
+			reply.Response.Body = nil
 		}
 		if reply.Time >= slowRequest {
 			slow += reply.Time

@@ -5,6 +5,7 @@ package phrase
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -68,6 +69,11 @@ func Method(m *traces.Method) string {
 	head, _, _ := strings.Cut(m.Name, "(")
 	head, _, _ = strings.Cut(head, "[")
 	return m.Name[strings.LastIndex(head, "/")+1:]
+}
+
+// OneLine returns text with one space in place of each run of white space and control characters.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) }), " ")
 }
 
 // Clip cuts text to so many characters, of which the last is then an ellipsis.

@@ -55,15 +55,22 @@ func countTested(run *result.Run) (n int) {
 	return n
 }
 
-// coverageGaps has a line for each reason why the run shows nothing about some endpoints.
+// maxCauses fit on a screen. The JSON and the page have all.
+const maxCauses = 20
+
+// coverageGaps has a line for each reason why the run shows nothing about some endpoints,
+// and one for each endpoint whose failure has a known cause.
 func coverageGaps(run *result.Run) (lines []string) {
 	const useless = "never answered usefully"
-	var reasons []string
+	var reasons, causes []string
 	endpoints := map[string][]string{}
 	for _, c := range run.Coverage {
 		reason, name := CoverageGap(c), c.Endpoint
 		if reason == "" {
 			continue
+		}
+		if c.Why != "" && len(causes) < maxCauses {
+			causes = append(causes, fmt.Sprintf("%s: %s", c.Endpoint, c.Why))
 		}
 		if c.Untested() == "" {
 			reason, name = useless, fmt.Sprintf("%s (%s)", name, phrase.Count(c.Sent, "request"))
@@ -76,7 +83,7 @@ func coverageGaps(run *result.Run) (lines []string) {
 	for _, reason := range reasons {
 		lines = append(lines, reason+": "+phrase.List(endpoints[reason]))
 	}
-	return lines
+	return append(lines, causes...)
 }
 
 // coverage says what "nothing found" rests on.

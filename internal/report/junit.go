@@ -112,7 +112,7 @@ func (s *junitSuite) addRun(run *result.Run) {
 	for _, c := range run.Coverage {
 		test := junitCase{Name: c.Endpoint}
 		if gap := CoverageGap(c); gap != "" {
-			test.Skipped = &junitProblem{Message: gap}
+			test.Skipped = &junitProblem{Message: gap, Text: Clean(c.Why)}
 		} else if slices.ContainsFunc(run.Unconfirmed, func(n result.Note) bool { return n.Endpoint == c.Endpoint }) {
 			test.Skipped = &junitProblem{Message: "the budget did not suffice to examine a slow request"}
 		}

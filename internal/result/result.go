@@ -118,6 +118,8 @@ type Coverage struct {
 	Untried []string `json:"untried,omitempty"`
 	// NotTested says why the run can claim nothing about the endpoint. It is empty if it was tested.
 	NotTested string `json:"not_tested,omitempty"`
+	// Why is set if the endpoint only failed, or lacked a saved value. It is one line, with the app's own message, masked.
+	Why string `json:"why,omitempty"`
 }
 
 // The reasons why an endpoint was not tested.

@@ -128,8 +128,10 @@ type Response struct {
 // Extractor takes a value from a response, as a campaign's `save` does.
 type Extractor struct {
 	JSONPath, Header, Cookie, CSS, Attr, Regex string
-	// Decode undoes percent-escapes.
-	Decode bool
+	// Key lists, apart by spaces, the keys that may name a record. After is the collection that may stand before such a name.
+	Key, After string
+	// Decode undoes percent-escapes. Optional says that a useful response may lack the value.
+	Decode, Optional bool
 }
 
 // Save gives a name to what an extractor takes.
@@ -174,6 +176,8 @@ type Endpoint struct {
 	Saves  []Save
 	// Write is whether the request may change the app's data.
 	Write bool
+	// IsAdded marks an endpoint that only supplies another, and is no entry of its source.
+	IsAdded bool
 	// Title is what its source calls it, such as an operation's summary.
 	Title string
 	// Doubt says why a request whose method only reads counts as a write.

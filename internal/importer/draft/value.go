@@ -28,6 +28,7 @@ const (
 	KindTemplate             // Parts
 	KindFile                 // Of, with the file's name in Text and its media type in Type
 	KindUnique               // Of, followed by an ending that is new on every send
+	KindNext                 // none: the cursor that the page before gave
 	KindSome                 // Items, which are text or scalars, and Join
 )
 
@@ -42,6 +43,8 @@ type Value struct {
 	Items                []*Value
 	Fields               []Field
 	Parts                []Part
+	// Optional says that a body may go without the field that has this value.
+	Optional bool
 }
 
 // Field is a named value.

@@ -2,14 +2,11 @@ package openapi
 
 import (
 	"cmp"
-	"fmt"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/importer/draft"
-	"github.com/gaprof/gaprof/internal/importer/tree"
-	"github.com/gaprof/gaprof/internal/words"
 )
 
 // want is a parameter that takes the id of a record.
@@ -20,21 +17,39 @@ type want struct {
 	prefix, local string
 	// known is set when the description gives values for it, and bounded when they are a whole range.
 	known, bounded bool
+	// optional is set for a field that a request can do without, and that must so not wait for a write.
+	optional bool
+	// giver is nil until the want is supplied.
+	giver *operation
 }
 
-// offer is a scalar in an operation's response.
-type offer struct {
-	path, key string
-	// owner is the kind of record that holds it, going by the route and the keys, and record going by its schema's name.
-	owner, record string
-}
-
-// wantID notes a required field such as productId.
+// wantID notes a field such as productId, if it is required or if its made-up value can name no record.
 func (b *builder) wantID(name string, v *draft.Value, required bool) {
-	if required && draft.IsID(name) && draft.Noun(name) != "" && (v.Kind == draft.KindRange || v.Kind == draft.KindString || v.Kind == draft.KindText) {
-		b.op.wants = append(b.op.wants, &want{name: name, value: v, known: true})
+	isPlain := v.Kind == draft.KindRange || v.Kind == draft.KindString || v.Kind == draft.KindText
+	// In any other request, a listed id could be that of the record which it changes.
+	takesListed := b.op.Method == "GET" || b.op.Method == "POST"
+	isWanted := required || (isMadeUpUUID(v) && takesListed)
+	if draft.IsID(name) && draft.Noun(name) != "" && isPlain && isWanted {
+		b.op.wants = append(b.op.wants, &want{name: name, value: v, known: true, optional: !required})
 	}
 }
+
+func isMadeUpUUID(v *draft.Value) bool { return v.Equal(draft.Formatted("uuid")) }
+
+// noun returns the kind of record that a want names.
+func (w *want) noun() string { return cmp.Or(lastNoun(w.prefix), draft.Noun(w.name)) }
+
+// collection returns the segment of the path before a want, or "".
+func (w *want) collection() string {
+	if lastNoun(w.prefix) == "" {
+		return ""
+	}
+	path := strings.TrimRight(w.prefix, "/")
+	return path[strings.LastIndexByte(path, '/')+1:]
+}
+
+// isNested reports whether a want names a record within another, and so must come in a pair with that.
+func (w *want) isNested() bool { return strings.Contains(w.prefix, "{") }
 
 // giver is an operation that can supply a want.
 type giver struct {
@@ -42,44 +57,160 @@ type giver struct {
 	from draft.Extractor
 }
 
-// link ties each id to the operation that lists or creates such records.
+// linker has the operations that may list or create records.
+type linker struct {
+	*description
+	// sources has them by their route and, if that has no placeholder, by the records that it names. nested has the others by those.
+	sources, nested map[string][]*operation
+	declared        map[*operation]map[string][]giver
+	// mentions has the reads by the kinds of record that their responses mention. It is filled when it is first needed.
+	mentions map[string][]*operation
+}
+
+// maxSources bounds the operations that are examined for one id in one way.
+const maxSources = 10
+
+func note(index map[string][]*operation, key string, op *operation) {
+	if key != "" && len(index[key]) < maxSources && !slices.Contains(index[key], op) {
+		index[key] = append(index[key], op)
+	}
+}
+
+// link ties each id to an operation that gives such ids. The surer ways are tried for all wants first, since a link may
+// rule out a later one, which would close a circle.
 func (d *description) link() {
-	// An operation is found by its route and, if that has no placeholder, by the records that it names.
-	sources := map[string][]*operation{}
+	l := &linker{description: d, sources: map[string][]*operation{}, nested: map[string][]*operation{}, declared: d.declaredLinks()}
 	for _, op := range d.operations {
 		if op.Method != "POST" && (op.Method != "GET" || op.Write) {
 			continue
 		}
-		keys := []string{route(op.template)}
-		if !strings.Contains(op.template, "{") {
-			keys = append(keys, lastNoun(op.template), lastNoun(parent(op.template)))
-		}
-		for _, key := range keys {
-			if key != "" && len(sources[key]) < maxSources {
-				sources[key] = append(sources[key], op)
-			}
+		note(l.sources, route(op.template), op)
+		if strings.Contains(op.template, "{") {
+			note(l.nested, lastNoun(op.template), op)
+		} else {
+			note(l.sources, lastNoun(op.template), op)
+			note(l.sources, lastNoun(parent(op.template)), op)
 		}
 	}
-	declared := d.declaredLinks()
-	for _, op := range d.operations {
-		for _, w := range op.wants {
-			noun := lastNoun(w.prefix)
-			if noun == "" && draft.IsID(w.name) {
-				noun = draft.Noun(w.name)
-			}
-			givers := slices.Clone(declared[op][w.name])
-			for _, other := range slices.Concat(sources[route(w.prefix)], sources[route(parent(w.prefix))], sources[noun]) {
-				if path := d.offered(other, w, noun); path != "" {
-					givers = append(givers, giver{other, draft.Extractor{JSONPath: path}})
+	for _, optional := range []bool{false, true} {
+		// A read that mentions a record may itself have waited for such a read.
+		for _, way := range []func(*operation, *want) []giver{l.byRoute, l.byNestedRoute, l.byGuess, l.byMention, l.byMention, l.byLocation} {
+			for _, op := range d.operations {
+				for _, w := range op.wants {
+					if w.giver == nil && w.optional == optional {
+						d.supply(op, w, way(op, w))
+					}
 				}
 			}
-			d.supply(op, w, noun, givers)
 		}
 	}
 }
 
-// maxSources bounds the operations that are examined for one id.
-const maxSources = 10
+// byRoute finds the links that the description declares, and the operations on the record's own collection.
+func (l *linker) byRoute(op *operation, w *want) []giver {
+	candidates := slices.Concat(l.sources[route(w.prefix)], l.sources[route(parent(w.prefix))], l.sources[w.noun()])
+	return slices.Concat(l.declared[op][w.name], l.offering(candidates, w))
+}
+
+// byNestedRoute finds /teams/{id}/projects for /projects/{id}.
+func (l *linker) byNestedRoute(_ *operation, w *want) []giver {
+	if w.isNested() {
+		return nil
+	}
+	return l.offering(l.nested[w.noun()], w)
+}
+
+func (l *linker) offering(candidates []*operation, w *want) (givers []giver) {
+	for _, op := range candidates {
+		if from, ok := w.among(l.offersOf(op), w.noun()); ok {
+			givers = append(givers, giver{op, from})
+		}
+	}
+	return givers
+}
+
+// byGuess finds the operations on the record's collection whose responses are not described. The run then looks for the usual keys.
+func (l *linker) byGuess(op *operation, w *want) (givers []giver) {
+	if w.local == "" || (w.known && !op.Write) {
+		return nil
+	}
+	candidates := l.sources[route(w.prefix)]
+	if !w.isNested() {
+		candidates = slices.Concat(candidates, l.nested[w.noun()])
+	}
+	from := draft.Extractor{Key: strings.Join(w.usualKeys(), " "), After: w.collection(), Optional: true}
+	for _, other := range candidates {
+		isUndescribed := len(l.offersOf(other)) == 0
+		isCreated := l.declaresHeader(other, "Location") || (op.Write && isUndescribed && l.at(other.node, "responses", "201") != nil)
+		if (other.Write && isCreated) || (!other.Write && !op.Write && isUndescribed) {
+			givers = append(givers, giver{other, from})
+		}
+	}
+	return givers
+}
+
+// byMention finds the reads whose responses hold such a record at any depth, or its id in another record.
+func (l *linker) byMention(op *operation, w *want) (givers []giver) {
+	isOwnRecord := op.Write && (w.local != "" || op.Method != "POST")
+	if isOwnRecord || (w.known && !isMadeUpUUID(w.value)) {
+		return nil
+	}
+	if l.mentions == nil {
+		l.indexMentions()
+	}
+	for _, noun := range []string{w.noun(), draft.Noun(w.name)} {
+		// What gives the operation's other ids comes first, so that they stay in their pairs.
+		var candidates []*operation
+		for _, other := range op.wants {
+			if other.giver != nil && !other.giver.Write {
+				candidates = append(candidates, other.giver)
+			}
+		}
+		if !w.isNested() {
+			candidates = append(candidates, l.mentions[squeeze(noun)]...)
+		}
+		for _, other := range candidates {
+			if from, ok := w.among(l.deepOffersOf(other), noun); ok && other.isReachable() {
+				from.Optional = true
+				givers = append(givers, giver{other, from})
+			}
+		}
+	}
+	return givers
+}
+
+func (l *linker) indexMentions() {
+	l.mentions = map[string][]*operation{}
+	reads := slices.DeleteFunc(slices.Clone(l.operations), func(op *operation) bool { return op.Method != "GET" || op.Write })
+	slices.SortStableFunc(reads, func(a, b *operation) int { return strings.Count(a.template, "{") - strings.Count(b.template, "{") })
+	for _, op := range reads {
+		for _, o := range l.deepOffersOf(op) {
+			note(l.mentions, squeeze(o.owner), op)
+			note(l.mentions, squeeze(o.record), op)
+			if draft.IsID(o.key) {
+				note(l.mentions, squeeze(draft.Noun(o.key)), op)
+			}
+		}
+	}
+}
+
+// isReachable reports whether each id in a read's path is likely to name a record, without any write.
+func (op *operation) isReachable() bool {
+	return !slices.ContainsFunc(op.wants, func(w *want) bool { return !w.known && (w.giver == nil || w.giver.Write) })
+}
+
+// byLocation finds a POST that answers with the address of a record elsewhere, as POST /exports does with /jobs/7.
+func (l *linker) byLocation(op *operation, w *want) []giver {
+	if w.known || op.Write || w.collection() == "" || w.value.Kind == draft.KindRange {
+		return nil
+	}
+	for _, other := range l.operations {
+		if other.Method == "POST" && len(other.Saves) == 0 && l.at(other.node, "responses", "202") != nil && l.declaresHeader(other, "Location") {
+			return []giver{{other, draft.Extractor{Header: "Location", Regex: regexp.QuoteMeta(w.collection()) + `/([^/?#\s]+)`, Decode: true}}}
+		}
+	}
+	return nil
+}
 
 func parent(template string) string {
 	return template[:max(strings.LastIndexByte(strings.TrimRight(template, "/"), '/'), 0)]
@@ -101,18 +232,23 @@ func lastNoun(template string) string {
 
 // supply links a want to the best of its givers. A write takes a record that its own sequence created. A read takes
 // one that another read lists, or else the values that the description gives, and only then waits for a write.
-func (d *description) supply(op *operation, w *want, noun string, givers []giver) {
+func (d *description) supply(op *operation, w *want, givers []giver) {
 	ownRecord := op.Write && w.local != ""
 	givers = slices.DeleteFunc(givers, func(g giver) bool {
-		return !op.Write && w.known && (g.op.Write || g.op.secured && !op.secured)
+		isLessOpen := g.op.Write || (g.op.secured && !op.secured)
+		return isLessOpen && (w.optional || (!op.Write && w.known))
 	})
 	best := slices.DeleteFunc(slices.Clone(givers), func(g giver) bool { return g.op.Write != ownRecord })
-	locals, keepOwn := op.Values, w.bounded && !op.Write
-	if !keepOwn { // the saved name may be the one that the local value had
-		op.Values = slices.DeleteFunc(slices.Clone(locals), func(f draft.Field) bool { return f.Name == w.local })
-	}
+	locals := op.Values
 	for _, g := range append(best, givers...) {
-		name := d.sink.Links.Link(g.op.Endpoint, op.Endpoint, g.from, cmp.Or(noun, w.name))
+		// Its own value stays beside one that may never come.
+		isUnsure := g.from.Optional && !g.op.Write && (g.from.Key != "" || w.value.Kind == draft.KindRange)
+		keepOwn := !op.Write && (w.bounded || isUnsure)
+		op.Values = locals
+		if !keepOwn { // the saved name may be the one that the local value had
+			op.Values = slices.DeleteFunc(slices.Clone(locals), func(f draft.Field) bool { return f.Name == w.local })
+		}
+		name := d.sink.Links.Link(g.op.Endpoint, op.Endpoint, g.from, cmp.Or(w.noun(), w.name))
 		switch own := *w.value; {
 		case name == "":
 			continue
@@ -120,137 +256,12 @@ func (d *description) supply(op *operation, w *want, noun string, givers []giver
 			*w.value = *draft.Choice(draft.Slot(name), &own)
 		case w.local == "":
 			*w.value = *draft.Slot(name)
+			w.value.Optional = own.Optional
 		default:
 			op.Path[slices.Index(op.Path, draft.Part{Slot: w.local})].Slot = name
 		}
+		w.giver = g.op
 		return
 	}
 	op.Values = locals
-}
-
-// offered returns the JSONPath at which an operation's response holds the wanted id of a kind of record, or "".
-func (d *description) offered(op *operation, w *want, noun string) string {
-	if op.offers == nil {
-		op.offers = []offer{}
-		d.steps = 0
-		for status, response := range d.at(op.node, "responses").Pairs() {
-			if strings.HasPrefix(status, "2") {
-				d.readResponse(op, response)
-			}
-		}
-	}
-	noun, whole := squeeze(noun), squeeze(w.name)
-	own := strings.TrimPrefix(whole, noun)
-	keys := []string{whole, own, noun + own}
-	if own == "" && w.value.Kind == draft.KindRange { // as in /users/{user}
-		keys = []string{"id"}
-	} else if own == "" {
-		keys = []string{"slug", "username", "login", "name"}
-	}
-	for _, o := range op.offers {
-		if noun != "" && (squeeze(o.owner) == noun || squeeze(o.record) == noun) && slices.Contains(keys, squeeze(o.key)) {
-			return o.path
-		}
-	}
-	return ""
-}
-
-// squeeze spells petTypeId, pet_type_id and pettypeid the same.
-func squeeze(name string) string { return strings.Join(words.Split(name), "") }
-
-func (d *description) readResponse(op *operation, response *tree.Node) {
-	response, err := d.resolve(response)
-	root := response.Get("schema")
-	for mediaType, media := range response.Get("content").Pairs() {
-		if encoding(mediaType) == draft.JSON {
-			root = d.at(media).Get("schema")
-			break
-		}
-	}
-	err = cmp.Or(err, d.collect(op, root, offer{path: "$", owner: lastNoun(op.template)}, 0))
-	slices.SortStableFunc(op.offers, func(a, b offer) int { return strings.Count(a.path, ".") - strings.Count(b.path, ".") })
-	if err != nil {
-		d.sink.Warn(fmt.Sprintf("no id is taken from the response of %s %s: %v", op.Method, op.template, err))
-	}
-}
-
-// collect adds the scalars near the top of a response to the operation's offers.
-func (d *description) collect(op *operation, n *tree.Node, at offer, depth int) error {
-	const maxDepth = 4 // as in $.data.items[*].id
-	s, err := d.flatten(nil, n)
-	if err != nil || n == nil || depth > maxDepth {
-		return err
-	}
-	switch s.kind() {
-	case "array":
-		at.path += "[*]"
-		return d.collect(op, s.get("items"), at, depth+1)
-	case "object":
-		if owner := draft.Owner(at.owner, at.key); at.key != "" && owner != at.owner {
-			if !strings.HasSuffix(at.path, "[*]") {
-				return nil // one related record, which makes no list
-			}
-			at.owner = owner
-		}
-		at.record = draft.Noun(refName(s.get("$ref").Str()))
-		for _, p := range d.properties(s) {
-			if path, ok := draft.Member(at.path, p.name); ok && err == nil {
-				err = d.collect(op, p.nodes[0], offer{path, p.name, at.owner, at.record}, depth+1)
-			}
-		}
-	default:
-		op.offers = append(op.offers, at)
-	}
-	return err
-}
-
-// declaredLinks returns the givers that the description's own `links` name, by operation and parameter.
-func (d *description) declaredLinks() map[*operation]map[string][]giver {
-	byID, byNode := map[string]*operation{}, map[*tree.Node]*operation{}
-	for _, op := range d.operations {
-		byID[op.node.Str("operationId")], byNode[op.node] = op, op
-	}
-	delete(byID, "")
-	declared := map[*operation]map[string][]giver{}
-	for _, op := range d.operations {
-		d.steps = 0
-		for _, response := range d.at(op.node, "responses").Pairs() {
-			response, _ = d.resolve(response) // without its response an operation merely links nothing
-			for _, link := range response.Get("links").Pairs() {
-				link, _ = d.resolve(link)
-				taker := byID[link.Str("operationId")]
-				if ref := link.Get("operationRef"); taker == nil && ref.Is(tree.String) {
-					named, _ := d.target(ref) // nor does a link to nowhere
-					taker = byNode[d.at(named)]
-				}
-				for name, expression := range link.Get("parameters").Pairs() {
-					if from, ok := extractor(expression.Str()); ok && taker != nil {
-						if declared[taker] == nil {
-							declared[taker] = map[string][]giver{}
-						}
-						name = strings.TrimPrefix(strings.TrimPrefix(name, "path."), "query.")
-						declared[taker][name] = append(declared[taker][name], giver{op, from})
-					}
-				}
-			}
-		}
-	}
-	return declared
-}
-
-// extractor translates a runtime expression such as $response.body#/items/0/id.
-func extractor(expression string) (draft.Extractor, bool) {
-	if header, ok := strings.CutPrefix(expression, "$response.header."); ok {
-		return draft.Extractor{Header: header}, draft.ValidHeader(header)
-	}
-	pointer, ok := strings.CutPrefix(expression, "$response.body#/")
-	path := "$"
-	for key := range strings.SplitSeq(pointer, "/") {
-		if _, err := strconv.ParseUint(key, 10, 16); err == nil {
-			path += "[*]"
-		} else if ok {
-			path, ok = draft.Member(path, pointerEscapes.Replace(key))
-		}
-	}
-	return draft.Extractor{JSONPath: path}, ok
 }

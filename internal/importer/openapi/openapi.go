@@ -41,6 +41,7 @@ func Read(doc *tree.Node, sink *draft.Sink) error {
 		}
 	}
 	d.link()
+	d.linkETags()
 	for _, op := range d.operations {
 		sink.Endpoint(op.Endpoint)
 	}
@@ -68,9 +69,10 @@ type operation struct {
 	template string
 	secured  bool
 	wants    []*want
-	// offers is filled when it is first needed.
-	offers []offer
-	cookie []draft.Part
+	// offers and deepOffers are filled when they are first needed.
+	offers, deepOffers []offer
+	hasCursor          bool
+	cookie             []draft.Part
 }
 
 var notOperations = draft.NewVocabulary("parameters servers summary description $ref additionaloperations")
@@ -129,11 +131,13 @@ func (d *description) operation(key, path string, item, node *tree.Node) (*opera
 	if err != nil {
 		return nil, err
 	}
+	op.template = d.spellOutName(op, parameters)
 	b := &builder{description: d, op: op}
 	b.path(d.basePath(item, node), parameters)
 	for _, p := range parameters {
 		b.parameter(p)
 	}
+	b.isBody = true
 	b.body(parameters)
 	if b.err != nil {
 		return nil, b.err

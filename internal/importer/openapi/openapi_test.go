@@ -108,7 +108,7 @@ func TestARequestIsSentAsItsDescriptionAsks(t *testing.T) {
 		},
 		"$id names one, and is the base of the $refs in it": {
 			operation(`"openapi": "3.1.0", "components": {"schemas": {
-				"A": {"$id": "https://a.test/s/a", "properties": {"a": {"$ref": "b#/$defs/p"}, "n": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"const": 2}}},
+				"A": {"$id": "https://a.test/s/a", "required": ["a"], "properties": {"a": {"$ref": "b#/$defs/p"}, "n": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"const": 2}}},
 				"B": {"$id": "https://a.test/s/b", "$defs": {"p": `+point+`}}}}`, "/a",
 				`"requestBody": {"content": {"application/json": {"schema": {"$ref": "https://a.test/s/a"}}}}`), `{"a":{"x":1},"n":2}`,
 		},

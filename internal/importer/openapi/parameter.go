@@ -30,7 +30,7 @@ func (b *builder) parameterValue(p *tree.Node, name string) (*draft.Value, schem
 		examples = append(examples, b.examples(holder)...)
 	}
 	s := b.schema(cmp.Or(holder.Get("schema"), p))
-	at := site{name: name, examples: examples, filled: p.True("required") || location(p) == "path"}
+	at := site{name: name, examples: examples, prose: p.Str("description"), filled: p.True("required") || location(p) == "path"}
 	if location(p) == "path" && s.kind() == "integer" && s.get("maximum") == nil && !draft.IsID(name) && len(at.examples) == 0 {
 		at.name += "_id"
 	}
@@ -134,6 +134,9 @@ func (b *builder) path(base string, parameters []*tree.Node) {
 
 func (b *builder) pathParameter(name string, p *tree.Node, prefix string) {
 	v, s := b.parameterValue(p, name)
+	if noun := lastNoun(prefix); name == "id" && noun != "" && isMadeUpUUID(v) {
+		name = noun + "_id" // so that the guess can stand among the campaign's values, apart from other kinds of record
+	}
 	for _, alternative := range v.Alternatives() {
 		if alternative.Kind == draft.KindString { // an empty segment would be another route
 			alternative.Min, alternative.Max = max(alternative.Min, 1), max(alternative.Max, 1)
@@ -217,7 +220,13 @@ func (b *builder) header(p *tree.Node, name string, required bool) {
 }
 
 func (b *builder) queryParameter(p *tree.Node, name string, required bool) {
-	v, _ := b.parameterValue(p, name)
+	v, s := b.parameterValue(p, name)
+	if !required && b.isCursor(name, p.Str("description"), s) {
+		if v = b.cursor(name); v != nil {
+			b.query(name, v, false)
+		}
+		return
+	}
 	if p.Get("content") != nil {
 		b.query(name, b.jsonText(name, v), required)
 		return

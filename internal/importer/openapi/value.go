@@ -28,6 +28,8 @@ type builder struct {
 	values int
 	// isJSONBody says that the values are now those of a JSON body, the only place where a list is sent member by member.
 	isJSONBody bool
+	// isBody says that they are those of any body, whose fields can be left out.
+	isBody bool
 }
 
 // site says where a value stands.
@@ -35,6 +37,8 @@ type site struct {
 	name string
 	// examples come from around the schema: a parameter, a media type, or the example of the enclosing object.
 	examples []*tree.Node
+	// prose is the description that stands around the schema.
+	prose string
 	// filled is set where an empty value would be refused.
 	filled bool
 	// around holds the objects and arrays that enclose the value.
@@ -99,7 +103,7 @@ func (b *builder) value(s schema, at site) *draft.Value {
 	case "object":
 		return b.object(s, at)
 	}
-	return text(s, at)
+	return withProse(text(s, at), s, at)
 }
 
 func single(n *tree.Node) []*tree.Node {
@@ -210,7 +214,7 @@ func (b *builder) array(s schema, at site) *draft.Value {
 	if !at.enter(s.get("items")) {
 		return empty
 	}
-	inner := site{name: at.name, filled: true, around: at.around, arrays: at.arrays + 1}
+	inner := site{name: at.name, prose: at.prose + "\n" + s.get("description").Str(), filled: true, around: at.around, arrays: at.arrays + 1}
 	for _, example := range at.examples {
 		inner.examples = append(inner.examples, example.Each()...)
 	}
@@ -286,11 +290,7 @@ func (b *builder) object(s schema, at site) *draft.Value {
 			!p.required && !b.worthSending(ps, inner) {
 			continue
 		}
-		v := b.value(ps, inner)
-		if v == nil && p.required && ps.kind() == "object" {
-			v = draft.Object(nil)
-		}
-		if v != nil {
+		if v := b.propertyValue(p, ps, inner); v != nil {
 			object.Fields = append(object.Fields, draft.Field{Name: p.name, Value: v})
 			b.wantID(p.name, v, p.required)
 		}
@@ -298,7 +298,24 @@ func (b *builder) object(s schema, at site) *draft.Value {
 	return object
 }
 
-// worthSending decides on an optional property, which a campaign either always sends or never.
+// propertyValue returns the value of an object's property, or nil if it should not be sent.
+func (b *builder) propertyValue(p property, s schema, at site) *draft.Value {
+	v := b.value(s, at)
+	if b.isBody && !p.required && at.arrays == 0 && b.isCursor(p.name, s.get("description").Str(), s) {
+		v = b.cursor(p.name)
+	}
+	if v == nil && p.required && s.kind() == "object" {
+		return draft.Object(nil)
+	}
+	// A property with only one value says what kind of object this is, and a file is what an upload is for.
+	isFixed := v == nil || v.Kind == draft.KindFile || s.get("const") != nil || len(s.get("enum").Each()) == 1
+	if b.isBody && !p.required && !isFixed {
+		v.Optional = true
+	}
+	return v
+}
+
+// worthSending decides whether an optional property is written into the campaign at all.
 func (b *builder) worthSending(s schema, at site) bool {
 	switch kind := s.kind(); {
 	case at.name[0] == '$' || b.values > maxValues || len(at.around) > fewLevels:
