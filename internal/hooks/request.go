@@ -58,6 +58,7 @@ type operation struct {
 // openRequest returns nil if the tag is not gaprof's, or too many requests are running.
 func openRequest(records *port.Records[*request], tag string) *request {
 	tag, wantsExamples := strings.CutSuffix(tag, wire.ExampleSuffix)
+	tag, _, _ = strings.Cut(tag, wire.LimitInfix)
 	id, err := strconv.ParseUint(tag, 16, 64)
 	if err != nil {
 		return nil

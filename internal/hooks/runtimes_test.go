@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/testbed/live"
 	"github.com/gaprof/gaprof/internal/testbed/need"
@@ -160,6 +161,23 @@ func (a *app) expectOpenStatement(t *testing.T) {
 	}
 }
 
+// expectLimit sends a loop of statements with a limit that has passed before the first, and with one that cannot pass.
+func (a *app) expectLimit(t *testing.T) {
+	t.Helper()
+	for limit, want := range map[time.Duration]int{time.Nanosecond: http.StatusInternalServerError, time.Hour: http.StatusOK} {
+		request, err := http.NewRequest(http.MethodGet, a.url+"/loop?n=7", nil)
+		must(t, err)
+		id := 300 + uint64(want)
+		request.Header.Set(a.agent.TagWithin(id, limit))
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		response.Body.Close()
+		if seen := a.collect(t, id); response.StatusCode != want || seen == nil {
+			t.Errorf("with a limit of %v, got %s and the evidence %+v\n%s", limit, response.Status, seen, a.log())
+		}
+	}
+}
+
 func (a *app) expectFaultIsHarmless(t *testing.T) {
 	t.Helper()
 	if strings.Contains(a.log(), "hook failed") {
@@ -224,6 +242,7 @@ func TestRailsUnderPumaWorkers(t *testing.T) {
 	a.expectCall(t, "call")
 	a.expectExample(t, "loop")
 	a.expectOpenStatement(t)
+	a.expectLimit(t)
 	a.expectFaultIsHarmless(t)
 	seen, _ := a.trace(t, "/cached?n=5")
 	if s := a.at(t, "cached", seen.SQL); s.Cached != 4 || seen.Counts.Allocations == 0 {
@@ -243,6 +262,7 @@ func TestDjangoUnderGunicornWorkers(t *testing.T) {
 	a.expectCall(t, "call")
 	a.expectExample(t, "loop")
 	a.expectOpenStatement(t)
+	a.expectLimit(t)
 	a.expectFaultIsHarmless(t)
 	a.expectHotLibrary(t, "library.urls.spin", "Django")
 }

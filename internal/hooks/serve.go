@@ -53,7 +53,7 @@ func (a *agent) dispatch(call string, form url.Values) ([]byte, error) {
 
 func (a *agent) status() []byte {
 	a.mu.Lock()
-	about := url.Values{wire.StatusMode: {wire.ModeTimes}, wire.StatusRuntime: {a.runtime}, wire.StatusFramework: a.frameworks}
+	about := url.Values{wire.StatusMode: {wire.ModeTimes}, wire.StatusRuntime: {a.runtime}, wire.StatusFramework: a.frameworks, wire.StatusLimits: {""}}
 	a.mu.Unlock()
 	l, targets := a.targets()
 	if err := a.sampling.check(l, targets); err != nil {

@@ -229,7 +229,7 @@ func (l *Lab) resend(ctx context.Context, u *user, seq workload.Sequence) (shape
 	if s.timedOut {
 		l.hold()
 		defer l.release()
-		return shape{failed: true}, l.awaitQuiet(ctx, u)
+		return shape{failed: true}, l.awaitQuiet(ctx, u, l.campaign.Settle)
 	}
 	if s.replies[len(seq)-1].Outcome != traces.Skipped {
 		return s.shapes[len(seq)-1], s.err

@@ -44,9 +44,9 @@ func (l *Lab) collect(ctx context.Context, u *user, s *sent, steps []traces.Meas
 	case err != nil:
 		return err
 	case s.timedOut && (s.untraced || !l.isExact()):
-		return l.awaitQuiet(ctx, u)
+		return l.awaitQuiet(ctx, u, l.campaign.Settle)
 	case s.timedOut && running:
-		return l.giveUpQuiet(ctx, u)
+		return l.awaitQuiet(ctx, u, 0)
 	case s.timedOut && l.isFailing():
 		_, err = l.awaitHealth(ctx, u)
 	}

@@ -183,3 +183,23 @@ func TestAppThatStaysUnhealthyStopsTheRun(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsMeasuredBesideARunaway(t *testing.T) {
+	// The runaway slows the next health checks, which take longer than `settle` together.
+	var busy, beside atomic.Int32
+	b := started(t, "settle: 100ms\ntimeout: 1s\nrequests: [{get: /a}, {get: /b}, {get: /c}]", func(_ http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/b":
+			busy.Store(6)
+			<-r.Context().Done()
+		case r.URL.Path == "/c":
+			beside.Add(max(0, busy.Load()))
+		case busy.Add(-1) >= 0:
+			time.Sleep(400 * time.Millisecond)
+		}
+	})
+	got := b.outcomes(t, slices.Concat(b.times(5, 0), b.times(1, 1), b.times(1, 2)))
+	if got[traces.TimedOut] != 1 || b.seen("/c") != 1 || beside.Load() > 0 {
+		t.Errorf("got %v, and /c was sent with %d health checks to go", got, beside.Load())
+	}
+}

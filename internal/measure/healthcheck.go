@@ -4,19 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/loadgen"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
-)
-
-const (
-	// An app is quiet again when quietChecks in a row take at most quietFactor times their best time. One could fall between two bursts of work.
-	quietChecks = 2
-	quietFactor = 3
-	// The wait between those checks doubles from firstQuietWait to maxQuietWait.
-	firstQuietWait = 20 * time.Millisecond
-	maxQuietWait   = time.Second
 )
 
 // healthCheck is a request that can tell whether the app is well: the quickest
@@ -65,36 +55,4 @@ func (l *Lab) checkHealth(ctx context.Context, u *user, how sending, except *wor
 	how.healthCheck, how.exempt = true, best.exempt
 	s := l.send(ctx, u, workload.Workload{best.endpoint}, workload.Sequence{{Values: best.values}}, how)
 	return best, s.replies[0], s.err
-}
-
-// awaitQuiet is how a black box is waited for after a time-out: until the
-// health check is as quick as ever. The caller holds other requests back.
-func (l *Lab) awaitQuiet(ctx context.Context, u *user) error {
-	until := time.Now().Add(l.campaign.Settle)
-	for quick, wait := 0, firstQuietWait; quick < quietChecks; {
-		if !time.Now().Before(until) {
-			return l.giveUpQuiet(ctx, u)
-		}
-		if err := clock.Sleep(ctx, wait); err != nil {
-			return err
-		}
-		check, reply, err := l.checkHealth(ctx, u, sending{}, nil)
-		if err != nil {
-			return err
-		}
-		quick++
-		if isFailure(reply) || reply.Time > quietFactor*check.time+l.campaign.Threshold.Gap/2 {
-			quick, wait = 0, min(2*wait, maxQuietWait)
-		}
-	}
-	return nil
-}
-
-// giveUpQuiet goes on with an app that is still busy, unless it has stopped responding.
-func (l *Lab) giveUpQuiet(ctx context.Context, u *user) error {
-	_, err := l.awaitHealth(ctx, u)
-	if err == nil {
-		l.warnf("the app was still busy %v after a time-out, so the next times may be too long; raise `settle` to wait for it", l.campaign.Settle)
-	}
-	return err
 }

@@ -54,7 +54,7 @@ func (l *Lab) Load(ctx context.Context, arrivals []Arrival) ([][]traces.Measurem
 		return nil, context.Cause(ctx)
 	}
 	if slices.ContainsFunc(slices.Concat(measured...), func(m traces.Measurement) bool { return m.Outcome == traces.TimedOut }) {
-		return measured, l.awaitQuiet(ctx, l.users[0])
+		return measured, l.awaitQuiet(ctx, l.users[0], l.campaign.Settle)
 	}
 	return measured, nil
 }

@@ -135,7 +135,7 @@ func (l *Lab) sendStep(ctx context.Context, u *user, visitor *loadgen.Visitor, s
 		if how.measured && !how.untraced && l.isExact() {
 			id := rand.Uint64() | 1
 			s.ids[i] = append(s.ids[i], id)
-			header.Set(l.source.Tag(id))
+			header.Set(l.tag(id, s.visit.Endpoint(i)))
 		}
 		return nil
 	}

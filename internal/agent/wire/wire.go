@@ -68,6 +68,8 @@ const (
 	StatusRuntime = "runtime"
 	// StatusTree is present if records have call trees. Delays, probes and the calls under /runtime/ need those.
 	StatusTree = "tree"
+	// StatusLimits is present if a tag may have a LimitInfix.
+	StatusLimits = "limits"
 	// StatusFramework comes once for each framework or ORM that the app has loaded so far: rails,
 	// django, sqlalchemy, sequelize, knex, prisma, typeorm, gorm, ent or bun. Other names get general advice.
 	StatusFramework = "framework"

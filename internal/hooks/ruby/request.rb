@@ -1,12 +1,17 @@
 # frozen_string_literal: true
 
 module GaprofHook
+  # Ends a request that gaprof no longer waits for.
+  class TimedOut < StandardError; end
+
   # One of gaprof's requests. Those of other users never have one.
   class Request
     HEADER = 'HTTP_GAPROF_TRACE'
     KEY = :gaprof_hook_request
     # This is the fiber's mark that an operation is open, so that the methods which it calls are not counted again.
     BUSY = :gaprof_hook_busy
+    # The tag may say after how many ms gaprof gives the request up.
+    LIMIT = /;limit=(\d+)/.freeze
     RESULTS = %w[Array ActiveRecord::Result Mysql2::Result Trilogy::Result].freeze
 
     @lock = Mutex.new
@@ -66,6 +71,7 @@ module GaprofHook
       Stack.describe
       @id = Request.next_id
       @wants_values = tag.end_with?(';examples')
+      @deadline = tag[LIMIT, 1]&.then { |ms| Process.clock_gettime(Process::CLOCK_MONOTONIC) + (ms.to_i / 1000.0) }
       @running = true
       Channel.emit(event: 'begin', request: @id, tag: tag)
       # ActionController::Live copies the first to its thread. The second reaches the fibers of a streamed
@@ -90,6 +96,8 @@ module GaprofHook
     # @param describe [Proc]
     # @return [Object] the block's result
     def observe(describe)
+      raise TimedOut, 'gaprof has given this request up' if overdue?(describe)
+
       Thread.current[BUSY] = true
       operation = Request.next_id
       Channel.guard(@id) { announce('start', operation, *describe.call) }
@@ -109,6 +117,13 @@ module GaprofHook
     end
 
     private
+
+    # Only a SELECT fails, so that the app can still roll back.
+    def overdue?(describe)
+      return false unless @deadline && Process.clock_gettime(Process::CLOCK_MONOTONIC) > @deadline
+
+      Channel.guard(@id) { describe.call[1].to_s.b.match?(/\A\s*select/i) }
+    end
 
     def announce(event, operation, kind, text, values)
       example = ",\"values\":#{Channel.json(values)}" if @wants_values && values.is_a?(Array)

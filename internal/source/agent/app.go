@@ -14,6 +14,7 @@ type App struct {
 	Runtime    string
 	Frameworks []string
 	HasTree    bool
+	HasLimits  bool
 	// Sampler is empty if there is none, and NoSampler may then say why.
 	Sampler, NoSampler string
 	Window             time.Duration
@@ -41,6 +42,7 @@ func (r *replica) status(ctx context.Context) (App, Mode, error) {
 	window, _ := time.ParseDuration(about.Get(wire.StatusWindow)) // Without one, every request can be sampled.
 	return App{
 		Runtime: about.Get(wire.StatusRuntime), Frameworks: about[wire.StatusFramework], HasTree: about.Has(wire.StatusTree),
-		Sampler: about.Get(wire.StatusSampler), NoSampler: about.Get(wire.StatusNoSampler), Window: window,
+		HasLimits: about.Has(wire.StatusLimits),
+		Sampler:   about.Get(wire.StatusSampler), NoSampler: about.Get(wire.StatusNoSampler), Window: window,
 	}, mode, nil
 }

@@ -89,8 +89,14 @@ func Dial(ctx context.Context, urls []string, token string) (*Client, error) {
 }
 
 // Tag returns the header that makes the app trace a request under id.
-func (c *Client) Tag(id uint64) (header, value string) {
+func (c *Client) Tag(id uint64) (header, value string) { return c.TagWithin(id, 0) }
+
+// TagWithin is Tag for a read that the app may end once it has taken longer than limit, if it knows how. Zero sets no limit.
+func (c *Client) TagWithin(id uint64, limit time.Duration) (header, value string) {
 	value = strconv.FormatUint(id, 16)
+	if limit > 0 && !slices.ContainsFunc(c.replicas, func(r *replica) bool { return !r.app.HasLimits }) {
+		value += wire.LimitInfix + strconv.FormatInt(limit.Milliseconds(), 10)
+	}
 	if c.wantsExamples.Load() {
 		value += wire.ExampleSuffix
 	}

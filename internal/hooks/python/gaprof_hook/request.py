@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import time
 from contextvars import ContextVar
 from typing import Any, Callable, Tuple
@@ -14,6 +15,10 @@ Description = Tuple[str, Any, Any]
 
 current: ContextVar[Request | None] = ContextVar("gaprof_request", default=None)
 _ids = itertools.count(1)
+
+
+class TimedOutError(Exception):
+    """Ends a request that gaprof no longer waits for."""
 
 
 class Rendered(str):
@@ -29,6 +34,9 @@ class Request:
         self.id = next(_ids)
         self.guard = channel.Guard(self.id)
         self.wants_values = tag.endswith(";examples")
+        # The tag may say after how many ms gaprof gives the request up.
+        limit = tag.partition(";limit=")[2].partition(";")[0]
+        self.deadline = time.monotonic() + int(limit) / 1000 if limit.isdecimal() else math.inf
         self.running = True
         channel.emit(event="begin", request=self.id, tag=tag)
         self._cpu_clock, self._cpu = cpu_clock, cpu_clock()
@@ -40,11 +48,22 @@ class Request:
                 channel.emit(event="end", request=self.id, cpu=self._cpu_clock() - self._cpu)
 
 
+def _is_select(request: Request, describe: Callable[[], Description]) -> bool:
+    """Only a SELECT of an overdue request fails, so that the app can still roll back."""
+    found = False
+    with request.guard:
+        text = describe()[1]
+        found = (text.decode(errors="replace") if isinstance(text, bytes) else str(text)).lstrip()[:6].upper() == "SELECT"
+    return found
+
+
 class Operation:
     """A statement or an outgoing call. It is timed while it is entered, which may be several times, as its rows are read."""
 
     def __init__(self, request: Request, describe: Callable[[], Description]) -> None:
         self.request, self.id, self.rows = request, next(_ids), 0
+        if time.monotonic() > request.deadline and _is_select(request, describe):
+            raise TimedOutError("gaprof has given this request up")
         with request.guard:
             kind, text, values = describe()
             if isinstance(text, bytes):
