@@ -18,6 +18,9 @@ const (
 	leastCount = 8
 )
 
+// slowGapShare of its usual time is the least gap on an endpoint. A request is then retired at about three times the usual.
+const slowGapShare = 0.8
+
 // The records that each pair of endpoint and method has.
 const (
 	reached = iota
@@ -79,11 +82,18 @@ func (a *archive) grow(w workload.Workload) {
 	a.w, a.records = w, append(a.records, make([]map[string]*[recordKinds]record, len(w)-len(a.records))...)
 }
 
-// observe files the last request of prefix. extra is its time above its endpoint's quickest. parent is nil unless it was bred.
-func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra time.Duration, parent *record) {
+// observe files the last request of prefix, before its space has seen it. parent is nil unless
+// it was bred. It reports whether the request reached a method or set a count for the first time.
+func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, s *space, parent *record) (isNews bool) {
+	var extra time.Duration
+	if s.sent > 0 {
+		extra = max(0, m.Time-s.route.usual)
+	}
+	// What stands out on a quick endpoint is noise on a slow one.
+	gap := max(a.gap, time.Duration(slowGapShare*float64(s.route.usual)))
 	// Quick errors and empty responses earn nothing.
-	if m.Outcome != traces.Useful && extra < a.gap {
-		return
+	if m.Outcome != traces.Useful && extra < gap {
+		return false
 	}
 	request := prefix[len(prefix)-1]
 	if a.records[request.Endpoint] == nil {
@@ -104,17 +114,26 @@ func (a *archive) observe(prefix workload.Sequence, m traces.Measurement, extra 
 			}
 			if value > r.value*step {
 				r.value, broken = value, append(broken, r)
+				isNews = isNews || kind != timed
 				measurable = measurable || (kind == counted && c.time >= leastTime/2)
 			}
 		}
 	}
 	if len(broken) > 0 {
-		e := &entry{tuning: a.tuning, endpoint: a.w[request.Endpoint], chain: a.w.Chain(prefix), records: broken, retired: float64(extra) >= a.tuning.RetireGaps*float64(a.gap)}
+		e := &entry{tuning: a.tuning, space: s, endpoint: a.w[request.Endpoint], chain: a.w.Chain(prefix), records: broken, retired: float64(extra) >= a.tuning.RetireGaps*float64(gap)}
 		if measurable {
 			a.noteBursts(e, prefix)
 		}
 		a.add(e, parent)
+		// What the first request reaches is no rarity, however seldom the endpoint is sent.
+		for _, r := range broken {
+			if s.useful == 0 {
+				r.match(request, nil)
+				r.match(request, nil)
+			}
+		}
 	}
+	return isNews
 }
 
 // allocationsEach make one count, so that the few of a small request set no record.
@@ -129,10 +148,7 @@ func costsOutside(m traces.Measurement, extra time.Duration) []cost {
 	}
 	slots := map[string]int{}
 	for _, s := range slices.Concat(m.SQL, m.Calls) {
-		site := s.Table()
-		if len(s.Callers) > 0 {
-			site = fmt.Sprint(s.Callers[0].Method.Name, ":", s.Callers[0].Line, " ", site)
-		}
+		site := lineOf(s) + " " + s.Table()
 		if slots[site] == 0 {
 			slots[site], costs = len(costs), append(costs, cost{method: site})
 		}

@@ -9,6 +9,7 @@ import (
 // entry is a sequence that holds records. Its last request set them.
 type entry struct {
 	tuning   *Tuning
+	space    *space
 	endpoint *workload.Endpoint
 	// chain is that request with what it is known to depend on.
 	chain workload.Sequence
@@ -19,7 +20,14 @@ type entry struct {
 	tries int
 	// A retired entry is plainly slow already. A growing one has a count that may follow its repeated writes.
 	retired, growing bool
-	strides          []stride
+	// isEnlarged says that a child has had the sizes that bring most rows.
+	isEnlarged bool
+	strides    []stride
+}
+
+// canEnlarge reports whether other sizes are known to bring more rows, and are yet to be tried with the entry's other values.
+func (e *entry) canEnlarge() bool {
+	return !e.isEnlarged && e.space.route.canEnlarge(e.request().Values)
 }
 
 func (e *entry) request() workload.Request { return e.chain[len(e.chain)-1] }
@@ -31,7 +39,7 @@ func (e *entry) rarest() (rarest *record, worth float64) {
 	}
 	for _, r := range e.records {
 		w := r.weight
-		if r.kind == counted && e.growing {
+		if r.kind == counted && (e.growing || e.canEnlarge()) {
 			w *= e.tuning.GrowingWorth
 		} else if r.kind != reached {
 			w *= e.tuning.CostWorth
@@ -40,7 +48,7 @@ func (e *entry) rarest() (rarest *record, worth float64) {
 			rarest, worth = r, w
 		}
 	}
-	return rarest, worth * math.Pow(e.tuning.PerChild, float64(e.tries))
+	return rarest, worth * math.Pow(e.tuning.PerChild, float64(e.tries)) / e.space.price()
 }
 
 // evidence is for and against a record needing its holder's value of one parameter.

@@ -17,9 +17,10 @@ const maxChildren = 12
 // evolution what lies several steps deep.
 type guided struct {
 	*sweep
-	config     Config
-	archive    *archive
-	sent, bred int
+	config  Config
+	archive *archive
+	// sent is the price of all requests, and bred that of the children.
+	sent, bred float64
 	// children are those in flight, by the address of their last request in the sequence that carries them.
 	children map[*workload.Request]child
 }
@@ -31,7 +32,7 @@ type child struct {
 
 func newGuided(w workload.Workload, config Config) *guided {
 	return &guided{
-		sweep: newSweep(w, config.Length, config.Tuning, rand.New(rand.NewSource(config.Seed))), config: config,
+		sweep: newSweep(w, config, rand.New(rand.NewSource(config.Seed))), config: config,
 		archive: newArchive(w, config.Gap, config.Tuning), children: map[*workload.Request]child{},
 	}
 }
@@ -43,9 +44,11 @@ func (g *guided) grow(w workload.Workload, rng *rand.Rand) {
 
 func (g *guided) breed(_ int, _ eaopt.Individuals, rng *rand.Rand) (eaopt.Individual, error) {
 	var seq workload.Sequence
-	if swept := g.sent - g.tuning.HeadStart*len(g.reachable); swept > 0 && float64(g.bred) < g.config.Offspring*float64(swept) {
+	if swept := g.sent - float64(g.tuning.HeadStart*len(g.reachable)); swept > 0 && g.bred < g.config.Offspring*swept {
 		seq = g.offspring(rng)
-		g.bred += len(seq)
+		for _, r := range seq {
+			g.bred += g.spaces[r.Endpoint].price()
+		}
 	}
 	if len(seq) == 0 {
 		seq = g.sequence(rng)
@@ -55,10 +58,10 @@ func (g *guided) breed(_ int, _ eaopt.Individuals, rng *rand.Rand) (eaopt.Indivi
 
 // offspring breeds children and packs them into one sequence.
 func (g *guided) offspring(rng *rand.Rand) (seq workload.Sequence) {
-	ends := map[int]child{}
+	ends, hasRoom := map[int]child{}, g.filler(0)
 	for range maxChildren {
 		parent, record := g.archive.pick(rng)
-		if parent == nil || len(seq) >= g.length {
+		if parent == nil || len(seq) >= g.length || !hasRoom(parent.space) {
 			break
 		}
 		born := g.conceive(parent, record, rng)
@@ -79,6 +82,10 @@ func (g *guided) conceive(parent *entry, target *record, rng *rand.Rand) workloa
 	if len(parent.bursts) > 0 {
 		return parent.chain
 	}
+	if last := parent.request(); parent.canEnlarge() {
+		parent.isEnlarged = true
+		return parent.chain.WithLast(workload.Request{Endpoint: last.Endpoint, Values: parent.space.route.enlarged(last.Values)})
+	}
 	individual := g.individual(parent, target, rng)
 	if rng.Float64() < g.config.Crossover {
 		mate, theirs := g.archive.pick(rng)
@@ -96,8 +103,8 @@ func (g *guided) individual(parent *entry, target *record, rng *rand.Rand) eaopt
 }
 
 func (g *guided) isRisky(seq workload.Sequence) bool {
-	last := seq[len(seq)-1]
-	return g.spaces[last.Endpoint].risk(last.Values) >= g.tuning.ExpensiveTime
+	space := g.spaces[seq.Last().Endpoint]
+	return space.risk(seq.Last().Values) >= space.expensiveTime()
 }
 
 func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {
@@ -108,21 +115,18 @@ func (g *guided) observe(seq workload.Sequence, steps []traces.Measurement) {
 			steps[i].Time = m.Trace.Nodes[0].Time
 		}
 	}
-	g.sweep.observe(seq, steps)
-	for i, m := range steps {
-		c, isChild := g.children[&seq[i]]
+	g.sweep.observe(seq, steps, func(i int) bool {
+		space, c := g.spaces[seq[i].Endpoint], g.children[&seq[i]]
+		g.sent += space.price()
+		if c.parent == nil {
+			return g.archive.observe(seq[:i+1], steps[i], space, nil)
+		}
+		before := *c.record
+		isNews := g.archive.observe(seq[:i+1], steps[i], space, c.record)
+		c.parent.learn(c.record, seq[i], c.record.hits != before.hits || c.record.holder != before.holder)
+		return isNews
+	})
+	for i := range seq {
 		delete(g.children, &seq[i])
-		if m.Outcome == traces.Skipped {
-			continue
-		}
-		g.sent++
-		var before record
-		if isChild {
-			before = *c.record
-		}
-		g.archive.observe(seq[:i+1], m, max(0, m.Time-g.spaces[seq[i].Endpoint].quickest), c.record)
-		if isChild {
-			c.parent.learn(c.record, seq[i], c.record.hits != before.hits || c.record.holder != before.holder)
-		}
 	}
 }

@@ -59,11 +59,15 @@ func (g *guided) varyValues(child *genome, rng *rand.Rand) {
 			if p.Optional() && values[i] == p.Max {
 				chance *= g.tuning.LeaveOut // a field that is left out opens no door
 			}
+			if p.Optional() && values[i] == p.Min {
+				chance *= parent.space.welcome(i)
+			}
 			if e.Active(values, i) && rng.Float64() < chance {
 				values[i] = nextValue(p, &parent.strides[i], values[i], rng)
 			}
 		}
 	}
+	parent.space.route.lower(values)
 	last.Values = values
 }
 

@@ -50,6 +50,8 @@ type Config struct {
 	Batch int
 	// Gap is the least extra time that is worth finding. The default is 8 ms.
 	Gap time.Duration
+	// Harm is the time that GA keeps a request under when it raises a size. The default is 5 s.
+	Harm time.Duration
 	// Tuning has GA's weights. The default is DefaultTuning.
 	Tuning *Tuning
 }
@@ -88,6 +90,7 @@ func New(w workload.Workload, config Config) (*Search, error) {
 	}
 	config.Batch = max(1, config.Batch)
 	config.Gap = cmp.Or(config.Gap, 8*time.Millisecond)
+	config.Harm = cmp.Or(config.Harm, 5*time.Second)
 	config.Length = cmp.Or(config.Length, 40)
 	config.Tuning = cmp.Or(config.Tuning, new(DefaultTuning()))
 	s := &Search{last: math.MaxInt}
@@ -123,6 +126,22 @@ func (c Config) or(defaults Config) Config {
 // Call it between generations, as from Run's done. All that the search has learnt stays valid.
 func (s *Search) Grow(w workload.Workload) {
 	s.strategy.grow(w, rand.New(rand.NewSource(s.config.Seed+int64(len(w)))))
+}
+
+// Surveyed returns how many endpoints GA has had each value of, as far as it means to before it combines them, and how many it can reach.
+// The other strategies make no survey, and return zeros.
+func (s *Search) Surveyed() (done, all int) {
+	g, ok := s.strategy.(*guided)
+	if !ok {
+		return 0, 0
+	}
+	done = len(g.reachable)
+	for _, p := range g.survey.open {
+		if p.promise > 0 {
+			done--
+		}
+	}
+	return done, len(g.reachable)
 }
 
 // Restore tells a new search of a generation that an earlier one measured. Give them in order.

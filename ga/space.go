@@ -19,15 +19,29 @@ const (
 // leastNews is what a request without anything new is worth, so that its price and its chance of success still count.
 const leastNews = 0.1
 
+// expensiveFactor is how many usual requests the extra time of an expensive one would have paid for.
+const expensiveFactor = 3
+
 // space is what the sweep knows of one endpoint's inputs.
 type space struct {
 	tuning   *Tuning
 	index    int
 	endpoint *workload.Endpoint
+	route    *route
+	// isInFlight says that the survey waits for a response.
+	isInFlight bool
+	// failures counts the requests that have failed since it was added or gained a value, until one succeeds.
+	failures int
+	// values counts those of all its parameters, to notice when it gains one.
+	values int64
+	// skips counts the requests that lacked a saved value.
+	skips int
 	// weight is the endpoint's share of the sweep, and cost what it has had, in requests.
 	weight, cost float64
 	// start is the progress of the others when it was added.
-	start        float64
+	start float64
+	// drawn counts the requests that are on their way.
+	drawn        int
 	sent, useful int
 	quickest     time.Duration
 	strides      []stride
@@ -51,16 +65,17 @@ type expensiveRequest struct {
 	time     time.Duration
 }
 
-func newSpace(index int, e *workload.Endpoint, t *Tuning, rng *rand.Rand) *space {
+func newSpace(w workload.Workload, index int, t *Tuning, harm time.Duration, rng *rand.Rand) *space {
+	e := w[index]
 	return &space{
-		tuning: t, index: index, endpoint: e, weight: t.share(e), quickest: math.MaxInt64,
+		tuning: t, index: index, endpoint: e, route: newRoute(w, index, harm), quickest: math.MaxInt64,
 		strides: newStrides(e, rng), seen: map[feature]tally{}, pending: map[feature]bool{},
 	}
 }
 
 // share grows with the requests that it takes to cover an endpoint: its longest
 // choice or range, or the combinations of its three largest parameters.
-func (t *Tuning) share(e *workload.Endpoint) float64 {
+func (t *Tuning) share(e *workload.Endpoint, hasWrites bool) float64 {
 	needed, counts := 1.0, []float64{1, 1, 1}
 	for _, p := range e.Parameters {
 		if !p.Arbitrary() {
@@ -69,11 +84,30 @@ func (t *Tuning) share(e *workload.Endpoint) float64 {
 	}
 	slices.Sort(counts)
 	slices.Reverse(counts)
-	return t.LeastShare + min(t.MostShare, max(needed, counts[0]*counts[1]*counts[2]))
+	share := 1 + min(t.MostShare, max(needed-1, counts[0]*counts[1]*counts[2]-1, float64(len(e.Parameters))))
+	if hasWrites {
+		share += t.LeastShare
+	}
+	return share
 }
 
+// noteValues gives an endpoint that has only failed new chances if it has gained a value. level is the others' progress.
+func (s *space) noteValues(level float64) {
+	var values int64
+	for _, p := range s.endpoint.Parameters {
+		values += p.Count()
+	}
+	if values != s.values && s.failures > 0 {
+		s.failures, s.start, s.cost = 0, level, 0
+	}
+	s.values = values
+}
+
+// price is what a usual request costs, in quick requests.
+func (s *space) price() float64 { return 1 + float64(s.route.usual)/float64(s.tuning.TimePrice) }
+
 // progress is how much of its share the endpoint has had.
-func (s *space) progress() float64 { return s.start + s.cost/s.weight }
+func (s *space) progress() float64 { return s.start + (s.cost+float64(s.drawn)*s.price())/s.weight }
 
 // next returns the request that promises most news for its price.
 func (s *space) next(rng *rand.Rand) workload.Request {
@@ -81,6 +115,7 @@ func (s *space) next(rng *rand.Rand) workload.Request {
 	bestScore := -1.0
 	for i := range s.tuning.Candidates {
 		values := s.draw(i, rng)
+		s.route.lower(values)
 		if score := s.score(values); score > bestScore {
 			best, bestScore = values, score
 		}
@@ -97,7 +132,7 @@ func (s *space) next(rng *rand.Rand) workload.Request {
 	for _, f := range s.buffer {
 		s.pending[f] = true
 	}
-	s.cost++
+	s.drawn++
 	return workload.Request{Endpoint: s.index, Values: best}
 }
 
@@ -106,14 +141,11 @@ func (s *space) next(rng *rand.Rand) workload.Request {
 func (s *space) draw(n int, rng *rand.Rand) []int64 {
 	e := s.endpoint
 	values := e.Least()
-	if s.sent == 0 && len(s.pending) == 0 && s.cost == 0 {
-		return values // the plainest request first: the baseline, and a supplier
-	}
 	present := s.tuning.Given[n%len(s.tuning.Given)]
 	for i, p := range e.Parameters {
 		switch dice := rng.Float64(); {
 		case p.Optional():
-			if dice < present {
+			if dice < present*s.welcome(i) {
 				values[i] = p.Max
 			}
 		case !p.Ordered():
@@ -123,6 +155,22 @@ func (s *space) draw(n int, rng *rand.Rand) []int64 {
 		}
 	}
 	return values
+}
+
+// welcome scales the chance of giving optional field i. A field that masks the others is
+// seldom given, and a request has no more members of a set than the survey's had.
+func (s *space) welcome(i int) float64 {
+	if set := s.endpoint.Parameters[i].Set; set != "" {
+		return min(1, float64(fewMembers)/float64(s.route.members[set]))
+	}
+	masking := s.route.inputs[i].masking
+	if !s.route.inputs[i].isSurveyed {
+		masking = s.route.inputs[i+1].masking // that of its value
+	}
+	if masking > leastUnmasked {
+		return 1 - masking
+	}
+	return 1
 }
 
 func (s *space) drawOrdered(i int, dice float64, rng *rand.Rand) int64 {
@@ -157,7 +205,7 @@ func (s *space) score(values []int64) float64 {
 			news += s.tuning.StrideWorth
 		}
 	}
-	price := 1 + float64(s.risk(values))/float64(s.tuning.TimePrice)
+	price := 1 + float64(s.risk(values))/float64(s.tuning.TimePrice)/s.price()
 	return news * useful / (price * price)
 }
 
@@ -197,31 +245,60 @@ func (s *space) risk(values []int64) (worst time.Duration) {
 	return worst
 }
 
-func (s *space) observe(values []int64, m traces.Measurement) {
-	clear(s.pending)
+// expensiveTime is the extra time from which a request is not repeated. A page that takes a second anyway is not expensive at two.
+func (s *space) expensiveTime() time.Duration {
+	return max(s.tuning.ExpensiveTime, expensiveFactor*s.route.usual)
+}
+
+// skip notes a request that was not sent. One that lacked a saved value is charged, or its endpoint would stay due for ever.
+func (s *space) skip(isCharged bool) {
+	s.drawn, s.isInFlight = 0, false
+	if isCharged {
+		s.cost++
+		s.skips++
+	}
+}
+
+// charge adds a request to what the endpoint has had. Each failure of an endpoint that only fails counts more than the last.
+func (s *space) charge(m traces.Measurement, extra time.Duration) {
+	s.drawn, s.isInFlight = 0, false
 	s.sent++
+	if m.Outcome == traces.Failed && s.quickest == math.MaxInt64 {
+		s.failures++
+	} else {
+		s.failures = 0
+	}
+	overdue := math.Pow(2, float64(max(0, s.failures-mostFailures)))
+	s.cost += overdue*s.price() + min(s.tuning.MostCharged*s.price(), float64(extra)/float64(s.tuning.TimePrice))
+}
+
+// observe takes in a response. isNews says that it set a record.
+func (s *space) observe(values []int64, m traces.Measurement, isNews bool) {
+	clear(s.pending)
+	isMasked := s.route.observe(values, m, isNews)
 	succeeded := m.Outcome == traces.Useful || m.Outcome == traces.Empty
 	if succeeded {
 		s.quickest = min(s.quickest, m.Time)
 	}
-	extra := max(0, m.Time-min(s.quickest, m.Time))
+	extra := max(0, m.Time-s.route.usual)
 	if m.Outcome == traces.TimedOut {
 		extra = time.Duration(s.tuning.TimeoutFactor) * m.Time // the app goes on working, and we wait for it
 	}
-	s.cost = max(s.cost, float64(s.sent)) + min(s.tuning.MostCharged, float64(extra)/float64(s.tuning.TimePrice))
+	s.charge(m, extra)
+	isExpensive := extra >= s.expensiveTime()
 	s.buffer = features(s.endpoint, values, s.buffer)
 	for _, f := range s.buffer {
 		t, known := s.seen[f]
 		t.sent++
-		if m.Outcome == traces.Useful {
+		if !isMasked {
 			t.useful++
 		}
-		t.cleared = t.cleared || (succeeded && extra < s.tuning.ExpensiveTime)
+		t.cleared = t.cleared || (succeeded && !isExpensive)
 		if known || len(s.seen) < maxFeatures {
 			s.seen[f] = t
 		}
 	}
-	if extra >= s.tuning.ExpensiveTime {
+	if isExpensive {
 		s.expensive = append(s.expensive[max(0, len(s.expensive)-maxExpensive+1):], expensiveRequest{slices.Clone(s.buffer), extra})
 	}
 	s.narrowSuspects()

@@ -5,6 +5,7 @@ import (
 	"container/heap"
 	"math/rand"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -19,6 +20,8 @@ const (
 	maxRelated = 20
 	// maxLength bounds a sequence, however often its writes are doubled.
 	maxLength = 200
+	// maxDuration bounds the time that a sequence is expected to take, so that a search of a slow app soon learns from it.
+	maxDuration = 1500 * time.Millisecond
 )
 
 // sweep covers the inputs systematically: unseen choices, pairs and
@@ -27,6 +30,8 @@ type sweep struct {
 	*suppliers
 	tuning *Tuning
 	length int
+	harm   time.Duration
+	survey survey
 	queue  queue
 	spaces []*space
 	// burstAt is, for each write, the number of useful responses at which it is next repeated.
@@ -35,8 +40,8 @@ type sweep struct {
 	writes []int
 }
 
-func newSweep(w workload.Workload, length int, t *Tuning, rng *rand.Rand) *sweep {
-	s := &sweep{tuning: t, length: length}
+func newSweep(w workload.Workload, config Config, rng *rand.Rand) *sweep {
+	s := &sweep{tuning: config.Tuning, length: config.Length, harm: config.Harm, survey: survey{tried: map[string]bool{}}}
 	s.grow(w, rng)
 	return s
 }
@@ -49,13 +54,16 @@ func (s *sweep) grow(w workload.Workload, rng *rand.Rand) {
 		level = s.due().progress()
 	}
 	s.suppliers, s.queue, s.writes = newSuppliers(w), nil, nil
+	hasWrites := slices.ContainsFunc(w, func(e *workload.Endpoint) bool { return e.Write })
 	for i, e := range w {
 		if i == len(s.spaces) {
-			s.spaces, s.burstAt = append(s.spaces, newSpace(i, e, s.tuning, rng)), append(s.burstAt, 1)
+			s.spaces, s.burstAt = append(s.spaces, newSpace(w, i, s.tuning, s.harm, rng)), append(s.burstAt, 1)
 			s.spaces[i].start = level
 		}
-		s.spaces[i].weight = s.tuning.share(e)
+		s.spaces[i].weight = s.tuning.share(e, hasWrites)
+		s.spaces[i].noteValues(level)
 	}
+	s.survey.reopen(s.spaces, s.reachable)
 	for _, i := range s.reachable {
 		s.queue = append(s.queue, turn{s.spaces[i], s.spaces[i].progress()})
 		if w[i].Write && w[i].Method != "DELETE" {
@@ -65,22 +73,47 @@ func (s *sweep) grow(w workload.Workload, rng *rand.Rand) {
 	heap.Init(&s.queue)
 }
 
-func (s *sweep) observe(seq workload.Sequence, steps []traces.Measurement) {
+// observe takes in a sequence. file is given each step that was sent, and reports whether it set a record.
+func (s *sweep) observe(seq workload.Sequence, steps []traces.Measurement, file func(step int) bool) {
+	isCut := false // A sequence that takes long is cut short, which is no fault of the requests that are left.
 	for i, r := range seq {
-		if steps[i].Outcome != traces.Skipped {
-			s.spaces[r.Endpoint].observe(r.Values, steps[i])
+		space := s.spaces[r.Endpoint]
+		isCut = isCut || steps[i].Time >= s.tuning.TimePrice || steps[i].Outcome == traces.TimedOut
+		if steps[i].Outcome == traces.Skipped {
+			space.skip(!isCut)
+			continue
 		}
+		space.observe(r.Values, steps[i], file(i))
+		s.survey.observe(r, steps[i])
+	}
+	// What was not sent is due again.
+	for i := range s.queue {
+		s.queue[i].progress = s.queue[i].space.progress()
+	}
+	heap.Init(&s.queue)
+}
+
+// filler returns a function that says whether a sequence of so many requests has room for one more, and counts it.
+func (s *sweep) filler(length int) func(*space) bool {
+	var expected time.Duration
+	return func(next *space) bool {
+		hasRoom := length < s.length && expected < maxDuration
+		length, expected = length+1, expected+next.route.usual
+		return hasRoom
 	}
 }
 
-// sequence packs the requests that are due, in an order of chance, so that each endpoint comes to follow each other.
+// sequence packs the survey's next requests. After the survey it packs those that are due, in an order of chance, so that each endpoint comes to follow each other.
 func (s *sweep) sequence(rng *rand.Rand) workload.Sequence {
-	seq := s.bursts(rng)
-	var rest workload.Sequence
-	for len(seq)+len(rest) < s.length {
-		rest = append(rest, s.due().next(rng))
+	var seq workload.Sequence
+	rest := s.survey.next(s.filler(0))
+	if len(rest) == 0 {
+		seq = s.bursts(rng)
+		for hasRoom := s.filler(len(seq)); hasRoom(s.due()); {
+			rest = append(rest, s.due().next(rng))
+		}
+		rng.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	}
-	rng.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	// A write that takes no saved value may set up the visitor's session, so most often those go first.
 	if rng.Float64() < s.tuning.WritesFirst {
 		late := func(r workload.Request) int {
@@ -94,7 +127,7 @@ func (s *sweep) sequence(rng *rand.Rand) workload.Sequence {
 	return s.repair(append(seq, rest...), rng)
 }
 
-// due returns the endpoint that has had the least of its share. Progress only rises, so only the head of the queue is kept up to date.
+// due returns the endpoint that has had the least of its share. While a sequence is filled, progress only rises, so only the head of the queue is kept up to date.
 func (s *sweep) due() *space {
 	for head := &s.queue[0]; head.progress != head.space.progress(); {
 		head.progress = head.space.progress()
@@ -163,8 +196,8 @@ func (s *sweep) repair(seq workload.Sequence, rng *rand.Rand) workload.Sequence 
 		space := s.spaces[list[rng.Intn(len(list))]]
 		switch isReliable := float64(space.useful) >= s.tuning.Reliable*float64(space.sent); {
 		case space.sent == 0:
-			return workload.Request{Endpoint: space.index, Values: space.endpoint.Least()}, true
-		case space.supplier == nil || isReliable:
+			return workload.Request{Endpoint: space.index, Values: space.route.plain}, true
+		case space.supplier == nil, isReliable && space.route.usual < s.tuning.TimePrice:
 			return space.next(rng), true
 		}
 		return workload.Request{Endpoint: space.index, Values: space.supplier}, true

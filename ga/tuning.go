@@ -68,7 +68,7 @@ type Tuning struct {
 	PerHit float64
 	// CostWorth is for a count or a time, beside 1 for reaching a method. Most only follow a size, whose end the sweep tries anyway.
 	CostWorth float64
-	// GrowingWorth is for a count that has risen with repeated writes, which only breeding takes further.
+	// GrowingWorth is for a count that has risen with repeated writes, or that may rise with the rows of a page, which only breeding takes further.
 	GrowingWorth float64
 	// PerChild is what each child leaves of its parent's worth, so that a dead end is given up. Each request of a child counts as PerRequest more.
 	PerChild, PerRequest float64

@@ -52,11 +52,18 @@ func fields(n int, value workload.Value, optional bool) (query workload.Object) 
 	return query
 }
 
+// sweepOnly returns a sweep whose survey is over.
+func sweepOnly(w workload.Workload, tuning *Tuning, rng *rand.Rand) *sweep {
+	s := newSweep(w, Config{Length: 5, Harm: 5 * time.Second, Tuning: tuning}, rng)
+	s.survey.open = nil
+	return s
+}
+
 // swept returns what several sweeps of so many sequences send.
 func swept(w workload.Workload, tuning *Tuning, sequences int, respond reply) (sweeps [][]workload.Sequence) {
 	for seed := range int64(6) {
 		rng := rand.New(rand.NewSource(seed))
-		s := newSweep(w, 5, tuning, rng)
+		s := sweepOnly(w, tuning, rng)
 		var sent []workload.Sequence
 		for range sequences {
 			seq := s.sequence(rng)
@@ -64,7 +71,7 @@ func swept(w workload.Workload, tuning *Tuning, sequences int, respond reply) (s
 			for i := range seq {
 				steps[i] = respond(seq[:i+1])
 			}
-			s.observe(seq, steps)
+			s.observe(seq, steps, func(int) bool { return false })
 			sent = append(sent, seq)
 		}
 		sweeps = append(sweeps, sent)
@@ -124,14 +131,14 @@ func sweepBenefits() map[string]benefit {
 	failed := traces.Measurement{Outcome: traces.Failed}
 	reachesBottom := sends(quick, func(r workload.Request) bool { return r.Values[0] == 1 && r.Values[1] == 0 }, fields(1, wide, true))
 	return map[string]benefit{
-		"LeastShare":       sends(quick, isFirst, nil, choices),
+		"LeastShare":       readsBesideAWrite,
 		"MostShare":        sends(quick, isFirst, choices, nil),
 		"MostCharged":      sends(ifLast(func(r workload.Request) bool { return r.Endpoint == 1 && r.Values[0] > 0 }, took(250)), isFirst, choices, choices),
 		"Candidates":       covers(quick, 12, bands, ranges),
 		"Given":            avoids(isOverfull, traces.Measurement{Outcome: traces.Empty}, fields(12, workload.Const{}, true)),
 		"Top":              sends(quick, func(r workload.Request) bool { return r.Values[0] == wide.Max }, ranges),
 		"Bottom":           reachesBottom,
-		"SingleWorth":      reachesBottom,
+		"SingleWorth":      covers(quick, 5, func(v []int64) []int64 { return v[:1] }, slices.Concat(fields(1, workload.Choice(slices.Repeat([]workload.Value{workload.Const{}}, 30)), false), ranges)),
 		"SmallIfExpensive": sends(ifLast(isUpper, took(2000)), func(r workload.Request) bool { return !isLarge(r) }, ranges),
 		"StridePatience":   covers(ifLast(isUpper, took(2000)), 40, bands, ranges),
 		"InsideWorth":      sends(quick, func(r workload.Request) bool { return r.Values[0] == wide.Max }, mixed),
@@ -146,6 +153,13 @@ func sweepBenefits() map[string]benefit {
 		"WritesFirst": readsAfterWrites,
 		"Reliable":    suppliesUsefully,
 	}
+}
+
+// readsBesideAWrite counts the requests to a read without parameters, which only a write can make slow.
+func readsBesideAWrite(t *testing.T, tuning *Tuning) float64 {
+	w := compileQueries(t, nil, fields(3, workload.Range{Max: 999}, false))
+	w[1].Write, w[1].Method = true, "DELETE"
+	return float64(count(slices.Concat(swept(w, tuning, 20, quick)...), func(seq workload.Sequence) bool { return seq.Last().Endpoint == 0 }))
 }
 
 // readsAfterWrites counts the reads that follow a write in their sequence.
@@ -165,9 +179,9 @@ func suppliesUsefully(t *testing.T, tuning *Tuning) (n float64) {
 		t.Fatal(err)
 	}
 	rng := rand.New(rand.NewSource(1))
-	s := newSweep(workload.Workload{supplier, toyWorkload(t)[total]}, 5, tuning, rng)
-	s.spaces[0].observe([]int64{7}, took(1))
-	s.spaces[0].observe([]int64{8}, traces.Measurement{Outcome: traces.Empty})
+	s := sweepOnly(workload.Workload{supplier, toyWorkload(t)[total]}, tuning, rng)
+	s.spaces[0].observe([]int64{7}, took(1), false)
+	s.spaces[0].observe([]int64{8}, traces.Measurement{Outcome: traces.Empty}, false)
 	for range 20 {
 		if s.repair(workload.Sequence{{Endpoint: 1, Values: []int64{0}}}, rng)[0].Values[0] == 7 {
 			n++
@@ -195,7 +209,7 @@ func afterWrites(w workload.Workload) workload.Sequence {
 func (n nursery) see(seq workload.Sequence, method string, loops, ms int64, parent *record) {
 	m := took(ms)
 	m.Trace = &traces.Trace{Nodes: []traces.Node{{Method: &traces.Method{Name: method}, Parent: -1, Loops: loops, Time: m.Time}}}
-	n.archive.observe(seq, m, m.Time, parent)
+	n.archive.observe(seq, m, n.spaces[seq.Last().Endpoint], parent)
 }
 
 func (n nursery) record(kind int) *record {
@@ -224,6 +238,12 @@ func bred(hasWrites bool, measure func(nursery) float64) benefit {
 			seq = afterWrites(w)
 		}
 		n := nursery{guided: newGuided(w, Config{Length: 30, Gap: 8 * time.Millisecond, Mutation: 1, Offspring: 1, Tuning: tuning}), rng: rand.New(rand.NewSource(1))}
+		// The endpoint has been sent before, at its largest, and was quick.
+		last := n.spaces[seq.Last().Endpoint]
+		last.observe(last.route.plain, took(0), false)
+		for i, p := range last.endpoint.Parameters {
+			last.route.inputs[i].ceiling = p.Max
+		}
 		n.see(seq, "m", 100, 2, nil)
 		n.parent = n.archive.entries[0]
 		return measure(n)

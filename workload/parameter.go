@@ -3,7 +3,9 @@ package workload
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"math"
+	"slices"
 )
 
 // kind says what a parameter's integer stands for. Other packages ask a parameter
@@ -29,6 +31,8 @@ type Parameter struct {
 	Key string
 	// Name is the slot that it fills in a Text, or else Key.
 	Name string
+	// Set is the key of the Some that it is a member of, if any.
+	Set string
 	// Min and Max bound its values. Max rises when a value is added to its pool.
 	Min, Max int64
 	// The parameter matters only while parameter Parent, an earlier one, does
@@ -58,6 +62,9 @@ func (p Parameter) Ordered() bool { return p.kind == number || p.kind == length 
 
 // Listed reports whether the values are alternatives, of which each may take the app another way.
 func (p Parameter) Listed() bool { return p.kind == option }
+
+// Numeric reports whether the alternatives are all numbers.
+func (p Parameter) Numeric() bool { return p.numeric }
 
 // Optional reports whether the parameter leaves a field out at Min, and gives it at Max.
 func (p Parameter) Optional() bool { return p.kind == presence }
@@ -166,6 +173,24 @@ func (e *Endpoint) Tells(values []int64, i int) bool {
 	p := &e.Parameters[i]
 	isImplied := p.hasValues && values[i] == p.Max
 	return p.kind != pick && !isImplied && e.Active(values, i)
+}
+
+// IsInput reports whether parameter i stands for something that the campaign's author has listed: a value, a
+// size, a field without further parameters, or which saved value is used. How gaprof fills a text or an array is none.
+func (e *Endpoint) IsInput(i int) bool {
+	p := &e.Parameters[i]
+	if p.kind == pick {
+		return slices.Contains(slices.Collect(maps.Values(e.picks)), i)
+	}
+	return !p.isShape && !p.hasValues
+}
+
+// Set gives parameter i a value, in place, and gives those that it depends on the values that make it matter.
+func (e *Endpoint) Set(values []int64, i int, value int64) {
+	values[i] = value
+	for p := &e.Parameters[i]; p.Parent >= 0; p = &e.Parameters[p.Parent] {
+		values[p.Parent] = p.When
+	}
 }
 
 // IsCompound reports whether a key is optional and put together from several parameters, as a filter is.

@@ -17,7 +17,8 @@ func (v Some) compile(c *compiler) node {
 	for _, constant := range v.Of {
 		c.key, c.name = prefix+"="+text(constant.Value), ""
 		c.grow(len(c.key))
-		c.parameter(presence, 0, 1)
+		member := c.parameter(presence, 0, 1)
+		c.endpoint.Parameters[member].Set = prefix
 	}
 	c.key, c.name = key, name
 	c.nodes += len(v.Of)

@@ -81,8 +81,12 @@ func (p *progress) draw() {
 	if now.Confirming {
 		phase = "confirming"
 	}
-	line := fmt.Sprintf("generation %d, %s: %d of %d requests, slowest %v, %d confirmed, %v left", now.Generation, phase,
-		now.Requests, now.Limit, now.Slowest.Round(time.Millisecond), now.Findings, max(0, now.Left-time.Since(p.at)).Round(time.Second))
+	covered := fmt.Sprintf("%d of %d endpoints reached", now.Reached, now.Endpoints)
+	if now.Surveyed > 0 {
+		covered += fmt.Sprintf(", %d surveyed", now.Surveyed)
+	}
+	line := fmt.Sprintf("%s: %d confirmed, %v left; %s; %d of %d requests, slowest %v", phase, now.Findings,
+		max(0, now.Left-time.Since(p.at)).Round(time.Second), covered, now.Requests, now.Limit, now.Slowest.Round(time.Millisecond))
 	if p.isLive() {
 		fmt.Fprint(p.out, eraseLine+line[:min(len(line), p.style.Width-1)])
 	} else {

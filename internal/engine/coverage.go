@@ -90,6 +90,14 @@ func (l *countingLab) count(seq workload.Sequence, steps []traces.Measurement) {
 	}
 }
 
+// reached counts the endpoints that have responded usefully.
+func (l *countingLab) reached() (count int) {
+	for i := range l.coverage {
+		count += min(1, l.coverage[i].Useful)
+	}
+	return count
+}
+
 func (l *countingLab) noteTried(seq workload.Sequence, steps []traces.Measurement) {
 	for i, m := range steps {
 		r := seq[i]

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -25,19 +24,6 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-const (
-	// A round of search takes roundShare of what is left of the budget. Under a sampler each suspect needs two profiles too.
-	roundShare, sampledShare = 0.5, 0.35
-	// firstRound caps the first round of a large budget. Later ones may double what has been spent.
-	firstRound     = 3000
-	firstRoundTime = 2 * time.Minute
-	// With less than this left, nothing that a search found could be proved.
-	leastRequests = 50
-	leastTime     = time.Second
-	// maxIdle batches in a row that send nothing end a run.
-	maxIdle = 50
-)
-
 // Lab measures sequences within a budget. A simulation can stand in for measure.Lab.
 type Lab interface {
 	experiment.Lab
@@ -53,6 +39,8 @@ type Progress struct {
 	Requests, Limit int
 	Findings        int
 	Slowest, Left   time.Duration
+	// Of so many Endpoints, Reached have responded usefully, and Surveyed have had each of their choices.
+	Endpoints, Reached, Surveyed int
 }
 
 // Hooks let a caller watch a run. Any may be nil. They are called between measurements, never at once.
@@ -97,7 +85,7 @@ type Search struct {
 // NewSearch prepares a run, which it changes as it goes. The run may be one that was interrupted.
 func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Search, error) {
 	search, err := ga.New(c.Workload, ga.Config{
-		Strategy: ga.Strategy(run.Strategy), Seed: run.Seed, Batch: c.Users, Gap: c.Threshold.Gap,
+		Strategy: ga.Strategy(run.Strategy), Seed: run.Seed, Batch: c.Users, Gap: c.Threshold.Gap, Harm: c.Timeout / 2,
 		Population: c.Search.Population, Length: c.Search.Length,
 		Crossover: c.Search.Crossover, Mutation: c.Search.Mutation, Offspring: c.Search.Offspring,
 	})
@@ -177,46 +165,6 @@ func (s *Search) Run(ctx context.Context) error {
 	return err
 }
 
-// errRoundOver ends a round of search.
-var errRoundOver = errors.New("the round is over")
-
-func (s *Search) rounds(ctx context.Context) error {
-	if s.prover.JIT && s.run.Generations == 0 {
-		if err := s.warm(ctx); err != nil {
-			return err
-		}
-	}
-	for {
-		share := roundShare
-		if s.namesBySamples() {
-			share = sampledShare
-		}
-		s.confirming = false
-		searchErr := s.ga.Run(s.measurer(ctx, share), s.endGeneration)
-		if searchErr != nil && !errors.Is(searchErr, errRoundOver) {
-			return searchErr
-		}
-		if err := s.save(); err != nil {
-			return err
-		}
-		s.confirming = true
-		if err := s.profile(ctx); err != nil {
-			return err
-		}
-		analysis := s.analyse(s.table)
-		if _, err := s.prover.Pass(ctx, analysis, confirm.Allowance{}); err != nil {
-			return err
-		}
-		if err := s.prover.Polish(ctx, analysis, confirm.Allowance{}); err != nil {
-			return err
-		}
-		s.advisor.examineNotes(ctx, s.prover.Notes())
-		if requests, left := s.lab.Left(); searchErr == nil || requests < leastRequests || left < leastTime {
-			return nil
-		}
-	}
-}
-
 // namesBySamples reports whether only a sampler can name the run's methods, since nothing gives exact evidence.
 func (s *Search) namesBySamples() bool { return s.prover.Sampling != nil && s.lab.untraced() == nil }
 
@@ -226,55 +174,6 @@ func (s *Search) profile(ctx context.Context) (err error) {
 		s.run.Profile, err = s.prover.ProfileSlowest(ctx)
 	}
 	return err
-}
-
-// measurer returns the search's measuring function for one round.
-func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
-	start := s.spent()
-	requests, left := s.lab.Left()
-	untilRequests := start.Requests + min(int(share*float64(requests)), max(firstRound, 2*start.Requests))
-	untilTime := start.Time + min(time.Duration(share*float64(left)), max(firstRoundTime, 2*start.Time))
-	idle := 0
-	return func(seqs []workload.Sequence) ([][]traces.Measurement, error) {
-		// A small budget must not go to the first sequence alone. The start of a valid sequence is valid.
-		before := s.spent().Requests
-		room := max(1, (untilRequests-before)/len(seqs))
-		sent := make([]workload.Sequence, len(seqs))
-		for i, seq := range seqs {
-			sent[i] = seq[:min(len(seq), max(room, requests/8))]
-		}
-		records, err := s.lab.Measure(ctx, sent)
-		measured := make([][]traces.Measurement, len(seqs))
-		for i, record := range records {
-			if record.Steps != nil {
-				skipped := make([]traces.Measurement, len(seqs[i])-len(sent[i]))
-				steps := slices.Concat(record.Steps, skipped)
-				s.pending.Sequences, s.pending.Steps = append(s.pending.Sequences, seqs[i]), append(s.pending.Steps, steps)
-				s.learn(seqs[i], steps)
-				measured[i] = steps
-				if s.pair != nil {
-					measured[i] = slices.Concat(s.pair.latest[i].Steps, skipped)
-				}
-			}
-		}
-		now := s.spent()
-		idle++
-		if now.Requests > before {
-			idle = 0
-		}
-		switch {
-		case err != nil:
-		case idle == maxIdle:
-			err = errors.New("no request can be sent: each one is excluded, or has a value that would change its route; `gaprof check` says what to fix")
-		case s.lab.isHopeless():
-			err = s.lab.nothingUseful()
-		case s.lab.hasDriedUp():
-			err = fmt.Errorf("the app used to answer usefully, but has not in its last %d responses; `gaprof check` says what to fix, and the run can then go on with --resume", s.lab.drought)
-		case now.Requests >= untilRequests || now.Time >= untilTime:
-			err = errRoundOver
-		}
-		return measured, err
-	}
 }
 
 func (s *Search) spent() measure.Spent {
@@ -307,6 +206,11 @@ func (s *Search) progress() {
 	}
 	if s.hooks.Progress != nil {
 		requests, left := s.lab.Left()
-		s.hooks.Progress(Progress{s.confirming, s.run.Generations + 1, spent.Requests, spent.Requests + requests, len(s.prover.Findings), s.lab.slowest, left})
+		surveyed, _ := s.ga.Surveyed()
+		s.hooks.Progress(Progress{
+			Confirming: s.confirming, Generation: s.run.Generations + 1, Requests: spent.Requests, Limit: spent.Requests + requests,
+			Findings: len(s.prover.Findings), Slowest: s.lab.slowest, Left: left,
+			Endpoints: len(s.lab.coverage), Reached: s.lab.reached(), Surveyed: surveyed,
+		})
 	}
 }
