@@ -3,6 +3,9 @@ package node
 import (
 	"testing"
 	"time"
+
+	"github.com/gaprof/gaprof/internal/testbed/live"
+	"github.com/gaprof/gaprof/traces"
 )
 
 func TestLateResponsesDoNotShiftTheAppsClock(t *testing.T) {
@@ -24,6 +27,21 @@ func TestLateResponsesDoNotShiftTheAppsClock(t *testing.T) {
 		}
 		if off := clock.epoch().Sub(zero) - ms(pings[len(pings)-1].behind); off.Abs() > ms(1) {
 			t.Errorf("%s: the epoch is off by %v", name, off)
+		}
+	}
+}
+
+func TestAWaitBelongsToItsRequestHoweverFarTheClockIsOff(t *testing.T) {
+	earlier, own := &traces.Method{Name: "earlier"}, &traces.Method{Name: "own"}
+	// The last response has set a timer, as Node does for its Date header. The request starts to wait 400 µs later.
+	line := &timeline{waits: []wait{{9_800, 140_000, []*traces.Method{earlier}}, {10_200, 160_000, []*traces.Method{own}}}}
+	for at := micros(0); at < 170_000; at += 500 {
+		line.samples = append(line.samples, sample{at, activity{state: idle}})
+	}
+	for _, off := range []micros{-3000, 0, 1200, 3000} {
+		trace := line.trace(10_000, 10_100+off, 160_100+off)
+		if trace.Within(earlier) > 0 || trace.Within(own) < 145*time.Millisecond {
+			t.Errorf("with the clock off by %d µs, got\n%s", off, live.Outline(trace))
 		}
 	}
 }

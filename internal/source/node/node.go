@@ -5,6 +5,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -34,7 +35,12 @@ type sampler struct {
 	open map[uint64]window
 }
 
-type window struct{ begin, end time.Time }
+// window is the time of one request.
+type window struct {
+	begin, end time.Time
+	// reading is the app's own clock, after the response to the last request and before this one was sent.
+	reading micros
+}
 
 // Dial opens the source. Its errors name the one line that would enable it.
 func Dial(ctx context.Context, config source.Config) (source.Sampler, error) {
@@ -83,18 +89,25 @@ func (*sampler) About() source.About {
 	}
 }
 
-// Begin only notes the time, unless the app has been restarted or the recording is stale.
+// Begin only reads the app's clock, unless the app has been restarted or the recording is stale.
 func (s *sampler) Begin(ctx context.Context, id uint64) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.open) == 0 && time.Since(s.session.since) > staleAfter {
 		_, err = s.cut(ctx)
 	}
-	if s.session.isGone() {
-		err = s.connect(ctx)
+	var reading micros
+	if err == nil {
+		reading, err = s.session.now(ctx)
+	}
+	if s.session.isGone() || errors.Is(err, errGone) {
+		s.session.close()
+		if err = s.connect(ctx); err == nil {
+			reading, err = s.session.now(ctx)
+		}
 	}
 	if err == nil {
-		s.open[id] = window{begin: time.Now()}
+		s.open[id] = window{begin: time.Now(), reading: reading}
 	}
 	return err
 }
@@ -102,7 +115,9 @@ func (s *sampler) Begin(ctx context.Context, id uint64) (err error) {
 func (s *sampler) End(_ context.Context, id uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.open[id] = window{s.open[id].begin, time.Now()}
+	w := s.open[id]
+	w.end = time.Now()
+	s.open[id] = w
 	return nil
 }
 
@@ -139,7 +154,7 @@ func (s *sampler) trace(ctx context.Context) error {
 		})
 	})
 	for id, w := range s.open {
-		s.Keep(id, source.LocateCalls(line.trace(r.clock(w.begin), r.clock(w.end)), s.names.callLine))
+		s.Keep(id, source.LocateCalls(line.trace(w.reading, r.clock(w.begin), r.clock(w.end)), s.names.callLine))
 	}
 	return nil
 }

@@ -139,14 +139,20 @@ func (s *session) cut(ctx context.Context) (*recording, error) {
 // ping reads the app's clock a few times.
 func (s *session) ping(ctx context.Context) error {
 	for range pings {
-		var now micros
-		sent := time.Now()
-		if err := s.ask(ctx, &now, "now"); err != nil {
+		if _, err := s.now(ctx); err != nil {
 			return err
 		}
-		s.clock.learn(sent, time.Now(), now)
 	}
 	return nil
+}
+
+// now reads the app's clock.
+func (s *session) now(ctx context.Context) (reading micros, err error) {
+	sent := time.Now()
+	if err = s.ask(ctx, &reading, "now"); err == nil {
+		s.clock.learn(sent, time.Now(), reading)
+	}
+	return reading, err
 }
 
 // close removes the hooks and ends the session.

@@ -42,12 +42,13 @@ type wait struct {
 	stack      []*traces.Method
 }
 
-// trace sums the samples of one window.
-func (t *timeline) trace(begin, end micros) *traces.Trace {
+// trace sums the samples of one window. Its begin and end are estimates, which a busy machine puts off by a millisecond or more.
+// That is longer than the pause between two requests, so the app's own reading decides which waits are this request's.
+func (t *timeline) trace(reading, begin, end micros) *traces.Trace {
+	begin = max(begin, reading)
 	var sum traces.Stacks
 	first, _ := slices.BinarySearchFunc(t.samples, begin, func(s sample, at micros) int { return cmp.Compare(s.at, at) })
-	// What was pending before the request is not the request's. The clocks agree to about a sample.
-	next, _ := slices.BinarySearchFunc(t.waits, begin-micros(sampleEvery.Microseconds()), func(w wait, at micros) int { return cmp.Compare(w.start, at) })
+	next, _ := slices.BinarySearchFunc(t.waits, reading, func(w wait, at micros) int { return cmp.Compare(w.start, at) })
 	var pending []wait
 	paths := paths{}
 	for i, from := first, begin; i < len(t.samples) && from < end; i++ {
