@@ -3,7 +3,6 @@ package campaign
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -55,33 +54,6 @@ func parseDocument(path string, data []byte) (*yaml.Node, error) {
 		return nil, fault.Input("%s: with its aliases expanded it has more than %d values, or more than %d levels; simplify it", path, maxNodes, maxDepth)
 	}
 	return root, nil
-}
-
-func syntaxError(path string, data []byte, err error) error {
-	var problem *yaml.LoadError
-	if !errors.As(err, &problem) {
-		return fault.Input("%s: is not YAML: %w", path, err)
-	}
-	number := max(1, problem.Mark.Line)
-	lines := strings.Split(string(data), "\n")
-	line := lines[min(number, len(lines))-1]
-	remedy := "check the indentation, and that each bracket and quote is closed"
-	switch {
-	case strings.Contains(problem.Message, "UTF-") || strings.Contains(problem.Message, "control characters"):
-		remedy = "save the file as UTF-8 text"
-	case strings.HasPrefix(line, "```"):
-		remedy = "remove the ``` lines around it"
-	case bytes.Contains(data, []byte("\u00a0")):
-		before, _, _ := bytes.Cut(data, []byte("\u00a0"))
-		remedy = fmt.Sprintf("line %d has a no-break space, as text from a web page does; make it a plain one", 1+bytes.Count(before, []byte("\n")))
-	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		remedy = "indent with spaces, not tabs"
-	case strings.ContainsAny(line, "{[") && strings.Contains(line, "$"):
-		remedy = `inside {...} or [...], quote a value that holds ${NAME} or a JSONPath with brackets`
-	case !strings.Contains(lines[0], ":") && !strings.Contains(lines[0], "#") && strings.TrimSpace(lines[0]) != "":
-		remedy = "if line 1 is a title, start it with #"
-	}
-	return fault.Input("%s:%d: is not YAML: %s; %s", path, number, problem.Message, remedy)
 }
 
 // flatten copies a node with its aliases and merge keys expanded. It drops
