@@ -46,6 +46,14 @@ func ParseAllowance(text string) (Allowance, error) {
 	return Allowance{}, fault.Input("write a host like staging.example.com, *.example.com or shop:8080, an origin with no path like https://example.com, or a network like 10.1.0.0/16")
 }
 
+// Check refuses an address that may not be dialled.
+func (c *Confinement) Check(u *url.URL) error {
+	if c.allows(u) {
+		return nil
+	}
+	return fault.Input("%s is not among the addresses that this server may load; its operator can add it with --allow-target", u.Host)
+}
+
 func (c *Confinement) allows(u *url.URL) bool {
 	targets := c.Targets
 	if len(targets) == 0 {

@@ -54,8 +54,9 @@ func (r *reader) confine() {
 		}
 	}
 	dials := func(n *yaml.Node, key string) {
-		if u := r.url(n, key); u.Host != "" && !r.c.env.confine.allows(u) {
-			r.fail(n, key, "%s is not among the addresses that this server may load; its operator can add it with --allow-target", u.Host)
+		u := r.url(n, key)
+		if err := r.c.env.confine.Check(u); err != nil && u.Host != "" {
+			r.fail(n, key, "%v", err)
 		}
 	}
 	if top["target"] != nil {

@@ -30,7 +30,7 @@ const (
 )
 
 // folder reads the files beside and below a source. A source may come from anyone, so it reaches nothing outside its
-// own folder, not even through a link, and no hidden file. A source that is a URL reaches no file at all.
+// own folder, not even through a link, and no hidden file. A source that is a URL reaches no file at all, and an upload nothing.
 type folder struct {
 	*importing
 	ctx context.Context
@@ -39,7 +39,10 @@ type folder struct {
 	parts, bytes int
 }
 
-var errOutside = errors.New("it is hidden, or lies outside the source's folder")
+var (
+	errOutside = errors.New("it is hidden, or lies outside the source's folder")
+	errUpload  = errors.New("an uploaded file cannot refer to another; use `gaprof init` beside the files")
+)
 
 func isLocal(name string) bool {
 	return fs.ValidPath(name) && !strings.Contains(name, `\`) && (name == "." || !strings.Contains("/"+name, "/."))
@@ -47,6 +50,9 @@ func isLocal(name string) bool {
 
 // within calls use with the source's folder, if a name with slashes may be read in it.
 func (f *folder) within(name string, use func(fs.FS) error) error {
+	if f.Uploads != nil {
+		return errUpload
+	}
 	if IsURL(f.source) || !isLocal(name) {
 		return errOutside
 	}
@@ -102,6 +108,9 @@ func (f *folder) attached(name string) ([]byte, error) {
 		if err == nil {
 			return toUTF8(data)
 		}
+		if errors.Is(err, errUpload) {
+			return nil, fmt.Errorf("cannot read %s: %w", shown, err)
+		}
 		if errors.As(err, new(tooLarge)) {
 			return nil, fmt.Errorf("%s is %w", shown, err)
 		}
@@ -121,7 +130,7 @@ func (f *folder) list(name string) (entries []fs.DirEntry, err error) {
 // part reads a file that is a part of the source.
 func (f *folder) part(name string) ([]byte, error) {
 	read, most := f.read, maxParts
-	if IsURL(f.source) {
+	if IsURL(f.source) && f.Uploads == nil {
 		read, most = f.fetch, maxFetchedParts
 	}
 	f.parts++

@@ -29,6 +29,8 @@ type Options struct {
 	Crawl *Crawl
 	// Settings are written into the campaign.
 	Settings Settings
+	// Uploads, unless nil, has the content of every source by its name. Nothing else is read then: no file and no URL.
+	Uploads map[string][]byte
 }
 
 // Result is what the sources hold. Its JSON is that of `init --json`.

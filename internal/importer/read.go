@@ -68,6 +68,9 @@ func (im *importing) read(ctx context.Context, given string) error {
 
 // collectionIn returns the file that stands for a folder with a Bruno collection, and any other name as it is.
 func (im *importing) collectionIn(name string) string {
+	if im.Uploads != nil {
+		return name
+	}
 	for _, file := range []string{"opencollection.yml", "bruno.json"} {
 		if _, err := os.Stat(im.path(filepath.Join(name, file))); err == nil && !IsURL(name) {
 			return filepath.Join(name, file)
@@ -102,6 +105,9 @@ func (im *importing) path(name string) string {
 }
 
 func (im *importing) open(ctx context.Context, name string) (io.ReadCloser, error) {
+	if im.Uploads != nil {
+		return io.NopCloser(bytes.NewReader(im.Uploads[name])), nil
+	}
 	if IsURL(name) {
 		u, err := url.Parse(name)
 		switch {

@@ -22,6 +22,8 @@ const MaxSource = 4 << 20
 // validName keeps a name fit for a URL's path, a file's name and a line of text.
 var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]{0,99}$`)
 
+const badName = "%q cannot be a campaign's name; use up to 100 letters, digits, spaces, dots, dashes and underscores, and start with a letter or digit"
+
 // text is a campaign as it was typed, with what it may do.
 type text struct {
 	path string
@@ -100,15 +102,17 @@ func (s *Service) AddCampaign(ctx context.Context, name, source string) (result.
 }
 
 // EditCampaign checks a campaign, and stores it in the place of the one of that name. Jobs keep the one that they were launched with.
-func (s *Service) EditCampaign(ctx context.Context, name, source string) (result.Campaign, error) {
+// seen is the Updated of the version that was edited, and the edit is a conflict if that is no longer the stored one. Zero means any.
+func (s *Service) EditCampaign(ctx context.Context, name, source string, seen time.Time) (result.Campaign, error) {
 	c, err := s.check(name, source)
 	if err != nil {
 		return c, err
 	}
-	return c, s.Store.EditCampaign(ctx, c)
+	c.Updated, err = s.Store.EditCampaign(ctx, c, seen)
+	return c, err
 }
 
-// DeleteCampaign deletes a campaign and its schedules. Its jobs, runs and findings stay.
+// DeleteCampaign deletes a campaign and its schedules, and cancels its jobs. Its runs and findings stay.
 func (s *Service) DeleteCampaign(ctx context.Context, name string) error {
 	if err := s.changeable(name); err != nil {
 		return err
@@ -125,7 +129,6 @@ func (s *Service) changeable(name string) error {
 
 func (s *Service) check(name, source string) (result.Campaign, error) {
 	var none result.Campaign
-	const badName = "%q cannot be a campaign's name; use up to 100 letters, digits, spaces, dots, dashes and underscores, and start with a letter or digit"
 	switch {
 	case len(source) > MaxSource:
 		return none, fault.Input("the campaign is larger than %d MB; split it, or have the operator name its file to `gaprof serve`", MaxSource>>20)

@@ -154,7 +154,7 @@ func TestAWorkerKeepsToItsOwnAllowance(t *testing.T) {
 	if shown := ok(server.Campaign(ctx, "offered")); !strings.Contains(shown.Source, "reset") || strings.Contains(shown.Source, "typed-in") {
 		t.Errorf("the operator's file is shown as %+v", shown)
 	}
-	if _, err := server.EditCampaign(ctx, "offered", source("a")); err == nil || server.DeleteCampaign(ctx, "offered") == nil {
+	if _, err := server.EditCampaign(ctx, "offered", source("a"), time.Time{}); err == nil || server.DeleteCampaign(ctx, "offered") == nil {
 		t.Error("the operator's file could be changed")
 	}
 }
@@ -260,6 +260,73 @@ func TestANewerQueueIsRefusedUntouched(t *testing.T) {
 		}
 		if after := storetest.Contents(t, db); len(before["river_job"]) != 1 || !reflect.DeepEqual(after, before) {
 			t.Errorf("the database went from\n%v\nto\n%v", before, after)
+		}
+	})
+}
+
+func TestSundayIsAlsoSeven(t *testing.T) {
+	for weekdays, want := range map[string]string{
+		"7": "Sun Sun Sun", "5-7": "Fri Sat Sun", "SAT-sun": "Sat Sun Sat", "1,7": "Sun Mon Sun", "1-7/3": "Sun Mon Thu", "sun-sun": "Sun Sun Sun", "0-7": "Fri Sat Sun",
+	} {
+		now, days := time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC), []string{} // a Thursday
+		for range 3 {
+			now = ok(next(result.Timetable{Cron: "0 3 * * " + weekdays}, now))
+			days = append(days, now.Format("Mon"))
+		}
+		if got := strings.Join(days, " "); got != want {
+			t.Errorf("%s comes on %s, want %s", weekdays, got, want)
+		}
+	}
+}
+
+func TestLaunchesThatArriveTogetherMakeOneJob(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, address string) {
+		s, ctx := opened(t, address, Config{}), t.Context()
+		ok(s.AddCampaign(ctx, "a", app(t, func(string) {})("a")))
+		launch := func(want int) result.Job {
+			t.Helper()
+			var clicks sync.WaitGroup
+			for range 4 {
+				clicks.Go(func() { ok(s.LaunchOnce(ctx, result.Launch{Campaign: "a"})) })
+			}
+			clicks.Wait()
+			jobs, total, _ := s.Store.Jobs(ctx, store.Filter{})
+			if total != want {
+				t.Fatalf("%d jobs, want %d", total, want)
+			}
+			return jobs[0]
+		}
+		db, _ := s.Store.Pool()
+		age := func(by time.Duration) {
+			ok(db.ExecContext(ctx, `UPDATE jobs SET created = created - $1`, by.Milliseconds()))
+		}
+		launch(1)
+		age(doubleClick)
+		ok(s.Cancel(ctx, launch(2).ID))
+		age(time.Millisecond)
+		launch(3)
+	})
+}
+
+func TestDeletingACampaignStopsItsJobs(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, address string) {
+		s, ctx := opened(t, address, Config{Workers: 1}), t.Context()
+		ok(s.AddCampaign(ctx, "a", slowApp(t, new(atomic.Bool))))
+		first := ok(s.Launch(ctx, result.Launch{Campaign: "a"}))
+		running(t, s)
+		await(t, s, first.ID, func(j result.Job) bool { return j.Run != "" })
+		second := ok(s.Launch(ctx, result.Launch{Campaign: "a"}))
+		ok(0, s.DeleteCampaign(ctx, "a"))
+		await(t, s, first.ID, status(result.Cancelled))
+		second = await(t, s, second.ID, status(result.Cancelled))
+		if all := ok(s.Overview(ctx)); second.Attempts > 0 || !all[0].Deleted {
+			t.Errorf("the queued job is %+v, and the campaign %+v", second, all)
+		}
+		ok(0, s.Store.Save(ctx, &result.Run{Summary: result.Summary{ID: "command", Campaign: "a"}}, store.Setup{}, nil))
+		if ok(s.Overview(ctx))[0].Deleted {
+			t.Error("a command's run does not bring the campaign back")
 		}
 	})
 }

@@ -3,7 +3,10 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"time"
 
@@ -16,16 +19,49 @@ import (
 	"github.com/gaprof/gaprof/internal/study"
 )
 
+// doubleClick is how long after a launch the same one counts as a second click. It allows for a page that is slow to load.
+const doubleClick = 5 * time.Second
+
 // Launch queues a job.
 func (s *Service) Launch(ctx context.Context, l result.Launch) (result.Job, error) {
 	o, err := s.order(ctx, l)
-	if err == nil {
-		err = s.checkBaseline(ctx, o.Launch)
-	}
-	if err == nil {
-		err = s.Store.AddJob(ctx, o, s.queue.add)
-	}
 	if err != nil {
+		return result.Job{}, err
+	}
+	return s.add(ctx, o)
+}
+
+// LaunchOnce is Launch for a form, which a browser may send twice: the same launch within seconds returns the job of the first.
+func (s *Service) LaunchOnce(ctx context.Context, l result.Launch) (result.Job, error) {
+	o, err := s.order(ctx, l)
+	if err != nil {
+		return result.Job{}, err
+	}
+	latest, isFresh, err := s.Store.LatestOrder(ctx, o.Campaign, doubleClick)
+	if err != nil {
+		return result.Job{}, err
+	}
+	if l.Seed == 0 {
+		latest.Seed = o.Seed // both were drawn at random
+	}
+	if isFresh && latest.Source == o.Source && reflect.DeepEqual(latest.Launch, o.Launch) {
+		return s.Store.Job(ctx, latest.ID)
+	}
+	// Two that arrive together, at any server, follow the same job and so get the same id.
+	o.ID = idOf(latest.ID, l)
+	return s.add(ctx, o)
+}
+
+// idOf returns an id that depends only on some values.
+func idOf(values ...any) string {
+	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%#v", values)))
+}
+
+func (s *Service) add(ctx context.Context, o store.Order) (result.Job, error) {
+	if err := s.checkBaseline(ctx, o.Launch); err != nil {
+		return result.Job{}, err
+	}
+	if err := s.Store.AddJob(ctx, o, s.queue.add); err != nil {
 		return result.Job{}, err
 	}
 	return s.Store.Job(ctx, o.ID)
@@ -46,7 +82,11 @@ func (s *Service) order(ctx context.Context, l result.Launch) (o store.Order, er
 	if o.Launch, err = complete(l); err != nil {
 		return o, err
 	}
-	if s.files[l.Campaign] == "" {
+	if o.Kind == result.CrawlJob {
+		if err := s.orderCrawl(&o); err != nil {
+			return o, err
+		}
+	} else if s.files[l.Campaign] == "" {
 		stored, err := s.Store.Campaign(ctx, l.Campaign)
 		o.Source = stored.Source
 		if err != nil {
@@ -76,13 +116,23 @@ func (s *Service) locate(o store.Order) (t text, c *campaign.Campaign, err error
 	return t, c, err
 }
 
+// checkBaseline refuses a gate that would have no baseline. A pin that has yet to end comes before it, and will do.
 func (s *Service) checkBaseline(ctx context.Context, l result.Launch) error {
+	active, _, err := s.Store.Jobs(ctx, store.Filter{Campaign: l.Campaign, States: []string{result.Queued, result.Running}})
+	if err != nil || slices.ContainsFunc(active, func(j result.Job) bool { return j.Pin && !j.Cancelling }) {
+		return err
+	}
+	return needBaseline(ctx, s.Store, l)
+}
+
+// needBaseline refuses a gate that has no baseline now.
+func needBaseline(ctx context.Context, db *store.Store, l result.Launch) error {
 	if l.Kind != result.GateJob || l.Pin {
 		return nil
 	}
-	baseline, err := s.Store.Baseline(ctx, l.Campaign)
+	baseline, err := db.Baseline(ctx, l.Campaign)
 	if err == nil && baseline == nil {
-		return fault.Input("the campaign %q has no baseline; launch a gate with `pin` first", l.Campaign)
+		return fault.Input("the campaign %q has no baseline for a gate to judge against; first launch the job “Pin a baseline” on a good build (`pin` in the API)", l.Campaign)
 	}
 	return err
 }
@@ -91,9 +141,10 @@ func (s *Service) checkBaseline(ctx context.Context, l result.Launch) error {
 func complete(l result.Launch) (result.Launch, error) {
 	l.Kind = cmp.Or(l.Kind, result.RunJob)
 	limit, err := time.ParseDuration(cmp.Or(l.Time, "1s"))
+	hasCrawlFields := l.Target != "" || l.Login != "" || len(l.Exclude) > 0
 	switch {
-	case !slices.Contains([]string{result.RunJob, result.GateJob, result.CompareJob}, l.Kind):
-		return l, fault.Input("unknown kind %q; choose run, gate or compare", l.Kind)
+	case !slices.Contains([]string{result.RunJob, result.GateJob, result.CompareJob, result.CheckJob, result.CrawlJob}, l.Kind):
+		return l, fault.Input("unknown kind %q; choose run, gate, compare, check or crawl", l.Kind)
 	case l.Requests < 0 || l.Requests > campaign.MaxRequests:
 		return l, fault.Input("`requests` must be from 1 to %d", campaign.MaxRequests)
 	case err != nil || limit <= 0:
@@ -102,6 +153,10 @@ func complete(l result.Launch) (result.Launch, error) {
 		return l, fault.Input("`strategy` is for a run; leave it out")
 	case l.Pin && l.Kind != result.GateJob:
 		return l, fault.Input("`pin` is for a gate; leave it out, or set `kind` to gate")
+	case l.Replace && !l.Pin:
+		return l, fault.Input("`replace` is for a pin; leave it out, or set `pin`")
+	case hasCrawlFields && l.Kind != result.CrawlJob:
+		return l, fault.Input("`target`, `login` and `exclude` are for a crawl; leave them out, or set `kind` to crawl")
 	case (l.Runs != 0 || len(l.Strategies) > 0) && l.Kind != result.CompareJob:
 		return l, fault.Input("`runs` and `strategies` are for a comparison; leave them out, or set `kind` to compare")
 	}

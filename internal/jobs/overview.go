@@ -11,7 +11,7 @@ import (
 // overviewVerdicts are two weeks.
 const overviewVerdicts = 14
 
-// Overview returns how each campaign stands, by name: those that can be launched, and those that have a run.
+// Overview returns how each campaign stands, by name: those that can be launched, have a run, or were deleted.
 func (s *Service) Overview(ctx context.Context) ([]result.Overview, error) {
 	names, err := s.Store.RunCampaigns(ctx)
 	if err != nil {
@@ -25,14 +25,20 @@ func (s *Service) Overview(ctx context.Context) ([]result.Overview, error) {
 	if err != nil {
 		return nil, err
 	}
+	deleted, err := s.Store.DeletedCampaigns(ctx)
+	if err != nil {
+		return nil, err
+	}
 	launchable := map[string]*result.Campaign{}
 	for i, c := range campaigns {
 		names, launchable[c.Name] = append(names, c.Name), &campaigns[i]
 	}
+	names = append(names, deleted...)
 	slices.Sort(names)
 	var all []result.Overview
 	for _, name := range slices.Compact(names) {
 		o := result.Overview{Name: name, Campaign: launchable[name], Findings: counts[name]}
+		o.Deleted = o.Campaign == nil && slices.Contains(deleted, name)
 		if err := s.addLatest(ctx, &o); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/campaign"
+	"github.com/gaprof/gaprof/internal/check"
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/gate"
 	"github.com/gaprof/gaprof/internal/measure"
@@ -20,15 +21,15 @@ import (
 func (t *turn) perform(ctx context.Context) error {
 	o := t.options()
 	if t.Kind == result.RunJob {
-		run, _, err := t.db.Run(ctx, t.ID)
-		switch {
-		case errors.Is(err, store.ErrNotFound):
-		case err != nil || run.Status == result.Done:
-			return err
-		default:
-			_, err = engine.Resume(ctx, t.ID, 0, 0, o)
+		switch run, setup, err := t.db.Run(ctx, t.ID); {
+		case err == nil:
+			return resume(ctx, run, setup, o)
+		case !errors.Is(err, store.ErrNotFound):
 			return err
 		}
+	}
+	if err := needBaseline(ctx, t.db, t.Launch); err != nil {
+		return err
 	}
 	c, err := t.load(ctx)
 	if err != nil {
@@ -36,7 +37,11 @@ func (t *turn) perform(ctx context.Context) error {
 	}
 	switch t.Kind {
 	case result.GateJob:
-		_, err = gate.Run(ctx, c, gate.Options{Options: o, Pin: t.Pin})
+		_, err = gate.Run(ctx, c, gate.Options{Options: o, Pin: t.Pin, Replace: t.Replace})
+	case result.CrawlJob:
+		err = t.crawl(ctx, c.Target)
+	case result.CheckJob:
+		err = t.check(ctx, c)
 	case result.CompareJob:
 		var strategies []ga.Strategy
 		for _, name := range t.Strategies {
@@ -47,6 +52,39 @@ func (t *turn) perform(ctx context.Context) error {
 		_, err = engine.Run(ctx, c, o)
 	}
 	return err
+}
+
+// A run that is taken over has at least this much left, so that it can log in again and finish the proofs that it was at.
+const (
+	closingRequests = 100
+	closingTime     = 30 * time.Second
+)
+
+// resume goes on with the run of an earlier attempt, which may have been killed as its budget ended.
+func resume(ctx context.Context, run *result.Run, setup store.Setup, o engine.Options) error {
+	if run.Status == result.Done {
+		return nil
+	}
+	spent := time.Duration(run.Seconds * float64(time.Second))
+	requests := max(setup.Requests, run.Requests.Sent+min(closingRequests, setup.Requests))
+	_, err := engine.Resume(ctx, run.ID, requests, max(setup.Time, spent+min(closingTime, setup.Time)), o)
+	return err
+}
+
+// check does what `gaprof check` does, and keeps the result with the job. A broken endpoint does not fail the job.
+func (t *turn) check(ctx context.Context, c *campaign.Campaign) error {
+	plan := check.New(c)
+	app, err := engine.Connect(ctx, plan.Campaign, engine.Connection{})
+	if err != nil {
+		return err
+	}
+	defer app.Close()
+	checked, err := plan.Run(ctx, app.Lab)
+	if err != nil {
+		return err
+	}
+	checked.Advice = append(checked.Advice, app.Warnings()...)
+	return t.db.SaveOutcome(ctx, result.Outcome{Check: checked})
 }
 
 func (t *turn) load(ctx context.Context) (*campaign.Campaign, error) {

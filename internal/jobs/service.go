@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/clock"
 	"github.com/gaprof/gaprof/internal/result"
@@ -58,13 +60,15 @@ type Service struct {
 	// files has the paths of the operator's campaigns, by name.
 	files   map[string]string
 	offered []result.Campaign
+	// importing lets one upload be read at a time, which bounds the memory.
+	importing *semaphore.Weighted
 }
 
 // Open checks the operator's campaigns, and prepares the queue. Nothing is worked before Run.
 func Open(ctx context.Context, c Config) (*Service, error) {
 	c.Lease = cmp.Or(c.Lease, DefaultLease)
 	log := cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	s := &Service{Store: c.Store.Nameless(log), config: c, log: log}
+	s := &Service{Store: c.Store.Nameless(log), config: c, log: log, importing: semaphore.NewWeighted(1)}
 	if err := s.offerFiles(); err != nil {
 		return nil, err
 	}
@@ -88,6 +92,7 @@ func (s *Service) Run(ctx context.Context) error {
 		chores.Go(func() { s.repeat(ctx, name, every, chore) })
 	}
 	repeat("requeue", tick, func(ctx context.Context) error { return s.Store.Requeue(ctx, s.queue.add) })
+	repeat("mark killed runs", tick, s.Store.InterruptKilled)
 	if s.config.Serving {
 		repeat("fire schedules", tick, func(ctx context.Context) error { return s.fire(ctx, time.Now()) })
 	}

@@ -106,3 +106,23 @@ func TestAJobDoesNotGoOnAtAnotherTarget(t *testing.T) {
 		t.Errorf("the job failed with %q", job.Reason)
 	}
 }
+
+func TestARunThatIsKilledAsItsBudgetEndsIsFinished(t *testing.T) {
+	t.Parallel()
+	s, ctx := opened(t, storetest.SQLite(t), Config{Workers: 1}), t.Context()
+	ok(s.AddCampaign(ctx, "a", app(t, func(string) {})("a")))
+	running(t, s)
+	const budget = 300
+	job := await(t, s, ok(s.Launch(ctx, result.Launch{Campaign: "a", Requests: budget})).ID, status(result.Done))
+	// The worker has stored the last of its requests, and then died.
+	run, setup, err := s.Store.Run(ctx, job.ID)
+	ok(0, err)
+	run.Status, run.Requests.Sent, run.Seconds = result.Running, budget, setup.Time.Seconds()
+	ok(0, s.Store.Save(ctx, run, setup, nil))
+	db, _ := s.Store.Pool()
+	ok(db.ExecContext(ctx, `UPDATE jobs SET status = 'running', lease = 1`))
+	await(t, s, job.ID, status(result.Done))
+	if run, _, _ = s.Store.Run(ctx, job.ID); run.Status != result.Done || run.Requests.Sent > budget+closingRequests {
+		t.Errorf("the run is %+v", run.Summary)
+	}
+}

@@ -18,12 +18,15 @@ const (
 	RunJob     = "run"
 	GateJob    = "gate"
 	CompareJob = "compare"
+	CheckJob   = "check"
+	// CrawlJob drafts a campaign, and so is the only kind whose campaign need not exist.
+	CrawlJob = "crawl"
 )
 
 // Launch says what a job is to do. Zero values mean the campaign's own, or the defaults of the command of the same name.
 type Launch struct {
 	Campaign string `json:"campaign"`
-	Kind     string `json:"kind,omitempty" enum:"run,gate,compare" doc:"The default is run"`
+	Kind     string `json:"kind,omitempty" enum:"run,gate,compare,check,crawl" doc:"The default is run"`
 	Seed     int64  `json:"seed,omitempty" doc:"The default is a random one"`
 	Requests int    `json:"requests,omitempty" doc:"The budget of each run"`
 	Time     string `json:"time,omitempty" doc:"The budget of each run, such as 90s or 5m"`
@@ -32,6 +35,11 @@ type Launch struct {
 	Pin        bool     `json:"pin,omitempty" doc:"For a gate: make this run the baseline"`
 	Strategies []string `json:"strategies,omitempty" doc:"For a comparison: the first is tested against the others"`
 	Runs       int      `json:"runs,omitempty" doc:"For a comparison: the runs of each strategy"`
+	// Replace is for a pin, and the rest for a crawl.
+	Replace bool     `json:"replace,omitempty" doc:"For a pin: replace a baseline that looks like another app's"`
+	Target  string   `json:"target,omitempty" doc:"For a crawl: the app's URL"`
+	Login   string   `json:"login,omitempty" doc:"For a crawl: the path of the login form, which TARGET_USER and TARGET_PASSWORD fill"`
+	Exclude []string `json:"exclude,omitempty" doc:"For a crawl: patterns of the paths that are never asked for, such as /admin/**"`
 }
 
 // The states of a job, beside Running and Done.
@@ -63,6 +71,20 @@ type Job struct {
 	Comparison string `json:"comparison,omitempty"`
 	// Progress is nil until the first request.
 	Progress *Progress `json:"progress,omitempty"`
+	// Outcome is that of a check or a crawl. Lists leave it out.
+	Outcome
+}
+
+// Outcome is what a job has found that makes no run.
+type Outcome struct {
+	Check *Check `json:"check,omitempty"`
+	Draft *Draft `json:"draft,omitempty"`
+}
+
+// Draft is a campaign that was written from files or by a crawl, and has not been stored.
+type Draft struct {
+	Source  string `json:"source" doc:"The campaign's YAML"`
+	Summary string `json:"summary" doc:"What went into it, and what was left out"`
 }
 
 // Active reports whether the job has yet to end.
@@ -146,6 +168,19 @@ type GateVerdict struct {
 	Campaign string    `json:"campaign"`
 	Started  time.Time `json:"started"`
 	Verdict  string    `json:"verdict"`
+	// Pinned says that the run became the baseline, and that nothing was judged.
+	Pinned bool `json:"pinned"`
+}
+
+// Pinned stands in the place of a pin's verdict wherever people read it.
+const Pinned = "pinned"
+
+// State is the verdict, or Pinned.
+func (g GateVerdict) State() string {
+	if g.Pinned {
+		return Pinned
+	}
+	return g.Verdict
 }
 
 // Overview is how one campaign stands. It may be one that only the command line has run.
@@ -153,7 +188,9 @@ type Overview struct {
 	Name string
 	// Campaign is nil if the server cannot launch it.
 	Campaign *Campaign
-	LastRun  *Listed
+	// Deleted says that only its runs are left, and that it needs nobody's attention.
+	Deleted bool
+	LastRun *Listed
 	// Verdicts has the latest verdicts, newest first.
 	Verdicts []GateVerdict
 	// Findings counts them by state.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -20,7 +21,8 @@ type (
 	editCampaign struct {
 		Name string `path:"name"`
 		Body struct {
-			Source string `json:"source" doc:"The campaign's YAML"`
+			Source  string    `json:"source" doc:"The campaign's YAML"`
+			Updated time.Time `json:"updated,omitzero" required:"false" doc:"That of the version which was edited. If another has been saved since, the edit gets 409"`
 		}
 	}
 	campaignList struct {
@@ -55,7 +57,7 @@ func (s *Server) jobRoutes(api huma.API) {
 		return s.service.Campaign(ctx, in.Name)
 	})
 	route(api, "PUT /campaigns/{name}", http.StatusOK, "Edit a campaign", func(ctx context.Context, in *editCampaign) (result.Campaign, error) {
-		return s.service.EditCampaign(ctx, in.Name, in.Body.Source)
+		return s.service.EditCampaign(ctx, in.Name, in.Body.Source, in.Body.Updated)
 	})
 	deletion(api, "DELETE /campaigns/{name}", "Delete a campaign", func(ctx context.Context, in *byName) error {
 		return s.service.DeleteCampaign(ctx, in.Name)

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -82,6 +83,9 @@ func (s *Server) resultRoutes(api huma.API) {
 		return s.service.Withdraw(ctx, in.ID)
 	})
 	route(api, "GET /gates", http.StatusOK, "List gates", func(ctx context.Context, in *gatesQuery) (gateList, error) {
+		if slices.Contains(in.Verdict, result.Pass) { // that is a pin's verdict in the JSON
+			in.Verdict = append(in.Verdict, result.Pinned)
+		}
 		verdicts, total, err := s.db.Verdicts(ctx, in.filter(in.Verdict))
 		return gateList{verdicts, Total{total}}, err
 	})

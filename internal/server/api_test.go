@@ -213,7 +213,10 @@ func TestEveryDescribedRouteNeedsTheToken(t *testing.T) {
 	if description.Paths.Find("/api/v1/runs/{id}") == nil {
 		t.Errorf("described are %q", lines)
 	}
-	expired, forged := s.session(time.Now().Unix()-1), (&Server{}).session(time.Now().Unix()+1000)
+	const cookieName = cookiePrefix + "8070"
+	expired, forged := s.cookieValue("old"), (&Server{}).cookieValue("new")
+	succeeds(t, s.db.AddSession(t.Context(), s.sessionID(&http.Cookie{Value: forged}), time.Now().Add(time.Hour)))
+	succeeds(t, s.db.AddSession(t.Context(), s.sessionID(&http.Cookie{Value: expired}), time.Now().Add(-time.Hour)))
 	for _, line := range lines {
 		for _, headers := range [][]string{nil, {"Authorization", "Bearer "}, {"Authorization", "Bearer " + token + "0"}, {"Cookie", cookieName + "=" + expired}, {"Cookie", cookieName + "=" + forged}} {
 			if w := s.ask(line, "{}", headers...); w.Code != 401 {
@@ -224,10 +227,7 @@ func TestEveryDescribedRouteNeedsTheToken(t *testing.T) {
 	if w := s.ask("GET /runs?a=1", "", "Accept", "text/html"); w.Header().Get("Location") != "/signin?next=%2Fruns%3Fa%3D1" {
 		t.Errorf("a browser is sent to %q", w.Header().Get("Location"))
 	}
-	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/signin", nil)
-	if s.signIn(w, r, "wrong") || !s.signIn(w, r, token+"\n") {
-		t.Fatal("signing in goes wrong")
-	}
+	w := s.ask("POST /signin", "token="+token+"%0A", "Content-Type", "application/x-www-form-urlencoded")
 	cookie, _, _ := strings.Cut(w.Header().Get("Set-Cookie"), ";")
 	if s.ask("GET /api/v1/runs", "", "Cookie", cookie).Code != 200 || strings.Contains(cookie, token) || s.ask("GET /healthz", "").Code != 200 {
 		t.Errorf("the cookie %q, or /healthz without it, does not work", cookie)

@@ -17,11 +17,20 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/gaprof/gaprof/examples"
+	"github.com/gaprof/gaprof/internal/hooks"
 	"github.com/gaprof/gaprof/internal/testbed/apptest"
 	"github.com/gaprof/gaprof/internal/testbed/need"
 )
 
-func TestMain(m *testing.M) { apptest.Main(m) }
+// With this variable, the test binary is `gaprof exec`.
+const asExec = "GAPROF_TEST_EXEC"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asExec) != "" {
+		os.Exit(hooks.Run(os.Args[1:], os.Stdout, os.Stderr))
+	}
+	apptest.Main(m)
+}
 
 // tab is a page in Chromium. Whatever it writes to its console fails the test.
 type tab struct {
@@ -32,7 +41,7 @@ type tab struct {
 func openTab(t *testing.T) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.ExecPath(need.Program(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+		chromedp.IgnoreCertErrors, chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, giveUp := context.WithTimeout(context.Background(), 8*time.Minute)
 	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -43,7 +52,9 @@ func openTab(t *testing.T) tab {
 			if err != nil {
 				return
 			}
-			if message.Type != chromedp.ConsoleDebug && message.Type != chromedp.ConsoleInfo {
+			// A refused form has a status of 4xx, of which Chromium takes note.
+			isRefusal := strings.Contains(fmt.Sprint(message), "responded with a status of 4") && !strings.Contains(message.URL, "/static/")
+			if message.Type != chromedp.ConsoleDebug && message.Type != chromedp.ConsoleInfo && !isRefusal {
 				t.Errorf("the console of %s has %s", message.URL, message)
 			}
 		}
@@ -92,13 +103,42 @@ func (b tab) fill(selector, text string) {
 	b.await(element(selector) + ".value = " + string(quoted))
 }
 
+// shows waits until an element has a text.
+func (b tab) shows(selector, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("%s?.textContent.includes(%q)", element(selector), text))
+}
+
+func (b tab) open(address string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(address))
+}
+
+// send presses a button, and waits for the page that it leads to.
+func (b tab) send(selector string) {
+	b.t.Helper()
+	b.await("window.isOld = true")
+	b.click(selector)
+	b.await("!window.isOld")
+}
+
+// fitsAPhone checks that on a screen of 360 pixels nothing makes the page wider, and that no time, line or status is beyond its edge.
+func (b tab) fitsAPhone() {
+	b.t.Helper()
+	b.await(`document.querySelectorAll("details").forEach(d => d.open = true) ?? document.documentElement.classList.contains("script")`)
+	const beyond = `[...document.querySelectorAll("time, .badge, .place, .figure, .top a, button")]
+		.filter(e => e.checkVisibility() && e.getBoundingClientRect().right > 360.5).map(e => e.outerHTML.slice(0, 60) + " in " + e.closest("section")?.firstElementChild.textContent.slice(0, 30))`
+	if got := b.await(`[document.documentElement.scrollWidth, ...` + beyond + `.slice(0, 3)].join("\n")`); got != "360" {
+		b.t.Errorf("the width of %.60s, and what is beyond its edge: %s", b.await("location.pathname"), got)
+	}
+}
+
 func TestBrowserLaunchesTheShopWatchesItAndOpensAFinding(t *testing.T) {
 	b := openTab(t)
 	shop, _ := apptest.Shop(t)
 	for name, value := range shop.Env {
 		t.Setenv(name, value)
 	}
-	const token = "a-token-of-some-length"
 	d := startDashboard(t, 1, token)
 	source, err := fs.ReadFile(examples.Shop, "shop/campaign.yaml")
 	d.must(err)
@@ -122,7 +162,7 @@ requests:
 	b.click("main button")
 	b.click(`a[href="/campaigns"]`)
 	b.fill("textarea", narrowed)
-	b.click("main button")
+	b.click(".saving button")
 	b.fill("#launch [name=requests]", "400")
 	b.fill("#launch [name=time]", "2m")
 	b.fill("#launch [name=seed]", "1")
@@ -157,10 +197,7 @@ func TestBrowserFitsHostileTextOnANarrowScreen(t *testing.T) {
 			continue // another of the same kind is shown
 		}
 		b.do(chromedp.Navigate(d.URL + path))
-		b.await(`document.querySelectorAll("details").forEach(d => d.open = true) ?? document.documentElement.classList.contains("script")`)
-		if width := b.await(`document.documentElement.scrollWidth`); width != "360" {
-			t.Errorf("%.60s is %s pixels wide", path, width)
-		}
+		b.fitsAPhone()
 	}
 	b.do(chromedp.Navigate(d.URL+"/findings/f00001"), chromedp.Focus(chromedp.CSS(".heap input")))
 	b.await(element(`.heap p.now[data-moment="1"]`))
@@ -168,14 +205,20 @@ func TestBrowserFitsHostileTextOnANarrowScreen(t *testing.T) {
 	b.await(element(`.heap td[data-moment="0"]`) + ".checkVisibility() && !" + element(`.heap td[data-moment="1"]`) + ".checkVisibility()")
 }
 
-func TestBrowserKeepsEqualPartsOfALivePage(t *testing.T) {
+func TestBrowserKeepsEqualPartsOfALivePageAndWhatIsTyped(t *testing.T) {
 	d, b := startDashboard(t, 0, ""), openTab(t)
 	d.visit(http.StatusOK, "/campaigns", "name", "blog", "source", smallCampaign)
-	launch := func() { d.visit(http.StatusOK, "/campaigns/blog/launch", "kind", "run") }
-	launch()
+	launch := func(seed string) { d.visit(http.StatusOK, "/campaigns/blog/launch", "kind", "run", "seed", seed) }
+	launch("1")
 	b.do(chromedp.Navigate(d.URL + "/campaigns/blog"))
 	b.await(element(".job"))
-	launch()
+	b.do(chromedp.Focus(chromedp.CSS("#launch [name=time]")), chromedp.KeyEvent("7m"))
+	launch("2")
+	d.visit(http.StatusOK, "/campaigns/blog/schedule", "cron", "@daily")
+	b.await(element("#schedules li"))
+	if typed := b.await(`document.activeElement.value ?? "nothing"`); typed != "7m" {
+		t.Errorf("of what was being typed, %s is left", typed)
+	}
 	if shown := b.await(`document.querySelectorAll(".cancel").length == 2 && document.querySelectorAll(".job").length`); shown != "2" {
 		t.Errorf("the page shows %s of two queued jobs", shown)
 	}

@@ -1,23 +1,13 @@
 package server
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-)
-
-const (
-	cookieName = "gaprof_session"
-	sessionFor = 30 * 24 * time.Hour
 )
 
 var safeHeaders = map[string]string{
@@ -36,22 +26,43 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		for name, value := range safeHeaders {
 			w.Header().Set(name, value)
 		}
-		route := path.Clean(r.URL.Path)
-		isOpen := r.URL.RawPath == "" && (route == "/healthz" || route == "/signin" || strings.HasPrefix(route, "/static/"))
+		r.Body = http.MaxBytesReader(w, r.Body, bodyLimit(r))
 		switch {
 		case !s.answersAs(r.Host):
-			problem(w, http.StatusForbidden, "this server does not answer under that host name; its operator can add it with --url")
+			forbid(w, r, "this server does not answer under that host name; its operator can add it with --url")
 		case !s.isOwnOrigin(r):
-			problem(w, http.StatusForbidden, "this request comes from a page of another site; if that is this server's own address, its operator can add it with --url")
-		case isOpen || s.isSignedIn(r):
+			forbid(w, r, "this request comes from a page of another site; if that is this server's own address, its operator can add it with --url")
+		case needsNoToken(r):
 			next.ServeHTTP(w, r)
-		case r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html"):
-			http.Redirect(w, r, "/signin?next="+url.QueryEscape(r.URL.RequestURI()), http.StatusSeeOther)
 		default:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			problem(w, http.StatusUnauthorized, "send the server's token as `Authorization: Bearer TOKEN`, or sign in at /signin")
+			s.admit(w, r, next)
 		}
 	})
+}
+
+func bodyLimit(r *http.Request) int64 {
+	if r.URL.Path == uploadPath && strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
+		return maxUpload
+	}
+	return maxBody
+}
+
+func needsNoToken(r *http.Request) bool {
+	route := path.Clean(r.URL.Path)
+	isOpen := slices.Contains([]string{"/healthz", "/signin", "/signout"}, route) || strings.HasPrefix(route, "/static/")
+	return isOpen && r.URL.RawPath == ""
+}
+
+// wantsPage reports whether a browser will show the response to a person.
+func wantsPage(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// forbid gives a person plain text, since a page's style sheet would be refused too.
+func forbid(w http.ResponseWriter, r *http.Request, why string) {
+	if wantsPage(r) {
+		http.Error(w, "gaprof: "+why, http.StatusForbidden)
+		return
+	}
+	problem(w, http.StatusForbidden, why)
 }
 
 // problem answers in the form of the API's errors.
@@ -83,47 +94,4 @@ func (s *Server) isOwnOrigin(r *http.Request) bool {
 	}
 	_, host, _ := strings.Cut(origin, "://")
 	return strings.EqualFold(host, r.Host) || slices.ContainsFunc(s.config.URLs, func(u *url.URL) bool { return strings.EqualFold(origin, u.Scheme+"://"+u.Host) })
-}
-
-func (s *Server) isSignedIn(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if s.config.Token == "" || (strings.EqualFold(scheme, "Bearer") && s.isToken(token)) {
-		return true
-	}
-	return slices.ContainsFunc(r.CookiesNamed(cookieName), func(cookie *http.Cookie) bool {
-		expiry, _, _ := strings.Cut(cookie.Value, ".")
-		until, _ := strconv.ParseInt(expiry, 10, 64) // what is no number has expired
-		return time.Now().Unix() < until && hmac.Equal([]byte(cookie.Value), []byte(s.session(until)))
-	})
-}
-
-// isToken compares digests, so that its time tells nothing of the token, not even its length.
-func (s *Server) isToken(token string) bool {
-	return hmac.Equal([]byte(s.sign(strings.TrimSpace(token))), []byte(s.sign(s.config.Token)))
-}
-
-// session returns a cookie's value. It does not give the token away, and ends when the token is changed.
-func (s *Server) session(until int64) string {
-	expiry := strconv.FormatInt(until, 10)
-	return expiry + "." + s.sign("session until "+expiry)
-}
-
-func (s *Server) sign(text string) string {
-	mac := hmac.New(sha256.New, []byte(s.config.Token))
-	mac.Write([]byte(text))
-	return hex.EncodeToString(mac.Sum(nil))
-}
-
-// signIn gives the browser a session if the token is right.
-func (s *Server) signIn(w http.ResponseWriter, r *http.Request, token string) bool {
-	if !s.isToken(token) {
-		return false
-	}
-	until := time.Now().Add(sessionFor)
-	// Lax, so that a link in a chat opens its page. The Origin tells of HTTPS that ends at a proxy.
-	http.SetCookie(w, &http.Cookie{
-		Name: cookieName, Value: s.session(until.Unix()), Path: "/", Expires: until,
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(r.Header.Get("Origin"), "https://"),
-	})
-	return true
 }

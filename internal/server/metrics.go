@@ -50,6 +50,9 @@ func (c collector) Collect(to chan<- prometheus.Metric) {
 		return
 	}
 	for _, o := range overviews {
+		if o.Deleted {
+			continue
+		}
 		// Each state has a series, so that an alert can see one go from 0 to 1.
 		gauges := func(metric *prometheus.Desc, counts map[string]int, states ...string) {
 			for _, state := range states {

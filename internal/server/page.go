@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"io"
@@ -21,15 +22,23 @@ import (
 //go:embed pages
 var pageFiles embed.FS
 
+// What only the dashboard needs, beside the style and the script of a report.
+var (
+	//go:embed assets/dashboard.css
+	ownStyle string
+	//go:embed assets/dashboard.js
+	ownScript string
+)
+
 var pageTemplates = sync.OnceValue(func() *template.Template {
 	funcs := template.FuncMap{"campaignLink": campaignLink, "progress": progress, "acceptForm": newAcceptForm}
 	return template.Must(html.Templates().Funcs(funcs).ParseFS(pageFiles, "pages/*.html"))
 })
 
 var (
-	assets = map[string]string{"gaprof.css": html.Style, "gaprof.js": html.Script, "gaprof.svg": html.Icon}
+	assets = map[string]string{"gaprof.css": html.Style + ownStyle, "gaprof.js": html.Script + ownScript, "gaprof.svg": html.Icon}
 	// assetVersion is part of their addresses, so that a browser may keep them for good.
-	assetVersion = fmt.Sprintf("%.4x", sha256.Sum256([]byte(html.Style+html.Script+html.Icon)))
+	assetVersion = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, assets)))
 )
 
 func (s *Server) pages(mux *http.ServeMux) {
@@ -47,8 +56,10 @@ func (s *Server) pages(mux *http.ServeMux) {
 		"GET /gates":                        s.gatesPage,
 		"GET /comparisons":                  s.comparisonsPage,
 		"GET /comparisons/{id}":             s.comparisonPage,
-		"GET /campaigns":                    addCampaignPage,
+		"GET /campaigns":                    s.addCampaignPage,
 		"POST /campaigns":                   s.postCampaign,
+		"POST /drafts/crawl":                s.postCrawl,
+		"POST " + uploadPath:                s.postUpload,
 		"GET /campaigns/{name}":             s.campaignPage,
 		"GET /campaigns/{name}/lag":         s.lagPage,
 		"GET /campaigns/{name}/edit":        s.editCampaignPage,
@@ -62,10 +73,17 @@ func (s *Server) pages(mux *http.ServeMux) {
 		"POST /jobs/{id}/cancel":            s.postCancellation,
 		"GET /signin":                       s.signInPage,
 		"POST /signin":                      s.postSignIn,
-		"POST /signout":                     postSignOut,
+		"POST /signout":                     s.postSignOut,
 	} {
 		mux.Handle(pattern, s.show(handle))
 	}
+	// A refused form is shown at the address that it was sent to. Whatever leads back there gets the form's own page.
+	for _, form := range []string{"/campaigns/{name}/launch", "/campaigns/{name}/schedule", "/campaigns/{name}/delete", "/findings/{finding}/accept", "/findings/{finding}/withdraw", "/jobs/{id}/cancel"} {
+		mux.HandleFunc("GET "+form, func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, path.Dir(r.URL.EscapedPath()), http.StatusSeeOther)
+		})
+	}
+	mux.Handle("GET /drafts/", http.RedirectHandler("/campaigns", http.StatusSeeOther))
 	mux.HandleFunc("GET /static/{name}", serveAsset)
 	mux.HandleFunc("GET /api/", func(w http.ResponseWriter, _ *http.Request) {
 		problem(w, http.StatusNotFound, "there is no such route; "+apiPrefix+"/openapi.json lists them")
@@ -79,6 +97,8 @@ type page struct {
 	// status is 200 if zero.
 	status   int
 	redirect string
+	// isOutside says that the visitor has not been let in, and so gets no navigation.
+	isOutside bool
 
 	Title string
 	// Tab is the address of the entry in the navigation that the page belongs to.
@@ -118,12 +138,12 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, p page) {
 	w.WriteHeader(cmp.Or(p.status, http.StatusOK))
 	_ = pageTemplates().ExecuteTemplate(w, "layout", map[string]any{ // fails only if the client has gone
 		"Page": p, "Main": template.HTML(main.String()), "Version": assetVersion, "Tabs": tabs,
-		"IsSignedIn": s.isSignedIn(r), "HasToken": s.config.Token != "",
+		"IsSignedIn": !p.isOutside, "HasToken": s.config.Token != "",
 	})
 }
 
 var tabs = []struct{ Name, Link string }{
-	{"Overview", "/"}, {"Findings", "/findings"}, {"Verdicts", "/gates"}, {"Runs", "/runs"}, {"Jobs", "/jobs"}, {"Comparisons", "/comparisons"},
+	{"Overview", "/"}, {"Findings", "/findings"}, {"Gates", "/gates"}, {"Runs", "/runs"}, {"Jobs", "/jobs"}, {"Comparisons", "/comparisons"},
 }
 
 func errorPage(status int, err error) page {
@@ -148,7 +168,18 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 }
 
 // back returns to the page that a form was on.
-func back(r *http.Request) page { return page{redirect: local(r.Referer())} }
+func back(r *http.Request) page { return page{redirect: formPage(r)} }
+
+// formPage is the address of the page that a form was on. A form that had to be sent again carries it as a field.
+func formPage(r *http.Request) string { return local(cmp.Or(r.PostFormValue("back"), r.Referer())) }
+
+// unless drops an error of a kind which says that a form's work is done already, as after a second click.
+func unless(kind, err error) error {
+	if errors.Is(err, kind) {
+		return nil
+	}
+	return err
+}
 
 // local returns the path and query of an address, in a form that cannot lead to another site.
 func local(address string) string {

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/gaprof/gaprof/internal/engine"
 	"github.com/gaprof/gaprof/internal/result"
@@ -23,6 +20,8 @@ func campaignLink(name string) string { return "/campaigns/" + url.PathEscape(na
 type launchForm struct {
 	url.Values
 	Error error
+	// HasBaseline says that a gate has something to judge against.
+	HasBaseline bool
 }
 
 // Strategies are those to choose from.
@@ -40,11 +39,13 @@ func (s *Server) campaignWith(r *http.Request, launch, schedule launchForm) (p p
 		return p, cmp.Or(err, store.Refuse(store.ErrNotFound, "there is no campaign %q", name))
 	}
 	campaign, err := s.standing(ctx, all[i])
-	runs, _, runsErr := s.db.ListRuns(ctx, store.Filter{Campaign: name, Limit: shownRuns})
+	runs, _, runsErr := s.listRuns(ctx, store.Filter{Campaign: name, Limit: shownRuns})
 	schedules, _, schedulesErr := s.db.Schedules(ctx, store.Filter{Campaign: name})
+	baseline, baselineErr := s.db.Baseline(ctx, name)
+	launch.HasBaseline, schedule.HasBaseline = baseline != nil, baseline != nil
 	if schedule.Values == nil {
 		schedule.Values = url.Values{"kind": {result.RunJob}, "cron": {"30 2 * * *"}}
-		if campaign.Gate != nil {
+		if schedule.HasBaseline {
 			schedule.Set("kind", result.GateJob)
 		}
 	}
@@ -53,78 +54,9 @@ func (s *Server) campaignWith(r *http.Request, launch, schedule launchForm) (p p
 	if refusal := cmp.Or(launch.Error, schedule.Error); refusal != nil {
 		p.status, p.Live = statusOf(refusal), false
 	}
-	return p, cmp.Or(err, runsErr, schedulesErr)
-}
-
-// editor is the form of a campaign's source.
-type editor struct {
-	result.Campaign
-	IsNew    bool
-	Problems []problemAt
-}
-
-// problemAt is one thing that is wrong with a campaign. Line is 0 if it has none.
-type problemAt struct {
-	Line int
-	Text string
-}
-
-// Gutter numbers the source's lines and some to come, and says of each whether it has a problem.
-func (e editor) Gutter() map[int]bool {
-	const spare = 100
-	lines := map[int]bool{}
-	for n := range strings.Count(e.Source, "\n") + spare {
-		lines[n+1] = false
-	}
-	for _, p := range e.Problems {
-		if p.Line > 0 {
-			lines[p.Line] = true
-		}
-	}
-	return lines
-}
-
-// Rows is the height of the form in a browser that cannot fit it to its text.
-func (e editor) Rows() int { return strings.Count(e.Source, "\n") + 10 }
-
-func (e editor) page(status int) page {
-	return page{template: "editor-page", data: e, status: status, Title: cmp.Or(e.Name, "Add a campaign"), Tab: "/"}
-}
-
-func addCampaignPage(http.ResponseWriter, *http.Request) (page, error) {
-	return editor{IsNew: true}.page(http.StatusOK), nil
-}
-
-func (s *Server) editCampaignPage(_ http.ResponseWriter, r *http.Request) (page, error) {
-	c, err := s.service.Campaign(r.Context(), r.PathValue("name"))
-	return editor{Campaign: c}.page(http.StatusOK), err
-}
-
-// located matches a line of an error that names a line of a campaign.
-var located = regexp.MustCompile(`^[^:]*\.yaml:(\d+): (.*)`)
-
-// postCampaign adds or edits a campaign. If that fails for whatever reason, the form comes back with all that was typed.
-func (s *Server) postCampaign(_ http.ResponseWriter, r *http.Request) (page, error) {
-	e, save := editor{IsNew: r.PathValue("name") == ""}, s.service.EditCampaign
-	if e.IsNew {
-		save = s.service.AddCampaign
-	}
-	e.Name, e.Source = cmp.Or(r.PathValue("name"), typed(r, "name")), strings.ReplaceAll(r.PostFormValue("source"), "\r\n", "\n")
-	saved, err := save(r.Context(), e.Name, e.Source)
-	if err == nil {
-		return page{redirect: campaignLink(saved.Name)}, nil
-	}
-	for text := range strings.Lines(err.Error()) {
-		p := problemAt{Text: text}
-		if parts := located.FindStringSubmatch(text); parts != nil {
-			p.Line, _ = strconv.Atoi(parts[1]) // it is all digits
-			p.Text = parts[2]
-		}
-		e.Problems = append(e.Problems, p)
-	}
-	return e.page(statusOf(err)), nil
+	return p, cmp.Or(err, runsErr, schedulesErr, baselineErr)
 }
 
 func (s *Server) postCampaignDeletion(_ http.ResponseWriter, r *http.Request) (page, error) {
-	return page{redirect: "/"}, s.service.DeleteCampaign(r.Context(), r.PathValue("name"))
+	return page{redirect: "/"}, unless(store.ErrNotFound, s.service.DeleteCampaign(r.Context(), r.PathValue("name")))
 }

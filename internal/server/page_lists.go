@@ -74,7 +74,7 @@ func listPage[T any](s *Server, r *http.Request, title string, states []string, 
 }
 
 func (s *Server) runsPage(_ http.ResponseWriter, r *http.Request) (page, error) {
-	p, _, err := listPage(s, r, "Runs", []string{result.Running, result.Done, result.Interrupted, result.Inconclusive}, s.db.ListRuns)
+	p, _, err := listPage(s, r, "Runs", []string{result.Running, result.Done, result.Interrupted, result.Inconclusive}, s.listRuns)
 	return p, err
 }
 
@@ -84,7 +84,7 @@ func (s *Server) findingsPage(_ http.ResponseWriter, r *http.Request) (page, err
 }
 
 func (s *Server) gatesPage(_ http.ResponseWriter, r *http.Request) (page, error) {
-	p, _, err := listPage(s, r, "Verdicts", []string{result.Regression, result.Inconclusive, result.Pass}, s.db.Verdicts)
+	p, _, err := listPage(s, r, "Gates", []string{result.Regression, result.Inconclusive, result.Pass, result.Pinned}, s.db.Verdicts)
 	return p, err
 }
 
@@ -95,6 +95,6 @@ func (s *Server) jobsPage(_ http.ResponseWriter, r *http.Request) (page, error) 
 }
 
 func (s *Server) comparisonsPage(_ http.ResponseWriter, r *http.Request) (page, error) {
-	p, _, err := listPage(s, r, "Comparisons", nil, s.db.Comparisons)
+	p, _, err := listPage(s, r, "Comparisons", nil, s.listComparisons)
 	return p, err
 }

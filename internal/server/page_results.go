@@ -19,6 +19,9 @@ func (s *Server) runView(ctx context.Context, id string) (view html.Run, err err
 	if view.Run, _, err = s.db.Run(ctx, id); err != nil {
 		return view, err
 	}
+	if view.Status, err = s.shownStatus(ctx, view.ID, view.Status); err != nil {
+		return view, err
+	}
 	view.Link = "/runs/" + view.ID
 	view.FindingLink = view.Link + "/findings/"
 	if view.Gate, err = s.db.Gate(ctx, view.ID); err != nil {
@@ -93,12 +96,16 @@ func newAcceptForm(id, run string, gate *result.Gate) acceptForm {
 
 func (s *Server) postAcceptance(_ http.ResponseWriter, r *http.Request) (page, error) {
 	_, err := s.service.Accept(r.Context(), r.PathValue("finding"), r.PostFormValue("run"), r.PostFormValue("why"))
-	return back(r), err
+	if err == nil {
+		return back(r), nil
+	}
+	data := map[string]any{"ID": r.PathValue("finding"), "Form": r.PostForm, "Back": formPage(r), "Error": err}
+	return page{template: "refused-acceptance-page", data: data, status: statusOf(err), Title: "Not accepted", Tab: "/findings"}, nil
 }
 
 func (s *Server) postWithdrawal(_ http.ResponseWriter, r *http.Request) (page, error) {
 	_, err := s.service.Withdraw(r.Context(), r.PathValue("finding"))
-	return back(r), err
+	return back(r), unless(store.ErrNotFound, err)
 }
 
 func (s *Server) comparisonPage(_ http.ResponseWriter, r *http.Request) (page, error) {
@@ -106,10 +113,13 @@ func (s *Server) comparisonPage(_ http.ResponseWriter, r *http.Request) (page, e
 	if err != nil {
 		return page{}, err
 	}
+	if c.Status, err = s.shownStatus(r.Context(), c.ID, c.Status); err != nil {
+		return page{}, err
+	}
 	job, err := s.jobOf(r.Context(), c.ID)
 	return page{
 		template: "comparison-page", data: map[string]any{"Comparison": c, "Job": job},
-		Title: c.Campaign + ", comparison " + c.ID, Tab: "/comparisons", Live: c.Status == result.Running,
+		Title: c.Campaign + ", comparison " + c.ID, Tab: "/comparisons", Live: job.Active() || c.Status == result.Running,
 	}, err
 }
 
@@ -135,5 +145,5 @@ func (s *Server) lagPage(_ http.ResponseWriter, r *http.Request) (page, error) {
 	}
 	sum.Lag = lag.Across(runs)
 	data := map[string]any{"Name": name, "Runs": len(runs), "Lag": html.Run{Run: sum, FindingLink: "/findings/"}.LagView()}
-	return page{template: "lag-page", data: data, Title: name + ", lag", Tab: "/"}, nil
+	return page{template: "lag-page", data: data, Title: name + ", where the time goes", Tab: "/"}, nil
 }

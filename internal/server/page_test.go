@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/cookiejar"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 
-	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/jobs"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/server"
@@ -25,32 +23,46 @@ import (
 // dashboard is a server on an empty database, with a visitor who keeps cookies.
 type dashboard struct {
 	*httptest.Server
-	t  *testing.T
-	db *store.Store
+	t       *testing.T
+	db      *store.Store
+	address string
 }
 
 func startDashboard(t *testing.T, workers int, token string) *dashboard {
 	t.Helper()
-	db, err := store.Open(t.Context(), storetest.SQLite(t), true)
-	if err != nil {
-		t.Fatal(err)
-	}
-	service, err := jobs.Open(t.Context(), jobs.Config{Store: db, Workers: workers, Confine: campaign.Confinement{Env: []string{"TARGET", "AGENT", "SHOP_PASSWORD"}}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, stop := context.WithCancel(context.Background())
-	ended := make(chan error)
-	go func() { ended <- service.Run(ctx) }()
-	d := &dashboard{httptest.NewServer(server.New(service, server.Config{Token: token})), t, db}
+	return startDashboardOn(t, storetest.SQLite(t), jobs.Config{Workers: workers}, server.Config{Token: token})
+}
+
+func startDashboardOn(t *testing.T, address string, work jobs.Config, access server.Config) *dashboard {
+	t.Helper()
+	service := runService(t, address, work)
+	d := &dashboard{httptest.NewServer(server.New(service, access)), t, service.Store, address}
 	d.Client().Jar, _ = cookiejar.New(nil)
-	t.Cleanup(func() {
-		d.Close()
-		stop()
-		d.must(<-ended)
-		db.Close()
-	})
+	t.Cleanup(d.Close)
 	return d
+}
+
+// runService works jobs, on connections of its own, until the test ends.
+func runService(t *testing.T, address string, c jobs.Config) *jobs.Service {
+	t.Helper()
+	db, err := store.Open(t.Context(), address, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(db.Close)
+	c.Store, c.Confine.Env = db, []string{"TARGET", "AGENT", "SHOP_PASSWORD", "TARGET_USER", "TARGET_PASSWORD"}
+	service, err := jobs.Open(t.Context(), c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error)
+	go func() { ended <- service.Run(t.Context()) }()
+	t.Cleanup(func() {
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	})
+	return service
 }
 
 func (d *dashboard) must(err error) {
@@ -187,7 +199,7 @@ func TestAnEmptyDashboardSaysWhatToDo(t *testing.T) {
 	d := startDashboard(t, 0, "")
 	pages := d.crawl()
 	d.shows(pages["/"], "main", "Add a campaign")
-	for path, want := range map[string]string{"/runs": "No runs yet", "/findings": "No findings yet", "/gates": "No verdicts yet", "/jobs": "No jobs yet", "/comparisons": "No comparisons yet", "/findings?state=new": "Nothing here matches"} {
+	for path, want := range map[string]string{"/runs": "No runs yet", "/findings": "No findings yet", "/gates": "No gates yet", "/jobs": "No jobs yet", "/comparisons": "No comparisons yet", "/findings?state=new": "Nothing here matches"} {
 		d.shows(pages[path], ".empty", want)
 	}
 	for _, path := range []string{"/none", "/runs/none", "/findings/none", "/campaigns/none", "/campaigns/none/edit", "/campaigns/none/lag", "/jobs/none", "/comparisons/none"} {
@@ -234,7 +246,7 @@ func TestACampaignIsEditedLaunchedScheduledAndDeleted(t *testing.T) {
 	d.shows(d.visit(http.StatusUnprocessableEntity, blog+"/launch", "requests", "many"), "#launch [role=alert]", "requests must be a whole number")
 	d.shows(d.visit(http.StatusUnprocessableEntity, blog+"/launch", "kind", "gate"), "#launch [role=alert]", "no baseline")
 	job := d.visit(http.StatusOK, blog+"/launch", "kind", "pin", "strategy", "ga", "runs", "3")
-	d.shows(job, "[data-live] .job", "baseline: waiting for a worker")
+	d.shows(job, "[data-live] .job", "pin: waiting for a worker")
 	d.visit(http.StatusOK, job.Find(".cancel").AttrOr("action", ""), "", "")
 	d.shows(d.visit(http.StatusOK, job.Url.Path), "main:not([data-live])", "It was cancelled")
 
@@ -260,7 +272,6 @@ func TestAListKeepsItsChoicesFromPageToPage(t *testing.T) {
 }
 
 func TestSigningInLeadsBackToThisServerOnly(t *testing.T) {
-	const token = "a-token-of-some-length"
 	d := startDashboard(t, 0, token)
 	next := d.visit(http.StatusOK, "/runs?state=done").Find("[name=next]").AttrOr("value", "")
 	d.shows(d.visit(http.StatusUnauthorized, "/signin", "token", "wrong", "next", next), "[role=alert]", "not this server's token")
@@ -276,4 +287,50 @@ func TestSigningInLeadsBackToThisServerOnly(t *testing.T) {
 	for _, next := range []string{"https://other.test/", "//other.test", "///other.test", `/\other.test`, "/\t/other.test", "javascript:alert(1)", `x:./\other.test`, "/.//other.test"} {
 		d.visit(http.StatusSeeOther, "/signin", "token", token, "next", next)
 	}
+}
+
+func TestAPinIsNoPass(t *testing.T) {
+	d := startDashboard(t, 0, "")
+	d.storeGate(0, "a", result.Pass)
+	cases := []result.Case{{Finding: "e1", Kind: result.WholeEndpoint, Endpoint: "GET /a", Verdict: result.Pass, State: result.Known, Reason: "pinned", Before: 103, After: 103}}
+	d.must(d.db.SaveGate(t.Context(), &result.Gate{Run: "night00", Campaign: "a", Verdict: result.Pass, Pinned: true, Cases: cases}))
+	pages := d.crawl()
+	for path, page := range pages {
+		if page.Find(".is-pass").Length() > 0 {
+			t.Errorf("%s shows a pass", path)
+		}
+	}
+	d.shows(pages["/gates?state=pinned"], "tbody", "pinned")
+	d.shows(d.visit(http.StatusOK, "/api/v1/gates?verdict=pass"), "body", `"pinned": true`)
+}
+
+func TestACaseShowsItsLimitAndWhatHasBecomeOfIt(t *testing.T) {
+	d, ctx := startDashboard(t, 0, ""), t.Context()
+	d.storeGate(0, "a", result.Regression)
+	d.must(d.db.SaveGate(ctx, &result.Gate{Run: "night00", Campaign: "a", Verdict: result.Regression, Started: time.Unix(1, 0), Cases: []result.Case{
+		{Finding: "e1", Endpoint: "GET /a", Verdict: result.Regression, State: result.Worse, Before: 10, After: 90, Limit: 20},
+		{Finding: "e2", Endpoint: "GET /b", Verdict: result.Regression, State: result.Worse, Before: 10, After: 90, Limit: 20},
+		{Finding: "e3", Endpoint: "GET /c", Verdict: result.Pass, State: result.Known, Reason: "its response has grown", Before: 103, After: 204, Limit: 309},
+	}}))
+	d.shows(d.visit(http.StatusOK, "/runs/night00"), "#gate > details li", "its response has grown 103 ms → 204 ms limit 309 ms")
+	d.must(d.db.SaveAcceptance(ctx, result.Acceptance{Finding: "e1", Campaign: "a", Why: "rare", Accepted: time.Now()}))
+	d.shows(d.visit(http.StatusOK, "/"), "h1", "A regression")
+	d.must(d.db.SaveReplay(ctx, result.Replay{Finding: result.Finding{ID: "e2"}, Verdict: result.Fixed}))
+	overview := d.visit(http.StatusOK, "/")
+	d.shows(overview, "h1", "Nothing new")
+	d.shows(overview, ".trouble", "GET /a accepted sinceGET /b fixed since")
+}
+
+func TestARefusedFormKeepsItsTextAndLeadsBack(t *testing.T) {
+	d := startDashboard(t, 0, token)
+	held := d.visit(http.StatusUnauthorized, "/findings/none/accept", "why", hostileText, "back", "/runs")
+	if why := held.Find("[name=why]").AttrOr("value", ""); why != hostileText || held.Find("[onfocus]").Length() > 0 {
+		t.Errorf("the sign-in page holds %q", why)
+	}
+	refused := d.visit(http.StatusNotFound, "/findings/none/accept", "why", "it is rare", "back", "/runs", "token", token)
+	if refused.Find(`[name=why][value="it is rare"]`).Length() == 0 || refused.Find(`main a[href="/runs"]`).Length() == 0 {
+		t.Errorf("the refusal is %s", refused.Find("main").Text())
+	}
+	d.db.Close()
+	d.shows(d.visit(http.StatusServiceUnavailable, "/campaigns", "source", smallCampaign), "main", "keeps what you typed")
 }

@@ -52,7 +52,7 @@ func New(service *jobs.Service, c Config) *Server {
 	mux.Handle("GET /metrics", s.metrics())
 	s.api(mux)
 	s.pages(mux)
-	s.Handler = s.guard(http.MaxBytesHandler(mux, maxBody))
+	s.Handler = s.guard(mux)
 	return s
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
@@ -11,25 +12,64 @@ import (
 
 // AddCampaign stores a campaign under a name that is free.
 func (s *Store) AddCampaign(ctx context.Context, c result.Campaign) error {
-	return s.exec(ctx, Refuse(ErrConflict, "there is a campaign %q already; edit that one, or choose another name", c.Name),
-		`INSERT INTO campaigns (name, target, updated, source) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		column(c.Name), column(c.Target), c.Updated.UnixMilli(), column(c.Source))
-}
-
-// EditCampaign replaces a stored campaign.
-func (s *Store) EditCampaign(ctx context.Context, c result.Campaign) error {
-	return s.exec(ctx, missing("campaign", c.Name), `UPDATE campaigns SET target = $2, updated = $3, source = $4 WHERE name = $1`,
-		column(c.Name), column(c.Target), c.Updated.UnixMilli(), column(c.Source))
-}
-
-// DeleteCampaign deletes a campaign and its schedules. Its jobs, runs and findings stay.
-func (s *Store) DeleteCampaign(ctx context.Context, name string) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		if err := change(ctx, tx, missing("campaign", name), `DELETE FROM campaigns WHERE name = $1`, column(name)); err != nil {
+		if err := change(ctx, tx, Refuse(ErrConflict, "there is a campaign %q already; edit that one, or choose another name", c.Name),
+			`INSERT INTO campaigns (name, target, updated, source) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			column(c.Name), column(c.Target), c.Updated.UnixMilli(), column(c.Source)); err != nil {
 			return err
 		}
-		return change(ctx, tx, nil, `DELETE FROM schedules WHERE campaign = $1`, column(name))
+		return undelete(ctx, tx, c.Name)
 	})
+}
+
+// EditCampaign replaces a stored campaign. Unless seen is zero, it refuses if the campaign has been updated since then.
+// It returns the time of this update, which is later than that of the last whatever the servers' clocks say.
+func (s *Store) EditCampaign(ctx context.Context, c result.Campaign, seen time.Time) (updated time.Time, err error) {
+	err = s.write(ctx, func(tx *sql.Tx) error {
+		var last time.Time
+		switch err := tx.QueryRowContext(ctx, lockCampaign+` RETURNING updated`, column(c.Name)).Scan(millis{&last}); {
+		case errors.Is(err, sql.ErrNoRows):
+			return missing("campaign", c.Name)
+		case err != nil:
+			return err
+		case !seen.IsZero() && !seen.Equal(last):
+			return Refuse(ErrConflict, "someone has saved the campaign %q since you read it", c.Name)
+		}
+		updated = time.UnixMilli(max(c.Updated.UnixMilli(), last.UnixMilli()+1)).UTC()
+		return change(ctx, tx, nil, `UPDATE campaigns SET target = $2, updated = $3, source = $4 WHERE name = $1`,
+			column(c.Name), column(c.Target), updated.UnixMilli(), column(c.Source))
+	})
+	return updated, err
+}
+
+// lockCampaign keeps others from changing or deleting a campaign until the transaction ends.
+const lockCampaign = `UPDATE campaigns SET name = name WHERE name = $1`
+
+// DeleteCampaign deletes a campaign and its schedules, and cancels its jobs. Its runs and findings stay.
+// A campaign of which the database has only runs can be deleted too.
+func (s *Store) DeleteCampaign(ctx context.Context, name string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if err := change(ctx, tx, missing("campaign", name), `
+			INSERT INTO deleted_campaigns (name) SELECT name FROM campaigns WHERE name = $1 UNION SELECT campaign FROM runs WHERE campaign = $1
+			ON CONFLICT DO NOTHING`, column(name)); err != nil {
+			return err
+		}
+		for _, statement := range []string{`DELETE FROM campaigns WHERE name = $1`, `DELETE FROM schedules WHERE campaign = $1`} {
+			if err := change(ctx, tx, nil, statement, column(name)); err != nil {
+				return err
+			}
+		}
+		return s.cancelJobsOf(ctx, tx, name)
+	})
+}
+
+func undelete(ctx context.Context, tx *sql.Tx, name string) error {
+	return change(ctx, tx, nil, `DELETE FROM deleted_campaigns WHERE name = $1`, column(name))
+}
+
+// DeletedCampaigns returns the names of those that have been deleted, and have not been added or run by a command since.
+func (s *Store) DeletedCampaigns(ctx context.Context) ([]string, error) {
+	return collect(ctx, s, scanText, `SELECT name FROM deleted_campaigns`)
 }
 
 func scanCampaign(rows *sql.Rows, c *result.Campaign) error {
@@ -46,13 +86,13 @@ func (s *Store) Campaigns(ctx context.Context) ([]result.Campaign, error) {
 	return collect(ctx, s, scanCampaign, `SELECT name, target, updated, '' FROM campaigns`)
 }
 
-// AddSchedule stores a schedule.
+// AddSchedule stores a schedule, unless there is one with its id.
 func (s *Store) AddSchedule(ctx context.Context, schedule result.Schedule) error {
 	timetable, err := json.Marshal(schedule.Timetable)
 	if err != nil {
 		return err
 	}
-	return s.exec(ctx, nil, `INSERT INTO schedules (id, campaign, due, timetable) VALUES ($1, $2, $3, $4)`,
+	return s.exec(ctx, nil, `INSERT INTO schedules (id, campaign, due, timetable) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 		schedule.ID, column(schedule.Campaign), schedule.Next.UnixMilli(), string(timetable))
 }
 

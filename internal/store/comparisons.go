@@ -18,7 +18,10 @@ func (s *Store) SaveComparison(ctx context.Context, c *result.Comparison) error 
 		_, err := tx.ExecContext(ctx, `
 			INSERT INTO comparisons (id, campaign, started, result) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (id) DO UPDATE SET result = $4`, c.ID, column(c.Campaign), c.Started.UnixMilli(), string(document))
-		return err
+		if err != nil {
+			return err
+		}
+		return s.noteStatus(ctx, tx, c.ID, c.Status)
 	})
 }
 

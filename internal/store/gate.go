@@ -37,8 +37,8 @@ func (s *Store) SaveGate(ctx context.Context, g *result.Gate) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM unfinished_gates WHERE run = $1`, g.Run); err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO gates (run, campaign, started, verdict, result) VALUES ($1, $2, $3, $4, $5)`,
-			g.Run, column(g.Campaign), g.Started.UnixMilli(), g.Verdict, string(document)); err != nil {
+		if _, err := tx.ExecContext(ctx, `INSERT INTO gates (run, campaign, started, verdict, result, pinned) VALUES ($1, $2, $3, $4, $5, $6)`,
+			g.Run, column(g.Campaign), g.Started.UnixMilli(), g.Verdict, string(document), g.Pinned); err != nil {
 			return err
 		}
 		for _, c := range g.Cases {

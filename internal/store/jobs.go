@@ -12,9 +12,6 @@ import (
 
 const (
 	isActive = `status IN ('queued', 'running')`
-	// Within a string of the JSON these quotes would be escaped, so only the document's own status matches.
-	interrupted  = `replace(result, '"status":"running"', '"status":"interrupted"')`
-	interruptRun = `UPDATE runs SET status = 'interrupted', result = ` + interrupted + ` WHERE id = (SELECT run FROM jobs WHERE id = $1) AND status = 'running'`
 	// queuedFor is how long a job waits before it gets a new ticket, in case a worker died with the old one in its hand.
 	queuedFor = 30 * time.Second
 )
@@ -44,7 +41,7 @@ func (s *Store) now() string {
 	return `CAST(unixepoch('subsec') * 1000 AS INTEGER)`
 }
 
-// AddJob stores a job and queues it.
+// AddJob stores a job and queues it, unless there is one with its id.
 func (s *Store) AddJob(ctx context.Context, o Order, q Queue) error {
 	return s.write(ctx, func(tx *sql.Tx) error { return s.addJob(ctx, tx, o, q) })
 }
@@ -54,12 +51,30 @@ func (s *Store) addJob(ctx context.Context, tx *sql.Tx, o Order, q Queue) error 
 	if err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, `
-		INSERT INTO jobs (id, campaign, origin, status, schedule, created, launch, source) VALUES ($1, $2, $3, 'queued', $4, `+s.now()+`, $5, $6)`,
-		o.ID, column(o.Campaign), column(o.Origin), o.Schedule, string(launch), column(o.Source)); err != nil {
+	// A deletion at the same moment then either cancels this job, or comes first and refuses it.
+	if o.Source != "" && o.Kind != result.CrawlJob {
+		if err := change(ctx, tx, missing("campaign", o.Campaign), lockCampaign, column(o.Campaign)); err != nil {
+			return err
+		}
+	}
+	switch err := change(ctx, tx, errTaken, `
+		INSERT INTO jobs (id, campaign, origin, status, schedule, created, launch, source) VALUES ($1, $2, $3, 'queued', $4, `+s.now()+`, $5, $6)
+		ON CONFLICT (id) DO NOTHING`, o.ID, column(o.Campaign), column(o.Origin), o.Schedule, string(launch), column(o.Source)); {
+	case errors.Is(err, errTaken):
+		return nil
+	case err != nil:
 		return err
 	}
 	return s.enqueue(ctx, tx, o.ID, 0, q)
+}
+
+// LatestOrder returns a campaign's latest job, which has no id if there is none.
+// isFresh says that it was added within the given time, and has not been cancelled.
+func (s *Store) LatestOrder(ctx context.Context, campaign string, within time.Duration) (o Order, isFresh bool, err error) {
+	err = s.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&o.ID, parsed{&o.Launch}, &o.Source, &isFresh) }, `
+		SELECT id, launch, source, created > `+s.now()+` - $2 AND status <> 'cancelled' AND NOT cancelling
+		FROM jobs WHERE campaign = $1 ORDER BY created DESC, id LIMIT 1`, column(campaign), within.Milliseconds())
+	return o, isFresh, err
 }
 
 func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job string, old int64, q Queue) error {
@@ -86,8 +101,8 @@ func (s *Store) Requeue(ctx context.Context, q Queue) error {
 			case cancelling:
 				return s.endJob(ctx, tx, id, result.Cancelled, "")
 			}
-			// The job's own run goes on. Any other, as in a comparison, is made anew.
-			if err := change(ctx, tx, nil, interruptRun+` AND id <> $1`, id); err != nil {
+			// Nothing is running until a worker takes the job up again, and there may be none.
+			if err := interrupt(ctx, tx, id); err != nil {
 				return err
 			}
 			return s.enqueue(ctx, tx, id, old, q)
@@ -115,33 +130,49 @@ func (s *Store) CancelJob(ctx context.Context, id string) error {
 	})
 }
 
+// cancelJobsOf does what CancelJob does, to every job of a campaign that has yet to end.
+func (s *Store) cancelJobsOf(ctx context.Context, tx *sql.Tx, campaign string) error {
+	if err := change(ctx, tx, nil, `UPDATE jobs SET status = 'cancelled', finished = `+s.now()+` WHERE campaign = $1 AND status = 'queued'`, column(campaign)); err != nil {
+		return err
+	}
+	return change(ctx, tx, nil, `UPDATE jobs SET cancelling = TRUE WHERE campaign = $1 AND status = 'running'`, column(campaign))
+}
+
 // endJob gives a job its last status. A run or a comparison that a dead worker has left running is marked as interrupted.
 func (s *Store) endJob(ctx context.Context, tx *sql.Tx, id, status, reason string) error {
 	if _, err := tx.ExecContext(ctx, `UPDATE jobs SET status = $2, reason = $3, cancelling = FALSE, finished = `+s.now()+` WHERE id = $1`, id, status, column(reason)); err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, interruptRun, id); err != nil {
-		return err
-	}
-	return change(ctx, tx, nil, `UPDATE comparisons SET result = `+interrupted+` WHERE id = $1`, id)
+	return interrupt(ctx, tx, id)
+}
+
+// WasCancelled reports whether a run or a comparison ended with the cancellation of its job. Its own status says only that it was interrupted.
+func (s *Store) WasCancelled(ctx context.Context, id string) (bool, error) {
+	jobs, err := collect(ctx, s, scanText, `SELECT id FROM jobs WHERE status = 'cancelled' AND $1 IN (id, run)`, column(id))
+	return len(jobs) > 0, err
 }
 
 const jobColumns = `id, launch, status, reason, cancelling, schedule, worker, attempts, created, started, finished, progress,
 	coalesce((SELECT id FROM runs WHERE id = jobs.id), ''), coalesce((SELECT id FROM comparisons WHERE id = jobs.id), '')`
 
-func scanJob(rows *sql.Rows, j *result.Job) error {
-	return rows.Scan(&j.ID, parsed{&j.Launch}, &j.Status, &j.Reason, &j.Cancelling, &j.Schedule, &j.Worker, &j.Attempts,
-		millis{&j.Created}, millis{&j.Started}, millis{&j.Finished}, parsed{&j.Progress}, &j.Run, &j.Comparison)
+func jobFields(j *result.Job) []any {
+	return []any{
+		&j.ID, parsed{&j.Launch}, &j.Status, &j.Reason, &j.Cancelling, &j.Schedule, &j.Worker, &j.Attempts,
+		millis{&j.Created}, millis{&j.Started}, millis{&j.Finished}, parsed{&j.Progress}, &j.Run, &j.Comparison,
+	}
 }
 
-// Job returns a job. That of a run or a comparison has the same id.
+// Job returns a job with its outcome. That of a run or a comparison has the same id.
 func (s *Store) Job(ctx context.Context, id string) (result.Job, error) {
-	return one(ctx, s, "job", id, scanJob, `SELECT `+jobColumns+` FROM jobs WHERE id = $1`)
+	return one(ctx, s, "job", id, func(rows *sql.Rows, j *result.Job) error {
+		return rows.Scan(append(jobFields(j), parsed{&j.Outcome})...)
+	}, `SELECT `+jobColumns+`, outcome FROM jobs WHERE id = $1`)
 }
 
 // Jobs returns a page of jobs, newest first, and how many match.
 func (s *Store) Jobs(ctx context.Context, f Filter) ([]result.Job, int, error) {
-	return list(ctx, s, f, listing{columns: jobColumns, from: `jobs`, state: `status`, order: `created DESC, id`}, scanJob)
+	return list(ctx, s, f, listing{columns: jobColumns, from: `jobs`, state: `status`, order: `created DESC, id`},
+		func(rows *sql.Rows, j *result.Job) error { return rows.Scan(jobFields(j)...) })
 }
 
 // JobCounts counts the jobs by campaign, then by status.

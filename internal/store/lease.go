@@ -89,6 +89,15 @@ func (s *Store) Release(ctx context.Context) error {
 	return s.exec(ctx, nil, `UPDATE jobs SET lease = 0 WHERE id = $1`, s.fence.Job)
 }
 
+// SaveOutcome keeps what the job of a store from Claim has found.
+func (s *Store) SaveOutcome(ctx context.Context, o result.Outcome) error {
+	outcome, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	return s.exec(ctx, nil, `UPDATE jobs SET outcome = $2 WHERE id = $1`, s.fence.Job, string(outcome))
+}
+
 // Finish ends the job of a store from Claim.
 func (s *Store) Finish(ctx context.Context, status, reason string) error {
 	return s.write(ctx, func(tx *sql.Tx) error { return s.endJob(ctx, tx, s.fence.Job, status, reason) })

@@ -69,8 +69,8 @@ func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generati
 				return fmt.Errorf("generation %d: %w", run.Generations, err)
 			}
 		}
-		if err == nil && s.fence != nil {
-			_, err = tx.ExecContext(ctx, `UPDATE jobs SET run = $2 WHERE id = $1`, s.fence.Job, run.ID)
+		if err == nil {
+			err = s.noteOwner(ctx, tx, run)
 		}
 		if err != nil {
 			return err
@@ -80,6 +80,17 @@ func (s *Store) Save(ctx context.Context, run *result.Run, setup Setup, generati
 		}
 		return saveFindings(ctx, tx, run)
 	})
+}
+
+// noteOwner records who is making a run: a job, or a command. A command's run brings a deleted campaign back.
+func (s *Store) noteOwner(ctx context.Context, tx *sql.Tx, run *result.Run) error {
+	if err := s.noteStatus(ctx, tx, run.ID, run.Status); err != nil {
+		return err
+	}
+	if s.fence != nil {
+		return change(ctx, tx, nil, `UPDATE jobs SET run = $2 WHERE id = $1`, s.fence.Job, run.ID)
+	}
+	return undelete(ctx, tx, run.Campaign)
 }
 
 func saveNotes(ctx context.Context, tx *sql.Tx, run *result.Run) error {

@@ -41,6 +41,8 @@ type Store struct {
 	confide func(error)
 	// fence, if set, is the lease without which nothing is written.
 	fence *Lease
+	// heartbeat is shared by the copies of a store.
+	heartbeat *heartbeat
 }
 
 // maxConnections leaves room for ten processes on a Postgres with the default limit.
@@ -111,7 +113,7 @@ func openPostgres(ctx context.Context, address string, _ bool) (*Store, error) {
 	db := stdlib.OpenDB(*config)
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
-	s := &Store{db: db, reads: db, name: fmt.Sprintf("the database %s on %s:%d", config.Database, config.Host, config.Port), postgres: true}
+	s := &Store{db: db, reads: db, heartbeat: &heartbeat{}, name: fmt.Sprintf("the database %s on %s:%d", config.Database, config.Host, config.Port), postgres: true}
 	if err := s.db.PingContext(ctx); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot reach %s: %w; check that Postgres runs there and takes this login, or leave out --db and GAPROF_DB to use a local file", s.name, err)
@@ -135,7 +137,7 @@ func openSQLite(_ context.Context, path string, create bool) (*Store, error) {
 			return nil, err
 		}
 		db.SetMaxOpenConns(1)
-		return &Store{db: db, reads: db, name: "the database " + path}, nil
+		return &Store{db: db, reads: db, heartbeat: &heartbeat{}, name: "the database " + path}, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, fmt.Errorf("cannot create the database %s: %w; name another place with --db", path, err)
@@ -157,11 +159,12 @@ func connectSQLite(path, options string) (*Store, error) {
 	db.SetMaxOpenConns(1)
 	reads, _ := sql.Open("sqlite", address) // as above
 	reads.SetMaxOpenConns(maxConnections)
-	return &Store{db: db, reads: reads, name: "the database " + path}, nil
+	return &Store{db: db, reads: reads, heartbeat: &heartbeat{}, name: "the database " + path}, nil
 }
 
 // Close closes the database.
 func (s *Store) Close() {
+	s.heartbeat.end()
 	_, _ = s.reads.Close(), s.db.Close()
 	if s.scratch != "" {
 		_ = os.RemoveAll(s.scratch) // it is among the temporary files anyway

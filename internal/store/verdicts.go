@@ -9,11 +9,12 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// Verdicts returns a page of the gates' verdicts, newest first, and how many match.
+// Verdicts returns a page of the gates' verdicts, newest first, and how many match. To the filter, a pin has the state result.Pinned.
 func (s *Store) Verdicts(ctx context.Context, f Filter) ([]result.GateVerdict, int, error) {
-	return list(ctx, s, f, listing{columns: `run, campaign, started, verdict`, from: `gates`, state: `verdict`, order: `started DESC, run`},
+	const state = `CASE WHEN pinned THEN 'pinned' ELSE verdict END`
+	return list(ctx, s, f, listing{columns: `run, campaign, started, verdict, pinned`, from: `gates`, state: state, order: `started DESC, run`},
 		func(rows *sql.Rows, n *result.GateVerdict) error {
-			return rows.Scan(&n.Run, &n.Campaign, millis{&n.Started}, &n.Verdict)
+			return rows.Scan(&n.Run, &n.Campaign, millis{&n.Started}, &n.Verdict, &n.Pinned)
 		})
 }
 

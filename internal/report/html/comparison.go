@@ -18,3 +18,13 @@ func test(c *result.Comparison, other, measure string) *result.Test {
 func extent(values []float64) struct{ Min, Max float64 } {
 	return struct{ Min, Max float64 }{slices.Min(values), slices.Max(values)}
 }
+
+// strategyMeaning says in a few words what a strategy is.
+func strategyMeaning(name string) string {
+	return map[string]string{
+		"ga":       "gaprof's own search",
+		"classic":  "the GA-Prof paper's search",
+		"forepost": "a search by learnt rules",
+		"random":   "inputs picked by chance",
+	}[name]
+}

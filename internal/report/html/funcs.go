@@ -27,7 +27,7 @@ var funcs = template.FuncMap{
 		return &traces.Method{Name: name, File: file, Line: line}
 	},
 	"float": func(n int64) float64 { return float64(n) }, "last": func(length int) int { return length - 1 },
-	"test": test, "extent": extent, "percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
+	"strategyMeaning": strategyMeaning, "test": test, "extent": extent, "percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
 
 	"bar": chart.Bar, "colour": chart.Colour, "generations": chart.Generations, "stride": chart.Stride, "ranks": chart.Ranks,
 	"clusters": chart.Clusters, "samples": chart.Samples, "growth": chart.Growth, "curves": chart.Curves, "outcomes": chart.Outcomes,

@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gaprof/gaprof/internal/result"
@@ -16,7 +17,36 @@ type CaseRow struct {
 	Why string
 }
 
-// CaseRows returns the gate's cases in two parts: those that are news, and those that passed as before. The run must have a gate.
+// Badge is the one word that says how the case stands.
+func (c CaseRow) Badge() string {
+	switch {
+	case c.Verdict == result.Inconclusive:
+		return c.Verdict
+	case c.State != result.Known:
+		return c.State
+	case c.Gate.Pinned:
+		return result.Pinned
+	}
+	return c.Verdict
+}
+
+// subjects name the kinds of case that are about an endpoint.
+var subjects = map[string]string{
+	result.WholeEndpoint: "ordinary requests",
+	result.SomeInputs:    "some inputs",
+	result.Stalls:        "requests that stall",
+	result.Errors:        "requests that fail",
+}
+
+// Subject says in plain words what the case watches.
+func (c CaseRow) Subject() string {
+	if slices.Contains(result.FindingKinds, c.Kind) {
+		return "finding"
+	}
+	return cmp.Or(subjects[c.Kind], "slow request")
+}
+
+// CaseRows returns the gate's cases in two parts: those that are news or were excused, and those that passed as before. The run must have a gate.
 func (r Run) CaseRows() (parts struct{ News, Rest []CaseRow }) {
 	for _, c := range r.Gate.Cases {
 		row := CaseRow{Case: c, Gate: r.Gate}
@@ -28,7 +58,7 @@ func (r Run) CaseRows() (parts struct{ News, Rest []CaseRow }) {
 				row.Why = a.Why
 			}
 		}
-		if c.Verdict != result.Pass || c.State == result.Fixed {
+		if c.Verdict != result.Pass || c.State == result.Fixed || c.State == result.Accepted {
 			parts.News = append(parts.News, row)
 		} else {
 			parts.Rest = append(parts.Rest, row)

@@ -66,43 +66,9 @@ document.addEventListener("keydown", (event) => {
   } else if (key === "j" || key === "k") {
     const rows = visible("[data-row]"), at = rows.findIndex((row) => row === target);
     rows[Math.max(0, at + (key === "j" ? 1 : -1))]?.focus();
-  } else {
+  } else if (!document.querySelector("form[data-edited]")) { // a stray key must not leave a page with unsaved text
     visible("[data-key]").find((link) => link.dataset.key === key)?.click();
   }
 });
 
-/**
- * While main is marked live, fetches the page anew and replaces the parts that changed.
- * @param {HTMLElement} main
- */
-async function follow(main) {
-  /** @type {WeakMap<Element, string>} What the server sent for each part. */
-  const sent = new WeakMap([...main.children].map((part) => [part, part.outerHTML]));
-  while (main.hasAttribute("data-live")) {
-    await new Promise((wake) => setTimeout(wake, 1500));
-    if (document.hidden) continue;
-    const answer = await fetch(location.href).catch(() => null);
-    const page = new DOMParser().parseFromString((await answer?.text().catch(() => "")) ?? "", "text/html");
-    const next = page.querySelector("main");
-    main.classList.toggle("stale", !answer?.ok);
-    if (!answer?.ok || !next) continue;
-    if (answer.redirected) return location.replace(answer.url);
-    const focused = document.activeElement?.getAttribute("href");
-    const unmatched = new Set(main.children); // two parts may be equal, as two queued jobs are
-    const parts = [...next.children].map((part) => {
-      const same = [...unmatched].find((old) => sent.get(old) === part.outerHTML);
-      if (same) unmatched.delete(same);
-      sent.set(part, part.outerHTML);
-      return same ?? part;
-    });
-    for (const old of unmatched) old.remove();
-    parts.forEach((part, i) => main.children[i] === part || main.insertBefore(part, main.children[i] ?? null));
-    if (focused && document.activeElement === document.body) visible(`[href="${CSS.escape(focused)}"]`)[0]?.focus({ preventScroll: true });
-    main.toggleAttribute("data-live", next.hasAttribute("data-live"));
-    document.title = page.title;
-    localize(main);
-  }
-}
-
-document.querySelectorAll("main").forEach(follow);
 localize(document);
