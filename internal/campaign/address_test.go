@@ -13,7 +13,7 @@ func TestTheAddressHasNoVariablesValueInItsPath(t *testing.T) {
 		c, err := Parse("c.yaml", []byte("target: "+written+"\nrequests: [{get: /}]"), Options{Env: env})
 		must(t, err)
 		equal(t, written, c.Address, want)
-		_, err = Outline(c.Path, c.Source, c.Address, nil, Options{})
+		_, err = Outline(c.Path, c.Source, c.Address, nil, nil, Options{})
 		must(t, err)
 	}
 }

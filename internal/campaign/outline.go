@@ -7,8 +7,9 @@ import (
 )
 
 // Outline returns the workload of a stored campaign without needing its variables. Its requests can be named and
-// compared, but not sent. target is the address that its run had, and picked has the values that it read from the app.
-func Outline(path string, source []byte, target string, picked map[string][]any, o Options) (workload.Workload, error) {
+// compared, but not sent. target is the address that its run had, picked has the values that it read from the app,
+// and added what it learnt.
+func Outline(path string, source []byte, target string, picked map[string][]any, added []workload.Addition, o Options) (workload.Workload, error) {
 	root, err := parseDocument(path, source)
 	if err != nil {
 		return nil, err
@@ -27,5 +28,11 @@ func Outline(path string, source []byte, target string, picked map[string][]any,
 	r.lenient = true
 	r.c.exclude = r.patterns(r.top()["exclude"], "exclude")
 	r.endpoints()
-	return r.c.Workload, r.err()
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	for _, a := range added {
+		_ = r.c.apply(a) // a request that needed one which is refused now no longer fits the workload, and its user says so
+	}
+	return r.c.Workload, nil
 }

@@ -55,7 +55,7 @@ func (l *learner) read(seq workload.Sequence, record measure.Record) {
 		switch record.Steps[i].Outcome {
 		case traces.Skipped:
 			if coverage.Sent == 0 {
-				coverage.Why = cmp.Or(unsupplied(record, i), coverage.Why)
+				coverage.Why = cmp.Or(unsent(record, i), coverage.Why)
 			}
 		case traces.Useful, traces.Empty:
 			known.served, coverage.Why = known.served+1, ""

@@ -36,8 +36,8 @@ func (l *countingLab) redact(text string, record measure.Record) string {
 	return secret.Mask(text)
 }
 
-// unsupplied says which saved value a step went without, although its supplier was sent, or is "".
-func unsupplied(record measure.Record, step int) string {
+// unsent says why a step could not be sent, or is "" if its sequence only ended before it.
+func unsent(record measure.Record, step int) string {
 	e := record.Visit.Endpoint(step)
 	for _, name := range e.Needs() {
 		for i, m := range record.Steps[:step] {
@@ -46,6 +46,10 @@ func unsupplied(record measure.Record, step int) string {
 				return fmt.Sprintf("%s gave no {%s}", supplier.Name, name)
 			}
 		}
+	}
+	wasMade := record.Replies[step].Message.Method != ""
+	if wasMade && len(e.Needs()) == 0 {
+		return "its values make a path that is excluded, or that has an empty segment"
 	}
 	return ""
 }

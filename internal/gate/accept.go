@@ -71,7 +71,7 @@ func findLevel(ctx context.Context, db *store.Store, a *result.Acceptance, o Acc
 	isInLaterRun := err == nil && run.ID != judged.Run && run.Started.After(judged.Started)
 	if judged.Level != nil && !isInLaterRun {
 		a.Campaign, a.Run, a.MS, a.Level = judged.Campaign, judged.Run, judged.MS, judged.Level
-		return nil
+		return keepAdded(ctx, db, a)
 	}
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func findLevel(ctx context.Context, db *store.Store, a *result.Acceptance, o Acc
 	if setup.Confined {
 		how.Confine = o.Confine
 	}
-	w, err := campaign.Outline(setup.Path, []byte(setup.Source), run.Target, setup.Picked, how)
+	w, err := campaign.Outline(setup.Path, []byte(setup.Source), run.Target, setup.Picked, setup.Added, how)
 	if err != nil {
 		return fmt.Errorf("in the run's stored campaign:\n%w", err)
 	}
@@ -92,7 +92,18 @@ func findLevel(ctx context.Context, db *store.Store, a *result.Acceptance, o Acc
 		return fault.Input("the values of %s no longer fit its campaign; set the variables of its ranges as they were for the run, or accept it after a gate", f.ID)
 	}
 	a.Level = level(baseline.CaseOf(f, run, w))
-	return nil
+	return keepAdded(ctx, db, a)
+}
+
+// keepAdded gives an accepted case what its run had learnt from the app, since its requests may need that.
+func keepAdded(ctx context.Context, db *store.Store, a *result.Acceptance) error {
+	_, setup, err := storedRun(ctx, db, a.Run)
+	var accepted baseline.Case
+	if len(setup.Added) > 0 && json.Unmarshal(a.Level, &accepted) == nil {
+		accepted.Added = setup.Added
+		a.Level = level(accepted)
+	}
+	return err
 }
 
 // acceptInFile writes an acceptance to a baseline file. If the database lacks the case, as unknown says, it keeps the file's own cost.

@@ -46,6 +46,8 @@ type Case struct {
 	FixedIn string `json:"fixed_in,omitempty"`
 	// Cause is nil unless it is a finding or a note.
 	Cause *Cause `json:"cause,omitempty"`
+	// Added is what the run of a case that is being accepted had learnt. Accept moves it to the baseline.
+	Added []workload.Addition `json:"added,omitempty"`
 	// Probes are, for a finding, its slow sequence, its twin, and its worst sequence if that is far slower. A note has only the first.
 	Probes []Probe `json:"probes"`
 }
@@ -160,7 +162,12 @@ func (b *Baseline) Put(c Case) {
 
 // Accept puts a case in at the cost that was accepted, and keeps what Withdraw needs.
 func (b *Baseline) Accept(c Case, why string, at time.Time) {
-	c.Accepted, c.AcceptedAt, c.Previous = why, at, nil
+	for _, a := range c.Added {
+		if !slices.Contains(b.Added, a) {
+			b.Added = append(b.Added, a)
+		}
+	}
+	c.Accepted, c.AcceptedAt, c.Previous, c.Added = why, at, nil, nil
 	if i := b.Index(c.ID); i >= 0 {
 		old := b.Cases[i]
 		c.Previous = old.Previous

@@ -21,6 +21,8 @@ type want struct {
 	optional bool
 	// giver is nil until the want is supplied.
 	giver *operation
+	// saved is the name under which the giver saves it.
+	saved string
 }
 
 // wantID notes a field such as productId, if it is required or if its made-up value can name no record.
@@ -104,6 +106,7 @@ func (d *description) link() {
 			}
 		}
 	}
+	d.linkOwnAccount()
 }
 
 // byRoute finds the links that the description declares, and the operations on the record's own collection.
@@ -260,7 +263,7 @@ func (d *description) supply(op *operation, w *want, givers []giver) {
 		default:
 			op.Path[slices.Index(op.Path, draft.Part{Slot: w.local})].Slot = name
 		}
-		w.giver = g.op
+		w.giver, w.saved = g.op, name
 		return
 	}
 	op.Values = locals

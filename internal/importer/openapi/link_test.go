@@ -46,6 +46,10 @@ func TestADescriptionLinksWhatOneResponseGivesToWhatAnotherRequestTakes(t *testi
 				"/authors/{slug}: {get: {}}\n/blogs/{id}: {get: {}}",
 			want: []string{`author: {json: "$[*].meta.author.slug", optional: true}`, `blog: {json: "$[*].blog_id", optional: true}`},
 		},
+		"the user who is logged in is one of the users": {
+			paths: "/users: {get: {GIVES(LIST(id: TEXT)LIST)GIVES}}\n/users/{id}/inbox: {get: {}}\n/me: {get: {GIVES({properties: {user: {properties: {id: TEXT}}}})GIVES}}",
+			want:  []string{`user: "$[*].id"`, `user: {json: $.user.id, optional: true}`},
+		},
 		"two ids come from one record": {
 			paths: "/user/repos: {get: {GIVES(LIST(name: TEXT, owner: {properties: {login: TEXT}})LIST)GIVES}}\n/repos/{owner}/{repo}: {get: {}}",
 			want:  []string{`"$[*].name"`, `"$[*].owner.login"`},
