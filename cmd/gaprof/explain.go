@@ -54,9 +54,10 @@ func (c *cli) explainCommand() *cobra.Command {
 			return err
 		}
 		e.Run = run.ID
+		earlier, err := db.Explanation(command.Context(), finding.ID)
 		return cmp.Or(
 			c.print(e, func(w io.Writer, style report.Style) error { return report.Explanation(w, e, style) }),
-			db.SaveExplanation(command.Context(), e),
+			err, db.SaveExplanation(command.Context(), explain.Merge(earlier, e, how.Only)),
 		)
 	}
 	return command

@@ -17,7 +17,7 @@ import (
 
 func (c *cli) replayCommand() *cobra.Command {
 	var runID string
-	var curl bool
+	var curl, twin bool
 	var load replay.Traffic
 	command := &cobra.Command{
 		Use:     "replay FINDING",
@@ -27,6 +27,7 @@ func (c *cli) replayCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&runID, "run", "", "take the finding from this run (default: the latest that has it)")
 	command.Flags().BoolVar(&curl, "curl", false, "send nothing, and print the shell lines that log in and send it")
+	command.Flags().BoolVar(&twin, "twin", false, "with --curl: print the twin's line in the place of the slow request's")
 	command.Flags().Float64Var(&load.Rate, "rate", 0, "send this many ordinary requests a second, and say what the finding does to them")
 	command.Flags().DurationVar(&load.Time, "time", 20*time.Second, "with --rate: how long to load the app")
 	command.Flags().Float64Var(&load.Share, "share", 0.05, "with --rate: send the finding this often for each ordinary request")
@@ -34,6 +35,9 @@ func (c *cli) replayCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := checkLoad(command, load); err != nil {
 			return err
+		}
+		if twin && !curl {
+			return fault.Input("--twin belongs to --curl; a replay always measures both sides")
 		}
 		db, err := c.openStore(command.Context(), false)
 		if err != nil {
@@ -45,10 +49,7 @@ func (c *cli) replayCommand() *cobra.Command {
 			return err
 		}
 		if curl {
-			return c.print(map[string]string{"login": run.Login, "curl": finding.Curl}, func(w io.Writer, _ report.Style) error {
-				_, err := fmt.Fprintln(w, strings.TrimSpace(run.Login+"\n"+finding.Curl))
-				return err
-			})
+			return c.printCurl(run, finding, twin)
 		}
 		if load.Rate > 0 {
 			impact, err := replay.Impact(command.Context(), finding, setup, load, c.warn)
@@ -70,6 +71,21 @@ func (c *cli) replayCommand() *cobra.Command {
 		return err
 	}
 	return command
+}
+
+// printCurl prints the shell lines that log in, and send a finding's slow sequence or its twin.
+func (c *cli) printCurl(run *result.Run, f result.Finding, twin bool) error {
+	line := f.Curl
+	if twin {
+		line = f.Fast.Curl
+	}
+	if twin && line == "" {
+		return fault.Input("%s has no curl line for a twin: a note has no twin, and the first release kept none", f.ID)
+	}
+	return c.print(map[string]string{"login": run.Login, "curl": line}, func(w io.Writer, _ report.Style) error {
+		_, err := fmt.Fprintln(w, strings.TrimSpace(run.Login+"\n"+line))
+		return err
+	})
 }
 
 // One process keeps up maxRate, and maxLoad requests take some 200 MB.

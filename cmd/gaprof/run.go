@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"slices"
 
@@ -88,6 +89,9 @@ func (c *cli) search(o engine.Options, start func(engine.Options) (*result.Run, 
 	display.close()
 	if run == nil {
 		return err
+	}
+	if o.Store != nil && err == nil {
+		err = o.Store.AddResolutions(context.Background(), run)
 	}
 	return cmp.Or(c.print(run, func(w io.Writer, style report.Style) error { return report.Run(w, run, style, false) }), err)
 }

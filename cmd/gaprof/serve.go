@@ -45,7 +45,7 @@ func (c *cli) serveCommand() *cobra.Command {
 	}
 	f.register(command)
 	flags := command.Flags()
-	flags.StringVar(&f.addr, "addr", "127.0.0.1:8070", "the address to listen on")
+	flags.StringVar(&f.addr, "addr", defaultAddr, "the address to listen on")
 	flags.StringSliceVar(&f.urls, "url", nil, "an address under which the server is reached, such as https://gaprof.example.com; may be repeated")
 	flags.StringVar(&f.webhook, "webhook", "", "a URL that is told of each new regression (default $GAPROF_WEBHOOK)")
 	flags.IntVar(&f.keepDays, "keep-days", 30, "prune the traces of runs that are older than this; 0 keeps them")
@@ -135,3 +135,6 @@ func (c *cli) serve(ctx context.Context, addr string, work jobs.Config, access s
 	both.Go(func() error { return server.New(service, access).Serve(ctx, listener) })
 	return both.Wait()
 }
+
+// defaultAddr is where the dashboard is served unless --addr says otherwise.
+const defaultAddr = "127.0.0.1:8070"

@@ -38,10 +38,18 @@ func TestDemoNamesThePlantedMethodsAndNoOthers(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\| `(main\\..*?)`").FindAllStringSubmatch(table, -1) {
 		want = append(want, row[1])
 	}
-	got := blamedMethods(document[result.Run](t, gaprof(t, 0, "demo", "--json", "--seed", "1", "--time", "5m")))
+	t.Chdir(t.TempDir())
+	t.Setenv("GAPROF_DB", "")
+	printed := gaprof(t, 0, "demo", "--json", "--seed", "1", "--time", "5m", "--explain", "1s")
+	run := document[result.Run](t, printed)
+	got := blamedMethods(run)
 	slices.Sort(want)
 	if len(want) == 0 || !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+	printed.has(t, "gaprof serve", "/runs/"+run.ID)
+	if page := gaprof(t, 0, "report", "--format", "html").stdout; strings.Count(page, "<h2>Why it is slow</h2>") != len(run.Findings) {
+		t.Errorf("the default database lacks an explanation of some findings:\n%s", printed.stderr)
 	}
 }
 

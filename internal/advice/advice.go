@@ -1,5 +1,6 @@
-// Package advice says what to do about a finding. Each piece of advice follows from evidence that
-// the finding holds, and a finding whose evidence points to no remedy gets none. It sends nothing.
+// Package advice says what to do about a finding. Each piece of advice follows from evidence that the finding holds,
+// and a finding whose evidence points to no remedy gets none. A remedy keeps the app's results as they are, unless
+// it says what it gives up, as a limit does. It sends nothing.
 package advice
 
 import (
@@ -32,24 +33,39 @@ func For(f result.Finding, frameworks []string) string {
 	if len(pieces) > 0 {
 		return strings.Join(pieces, "\n")
 	}
-	return forShape(f)
+	if f.Kind == result.Regression {
+		return ""
+	}
+	return cmp.Or(forLookup(f), forShape(f))
 }
 
 // forShape goes by how the cost follows the input.
 func forShape(f result.Finding) string {
 	g := f.Growth
 	switch {
-	case f.Kind == result.Regression:
-		return ""
 	case g != nil && (f.Kind == result.Superlinear || g.Law == "exponential"):
 		return forGrowth(f)
 	case g != nil && g.Law == result.Cliff && f.Method != nil && !f.Recipe.InSQL:
-		return fmt.Sprintf("The time jumps where %s reaches %s: look for what %s does only from there on, or keep %[1]s below that.",
-			g.Parameter, g.Threshold, phrase.Method(f.Method))
+		return forCliff(f)
 	case f.Kind == result.Amplified && len(f.Parameters) > 0:
 		return forOutput(f)
+	case f.Kind == result.Wait && f.Code != nil && f.Code.Role != result.CodeFunction:
+		return forWait(f.Code)
+	case f.Kind == result.HiddenWork && f.Recipe.Choice != "" && isExtraStep(f):
+		return fmt.Sprintf("Only some choices, such as %s=%s, make the request call %s: compute no more in it than the response needs, or %s.",
+			f.Recipe.Key, f.Recipe.Choice, phrase.Method(f.Method), keepResult)
 	}
 	return ""
+}
+
+func forCliff(f result.Finding) string {
+	g := f.Growth
+	if isExtraStep(f) {
+		return fmt.Sprintf("From %s=%s on, the request calls %s, which its twin does without: %s, or refuse such values of %[1]s.",
+			g.Parameter, g.Threshold, phrase.Method(f.Method), keepResult)
+	}
+	return fmt.Sprintf("The time jumps where %s reaches %s: look for what %s does only from there on, or keep %[1]s below that.",
+		g.Parameter, g.Threshold, phrase.Method(f.Method))
 }
 
 // forOutput names the parameter that the twin changes. The others only say how many rows get its addition.
@@ -73,6 +89,8 @@ func forGrowth(f result.Finding) string {
 	case hotspot.Package != "":
 		library := strings.TrimSpace(hotspot.Package + " " + hotspot.Version)
 		return fmt.Sprintf("%s, and goes to %s: put an upper limit on it before the call%s.", growth, library, at(f.Site))
+	case f.Code != nil && f.Code.Loop != nil:
+		return fmt.Sprintf("%s: replace %s with an algorithm that grows more slowly, or put an upper limit on %s.", growth, loopAt(f.Code), g.Parameter)
 	}
 	return fmt.Sprintf("%s: change the algorithm of %s, or put an upper limit on %s.", growth, phrase.Method(hotspot), g.Parameter)
 }

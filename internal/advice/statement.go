@@ -102,9 +102,9 @@ func forPlan(s result.Statement, t terms) string {
 	case result.DeepOffset:
 		return fault(d) + ": paginate by the last row's key instead, or limit the page number."
 	case result.LeadingWildcard:
-		return fault(d) + ", which no ordinary index can look up: use a full-text or trigram index, or match only prefixes."
+		return fault(d) + ", which no ordinary index can look up: add a trigram index, or a full-text one if whole words will do."
 	case result.FullCount:
-		return fault(d) + ": cache the total, cap it, or do without it."
+		return fault(d) + ": keep the total until the rows change, or count only for those who ask for it."
 	}
 	if s.IndexesTried > 0 || len(d.Columns) == 0 {
 		return "" // No index helps, and the plan does not say what would.

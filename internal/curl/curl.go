@@ -22,6 +22,8 @@ type Target struct {
 	URL string
 	// Flags are curl's for the campaign's TLS settings.
 	Flags []string
+	// HasSession says that the login line leaves cookies in cookies.txt, without which the app would refuse the requests.
+	HasSession bool
 }
 
 const (
@@ -34,16 +36,18 @@ const (
 // Line returns the commands that send a transcript. With cookies, they share the file cookies.txt.
 func (t Target) Line(lines []workload.Line, cookies bool) string {
 	var commands []string
+	var sent []workload.Line
 	set := map[string]bool{}
 	for i, line := range lines {
 		// A read that only supplied an id is not needed: later lines hold the id itself.
 		isSupplier := !line.Endpoint.Write && len(line.Endpoint.Save) > 0 && len(line.Captures) == 0 && !cookies
 		if i == len(lines)-1 || !isSupplier {
+			sent = append(append(sent, line.Lookups...), line)
 			commands = append(commands, t.lookups(line, set, cookies)...)
 			commands = append(commands, uniques(line, set)+t.command(line, cookies, i == len(lines)-1))
 		}
 	}
-	var folded []string
+	folded := t.guards(sent, cookies)
 	for len(commands) > 0 {
 		n := 1
 		for n < len(commands) && commands[n] == commands[0] {
@@ -71,7 +75,7 @@ func (t Target) lookups(line workload.Line, set map[string]bool, cookies bool) (
 // uniques sets the suffixes that a line needs, but for those that it shares with an earlier line.
 func uniques(line workload.Line, set map[string]bool) (assignments string) {
 	for _, name := range line.Variables {
-		if strings.TrimRight(name, "_0123456789") == workload.UniqueVariable && !set[name] {
+		if isUnique(name) && !set[name] {
 			set[name] = name != workload.UniqueVariable
 			assignments += name + "=$(od -An -N4 -tx1 /dev/urandom | tr -d ' '); "
 		}

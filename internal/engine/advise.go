@@ -11,6 +11,7 @@ import (
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/plan"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sent"
 	"github.com/gaprof/gaprof/internal/source/agent"
 	"github.com/gaprof/gaprof/internal/sqltext"
 	"github.com/gaprof/gaprof/traces"
@@ -30,7 +31,7 @@ const (
 	warningWidth = 80
 )
 
-// advisor gives findings and notes the plans of their statements, and advice.
+// advisor gives findings and notes their lines, the plans of their statements, and advice.
 type advisor struct {
 	// app is nil in a simulation.
 	app      *App
@@ -40,6 +41,7 @@ type advisor struct {
 	frameworks []string
 	// plans has, by the id of each finding or note that has been examined, those of its statements by their text.
 	plans map[string]map[string]result.Planned
+	lines *locator
 }
 
 func newAdvisor(lab Lab, c *campaign.Campaign) *advisor {
@@ -48,6 +50,7 @@ func newAdvisor(lab Lab, c *campaign.Campaign) *advisor {
 		lab = pair.later
 	}
 	a.app, _ = lab.(*App)
+	a.lines = newLocator(a.app, c)
 	if a.app != nil && a.app.hasDatabase {
 		a.database, a.left = plan.Database(c.Database), max(leastPlanningTime, time.Duration(planningShare*float64(c.Time)))
 	}
@@ -70,8 +73,14 @@ func withoutPlans(err error) string {
 	return fmt.Sprintf("statements get no plans: %v; check `database`", err)
 }
 
-// examine plans those slow statements of a finding or note that it has not planned yet. It sends the sequence once more, for their values.
-func (a *advisor) examine(ctx context.Context, id string, seq workload.Sequence, statements []result.Statement) {
+// examine finds out what complete needs to know of a finding, or of a note in its stead.
+func (a *advisor) examine(ctx context.Context, f result.Finding) {
+	a.lines.examine(ctx, f)
+	a.planStatements(ctx, f.ID, f.Recipe.Slow, f.SQL)
+}
+
+// planStatements plans those slow statements that it has not planned yet. It sends the sequence once more, for their values.
+func (a *advisor) planStatements(ctx context.Context, id string, seq workload.Sequence, statements []result.Statement) {
 	if a.plans[id] == nil {
 		a.plans[id] = map[string]result.Planned{}
 	}
@@ -98,8 +107,8 @@ func (a *advisor) examine(ctx context.Context, id string, seq workload.Sequence,
 // examineNotes is examine for each note that has a request.
 func (a *advisor) examineNotes(ctx context.Context, notes []result.Note) {
 	for _, n := range notes {
-		if n.ID != "" {
-			a.examine(ctx, n.ID, n.Recipe.Slow, n.SQL)
+		if n.ID != "" && n.Slow != nil {
+			a.examine(ctx, n.Finding())
 		}
 	}
 }
@@ -165,8 +174,9 @@ func (a *advisor) plan(ctx context.Context, q plan.Query) result.Planned {
 	return planned
 }
 
-// complete fills in the plans and the advice of a finding that has been examined. One from an earlier run keeps its own.
+// complete fills in the line, the plans and the advice of a finding that has been examined. One from an earlier run keeps its own.
 func (a *advisor) complete(f *result.Finding) {
+	f.Difference = sent.Difference(*f)
 	plans, ok := a.plans[f.ID]
 	if !ok {
 		return
@@ -177,6 +187,7 @@ func (a *advisor) complete(f *result.Finding) {
 			f.SQL[i].Planned = plans[s.Statement]
 		}
 	}
+	a.lines.complete(f)
 	f.Advice = advice.For(*f, a.frameworks)
 }
 
@@ -186,8 +197,8 @@ func (a *advisor) completeRun(run *result.Run) {
 		a.complete(&run.Findings[i])
 	}
 	for i, n := range run.Notes {
-		f := result.Finding{ID: n.ID, Kind: n.Kind, SQL: n.SQL, Advice: n.Advice}
+		f := result.Finding{ID: n.ID, Kind: n.Kind, SQL: n.SQL, Code: n.Code, Advice: n.Advice}
 		a.complete(&f)
-		run.Notes[i].SQL, run.Notes[i].Advice = f.SQL, f.Advice
+		run.Notes[i].SQL, run.Notes[i].Code, run.Notes[i].Advice = f.SQL, f.Code, f.Advice
 	}
 }

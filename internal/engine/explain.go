@@ -30,9 +30,15 @@ func Explain(ctx context.Context, f result.Finding, setup store.Setup, how Inqui
 	if err != nil {
 		return nil, err
 	}
+	return ExplainIn(ctx, c, f, setup.Picked, how)
+}
+
+// ExplainIn is Explain for a caller that still has the campaign of the finding's run, and the values that it read from the app.
+// It replaces the campaign's budget.
+func ExplainIn(ctx context.Context, c *campaign.Campaign, f result.Finding, picked map[string][]any, how Inquiry) (*result.Explanation, error) {
 	// The analyses plan for how.Time. The lab's own limit only ends one that has overrun.
 	c.Requests, c.Time = replayRequests, 2*how.Time+time.Minute
-	app, err := Connect(ctx, c, Connection{Picked: setup.Picked, Warn: how.Warn})
+	app, err := Connect(ctx, c, Connection{Picked: picked, Warn: how.Warn})
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/gaprof/gaprof/ga"
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/confirm"
-	"github.com/gaprof/gaprof/internal/curl"
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/explain/lag"
 	"github.com/gaprof/gaprof/internal/measure"
@@ -103,7 +102,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 	s.ranked = s.table
 	config := confirm.Config{
 		Campaign: c.Name, Workload: c.Workload, Threshold: c.Threshold, Lab: s.lab, CanReset: c.Reset != "", Users: c.Users, Crowd: s.lab.crowd(),
-		Target: curl.Target{URL: c.Address, Flags: c.CurlFlags}, Seed: run.Seed, Untraced: s.lab.untraced(), Overloaded: s.isOverloaded,
+		Target: CurlTarget(c, s.advisor.app), Seed: run.Seed, Untraced: s.lab.untraced(), Overloaded: s.isOverloaded,
 	}
 	useSamples(lab, &config)
 	s.pair, _ = lab.(*pairLab)
@@ -137,6 +136,9 @@ func (s *Search) Run(ctx context.Context) error {
 	s.prover.Proved = func(f *result.Finding) { s.proved(ctx, f) }
 	s.prover.Noted = func(n result.Note) { s.advisor.examineNotes(ctx, []result.Note{n}) }
 	s.restoreProfiles()
+	for i := range s.prover.Findings {
+		s.advisor.lines.recheck(ctx, &s.prover.Findings[i])
+	}
 	err := s.rounds(ctx)
 	if errors.Is(err, measure.ErrUntraced) && s.pair == nil {
 		s.goBlind(err)
@@ -191,7 +193,7 @@ func (s *Search) analyse(table *mining.Table) mining.Analysis {
 
 func (s *Search) proved(ctx context.Context, f *result.Finding) {
 	f.FoundAt = cmp.Or(f.FoundAt, s.spent().Requests)
-	s.advisor.examine(ctx, f.ID, f.Recipe.Slow, f.SQL)
+	s.advisor.examine(ctx, *f)
 	s.advisor.complete(f)
 	if s.hooks.Finding != nil {
 		s.hooks.Finding(*f)

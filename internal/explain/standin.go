@@ -11,6 +11,7 @@ import (
 	"github.com/gaprof/gaprof/internal/explain/subject"
 	"github.com/gaprof/gaprof/internal/profile"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sent"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -53,6 +54,7 @@ func complete(ctx context.Context, s *subject.Subject, available time.Duration) 
 			}
 		}
 		f.Difference = strings.Join(texts, ", ")
+		f.Difference = sent.Difference(*f)
 	}
 	if typical.Trace != nil {
 		f.Tree = profile.Tree(typical.Trace, twin)

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -40,30 +41,28 @@ func placeOf(f result.Finding) string {
 	if f.Method != nil {
 		places = append(places, phrase.Method(f.Method))
 	}
-	if isInSQL(f) && f.SQL[0].Site != nil {
+	if f.IsInSQL() && f.SQL[0].Site != nil {
 		places = append(places, fmt.Sprintf("the statement at %s:%d", f.SQL[0].Site.File, f.SQL[0].Site.Line))
 	}
 	return strings.Join(places, ", for ")
 }
 
-// isInSQL reports whether the finding's run blamed its statements, or the first of them holds half of the time over any twin's.
-func isInSQL(f result.Finding) bool {
-	return len(f.SQL) > 0 && (f.Recipe.InSQL || 2*f.SQL[0].MS >= f.Slow.MedianMS-f.Fast.MedianMS)
-}
-
-// why picks the most specific reason that holds the time: a waste names a fix, and a mere branch only a place.
+// why picks the most specific reason that holds the time. The statements of a finding come before all else,
+// since they are what it has proved. A waste then names a fix, and a mere branch only a place.
 func why(e *result.Explanation) string {
 	f := e.Finding
 	wasteful := slices.IndexFunc(e.Loops, func(l result.Loop) bool { return len(l.Wastes) > 0 })
 	switch {
+	case f.IsInSQL() && f.SQL[0].Calls > 1 && len(e.Loops) > 0:
+		return "The request " + runs(f.SQL[0]) + " " + e.Loops[0].Text
+	case f.IsInSQL():
+		return "The request " + runs(f.SQL[0])
 	case wasteful >= 0:
 		return e.Loops[wasteful].Text
-	case isInSQL(f) && f.SQL[0].Calls > 1 && len(e.Loops) > 0:
-		return strings.TrimSuffix(e.Loops[0].Text, ".") + "; the request " + runs(f.SQL[0])
-	case isInSQL(f):
-		return "The request " + runs(f.SQL[0])
 	case mostlyWaits(e.Waits):
 		return e.Waits.Summary
+	case f.Code != nil && f.Code.Role == result.CodeCall && f.Hotspot != nil && f.Hotspot.Package != "":
+		return fmt.Sprintf("The call at %s:%d leads to %s, which spends it.", path.Base(f.Code.File), f.Code.Line, phrase.Method(f.Hotspot))
 	case len(e.Loops) > 0:
 		return e.Loops[0].Text
 	case len(e.Predicates) > 0:

@@ -17,7 +17,7 @@ func TestSummaryGivesTheReasonThatHoldsTheTime(t *testing.T) {
 		"A waste.": {Loops: []result.Loop{loop, waste}, Waits: waits(90)},
 		"A wait.":  {Loops: []result.Loop{loop}, Waits: waits(90)},
 		"A loop.":  {Loops: []result.Loop{loop}, Waits: waits(20)},
-		"A loop; the request spends 80 ms on this statement, in 30 calls: SELECT ?.": {Finding: inSQL, Loops: []result.Loop{loop}, Waits: waits(90)},
+		"The request spends 80 ms on this statement, in 30 calls: SELECT ?. A loop.": {Finding: inSQL, Loops: []result.Loop{loop}, Waits: waits(90)},
 		"No analysis that was made shows why.":                                       {Waits: waits(20)},
 	} {
 		if got := summary(&e); len(got) != 3 || got[2] != want || !strings.Contains(got[1], "not known") {

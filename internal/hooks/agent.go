@@ -31,6 +31,7 @@ type agent struct {
 	stderr        io.Writer
 	records       port.Records[*request]
 	sampling      sampling
+	sources       appFiles
 	closed        chan struct{}
 
 	// mu guards the rest, and the insides of all workers and requests.
@@ -52,6 +53,7 @@ func start(address, token string, stderr io.Writer) (*agent, []string, error) {
 		return nil, nil, err
 	}
 	a := &agent{address: address, token: token, dir: dir, key: rand.Text(), instance: rand.Text(), stderr: stderr, closed: make(chan struct{}), reported: map[string]bool{}}
+	a.sources.started = time.Now()
 	socket := filepath.Join(dir, a.instance[:10])
 	a.hooks, err = net.ListenUnix("unix", &net.UnixAddr{Name: socket})
 	if err != nil {
@@ -116,7 +118,7 @@ func (a *agent) greet(conn *net.UnixConn) {
 	case isOurs && hello.Event == eventHello && runtimes[hello.Runtime] != nil:
 		early, _ := lines.Peek(lines.Buffered())
 		if s, err := detach(conn); err == nil {
-			a.listenTo(newWorker(s, hello, a.dir), early)
+			a.listenTo(newWorker(s, hello, a.dir, &a.sources), early)
 		}
 	case isOurs && hello.Event == eventInspector:
 		a.handOver(conn, hello.PID)

@@ -38,6 +38,8 @@ func (a *agent) dispatch(call string, form url.Values) ([]byte, error) {
 		return a.status(), nil
 	case wire.PathCollect:
 		return a.collect(form)
+	case wire.PathSourceLines:
+		return a.sources.lines(form)
 	case wire.PathSampleBegin:
 		l, targets := a.targets()
 		return nil, a.sampling.begin(form.Get("window"), l, targets)
@@ -46,6 +48,8 @@ func (a *agent) dispatch(call string, form url.Values) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		_, targets := a.targets()
+		a.sources.addProfile(profile, targets)
 		return client.EncodeProfile(profile), nil
 	}
 	return nil, fmt.Errorf("only an app from gaprof build has the call %q, and this one runs under gaprof exec", call)

@@ -40,14 +40,16 @@ type worker struct {
 	layout source.Layout
 	name   func(frame) *traces.Method
 	stacks map[string]*stack
+	// sources is told the files of the stacks.
+	sources *appFiles
 }
 
 // stack has the app's frames, innermost first. Equal stacks of one worker are the same pointer.
 type stack []traces.Frame
 
-func newWorker(s socket, hello event, hooks string) *worker {
+func newWorker(s socket, hello event, hooks string, files *appFiles) *worker {
 	w := &worker{socket: s, runtime: hello.Runtime, pid: hello.PID, inspectors: make(chan net.Conn, 1), buffer: make([]byte, 64<<10), requests: map[int64]*request{}}
-	w.layout.Hooks = hooks
+	w.layout.Hooks, w.sources = hooks, files
 	w.describe(&event{})
 	return w
 }
@@ -65,7 +67,9 @@ func (w *worker) callers(encoded json.RawMessage) *stack {
 	_ = json.Unmarshal(encoded, &frames) // The statement still counts, without callers.
 	s := new(stack)
 	for _, f := range frames {
-		*s = append(*s, traces.Frame{Method: w.name(f), Line: f.Line})
+		method := w.name(f)
+		w.sources.add(method, w.layout)
+		*s = append(*s, traces.Frame{Method: method, Line: f.Line})
 	}
 	if len(w.stacks) >= maxStacks {
 		clear(w.stacks)

@@ -15,6 +15,9 @@ const (
 	leastStatementWidth = 40
 )
 
+// shownStatements are as many as get advice.
+const shownStatements = 2
+
 var diagnosisNames = map[string]string{
 	result.NoIndex: "no index", result.FullSort: "a sort of the whole table", result.DeepOffset: "a deep offset",
 	result.LeadingWildcard: "a leading wildcard", result.FullCount: "a count over all rows",
@@ -88,11 +91,11 @@ func timesRun(s result.Statement) string {
 // cause writes what is known of where a finding's time goes, and what to do.
 func (p *page) cause(f result.Finding, all bool) {
 	for i, s := range f.SQL {
-		if i == 0 || all {
-			p.statement(s, all)
+		if i < shownStatements || all {
+			p.statement(s, f.Code, all)
 		}
 	}
-	if hotspot := Hotspot(f); hotspot != nil {
+	if hotspot := Hotspot(f); hotspot != nil && !isNamedByCode(f) {
 		line := "    hotspot: " + phrase.Method(hotspot) + "  " + Place(hotspot)
 		if library := Library(hotspot); library != "" {
 			line = "    hotspot: " + phrase.Method(hotspot) + " in " + library
@@ -105,27 +108,29 @@ func (p *page) cause(f result.Finding, all bool) {
 	p.advice(f.Advice)
 }
 
+// isNamedByCode reports whether the sentence about a finding's line has named its hotspot already.
+func isNamedByCode(f result.Finding) bool {
+	return f.Code != nil && f.Code.Role == result.CodeCall && Library(f.Hotspot) != ""
+}
+
 func (p *page) advice(advice string) {
 	for _, remedy := range Remedies(advice) {
 		p.wrapped(green, "    advice: "+remedy)
 	}
 }
 
-func (p *page) statement(s result.Statement, all bool) {
-	before, width := "    "+timesRun(s)+" ", statementWidth
+// statement leaves out the statement's line if that is code, which may be nil, and so stands above it.
+func (p *page) statement(s result.Statement, code *result.Code, all bool) {
+	before, width := "    runs: "+timesRun(s)+" ", statementWidth
 	if p.Width > 0 {
 		width = max(leastStatementWidth, p.Width-len([]rune(before)))
 	}
 	p.line(plain, "%s%s", before, sqltext.Brief(s.Statement, width))
-	var facts []string
-	if s.Site != nil {
-		facts = append(facts, "at "+SitePlace(s.Site))
+	if s.Site != nil && (code == nil || SitePlace(s.Site) != SpotPlace(code.Spot)) {
+		p.line(faint, "%s", strings.TrimRight("      at "+SitePlace(s.Site)+"  "+s.Source, " "))
 	}
 	if s.Plan != "" {
-		facts = append(facts, PlanSummary(s.Planned))
-	}
-	if len(facts) > 0 {
-		p.wrapped(faint, "      "+strings.Join(facts, "; "))
+		p.wrapped(faint, "      It "+PlanSummary(s.Planned)+".")
 	}
 	if !all {
 		return
@@ -141,10 +146,14 @@ func (p *page) statement(s result.Statement, all bool) {
 // wrapped adds an indented line, and breaks it between words to fit the screen.
 func (p *page) wrapped(style, text string) {
 	indent := text[:len(text)-len(strings.TrimLeft(text, " "))]
-	words := strings.Fields(text)
+	if p.Width == 0 {
+		p.whole(style, text)
+		return
+	}
+	words := strings.Split(text[len(indent):], " ")
 	line := indent + words[0]
 	for _, word := range words[1:] {
-		if p.Width > 0 && len([]rune(line+" "+word)) > p.Width {
+		if len([]rune(line+" "+word)) > p.Width && len([]rune(word)) < p.Width-len(indent) {
 			p.whole(style, line)
 			line = indent + " "
 		}
@@ -156,11 +165,21 @@ func (p *page) wrapped(style, text string) {
 // markdownPlan bounds a plan in a comment on a pull request, in characters.
 const markdownPlan = 1000
 
+func (m *markdown) code(f result.Finding) {
+	if f.Code == nil {
+		return
+	}
+	m.block("**Line:** %s. %s", code(SpotPlace(f.Code.Spot)), prose(CodeRole(f)))
+	if f.Code.Source != "" {
+		m.fenced("text", f.Code.Source)
+	}
+}
+
 func (m *markdown) cause(f result.Finding) {
 	for _, remedy := range Remedies(f.Advice) {
 		m.block("**Advice:** %s", prose(remedy))
 	}
-	if hotspot := Hotspot(f); hotspot != nil {
+	if hotspot := Hotspot(f); hotspot != nil && !isNamedByCode(f) {
 		line := "Hotspot: " + code(phrase.Method(hotspot)) + " at " + code(Place(hotspot))
 		if library := Library(hotspot); library != "" {
 			line = "Hotspot: " + code(phrase.Method(hotspot)) + " in " + code(library)

@@ -16,6 +16,7 @@ func CSV(w io.Writer, run *result.Run) error {
 	rows := [][]string{{
 		"run", "campaign", "rank", "id", "kind", "endpoint", "method", "file", "line", "parameters", "slow_ms", "fast_ms", "p",
 		"slow_request", "fast_request", "requests", "sql", "sql_calls", "worst_ms", "worst_request",
+		"code_file", "code_line", "code_source", "advice", "resolution",
 	}}
 	number := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 	for _, f := range run.Findings {
@@ -26,11 +27,19 @@ func CSV(w io.Writer, run *result.Run) error {
 		if len(f.SQL) > 0 {
 			statement, calls = f.SQL[0].Statement, strconv.FormatInt(f.SQL[0].Calls, 10)
 		}
+		spot, codeLine, state := result.Spot{}, "", ""
+		if f.Code != nil {
+			spot, codeLine = f.Code.Spot, strconv.Itoa(f.Code.Line)
+		}
+		if f.Resolution != nil {
+			state = f.Resolution.State
+		}
 		rows = append(rows, []string{
 			run.ID, cell(run.Campaign), strconv.Itoa(f.Rank), f.ID, f.Kind, cell(f.Endpoint), cell(method.Name), cell(method.File), line,
 			cell(strings.Join(f.Parameters, " ")), number(f.Slow.MedianMS), number(f.Fast.MedianMS), number(f.P),
 			cell(lastRequest(f.Slow)), cell(lastRequest(f.Fast)), strconv.Itoa(len(f.Slow.Requests)), cell(statement), calls,
 			number(f.WorstSide().MedianMS), cell(lastRequest(f.WorstSide())),
+			cell(spot.File), codeLine, cell(spot.Source), cell(strings.Join(Remedies(f.Advice), " ")), state,
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)

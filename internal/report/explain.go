@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/gaprof/gaprof/internal/result"
@@ -9,9 +10,13 @@ import (
 // Explanation writes the analyses of a finding.
 func Explanation(w io.Writer, e *result.Explanation, style Style) error {
 	p := &page{Style: style}
-	p.line(bold, "[%s] %s  %s", e.Finding.ID, Title(e.Finding), Kind(e.Finding))
+	f := e.Finding
+	p.wrapped(bold, fmt.Sprintf("[%s] %s: %s  %s", f.ID, Cost(f), Name(f), Kind(f)))
+	p.code(f, true)
+	p.advice(f.Advice)
+	p.gap()
 	for _, sentence := range e.Summary {
-		p.whole(plain, sentence)
+		p.wrapped(plain, sentence)
 	}
 	// Each part writes nothing if its analysis is missing, and else starts with a gap.
 	for _, part := range []func(*result.Explanation){p.influence, p.chain, p.predicates, p.loops, p.waits, p.allocations} {

@@ -41,7 +41,7 @@ type junitProblem struct {
 }
 
 // JUnit writes a test for each case of a gate: a regression fails, and what is inconclusive
-// is an error. If gate is nil, each finding fails, and each endpoint without one passes.
+// is an error. If gate is nil, each finding fails, or is skipped once it is accepted or fixed, and each endpoint without one passes.
 func JUnit(w io.Writer, run *result.Run, gate *result.Gate) error {
 	suite := &junitSuite{Name: "gaprof " + run.Campaign, Seconds: run.Seconds, Output: slowestText(run), Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05")}
 	whole := junitCase{Name: "the run is complete"}
@@ -107,7 +107,11 @@ func (s *junitSuite) addRun(run *result.Run) {
 	for _, f := range run.Findings {
 		message := fmt.Sprintf("%s, and %s %s", phrase.MS(f.Slow.MedianMS), phrase.MS(f.Fast.MedianMS), f.Difference)
 		name := testName(result.Case{Finding: f.ID, Endpoint: f.Endpoint, Method: f.Method})
-		s.add(run, junitCase{Name: name, Failure: &junitProblem{Message: message, Type: f.Kind, Text: findingText(f)}}, f.Slow.MedianMS)
+		test := junitCase{Name: name, Failure: &junitProblem{Message: message, Type: f.Kind, Text: findingText(f)}}
+		if f.Resolution != nil {
+			test.Failure, test.Skipped = nil, &junitProblem{Message: Resolved(f), Type: f.Resolution.State}
+		}
+		s.add(run, test, f.Slow.MedianMS)
 	}
 	for _, c := range run.Coverage {
 		test := junitCase{Name: c.Endpoint}

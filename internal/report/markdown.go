@@ -40,9 +40,13 @@ func Markdown(w io.Writer, run *result.Run, gate *result.Gate) error {
 	}
 	var rows [][]string
 	for _, f := range run.Findings {
-		rows = append(rows, []string{code(f.ID), code(Title(f)), code(f.Endpoint), prose(Kind(f)), Took(f.WorstSide()), Took(f.Slow), phrase.MS(f.Fast.MedianMS)})
+		rows = append(rows, []string{code(f.ID), code(Title(f)), code(f.Endpoint), prose(Kind(f)), Cost(f), Took(f.Slow), phrase.MS(f.Fast.MedianMS)})
 	}
 	m.table([]string{"Finding", "Where", "Endpoint", "Kind", "Worst", "Slow", "Twin"}, rows)
+	if run.Login != "" && rows != nil && len(run.Login) <= markdownCurl {
+		m.block("Before you send their curl lines, log in:")
+		m.fenced("sh", run.Login)
+	}
 	for _, f := range run.Findings[:min(len(run.Findings), markdownDetails)] {
 		m.finding(f)
 	}
@@ -97,24 +101,34 @@ func (m *markdown) gate(g *result.Gate) {
 
 func (m *markdown) finding(f result.Finding) {
 	m.block("### %d. %s", f.Rank, code(Title(f)))
+	if resolved := Resolved(f); resolved != "" {
+		m.block("**%s**", prose(resolved))
+	}
+	if f.Resolution.IsFixed() {
+		return
+	}
 	if len(f.Slow.Requests) > 0 {
-		m.block("%s for %s, and %s %s.", phrase.MS(f.Slow.MedianMS), code(sequence(f.Slow.Requests)), phrase.MS(f.Fast.MedianMS), prose(f.Difference))
+		m.block("%s for %s, and %s %s.", Took(f.Slow), code(sequence(f.Slow.Requests)), phrase.MS(f.Fast.MedianMS), prose(f.Difference))
 	}
 	m.damage(f)
+	m.code(f)
 	m.cause(f)
-	line := Clean(f.Curl)
-	if len(line) > markdownCurl {
-		line = fmt.Sprintf("gaprof replay %s --curl   # prints its long curl line", f.ID)
+	lines := f.Curl
+	if f.Fast.Curl != "" {
+		lines += "\n# Its twin, the nearest request that is fast:\n" + f.Fast.Curl
 	}
-	if line != "" {
-		m.fenced("sh", line)
+	if len(Clean(lines)) > markdownCurl {
+		lines = fmt.Sprintf("gaprof replay %s --curl   # prints its long curl line, and with --twin the twin's", f.ID)
+	}
+	if lines != "" {
+		m.fenced("sh", lines)
 	}
 }
 
 func (m *markdown) notes(title string, notes []result.Note) {
 	var rows [][]string
 	for _, n := range notes {
-		rows = append(rows, []string{code(cmp.Or(n.ID, "-")), code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), phrase.MS(n.MS), prose(strings.TrimSuffix(n.Text+". "+n.Advice, ". "))})
+		rows = append(rows, []string{code(cmp.Or(n.ID, "-")), code(caseTitle(result.Case{Method: n.Method, Endpoint: n.Endpoint})), phrase.MS(n.MS), prose(strings.TrimSpace(Resolved(NoteAsFinding(n)) + " " + strings.TrimSuffix(n.Text+". "+n.Advice, ". ")))})
 	}
 	if rows != nil {
 		m.block("### %s", title)

@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 func sampleRun() *result.Run {
 	expand := &traces.Method{Name: "example.com/blog/core.(*App).expand", File: "example.com/blog@v1.2.0/core/expand.go", Line: 57}
 	side := func(url string, ms float64) result.Side {
-		return result.Side{Requests: []result.Request{{Method: "GET", URL: url}}, MedianMS: ms, N: 6}
+		return result.Side{Requests: []result.Request{{Method: "GET", URL: url}}, MedianMS: ms, N: 6, Curl: "curl 'http://127.0.0.1:8090" + url + "'"}
 	}
 	timedOut := side("/posts?limit=9000", 10_000)
 	timedOut.TimedOut = true
@@ -29,7 +29,12 @@ func sampleRun() *result.Run {
 			SQL:    []result.Statement{{Statement: "SELECT id FROM comments WHERE post = ? \x1b[2J" + strings.Repeat(" AND 1 = ?", 9), Calls: 900}},
 			Growth: &result.Growth{Parameter: "limit", Law: "linear", Exponent: 1, Interval: []float64{0.9, 1.1}},
 			Curl:   "curl 'http://127.0.0.1:8090/posts?limit=900'",
-			Worst:  &timedOut, Also: []result.Side{side("/feed?limit=900", 380)},
+			Advice: "Preload them.", Code: &result.Code{
+				Role: result.CodeLoop, Spot: result.Spot{File: expand.File, Line: 61, Source: "for _, post := range posts {"},
+				Excerpt: []result.SourceLine{{Line: 61, Text: "for _, post := range posts {"}, {Line: 62, Text: "    load(post)"}},
+				Loop:    &result.LoopCounts{Starts: 1, Iterations: 900, TwinIterations: 9, Depth: 1},
+			},
+			Worst: &timedOut, Also: []result.Side{side("/feed?limit=900", 380)},
 		}},
 		Slowest:     []result.Slowest{{ID: "51ab07", Side: timedOut}, {ID: "c07d11", Side: side("/rates", 21)}},
 		Unconfirmed: []result.Note{{Endpoint: "GET /search", MS: 3000, Text: "timed out in 2 of the search's requests", Values: []string{"op=~"}}},

@@ -14,8 +14,6 @@ const (
 	shownFindings = 10
 	shownRanks    = 5
 	shownNotes    = 4
-	// longestCurl, in screen widths, is still printed.
-	longestCurl = 4
 )
 
 // Run writes a run as text.
@@ -32,14 +30,17 @@ func Run(w io.Writer, run *result.Run, style Style, all bool) error {
 	}
 	p.headline(run)
 	shown := limit(len(run.Findings), shownFindings)
-	for _, f := range run.Findings[:shown] {
+	if shown > 0 {
+		p.preface(run)
+	}
+	for i, f := range run.Findings[:shown] {
+		if i > 0 {
+			p.gap()
+		}
 		p.finding(f, all)
 	}
 	if shown < len(run.Findings) {
 		p.line(faint, "    and %d more: gaprof report %s --all", len(run.Findings)-shown, run.ID)
-	}
-	if run.Login != "" && shown > 0 {
-		p.whole(faint, "Log in for the curl lines: "+run.Login)
 	}
 	if shown == 0 || all {
 		if shown > 0 {
@@ -66,6 +67,20 @@ func Run(w io.Writer, run *result.Run, style Style, all bool) error {
 	return p.writeTo(w)
 }
 
+// preface says what a reader needs for all findings.
+func (p *page) preface(run *result.Run) {
+	twin := "the nearest request that is fast"
+	if run.Against != "" {
+		twin = "the same request to the earlier build"
+	}
+	p.wrapped(faint, "Worst first. A finding's twin is "+twin+". After a fix, `gaprof replay ID` measures both again.")
+	if run.Login != "" {
+		p.line(faint, "Before you send their curl lines, log in:")
+		p.whole(faint, "  "+run.Login)
+	}
+	p.gap()
+}
+
 func (p *page) warnings(warnings []string) {
 	for _, warning := range warnings {
 		p.whole(plain, "Warning: "+warning)
@@ -89,88 +104,6 @@ func (p *page) headline(run *result.Run) {
 		}
 	}
 	p.gap()
-}
-
-// Title names a finding in a few words.
-func Title(f result.Finding) string {
-	if f.Method == nil {
-		return f.Endpoint
-	}
-	return strings.TrimSpace(phrase.Method(f.Method) + "  " + Place(f.Method))
-}
-
-func (p *page) finding(f result.Finding, all bool) {
-	p.line(bold, "%2d. [%s] %s  %s", f.Rank, f.ID, Title(f), Kind(f))
-	slow := phrase.MS(f.Slow.MedianMS)
-	if f.Kind == result.Timeout {
-		slow = "over " + slow
-	}
-	twin := fmt.Sprintf("; %s %s", phrase.MS(f.Fast.MedianMS), f.Difference)
-	room := 120
-	if p.Width > 0 {
-		room = max(20, p.Width-len(slow)-len(twin)-9)
-	}
-	p.line(plain, "    %s for %s%s", slow, phrase.Clip(sequence(f.Slow.Requests), room), twin)
-	p.damage(f, all)
-	p.cause(f, all)
-	if all {
-		p.detail(f)
-	}
-	if p.Width > 0 && len(f.Curl) > longestCurl*p.Width {
-		p.line(faint, "    gaprof replay %s --curl   # prints its long curl line", f.ID)
-	} else {
-		p.whole(faint, "    "+f.Curl)
-	}
-}
-
-func (p *page) detail(f result.Finding) {
-	var names []string
-	for _, m := range f.Path {
-		names = append(names, phrase.Method(m))
-	}
-	if names != nil {
-		p.line(plain, "    path: %s", strings.Join(names, " > "))
-	}
-	proof := fmt.Sprintf("p = %.2g", f.P)
-	if f.Counted {
-		proof = "proved by their counts"
-	}
-	p.line(plain, "    parameters: %s; %d and %d samples, %s", strings.Join(f.Parameters, ", "), f.Slow.N, f.Fast.N, proof)
-}
-
-// Kind is a finding's kind, with its growth.
-func Kind(f result.Finding) string {
-	g := f.Growth
-	switch {
-	case g == nil:
-		return f.Kind
-	case g.Law == result.Cliff && f.Kind == result.Cliff:
-		return fmt.Sprintf("cliff at %s=%s", g.Parameter, g.Threshold)
-	case g.Law == result.Cliff:
-		return fmt.Sprintf("%s, from %s = %s", f.Kind, g.Parameter, g.Threshold)
-	case g.Law == "exponential":
-		return fmt.Sprintf("%s, exponential in %s", f.Kind, g.Parameter)
-	case len(g.Interval) < 2:
-		return fmt.Sprintf("%s, %s in %s (by its calls and loops)", f.Kind, g.Law, g.Parameter)
-	}
-	// An interval that rounds to nothing would claim more than a few sizes can show.
-	law := fmt.Sprintf("%s in %s (exponent %.1f ± %.2f)", g.Law, g.Parameter, g.Exponent, max(0.01, g.Interval[1]-g.Exponent))
-	if g.Law == f.Kind {
-		return law
-	}
-	return f.Kind + ", " + law
-}
-
-// sequence writes the last request, and counts those before it.
-func sequence(requests []result.Request) string {
-	last := requests[len(requests)-1]
-	text := strings.TrimSpace(last.Method + " " + last.URL + " " + phrase.Clip(last.Body, 60))
-	if n := len(requests) - 1; n == 1 {
-		text += fmt.Sprintf(" after %s %s", requests[0].Method, requests[0].URL)
-	} else if n > 1 {
-		text += fmt.Sprintf(" after %d requests", n)
-	}
-	return text
 }
 
 func (p *page) ranking(run *result.Run, shown int) {
@@ -221,11 +154,26 @@ func (p *page) notes(title string, notes []result.Note, all bool) {
 			who = "[" + n.ID + "] " + who
 		}
 		p.line(plain, "    %s, %s: %s", who, phrase.MS(n.MS), strings.TrimSuffix(n.Text+", such as "+strings.Join(n.Values, " "), ", such as "))
-		p.cause(result.Finding{SQL: n.SQL, Advice: n.Advice}, all)
+		f := NoteAsFinding(n)
+		if resolved := Resolved(f); resolved != "" {
+			p.wrapped(green, "    "+resolved)
+		}
+		if f.Code != nil && f.Code.Role != result.CodeFunction {
+			p.code(f, all)
+		}
+		p.cause(f, all)
 		if all {
 			p.evidence(nil, n.Curl)
 		}
 	}
+}
+
+// NoteAsFinding is Note.Finding, also for a note that was never sent again.
+func NoteAsFinding(n result.Note) result.Finding {
+	if n.Slow == nil {
+		n.Slow = &result.Side{MedianMS: n.MS}
+	}
+	return n.Finding()
 }
 
 // Runs writes a list of runs.

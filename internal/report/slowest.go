@@ -42,14 +42,14 @@ func Unnamed(f result.Finding) string { return unnamedReasons[f.Unnamed] }
 // damage writes a finding's worst request and its other ones.
 func (p *page) damage(f result.Finding, all bool) {
 	if worst := Worse(f); worst != nil {
-		p.line(red, "    at worst %s for %s", Took(*worst), sequence(worst.Requests))
+		p.wrapped(red, fmt.Sprintf("    worst: %s takes %s", phrase.Clip(sequence(worst.Requests), longestRequest), Took(*worst)))
 	}
 	for i, side := range f.Also {
 		if i == shownAlso && !all {
 			p.line(faint, "    and %s with the same cause", phrase.Count(len(f.Also)-i, "more request"))
 			break
 		}
-		p.line(plain, "    also %s for %s", Took(side), sequence(side.Requests))
+		p.line(plain, "    also: %s for %s", Took(side), sequence(side.Requests))
 	}
 	if why := Unnamed(f); why != "" {
 		p.wrapped(faint, "    no method: "+why)
@@ -81,7 +81,7 @@ func (p *page) slowest(requests []result.Slowest, all bool) {
 // evidence writes the statements and the curl line of a request that is no finding.
 func (p *page) evidence(statements []result.Statement, curl string) {
 	for _, s := range statements {
-		p.statement(s, true)
+		p.statement(s, nil, true)
 	}
 	if curl != "" {
 		p.whole(faint, "    "+curl)

@@ -1,6 +1,9 @@
 package result
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Explanation is the deeper analyses of one finding. One that its source cannot feed is left out, and Missing says why.
 type Explanation struct {
@@ -27,4 +30,27 @@ type Explanation struct {
 type Missing struct {
 	Analysis string `json:"analysis"`
 	Reason   string `json:"reason"`
+}
+
+// sameCost is the factor within which two runs measure the same cost, on a machine whose load changes.
+const sameCost = 2
+
+// Describes reports whether an explanation holds for a finding, which a later run may have measured: the code
+// is where it was, and the same parameters have about the same cost.
+func (e *Explanation) Describes(f Finding) bool {
+	then := e.Finding
+	// The explanation of a note has added a method and a twin to it.
+	if f.HasTwin() && (!sameMethod(then, f) || !slices.Equal(then.Parameters, f.Parameters)) {
+		return false
+	}
+	hasMoved := then.Code != nil && f.Code != nil && then.Code.Role == f.Code.Role && then.Code.Line != f.Code.Line
+	isAsSlow := then.Slow.MedianMS <= sameCost*f.Slow.MedianMS && f.Slow.MedianMS <= sameCost*then.Slow.MedianMS
+	return then.Kind == f.Kind && isAsSlow && !hasMoved
+}
+
+func sameMethod(a, b Finding) bool {
+	if a.Method == nil || b.Method == nil {
+		return a.Method == b.Method
+	}
+	return a.Method.Name == b.Method.Name && a.Method.File == b.Method.File && a.Method.Line == b.Method.Line
 }

@@ -1,6 +1,8 @@
 package result
 
 import (
+	"strings"
+
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -35,7 +37,9 @@ type Finding struct {
 	// Hotspot is the deepest function that spends the extra time, in a library or not.
 	Hotspot *traces.Method `json:"hotspot,omitempty"`
 	// Site is the app's line that calls the hotspot, or runs the statement.
-	Site       *Site            `json:"site,omitempty"`
+	Site *Site `json:"site,omitempty"`
+	// Code is the loop, call or statement to look at first, with its source text.
+	Code       *Code            `json:"code,omitempty"`
 	Path       []*traces.Method `json:"path"`
 	Parameters []string         `json:"parameters"`
 	// Slow is the smallest slow sequence, and Fast its twin.
@@ -63,6 +67,8 @@ type Finding struct {
 	FoundAt int `json:"found_at"`
 	// Machine is the state of the machine when the finding was proved, if the app ran on gaprof's.
 	Machine *Machine `json:"machine,omitempty"`
+	// Resolution is nil unless it has been accepted or fixed.
+	Resolution *Resolution `json:"resolution,omitempty"`
 	// Recipe is stored, but is not part of the JSON.
 	Recipe Recipe `json:"-"`
 }
@@ -149,8 +155,9 @@ type Statement struct {
 	// Cached counts further calls that a query cache absorbed, and Rows those that all calls returned.
 	Cached int64 `json:"cached,omitempty"`
 	Rows   int64 `json:"rows,omitempty"`
-	// Site is the app's line that ran it.
-	Site *Site `json:"site,omitempty"`
+	// Site is the app's line that ran it, and Source the text there, if the app's agent could read that.
+	Site   *Site  `json:"site,omitempty"`
+	Source string `json:"source,omitempty"`
 	// Planned is empty unless the campaign names the app's database, and the statement is among the slowest.
 	Planned
 }
@@ -169,6 +176,12 @@ type Growth struct {
 	// Threshold is a cliff's first slow value.
 	Threshold string  `json:"threshold,omitempty"`
 	Points    []Point `json:"points"`
+}
+
+// IsPowerOf reports whether the growth, which may be nil, is a power law of a size: a key, or the length of one.
+func (g *Growth) IsPowerOf(size string) bool {
+	isPower := g != nil && g.Exponent > 0 && g.Law != "exponential"
+	return isPower && (g.Parameter == size || strings.HasSuffix(g.Parameter, " of "+size))
 }
 
 // Point is the method's time at one size.

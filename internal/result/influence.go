@@ -16,6 +16,9 @@ type Influence struct {
 	// Measure is AppTime or Latency.
 	Measure string `json:"measure"`
 	Model
+	// SlowMS and TwinMS are what the model gives for the finding's two sides.
+	SlowMS float64 `json:"slow_ms"`
+	TwinMS float64 `json:"twin_ms"`
 	// Parameters are all that were varied, slowest first.
 	Parameters []Effect `json:"parameters"`
 	// Interactions lists the sets of parameters that cost more together than apart, slowest first.
@@ -44,6 +47,8 @@ type Term struct {
 	// Factors are such as "limit^2", or a condition in brackets that is 1 or 0. The constant has none.
 	Factors    []string `json:"factors"`
 	Parameters []string `json:"parameters"`
+	// Powers has the exponent of each size among them, by its parameter.
+	Powers map[string]float64 `json:"powers,omitempty"`
 	// MaxMS is the most that the term added in any experiment.
 	MaxMS float64 `json:"max_ms"`
 }

@@ -36,6 +36,9 @@ type Note struct {
 	SQL    []Statement `json:"sql,omitempty"`
 	Advice string      `json:"advice,omitempty"`
 	Curl   string      `json:"curl,omitempty"`
+	// Code and Resolution are as in a finding.
+	Code       *Code       `json:"code,omitempty"`
+	Resolution *Resolution `json:"resolution,omitempty"`
 	// Recipe is stored, but is not part of the JSON. It has no Fast sequence.
 	Recipe Recipe `json:"-"`
 }
@@ -51,7 +54,10 @@ type Slowest struct {
 
 // Finding returns the note as a finding without a twin, which is how explain, replay and the gate take it. The note must have an ID.
 func (n Note) Finding() Finding {
-	return Finding{ID: n.ID, Kind: n.Kind, Endpoint: n.Endpoint, Method: n.Method, Slow: *n.Slow, SQL: n.SQL, Advice: n.Advice, Curl: n.Curl, Recipe: n.Recipe}
+	return Finding{
+		ID: n.ID, Kind: n.Kind, Endpoint: n.Endpoint, Method: n.Method, Code: n.Code, Slow: *n.Slow, SQL: n.SQL,
+		Advice: n.Advice, Curl: n.Curl, Resolution: n.Resolution, Recipe: n.Recipe,
+	}
 }
 
 // Finding returns the request as a finding without a twin.

@@ -177,6 +177,7 @@ requests:
 	if causes[method] != marked || !strings.HasPrefix(blamed, method) {
 		t.Errorf("the page of %s marks the value %q and the frame %q", method, marked, blamed)
 	}
+	b.click(".fold:has(.flame) > summary")
 	b.click(".frame.blamed")
 	b.await(element(".frame.blamed") + `.getAttribute("width") == "100%"`)
 
@@ -199,7 +200,9 @@ func TestBrowserFitsHostileTextOnANarrowScreen(t *testing.T) {
 		b.do(chromedp.Navigate(d.URL + path))
 		b.fitsAPhone()
 	}
-	b.do(chromedp.Navigate(d.URL+"/findings/f00001"), chromedp.Focus(chromedp.CSS(".heap input")))
+	b.do(chromedp.Navigate(d.URL + "/findings/f00001"))
+	b.click(".fold:has(.heap) > summary")
+	b.do(chromedp.Focus(chromedp.CSS(".heap input")))
 	b.await(element(`.heap p.now[data-moment="1"]`))
 	b.do(chromedp.KeyEvent(kb.ArrowLeft))
 	b.await(element(`.heap td[data-moment="0"]`) + ".checkVisibility() && !" + element(`.heap td[data-moment="1"]`) + ".checkVisibility()")

@@ -22,6 +22,19 @@ func (s *Store) SaveExplanation(ctx context.Context, e *result.Explanation) erro
 	})
 }
 
+// Explanation returns the latest of a finding or a note, or nil.
+func (s *Store) Explanation(ctx context.Context, id string) (e *result.Explanation, err error) {
+	err = s.each(ctx, func(rows *sql.Rows) error {
+		var document string
+		if err := rows.Scan(&document); err != nil {
+			return err
+		}
+		e = &result.Explanation{}
+		return decode(document, e)
+	}, `SELECT result FROM explanations WHERE finding = $1`, id)
+	return e, err
+}
+
 // AddExplanations gives a run those of its findings. They may have been made from another run.
 func (s *Store) AddExplanations(ctx context.Context, run *result.Run) error {
 	run.Explanations = map[string]*result.Explanation{}

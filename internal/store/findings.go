@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -69,7 +70,8 @@ func (s *Store) tally(ctx context.Context, query string) (map[string]map[string]
 
 // SaveReplay keeps the verdict of a replay, as evidence that its finding is fixed or is not.
 func (s *Store) SaveReplay(ctx context.Context, r result.Replay) error {
+	worst := cmp.Or(r.Worst, &r.Slow)
 	return s.exec(ctx, nil, `
-		INSERT INTO replays (finding, verdict, replayed) VALUES ($1, $2, $3)
-		ON CONFLICT (finding) DO UPDATE SET verdict = $2, replayed = $3`, r.Finding.ID, r.Verdict, time.Now().UnixMilli())
+		INSERT INTO replays (finding, verdict, replayed, now_ms) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (finding) DO UPDATE SET verdict = $2, replayed = $3, now_ms = $4`, r.Finding.ID, r.Verdict, time.Now().UnixMilli(), worst.MedianMS)
 }

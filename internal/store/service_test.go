@@ -128,7 +128,7 @@ func nightly(t *testing.T, s *Store, events ...string) {
 				Run: run.ID, Campaign: run.Campaign, Started: run.Started, Verdict: verdict, Cases: []result.Case{{Finding: "f", Verdict: verdict, State: event}},
 			}))
 		case event == "accept":
-			must(t, s.SaveAcceptance(t.Context(), result.Acceptance{Finding: "f", Why: "rare", Accepted: run.Started}))
+			must(t, s.SaveAcceptance(t.Context(), result.Acceptance{Finding: "f", Campaign: run.Campaign, Why: "rare", Accepted: run.Started}))
 		case event == "replay fixed" || event == "replay slow":
 			must(t, s.SaveReplay(t.Context(), result.Replay{Verdict: event[len("replay "):], Finding: result.Finding{ID: "f"}}))
 			execute(t, s, `UPDATE replays SET replayed = $1`, run.Started.UnixMilli())

@@ -43,6 +43,9 @@ func (s *Store) Report(ctx context.Context, prefix string) (*result.Run, *result
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := s.AddResolutions(ctx, run); err != nil {
+		return nil, nil, err
+	}
 	gate, err := s.Gate(ctx, run.ID)
 	if gate == nil && err == nil {
 		gate, err = s.unfinished(ctx, `WHERE run = $1`, run.ID)

@@ -16,8 +16,6 @@ const (
 	majorShare = 0.1
 	// maxPhrases and maxNames keep the sentence short.
 	maxPhrases, maxNames = 3, 5
-	// A model that is off by more than roughPercent clears no parameter.
-	roughPercent = 25
 	// leastFresh points make an error worth stating.
 	leastFresh = 2
 )
@@ -26,6 +24,7 @@ func (s *study) describe(fresh []*observation) *result.Influence {
 	in := &result.Influence{
 		Measure: result.Latency, Model: s.describeModel(s.model), Parameters: s.effects(), Interactions: [][]string{},
 		Error: s.describeError(fresh), Experiments: len(s.seen), Limits: s.describeLimits(fresh),
+		SlowMS: result.Round(s.model.at(s.vars, s.row(s.slow))), TwinMS: result.Round(s.model.at(s.vars, s.row(s.twin))),
 	}
 	if s.tree.isExact {
 		in.Measure = result.AppTime
@@ -64,15 +63,18 @@ func (s *study) keys(m ...term) []string {
 
 func (s *study) describeModel(m model) (described result.Model) {
 	for _, t := range m {
-		factors := []string{}
+		factors, powers := []string{}, map[string]float64{}
 		for _, f := range t.factors {
 			factors = append(factors, f.text(&s.vars[f.variable]))
+			if f.form == power {
+				powers[s.vars[f.variable].key] = f.degree
+			}
 		}
 		// Sizes come before conditions.
 		slices.SortStableFunc(factors, func(a, b string) int { return cmp.Compare(strings.Count(a[:1], "["), strings.Count(b[:1], "[")) })
 		described.Terms = append(described.Terms, result.Term{
 			Text: strings.Join(append([]string{short(t.coefficient)}, factors...), "·"), Coefficient: t.coefficient,
-			Factors: factors, Parameters: s.keys(t), MaxMS: s.most(t),
+			Factors: factors, Powers: powers, Parameters: s.keys(t), MaxMS: s.most(t),
 		})
 	}
 	slices.SortStableFunc(described.Terms[1:], func(a, b result.Term) int { return cmp.Compare(b.MaxMS, a.MaxMS) })
@@ -234,8 +236,6 @@ func (s *study) sentence(in *result.Influence) string {
 		return "No input that was tried accounts for a tenth of the slow request's time."
 	case in.Error == nil:
 		text += ", by a model that could not be tested"
-	case in.Error.Percent > roughPercent:
-		text += fmt.Sprintf(", by a rough model that is off by %.0f%%", in.Error.Percent)
 	case len(idle) > 0:
 		text += "; no cost was seen for " + list(idle)
 	}

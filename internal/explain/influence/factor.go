@@ -99,6 +99,11 @@ func basicFactors(i int, v *variable, seen []float64) (all []factor) {
 	return all
 }
 
+// fitsLaw reports whether a factor grows no faster than the finding has shown its size to.
+func (f factor) fitsLaw(v *variable) bool {
+	return v.law == nil || f.form < power || (f.form == power && f.degree <= max(1, v.law.Exponent, math.Round(v.law.Exponent)))
+}
+
 // variants differ from f in one constant.
 func (f factor) variants(v *variable, seen []float64) (all []factor) {
 	vary := func(change func(*factor)) {
@@ -160,6 +165,8 @@ func (f factor) words(v *variable) string {
 		return v.name + "≥" + decimal(f.from)
 	case f.form == below:
 		return v.name + "<" + decimal(f.from)
+	case v.law != nil:
+		return v.name + " (" + v.law.Law + ")"
 	case f.form == exponential:
 		return v.name + " (exponentially)"
 	case f.degree == 1:

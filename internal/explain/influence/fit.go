@@ -78,7 +78,8 @@ func newTable(vars []variable, rows []row) *table {
 		}
 		slices.Sort(seen)
 		seen = slices.Compact(seen)
-		t.seen, t.basics = append(t.seen, seen), append(t.basics, basicFactors(i, &vars[i], seen))
+		basics := slices.DeleteFunc(basicFactors(i, &vars[i], seen), func(f factor) bool { return !f.fitsLaw(&vars[i]) })
+		t.seen, t.basics = append(t.seen, seen), append(t.basics, basics)
 	}
 	return t
 }
@@ -255,7 +256,9 @@ func (p *problem) neighbours(factors []factor, visit func([]factor)) {
 			continue
 		}
 		for _, other[i] = range candidates {
-			visit(other)
+			if other[i].fitsLaw(&p.vars[v]) {
+				visit(other)
+			}
 		}
 	}
 }

@@ -49,6 +49,7 @@ type simulated struct {
 	statementsOnly bool
 	// slowMS and twinMS are what the run measured, where that matters.
 	slowMS, twinMS float64
+	growth         *result.Growth
 
 	c        *campaign.Campaign
 	rng      *rand.Rand
@@ -139,7 +140,7 @@ func (a simulated) explain(t *testing.T, check func(*testing.T, *simulated, *res
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			a.c, a.rng, a.setting, a.inputs, a.timeouts = c, rand.New(rand.NewPCG(uint64(seed), 0)), make([]int, len(c.Start.Options)), map[string]bool{}, 0
 			f := result.Finding{Difference: "with " + a.twin, Recipe: result.Recipe{Slow: a.sequence(a.slow), Fast: a.sequence(a.twin), Useful: true}}
-			f.Slow.MedianMS, f.Fast.MedianMS = a.slowMS, a.twinMS
+			f.Slow.MedianMS, f.Fast.MedianMS, f.Growth = a.slowMS, a.twinMS, a.growth
 			sub := &subject.Subject{Finding: f, Campaign: c, Until: time.Now().Add(time.Minute), Warn: func(warning string) { t.Error(warning) }}
 			if !a.blackBox {
 				sub.Source = &result.Source{Counts: true}
@@ -333,4 +334,29 @@ func TestStatementsWithoutACallTreeGiveHotspots(t *testing.T) {
 			t.Errorf("got %+v", e.Hotspots)
 		}
 	})
+}
+
+func TestAModelKeepsToTheFindingsLaw(t *testing.T) {
+	simulated{
+		text: "requests: [{get: /, required: [n], query: {n: 1..20}}]", slow: "n=20", twin: "n=1",
+		growth: &result.Growth{Parameter: "n", Law: "cubic", Exponent: 3.2},
+		costs: func(in input) map[string]float64 {
+			n := in.number("n")
+			return map[string]float64{"triples": n * (n - 1) * (n - 2) / 120}
+		},
+	}.explain(t, func(t *testing.T, _ *simulated, e *result.Explanation) {
+		in := e.Influence
+		if degree := in.Terms[1].Powers["n"]; degree == 0 || degree > 3.2 || !strings.Contains(in.Sentence, "n (cubic)") {
+			t.Errorf("T = %s: %s", in.Formula, in.Sentence)
+		}
+		if in.SlowMS < 50 || in.SlowMS > 65 || in.TwinMS > 1 {
+			t.Errorf("it gives %v ms and %v ms for the finding's sides", in.SlowMS, in.TwinMS)
+		}
+	})
+}
+
+func TestAPickIsWrittenAsItWasSent(t *testing.T) {
+	side := func(url string) result.Side { return result.Side{Requests: []result.Request{{URL: url}}} }
+	format := pickFormat(result.Finding{Slow: side("/issues/29998"), Fast: side("/issues/12")}, "issue", 734)
+	equal(t, "the two values", []string{format(734), format(3)}, []string{"29998", "12"})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/campaign"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sent"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -32,7 +33,9 @@ type variable struct {
 	parent int
 	when   int64
 	// isOwn says that the finding names it.
-	isOwn  bool
+	isOwn bool
+	// law is the power law that the finding has measured for this size, or nil.
+	law    *result.Growth
 	format func(int64) string
 	apply  func(*treatment, int64)
 }
@@ -113,6 +116,11 @@ func newSpace(c *campaign.Campaign, f result.Finding) *space {
 			s.add(v, 0, 0)
 		}
 	}
+	for i, v := range s.vars {
+		if v.isSize() && f.Growth.IsPowerOf(v.key) {
+			s.vars[i].law = f.Growth
+		}
+	}
 	return s
 }
 
@@ -137,6 +145,9 @@ func (s *space) addParameters(c *campaign.Campaign, f result.Finding, step int, 
 	for i, p := range e.Parameters {
 		v := parameterVariable(p, slow.Values[i], twin.Values[i])
 		v.isOwn = slices.Contains(own, p.Key)
+		if p.Arbitrary() {
+			v.format = pickFormat(f, p.Key, slow.Values[i])
+		}
 		if parent, ok := varied[p.Parent]; ok && slices.Contains(s.vars[parent].levels, p.When) {
 			v.parent, v.when = parent, p.When
 		} else if !e.Active(slow.Values, i) {
@@ -176,6 +187,20 @@ func parameterVariable(p workload.Parameter, slow, twin int64) variable {
 		v.levels = someLevels(p.Min, p.Max, slow, twin)
 	}
 	return v
+}
+
+// pickFormat writes the two values of a saved or made-up value, the slow request's and its twin's, as they were sent.
+func pickFormat(f result.Finding, key string, slow int64) func(int64) string {
+	return func(value int64) string {
+		own, other, whose := f.Fast.Requests, f.Slow.Requests, "<the twin's>"
+		if value == slow {
+			own, other, whose = other, own, "<the slow request's>"
+		}
+		if field, ok := sent.Changed(own, other, key); ok {
+			return field.Value
+		}
+		return whose
+	}
 }
 
 func whole(n int64) string { return strconv.FormatInt(n, 10) }

@@ -4,7 +4,6 @@ package loops
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -66,7 +65,8 @@ func experiment(ctx context.Context, b *probing.Bench, methods []string) ([]swee
 	return sweeps, b.Vary(ctx, mostRuns, until)
 }
 
-// checkWastes sends the slow sequence once more, comparing the values in these loops.
+// checkWastes sends the slow sequence once more, comparing the values in these loops. Its own values are then made
+// distinct, or a cart that holds one product twenty times would show the app to repeat itself.
 func checkWastes(ctx context.Context, b *probing.Bench, found []*loop) error {
 	var methods []string
 	for _, l := range found {
@@ -78,7 +78,7 @@ func checkWastes(ctx context.Context, b *probing.Bench, found []*loop) error {
 	if err := b.Probe(ctx, slices.Compact(methods), true); err != nil {
 		return err
 	}
-	watched, err := b.Must(ctx, b.Finding.Recipe.Slow)
+	watched, err := b.Send(ctx, b.Distinct())
 	if err != nil {
 		return err
 	}
@@ -95,9 +95,6 @@ func describe(b *probing.Bench, l *loop, sweeps []sweep) result.Loop {
 		Growth: growthOf(l, sweeps), Wastes: []result.Waste{},
 	}
 	described.Text = phrase.Sprintf("The loop at %s makes %d iterations, against %d in the twin", probing.Place(described.Spot), l.slow.Count, l.twin.Count)
-	if g := described.Growth; g != nil && g.Law != "" {
-		described.Text += fmt.Sprintf(", %s in %s", g.Law, g.Parameter)
-	}
 	for i, w := range l.wastes {
 		remedy := remedies[w.kind]
 		described.Wastes = append(described.Wastes, result.Waste{Kind: w.kind, Spot: b.Spot(l.sheet, l.sheet.Sites[w.site]), Text: w.evidence, Fix: remedy.fix})

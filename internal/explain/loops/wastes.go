@@ -26,12 +26,13 @@ type waste struct {
 	evidence string
 }
 
+// remedies must be right for inputs that were not tried too. So none moves work out of a loop on the word of one request.
 var remedies = map[string]struct{ fault, fix string }{
-	result.LongSearch:    {"it is a long search with at most one hit", "Look the item up in a map or a sorted list, built once; at the least, stop at the hit."},
+	result.LongSearch:    {"it is a long search with at most one hit", "Look the item up in a map or a sorted list, built once."},
 	result.RareWork:      {"it rarely does its conditional work", "Keep the items that qualify in a list or an index of their own, and loop over those."},
-	result.SameArguments: {"it repeats a call with the same arguments", "Make the call once before the loop, or keep its results by their arguments."},
-	result.Overwritten:   {"each run overwrites what the last one wrote", "Run it only once, for the last iteration of the outer loop."},
-	result.SameResult:    {"each run computes the same result again", "Move it out of the outer loop, and reuse its result."},
+	result.SameArguments: {"it repeats a call with the same arguments", "Keep the call's results by their arguments."},
+	result.Overwritten:   {"each run overwrites what the last one wrote", "Where it always stores into the same places, run it only for the last iteration of the outer loop."},
+	result.SameResult:    {"each run computes the same result again", "Keep its result, and compute it again only when what it reads has changed."},
 }
 
 // wastesOf checks a loop, given a run in which its values were compared. Where whole runs of it are needless, its calls are not named as well.

@@ -1,15 +1,14 @@
 package html
 
 import (
-	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sent"
 )
 
 // Row is one field of a request, in the slow sequence and in the twin. A side that lacks it is nil.
@@ -89,42 +88,12 @@ func (s step) fields(other step) []field {
 	if s.times == 0 {
 		return nil
 	}
-	path, query, _ := strings.Cut(s.URL, "?")
-	fields := []field{{s.Method, path}}
+	fields := []field{{s.Method, sent.Path(s.Request)}}
 	if max(s.times, other.times) > 1 {
 		fields = append(fields, field{timesSent, fmt.Sprint(s.times)})
 	}
-	fields = append(fields, pairs("?", query)...)
-	var object map[string]json.RawMessage
-	switch {
-	case json.Unmarshal([]byte(s.Body), &object) == nil && len(object) > 0:
-		for _, key := range slices.Sorted(maps.Keys(object)) {
-			fields = append(fields, field{`"` + key + `"`, string(object[key])})
-		}
-	case strings.HasPrefix(s.Headers["Content-Type"], "application/x-www-form-urlencoded"):
-		fields = append(fields, pairs("form ", s.Body)...)
-	case s.Body != "":
-		fields = append(fields, field{"body", s.Body})
-	}
-	for _, header := range slices.Sorted(maps.Keys(s.Headers)) {
-		fields = append(fields, field{header + ":", s.Headers[header]})
-	}
-	return fields
-}
-
-// pairs decodes a query or a form. The values of a repeated key are one field.
-func pairs(prefix, encoded string) (fields []field) {
-	var keys []string
-	values := map[string][]string{}
-	for pair := range strings.FieldsFuncSeq(encoded, func(r rune) bool { return r == '&' }) {
-		key, value, _ := strings.Cut(pair, "=")
-		if values[key] == nil {
-			keys = append(keys, key)
-		}
-		values[key] = append(values[key], unescape(value))
-	}
-	for _, key := range keys {
-		fields = append(fields, field{prefix + unescape(key), strings.Join(values[key], " & ")})
+	for _, f := range sent.Fields(s.Request) {
+		fields = append(fields, field{f.Label, f.Value})
 	}
 	return fields
 }

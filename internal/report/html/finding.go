@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gaprof/gaprof/internal/curl"
 	"github.com/gaprof/gaprof/internal/report/html/chart"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/traces"
 )
 
 // Finding is the page of a finding in one run.
@@ -16,16 +18,25 @@ type Finding struct {
 	Link, Previous, Next string
 	// Case is the gate's verdict on the finding, or nil.
 	Case *result.Case
-	// Explanation is nil if none is stored.
-	Explanation *result.Explanation
+	// Explanation is nil unless one is stored that still describes the finding. Stale is one that does not.
+	Explanation, Stale *result.Explanation
 }
 
-// Over goes before the slow request's time, which a time-out cuts short.
-func (f Finding) Over() string {
-	if f.Kind == result.Timeout {
-		return "over "
+// Earlier counts the requests that are sent before the slow one.
+func (f Finding) Earlier() int { return max(0, len(f.Slow.Requests)-1) }
+
+// Callers returns the last few methods on the way to the finding's own, with that one. A fix may belong in one of them.
+func (f Finding) Callers() []*traces.Method {
+	const shown = 3
+	if len(f.Path) < 2 {
+		return nil
 	}
-	return ""
+	return f.Path[max(0, len(f.Path)-shown):]
+}
+
+// Variables lists those that the reader has to set for the page's commands. The login line sets the others.
+func (f Finding) Variables() []string {
+	return slices.DeleteFunc(curl.Needs(f.Run.Login, f.Curl, f.Fast.Curl), func(name string) bool { return curl.Sets(f.Run.Login, name) })
 }
 
 // Flame is the slow request's tree against its twin's.

@@ -3,7 +3,6 @@ package html
 import (
 	"fmt"
 	"html/template"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/gaprof/gaprof/internal/report"
 	"github.com/gaprof/gaprof/internal/report/html/chart"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sent"
 	"github.com/gaprof/gaprof/traces"
 )
 
@@ -21,7 +21,9 @@ var funcs = template.FuncMap{
 	"hotspot": report.Hotspot, "callsite": report.CallSite, "library": report.Library, "remedies": report.Remedies,
 	"took": report.Took, "worse": report.Worse, "unnamed": report.Unnamed,
 	"number": phrase.Number, "join": strings.Join, "allClear": report.AllClear, "coverageGap": report.CoverageGap,
-	"prose": prose, "span": span, "ratio": ratio, "name": name, "request": request, "readable": readable, "meaning": func(kind string) string { return meanings[kind] },
+	"prose": prose, "span": span, "ratio": ratio, "name": report.Name, "request": request, "readable": readable, "meaning": report.Meaning,
+	"kindWords": report.KindWords, "spot": report.SpotPlace, "findingPlace": report.FindingPlace, "codeRole": report.CodeRole, "noAdvice": report.NoAdvice,
+	"resolved": report.Resolved, "noteAsFinding": report.NoteAsFinding, "clean": report.Clean,
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
 	"at": func(name, file string, line int) *traces.Method {
 		return &traces.Method{Name: name, File: file, Line: line}
@@ -33,20 +35,6 @@ var funcs = template.FuncMap{
 	"clusters": chart.Clusters, "samples": chart.Samples, "growth": chart.Growth, "curves": chart.Curves, "outcomes": chart.Outcomes,
 	"occurrences": chart.Occurrences, "fit": chart.Fit, "iterations": chart.Iterations, "heap": chart.Heap, "bytes": phrase.Bytes,
 	"histogram": chart.Histogram, "landmarks": chart.Landmarks, "sunburst": chart.Sunburst,
-}
-
-var meanings = map[string]string{
-	result.Cliff:          "The time jumps at one value.",
-	result.Superlinear:    "The time grows faster than the size of the input.",
-	result.RepeatedCalls:  "It makes a call or runs a statement many times over.",
-	result.HiddenWork:     "It does more work than its response shows.",
-	result.Amplified:      "It gets many times the output, without asking for a size.",
-	result.StateDependent: "It is slow only after earlier requests.",
-	result.ColdCache:      "It is slow only the first time that its values are sent.",
-	result.Wait:           "It spends the time blocked.",
-	result.Contention:     "It is slow only while other users send requests.",
-	result.Timeout:        "It takes longer than the campaign's timeout.",
-	result.Regression:     "It is slower than in the earlier build.",
 }
 
 var quoted = regexp.MustCompile("`([^`\n]+)`")
@@ -79,14 +67,6 @@ func ratio(slow, fast float64) string {
 	return fmt.Sprintf("%.1f×", slow/fast)
 }
 
-// name is a finding's method or, in a black box, its endpoint.
-func name(f result.Finding) string {
-	if f.Method == nil {
-		return f.Endpoint
-	}
-	return phrase.Method(f.Method)
-}
-
 // request writes the last request of a side for reading.
 func request(side result.Side) string {
 	if len(side.Requests) == 0 {
@@ -97,14 +77,7 @@ func request(side result.Side) string {
 }
 
 // readable decodes the line of a request, and cuts it short.
-func readable(line string) string { return cut(unescape(line), 140) }
-
-func unescape(text string) string {
-	if plain, err := url.QueryUnescape(text); err == nil {
-		return plain
-	}
-	return text
-}
+func readable(line string) string { return cut(sent.Unescape(line), 240) }
 
 // cut keeps the start of a text, with control characters spelt out.
 func cut(text string, length int) string {

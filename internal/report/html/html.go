@@ -18,10 +18,16 @@ import (
 //go:embed templates
 var templates embed.FS
 
-// The style sheet, the script and the icon of every page.
 var (
 	//go:embed assets/gaprof.css
-	Style string
+	baseStyle string
+	//go:embed assets/finding.css
+	findingStyle string
+)
+
+// The style sheet, the script and the icon of every page.
+var (
+	Style = baseStyle + findingStyle
 	//go:embed assets/gaprof.js
 	Script string
 	//go:embed assets/gaprof.svg

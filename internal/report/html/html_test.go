@@ -44,7 +44,7 @@ func TestEstimatesAreMarkedAndMeasurementsAreNot(t *testing.T) {
 	sampled := render(t, tracedRun(&result.Source{Name: "python", Sampled: true}), nil)
 	for selector, want := range map[string]string{
 		"#run .notice": "Not given by python: call counts, waits, lines, SQL.", "#finding-a90b12 .notice": "estimates",
-		"#ranking": "~390 ms", ".figures .slow": "request403 ms ~398 ms", ".frame.blamed text": "~398 ms",
+		"#ranking": "~390 ms", ".cost b": "403 ms", ".fold": "The method takes ~398 ms", ".frame.blamed text": "~398 ms",
 	} {
 		if got := text(sampled.Find(selector)); !strings.Contains(got, want) {
 			t.Errorf("%s is %q, which lacks %q", selector, got, want)

@@ -22,7 +22,12 @@ type Run struct {
 func (r Run) Pages() []Finding {
 	pages := make([]Finding, len(r.Findings))
 	for i, f := range r.Findings {
-		pages[i] = Finding{Finding: f, Run: r, Link: r.FindingLink + f.ID, Case: r.caseOf(f.ID), Explanation: r.Explanations[f.ID]}
+		pages[i] = Finding{Finding: f, Run: r, Link: r.FindingLink + f.ID, Case: r.caseOf(f.ID)}
+		if e := r.Explanations[f.ID]; e != nil && (e.Run == r.ID || e.Describes(f)) {
+			pages[i].Explanation = e
+		} else {
+			pages[i].Stale = e
+		}
 		if i > 0 {
 			pages[i].Previous, pages[i-1].Next = pages[i-1].Link, pages[i].Link
 		}

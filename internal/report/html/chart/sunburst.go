@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"html/template"
 	"math"
+	"regexp"
+	"unicode/utf8"
 
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
@@ -17,6 +19,9 @@ const (
 	// thinnest, in turns, is about two pixels of the first ring.
 	thinnest = 0.006
 )
+
+// bareName matches the last part of a function's name, with the number of a Go closure within it.
+var bareName = regexp.MustCompile(`[^.#:/]+(\.func[\d.]+)?$`)
 
 type sunburst struct {
 	canvas
@@ -79,24 +84,25 @@ func (s *sunburst) sector(i, ring int, start, share float64) {
 	}
 }
 
-// label writes a frame's name along its ring, the right way up, or as much of its end as fits.
+// label writes a frame's name along its ring, the right way up. A long name loses its package and its type, and one
+// that still does not fit is left to the sector's title: the end of a word would say nothing.
 func (s *sunburst) label(i int, radius, start, share float64) {
-	// A letter is about this wide, and fewer than so many say nothing.
-	const letter, fewest = 3.1, 6
+	// A letter is about this wide.
+	const letter = 3.1
 	half := min(share, 0.45) / 2
-	name, room := []rune(phrase.Method(s.tree[i].Method)), int(4*math.Pi*half*radius/letter)-1
-	if room < fewest {
-		return
+	name, room := phrase.Method(s.tree[i].Method), int(4*math.Pi*half*radius/letter)-1
+	if utf8.RuneCountInString(name) > room {
+		name = bareName.FindString(name)
 	}
-	if len(name) > room {
-		name = append([]rune("…"), name[len(name)-room+1:]...)
+	if name == "" || utf8.RuneCountInString(name) > room {
+		return
 	}
 	middle, sweep := start+share/2, 1
 	if middle > 0.25 && middle < 0.75 {
 		half, sweep = -half, 0
 	}
 	s.add(`<path class="guide" id="ring-%d" d="M%sA%.2f %.2f 0 0 %d %s"/>`, i, polar(radius, middle-half), radius, radius, sweep, polar(radius, middle+half))
-	s.add(`<text dy="1.7" text-anchor="middle"><textPath href="#ring-%d" startOffset="50%%">%s</textPath></text>`, i, string(name))
+	s.add(`<text dy="1.7" text-anchor="middle"><textPath href="#ring-%d" startOffset="50%%">%s</textPath></text>`, i, name)
 }
 
 func polar(radius, turn float64) string {
