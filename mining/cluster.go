@@ -63,6 +63,8 @@ type Case struct {
 	SQL string
 	// Loops says that a call site ran its statements many times. Where it always does, Table.Loops reports that.
 	Loops bool
+	// Share is a call site's part in the request's executions of statements, from 0 to 1.
+	Share float64
 
 	// isSpike says that this statement, run about as often, has also been quick.
 	isSpike bool
@@ -296,10 +298,19 @@ func (t *Table) caseOf(col *column, e entry) Case {
 		heaviest := &t.graph.contexts[e.heaviest.context]
 		c.Spent, c.SQL = min(duration(e.spent), row.Served), heaviest.statement.Text
 		c.Counted = t.threshold.Separates(duration(e.trips), duration(col.baseline))
+		c.Share = e.trips / max(e.trips, row.trips())
 		c.Loops = e.trips >= leastLoop*milliseconds(roundTrip)
 		c.isSpike = !c.Counted && t.threshold.Separates(duration(float64(e.heaviest.ms)), heaviest.fastest.time)
 	}
 	return c
+}
+
+// trips is what all executions of statements count for, in a row without a tree.
+func (r *Row) trips() (ms float64) {
+	for _, c := range r.firstCells() {
+		ms += float64(c.work)
+	}
+	return ms
 }
 
 // peak is the mean of the three largest values, or of fewer if there are no more.

@@ -3,6 +3,7 @@ package confirm
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/shrink"
@@ -71,8 +72,9 @@ func (p *Prover) examine(w *reproducer) verdict {
 		return verdict{ruling: explained, note: p.noteAlwaysSlow(w), covers: func(c mining.Case) bool { return s.Constant || c.Row == w.c.Row }}
 	case isReplayed && p.isNoted(w):
 		return verdict{ruling: unproved}
-	case !p.ascend(w, seq, isReplayed):
-		return verdict{ruling: notRepeated}
+	}
+	if failure, isSlow := p.ascend(w, seq, isReplayed); !isSlow {
+		return verdict{ruling: failure}
 	}
 	p.table.BearOut(s.Suspect)
 	if !w.isHuge() {
@@ -94,22 +96,37 @@ func (p *Prover) isNoted(w *reproducer) bool {
 	return earlier != nil && !earlier.hasFinding()
 }
 
-// ascend builds the slow request up from the simplest one, so that most sendings are quick. It reports whether it became slow.
-func (p *Prover) ascend(w *reproducer, seq workload.Sequence, isReplayed bool) bool {
+// Wrong guesses are meant to be quick. If they take wrongGuessTime, and wrongGuessSendings times as long as the case,
+// they are slow for another reason, and the case is a poor reproducer.
+const wrongGuessTime, wrongGuessSendings = 10 * time.Second, 2
+
+// ascend builds the slow request up from the simplest one, so that most sendings are quick.
+// If it does not become slow, the ruling says why.
+func (p *Prover) ascend(w *reproducer, seq workload.Sequence, isReplayed bool) (_ ruling, isSlow bool) {
 	// A loop of statements is no accident, unless it was the app's first request of its kind.
-	isTrusted := isReplayed || w.isHuge() || (w.isCostly(w.slow) && w.c.Loops && !p.isFirst(w.c))
-	if p.search(w).Ascend(func() bool { return isTrusted || p.replay(w, seq) }) {
-		return true
+	isReal := isReplayed || w.isHuge() || (w.isCostly(w.slow) && w.c.Loops && !p.isFirst(w.c))
+	_, before := p.Lab.Left()
+	isQuick := func() bool {
+		_, left := p.Lab.Left()
+		return before-left < max(wrongGuessTime, wrongGuessSendings*w.c.Served)
 	}
-	whole := w.readings[p.Workload.Hash(seq)]
+	if p.search(w).Ascend(func() bool {
+		isReal = isReal || p.replay(w, seq)
+		return isReal && isQuick()
+	}) {
+		return nothingToTry, true
+	}
+	whole, isSent := w.readings[p.Workload.Hash(seq)]
+	if !isSent {
+		return unproved, false
+	}
 	p.table.Repeat(w.c.Row, whole.Measurement)
 	if !w.isSlow(whole) {
-		return false
+		return notRepeated, false
 	}
 	// The search met a stall, but the request is slow without it too.
 	w.slow, w.reference = whole, whole.cost
-	p.search(w).Ascend(func() bool { return true })
-	return true
+	return unproved, isQuick() && p.search(w).Ascend(isQuick)
 }
 
 // isFirst reports whether a case was the first request to its endpoint. Many apps load code and fill caches then.
@@ -141,9 +158,12 @@ const thoroughSendings, thoroughShare = 10, 0.005
 // findTwins searches as thoroughly as the time left allows.
 func (p *Prover) findTwins(w *reproducer) *shrink.Search {
 	search := p.search(w)
-	if w.isHuge() || (w.isCostly(w.slow) && !w.HasTime(thoroughSendings*w.slow.total, thoroughShare)) {
+	switch {
+	case w.isHuge(), w.isCostly(w.slow) && !w.HasTime(thoroughSendings*w.slow.total, thoroughShare):
 		search.Brief()
-	} else {
+	case w.isLong(w.slow.Sequence):
+		search.Long()
+	default:
 		search.Thorough()
 	}
 	return search

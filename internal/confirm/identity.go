@@ -8,8 +8,11 @@ import (
 	"github.com/gaprof/gaprof/traces"
 )
 
-// sameCause returns the index of the finding that has the same cause as f, or -1.
+// sameCause returns the index of the finding that has the same cause as f, or -1. One on its own endpoint is preferred.
 func (p *Prover) sameCause(f result.Finding) int {
+	if i := slices.IndexFunc(p.Findings, func(other result.Finding) bool { return other.Endpoint == f.Endpoint && p.isSameCause(f, other) }); i >= 0 {
+		return i
+	}
 	return slices.IndexFunc(p.Findings, func(other result.Finding) bool { return p.isSameCause(f, other) })
 }
 

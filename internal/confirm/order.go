@@ -31,7 +31,7 @@ const (
 
 const (
 	// An input that has a finding is slow for that reason, and only sometimes for a second one.
-	knownInputDiscount = 8
+	knownInputDiscount = 16
 	// workPerStatement is how many times its own cost a repeated statement may stand for. The app works for each row too.
 	workPerStatement = 50
 )
@@ -85,7 +85,7 @@ func (p *Prover) rate(s *suspect, c mining.Case, sendings int) float64 {
 // harm is about what a suspect adds to a request at worst. The case that is cheapest to prove may show only a part of that.
 func (p *Prover) harm(s *suspect, chosen mining.Case) (most time.Duration) {
 	for _, c := range s.Cases {
-		if c.Row != chosen.Row && (!c.Counted || c.SQL != chosen.SQL || c.Outcome == traces.TimedOut) {
+		if c.Row != chosen.Row && (!p.isCredible(s, c) || c.Outcome == traces.TimedOut || p.covering(s, c) != nil) {
 			continue
 		}
 		extra := c.Cost
@@ -93,19 +93,28 @@ func (p *Prover) harm(s *suspect, chosen mining.Case) (most time.Duration) {
 			extra -= s.Baseline
 		}
 		if s.Site != "" && c.Counted {
-			extra += min(max(0, c.Served-s.usual-extra), workPerStatement*extra)
+			extra += min(time.Duration(c.Share*float64(max(0, c.Served-s.usual-extra))), workPerStatement*extra)
 		}
 		most = max(most, extra)
 	}
 	return most
 }
 
+// isCredible reports whether a case is unlikely to be a stall: counts bear it out, or one method or statement had a second of it.
+func (p *Prover) isCredible(s *suspect, c mining.Case) bool {
+	return c.Counted || (s.Method != nil && c.Cost >= p.policy.Expensive)
+}
+
 // promise is how likely a case is to end in a new finding, from 0 to 1. It falls with each verdict on its suspect,
 // so that variations of one cause do not use up the budget of the others.
 func (p *Prover) promise(s *suspect, c mining.Case) float64 {
 	halvings := 2*s.settled() + s.misses()
-	if !c.Counted && c.Outcome != traces.TimedOut {
+	if !p.isCredible(s, c) && c.Outcome != traces.TimedOut {
 		halvings++
+	}
+	// The time outside statements is often the app's work on what they return, and naming it takes two profiles.
+	if s.Site == "" && p.table.Exact() && !p.table.Traced() {
+		halvings += 2
 	}
 	// A line that a finding lists may add only one more input to it.
 	if i := slices.IndexFunc(p.Findings, func(f result.Finding) bool { return names(f, s, c) }); i >= 0 {

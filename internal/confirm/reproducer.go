@@ -184,7 +184,7 @@ func (w *reproducer) keep(seq workload.Sequence) shrink.Effect {
 	// A request can be far slower without a field, such as a filter. If that repeats, it is no stall.
 	if r.cost >= 2*w.reference && w.Policy.Separates(r.cost, w.reference) && !w.isLong(seq) {
 		repeated := r.cost
-		if w.suspect.Method == nil || !w.isCostly(r) {
+		if !w.isCostly(r) || (w.suspect.Method == nil && !w.c.Counted) {
 			repeated = min(repeated, w.measure(seq).cost)
 		}
 		w.reference = max(w.reference, repeated)

@@ -2,6 +2,7 @@ package confirm
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/traces"
@@ -11,6 +12,9 @@ import (
 // Times that are reported are those that users get, and tracing a library can slow it fiftyfold.
 const tracingShare = 0.9
 
+// untracedShare of the time left may go to more than one untraced sample of an expensive request. The proof is made by then.
+const untracedShare = 0.01
+
 func isDistorted(traced, untraced experiment.Samples) bool {
 	return len(untraced) > 0 && float64(untraced.Times(experiment.Latency).Least()) < tracingShare*float64(traced.Times(experiment.Latency).Least())
 }
@@ -18,7 +22,10 @@ func isDistorted(traced, untraced experiment.Samples) bool {
 // withoutTracing returns the samples to report for a proved pair: the proof's own if
 // the slow request takes as long untraced, and otherwise as many of each side untraced.
 func (p *Prover) withoutTracing(r *experiment.Runner, pair experiment.Pair, proof experiment.Comparison) (shown experiment.Comparison, distorted bool) {
-	if p.Untraced == nil || proof.Slow.Typical(experiment.Latency).Outcome == traces.TimedOut {
+	// Tracing does not lengthen a wait.
+	typical := proof.Slow.Typical(experiment.Latency)
+	isWaiting := float64(experiment.Waited(typical.Measurement)) >= tracingShare*float64(typical.Time) && len(typical.SQL) == 0
+	if p.Untraced == nil || typical.Outcome == traces.TimedOut || isWaiting {
 		return proof, false
 	}
 	pair.Slow.Lab, pair.Fast.Lab = p.Untraced, p.Untraced
@@ -31,8 +38,12 @@ func (p *Prover) withoutTracing(r *experiment.Runner, pair experiment.Pair, proo
 	if r.Err() == nil && !isDistorted(proof.Slow, slow) {
 		return proof, false
 	}
-	more := r.Interleave(max(1, len(proof.Slow)-len(slow)), pair.Slow, pair.Fast)
-	fast := slices.Concat(more[1], r.Interleave(len(slow), pair.Fast)[0])
+	rounds := max(1, len(proof.Slow)-len(slow))
+	if pair.SlowTime >= p.policy.Expensive && !r.HasTime(time.Duration(rounds)*pair.SlowTime, untracedShare) {
+		rounds = 0
+	}
+	more := r.Interleave(rounds, pair.Slow, pair.Fast)
+	fast := slices.Concat(more[1], r.Interleave(max(len(slow), 2-rounds), pair.Fast)[0])
 	return experiment.Compare(slices.Concat(slow, more[0]), fast, nil, p.policy), true
 }
 

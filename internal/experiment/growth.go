@@ -88,7 +88,9 @@ func (r rise) findKnee() (knee int64, isCliff bool) {
 			return above, false
 		}
 		// A stall can make a fast value look slow, but never a slow one fast.
-		if r.extra(middle) >= mark && 2*r.time(middle) < r.time(above) {
+		// Counts that have risen as far show that there was none.
+		isCounted := 8*(r.work(middle)-r.work(r.fast)) >= max(r.work(r.slow)-r.work(r.fast), 8*p.LeastCount)
+		if r.extra(middle) >= mark && 2*r.time(middle) < r.time(above) && !isCounted {
 			r.measure(middle)
 		}
 		if r.extra(middle) >= mark {
@@ -127,15 +129,28 @@ func (r rise) fitLaw(g *result.Growth, knee int64) {
 	steps := r.steps()
 	top := steps[slices.IndexFunc(steps, func(step int64) bool { return step >= knee && 10*r.time(step) >= 9*r.time(r.slow) || step == r.slow })]
 	bottom := max(float64(r.fast+1), 1, min(float64(knee)*0.9, float64(top)/2))
-	for i := range lawSizes {
-		step := int64(math.Round(bottom * math.Pow(float64(top)/bottom, float64(i)/(lawSizes-1))))
-		if r.measure(min(step, r.Max)) && r.isSingle {
-			r.measure(min(step, r.Max))
+	// The sizes are measured a second time only if the first leaves the law in doubt.
+	for round := 0; round == 0 || (round == 1 && r.isSingle && !isNarrow(g)); round++ {
+		for i := range lawSizes {
+			step := min(r.Max, int64(math.Round(bottom*math.Pow(float64(top)/bottom, float64(i)/(lawSizes-1)))))
+			if round > 0 || r.points[step] == nil {
+				r.measure(step)
+			}
 		}
+		*g = result.Growth{Parameter: g.Parameter}
+		r.fit(g, int64(math.Round(bottom)), top)
 	}
+}
+
+func isNarrow(g *result.Growth) bool {
+	return g.Interval != nil && g.Interval[1]-g.Interval[0] <= narrowInterval/2
+}
+
+// fit gives g the law of the points from one step to another, if they show one.
+func (r rise) fit(g *result.Growth, bottom, top int64) {
 	var sizes, times, counts []float64
 	for _, step := range r.steps() {
-		isWithin := float64(step) >= math.Round(bottom) && step <= top
+		isWithin := step >= bottom && step <= top
 		if isWithin && r.extra(step) > 0 && r.Amount(step) > 0 {
 			sizes, times, counts = append(sizes, r.Amount(step)), append(times, float64(r.extra(step))), append(counts, max(1, r.work(step)))
 		}
@@ -144,10 +159,11 @@ func (r rise) fitLaw(g *result.Growth, knee int64) {
 	if !ok {
 		return
 	}
-	// Counts are exact. They serve where the times are too noisy, if they grow at least as fast as the times must.
+	// Counts are exact. They serve where the times are too noisy, if they grow at least as fast as the times must, or those say next to nothing.
 	counted, isCounted := stats.FitGrowth(sizes, counts)
 	switch width := law.High - law.Low; {
-	case width > narrowInterval && isCounted && counted.Exponent >= max(0.5, law.Low):
+	case width > narrowInterval && isCounted && counted.Exponent >= max(0.5, law.Low),
+		width > widestInterval && isCounted && counted.Exponent >= Superlinear:
 		g.Law, g.Exponent, g.Counted = counted.Law, result.Round(counted.Exponent), true
 	case width <= widestInterval || law.Low > Superlinear:
 		g.Law, g.Exponent, g.Interval = law.Law, result.Round(law.Exponent), []float64{result.Round(law.Low), result.Round(law.High)}

@@ -9,9 +9,8 @@ import (
 // Ascend simplifies the last request from below. It starts with only the values that the history ties to the slowness, and gives back
 // the others in the order of suspicion until the request is slow. So wrong guesses are quick, and a right one is a single slow sending.
 //
-// After the first wrong guess it calls isReal, which may check that the whole request is slow at all. Ascend returns false if
-// that says no, or if even the whole request was not slow.
-func (s *Search) Ascend(isReal func() bool) bool {
+// After each wrong guess it asks mayGoOn. It returns false if that says no, or if even the whole request was not slow.
+func (s *Search) Ascend(mayGoOn func() bool) bool {
 	whole, e := s.Slow, s.endpoint()
 	edits := s.suspicion().sorted(e, removable(e, whole.Last()))
 	guess := 0
@@ -20,7 +19,7 @@ func (s *Search) Ascend(isReal func() bool) bool {
 	}
 	tooFew, kept := 0, guess
 	for !s.keepOnly(whole, edits, edits[:kept]) {
-		if kept == len(edits) || (kept == guess && !isReal()) {
+		if kept == len(edits) || !mayGoOn() {
 			return false
 		}
 		tooFew, kept = kept, min(len(edits), max(kept+1, kept*3/2))

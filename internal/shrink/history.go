@@ -39,7 +39,8 @@ type example struct {
 
 // suspect learns one rule for the slow requests from the values of r, greedily as FOIL does (Quinlan, 1990).
 func (h History) suspect(e *workload.Endpoint, r workload.Request) suspicion {
-	traits := slices.DeleteFunc(e.Traits(r), func(t workload.Trait) bool { return e.Parameters[t.Place].Arbitrary() })
+	// A pick by position is nearly always unique, and so would explain anything. One below zero picks a record by its weight.
+	traits := slices.DeleteFunc(e.Traits(r), func(t workload.Trait) bool { return e.Parameters[t.Place].Arbitrary() && r.Values[t.Place] >= 0 })
 	examples := h.examples(e, r, traits)
 	s := suspicion{gain: map[int]float64{}, varies: map[int]bool{}}
 	for _, t := range traits {

@@ -68,6 +68,13 @@ func (s *Search) Thorough() {
 	s.searchEarlier()
 }
 
+// Long is Thorough for a sequence of many requests. If those are what makes it slow, the values of its last one are left as they are.
+func (s *Search) Long() {
+	if !s.removeEarlier() {
+		s.Thorough()
+	}
+}
+
 // Brief is Thorough for a sequence that is slow to send. It tries the optional fields, and of the other values only the likely ones.
 func (s *Search) Brief() {
 	e, guesses := s.endpoint(), briefGuesses
@@ -126,14 +133,18 @@ func (s *Search) searchEarlier() {
 	if len(s.Slow) == 1 {
 		return
 	}
-	for _, removal := range []Removal{AllEarlier, Repeats} {
-		if c := (Change{Removal: removal}); len(c.Apply(s.Workload, s.Slow)) < len(s.Slow) && s.try(c) {
-			break
-		}
-	}
+	s.removeEarlier()
 	// The values of suppliers and of long runs of writes are the last resort.
 	isLastResort := s.Twins == nil
 	s.Earlier(func(e *workload.Endpoint) bool { return isLastResort || (e.Write && len(s.Slow) <= shortSequence) })
+}
+
+// removeEarlier reports whether doing without earlier requests gives a twin.
+func (s *Search) removeEarlier() bool {
+	return slices.ContainsFunc([]Removal{AllEarlier, Repeats}, func(removal Removal) bool {
+		c := Change{Removal: removal}
+		return len(c.Apply(s.Workload, s.Slow)) < len(s.Slow) && s.try(c)
+	})
 }
 
 // Earlier varies the values of the earlier requests to some endpoints, latest first, until one gives a twin.
