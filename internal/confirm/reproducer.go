@@ -160,7 +160,13 @@ func (w *reproducer) isAsGood(r reading) bool {
 		return w.slow.Outcome == traces.TimedOut && w.isSlow(r)
 	}
 	isAlike := r.Outcome == w.slow.Outcome || r.Outcome == traces.Useful
-	return isAlike && w.isSlow(r) && r.cost-w.suspect.Baseline >= least
+	return isAlike && w.isSlow(r) && (r.cost-w.suspect.Baseline >= least || w.hasSameWaits(r))
+}
+
+// hasSameWaits reports whether a reading waits in as many calls as the slow one. How long those take is up to the network.
+func (w *reproducer) hasSameWaits(r reading) bool {
+	isWaiting := 2*experiment.Waited(r.Measurement) > r.cost && len(r.SQL) == 0
+	return isWaiting && w.hasSameWork(r) && r.Work(w.suspect.Method) >= w.Policy.LeastCount
 }
 
 // runsStatement reports whether a reading has the statement that made the case slow, if one did.
@@ -212,7 +218,7 @@ func (w *reproducer) effect(r reading) shrink.Effect {
 	// One sample of a whole page cannot show what one call site saves. The proof has more.
 	isQuicker := w.slow.total-r.total >= max(w.Policy.Gap/2, gap/4) || w.suspect.Site != ""
 	switch {
-	case !r.Comparable(w.slow.Measurement):
+	case !r.Comparable(w.slow.Measurement), w.isSlow(r) && w.hasSameWaits(r):
 		return shrink.Unclear
 	case w.Policy.Separates(w.slow.cost, r.cost) && isQuicker:
 		return shrink.Fast
