@@ -37,6 +37,7 @@ type compiler struct {
 	endpoint    *Endpoint
 	key, name   string
 	inPath      bool
+	inHeader    bool
 	inText      bool
 	inBody      bool
 	parent      int
@@ -209,6 +210,7 @@ func (v Choice) compile(c *compiler) node {
 		largest = max(largest, c.bytes)
 	}
 	c.bytes = largest
+	c.offerExamples(v, p)
 	return func(r *renderer) any { return options[r.values[p]](r) }
 }
 

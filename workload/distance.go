@@ -14,6 +14,11 @@ func (e *Endpoint) Distance(a, b Request) (distance float64) {
 
 // DistanceAt is the part of Distance that one place of an Edit makes, from 0 to 1.
 func (e *Endpoint) DistanceAt(a, b Request, place int) float64 {
+	first, _ := e.patternAt(a.Values, place)
+	second, _ := e.patternAt(b.Values, place)
+	if first.Pattern != second.Pattern {
+		return 1
+	}
 	return e.Parameters[place].Distance(a.Values[place], b.Values[place])
 }
 

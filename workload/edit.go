@@ -144,7 +144,7 @@ func (e *Endpoint) Fields(r Request) (count int) {
 func (e *Endpoint) Describe(r Request) (values []string) {
 	for i, p := range e.Parameters {
 		if p.kind != presence && p.kind != pick && e.Active(r.Values, i) {
-			values = append(values, p.Name+"="+p.Format(r.Values[i]))
+			values = append(values, p.Name+"="+e.Format(r.Values, i))
 		}
 	}
 	return values

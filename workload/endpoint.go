@@ -63,6 +63,7 @@ type Endpoint struct {
 	path          []node
 	query, header node
 	body          node
+	texts         []*TextField
 	picks         scope
 	needs         []string
 	inPath        []string
@@ -80,8 +81,9 @@ func Compile(d Definition) (*Endpoint, error) {
 	}
 	c.inPath, c.key = false, ""
 	e.query = c.compile(d.Query)
+	c.inHeader = true
 	e.header = c.compile(d.Header)
-	c.inBody = true
+	c.inHeader, c.inBody = false, true
 	if d.Body != nil {
 		e.body = c.compile(d.Body)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Request is an endpoint with a value for each of its parameters. Requests
+// Request is an endpoint with a value for each of its parameters, and after those perhaps a Pattern. Requests
 // share their Values, so change a copy: see With.
 type Request struct {
 	// Endpoint is an index into the Workload.
@@ -30,7 +30,7 @@ type Workload []*Endpoint
 // Holds reports whether every request names an endpoint of w and has values within its ranges.
 func (w Workload) Holds(seq Sequence) bool {
 	for _, r := range seq {
-		if r.Endpoint < 0 || r.Endpoint >= len(w) || len(r.Values) != len(w[r.Endpoint].Parameters) {
+		if r.Endpoint < 0 || r.Endpoint >= len(w) || !w[r.Endpoint].fits(r.Values) {
 			return false
 		}
 		for i, p := range w[r.Endpoint].Parameters {
@@ -47,8 +47,10 @@ func (w Workload) Hash(seq Sequence) uint64 {
 	var data []byte
 	for _, r := range seq {
 		data = binary.AppendUvarint(data, uint64(r.Endpoint))
+		e := w[r.Endpoint]
+		_, hasPattern := e.Pattern(r.Values)
 		for i, value := range r.Values {
-			if w[r.Endpoint].Active(r.Values, i) {
+			if isOwn := i < len(e.Parameters); (isOwn && e.Active(r.Values, i)) || (!isOwn && hasPattern) {
 				data = binary.AppendVarint(data, value)
 			}
 		}

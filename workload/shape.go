@@ -104,7 +104,11 @@ func (v String) compile(c *compiler) node {
 	c.endpoint.Parameters[shape].isShape = true
 	c.endpoint.Parameters[shape].show = func(i int64) string { return shapes[i].name }
 	seed := c.parameter(pick, 0, maxPick)
+	c.addText(v, size, shape, int64(slices.IndexFunc(shapes, func(s stringShape) bool { return s.name == "<all equal>" })))
 	return func(r *renderer) any {
+		if sent, ok := r.endpoint.patternAt(r.values, shape); ok {
+			return r.pattern(sent)
+		}
 		out := make([]rune, r.values[size])
 		if len(out) > 0 {
 			shapes[r.values[shape]].fill(out, alphabet, r.values[seed])

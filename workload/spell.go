@@ -23,7 +23,7 @@ func (e *Endpoint) Spell(values []int64) string {
 		switch {
 		case !e.Active(values, i), p.Optional() && values[i] == p.Min:
 		case p.Listed():
-			spelt.Add(p.label(), p.Format(values[i]))
+			spelt.Add(p.label(), e.spellOption(values, i))
 		default:
 			spelt.Add(p.label(), strconv.FormatInt(values[i], 10))
 		}
@@ -46,6 +46,10 @@ func (e *Endpoint) Parse(spelt string) ([]int64, error) {
 			if p.Optional() && slices.ContainsFunc(e.Parameters[i+1:], hasValue) {
 				values[i] = p.Max
 			}
+			continue
+		}
+		if withPattern, ok := e.parsePattern(values, i, texts[0]); ok {
+			values, written[p.label()] = withPattern, texts[1:]
 			continue
 		}
 		value, ok := p.parse(texts[0])

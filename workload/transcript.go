@@ -16,6 +16,8 @@ type Line struct {
 	// ${NAME} for a value as it is, ${NAME|json}, ${NAME|uri} or a chain of both for one that must be
 	// escaped first, and ${$} for a dollar sign that would be taken for the start of these.
 	Variables []string
+	// Runs has those of the Variables that stand for the repeats of a Pattern. Whoever sends Script makes their texts.
+	Runs map[string]Run
 	// Captures are the variables that this request's response sets.
 	Captures []Capture
 	// Lookups are the requests from before the search that set the variables of Private values, one variable each.
@@ -41,7 +43,8 @@ func (v *Visit) Transcript() []Line {
 		if !s.sent {
 			continue
 		}
-		lines[i].Endpoint = v.Endpoint(i)
+		v.steps[i].runs = map[string]Run{}
+		lines[i].Endpoint, lines[i].Runs = v.Endpoint(i), v.steps[i].runs
 		lines[i].Shown, _, _ = v.write(i, shown)
 		var needed map[int][]Capture
 		lines[i].Script, lines[i].Variables, needed = v.write(i, script)

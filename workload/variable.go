@@ -61,7 +61,7 @@ func (r *renderer) uniqueVariable() string {
 
 // shellNames are those that sh, bash or zsh give a meaning, or do not let a script set.
 var shellNames = regexp.MustCompile(`^(PATH|HOME|IFS|PWD|USER|SHELL|LANG|TERM|RANDOM|SECONDS|GROUPS|E?[UG]ID|PPID|USERNAME|path|status|_|` +
-	UniqueVariable + `(_\d+)?)$`)
+	UniqueVariable + `(_\d+)?|` + RunVariable + `\d)$`)
 
 // variableName returns the variable of a saved name.
 func variableName(name string, secret bool) string {

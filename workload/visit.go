@@ -17,6 +17,8 @@ type Visit struct {
 	sources  []source
 	steps    []step
 	nonce    uint64
+	// serial is that of its first request.
+	serial uint64
 	// lookups has, by variable, the request that gives each Private of the latest transcript.
 	lookups map[string]*Line
 }
@@ -29,6 +31,8 @@ type step struct {
 	saved map[string][]item
 	// next is the cursor of the next page, if a later step asks for that.
 	next item
+	// runs has the repeats that its latest script leaves to the shell, by their variables.
+	runs map[string]Run
 }
 
 // binding is the value that a name had in one request.
@@ -43,7 +47,7 @@ type binding struct {
 func (w Workload) Visit(seq Sequence, login map[string]any) *Visit {
 	return &Visit{
 		workload: w, seq: seq, login: login,
-		sources: w.links(seq), steps: make([]step, len(seq)), nonce: rand.Uint64(),
+		sources: w.links(seq), steps: make([]step, len(seq)), nonce: rand.Uint64(), serial: serial.Add(uint64(len(seq))) - uint64(len(seq)),
 	}
 }
 

@@ -44,7 +44,7 @@ func (t Target) Line(lines []workload.Line, cookies bool) string {
 		if i == len(lines)-1 || !isSupplier {
 			sent = append(append(sent, line.Lookups...), line)
 			commands = append(commands, t.lookups(line, set, cookies)...)
-			commands = append(commands, uniques(line, set)+t.command(line, cookies, i == len(lines)-1))
+			commands = append(commands, uniques(line, set)+runs(line)+t.command(line, cookies, i == len(lines)-1))
 		}
 	}
 	folded := t.guards(sent, cookies)
@@ -181,7 +181,7 @@ func request(line workload.Line) (feed string, flags []string) {
 		flags = append(flags, "-H", "Content-Type:") // or curl calls it a form
 	}
 	body := parse(string(m.Body), line.Variables)
-	if body.has(unprintable) || len(m.Body) > maxArgument {
+	if body.has(unprintable) || len(m.Body) > maxArgument || len(line.Shown.Body) > maxArgument {
 		return body.printf() + " | ", append(flags, "--data-binary @-")
 	}
 	return "", append(flags, "--data-raw", body.quoted())
