@@ -2,6 +2,7 @@ package mining
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gaprof/gaprof/traces"
@@ -45,7 +46,7 @@ func hotspot(slow, twin *traces.Trace, under *traces.Method) (*traces.Method, tr
 }
 
 // aboveRuntime picks the hot spot on a path. The runtime's allocator and the insides of the standard library tell
-// a reader nothing, so it is the last function of a named library, or else the first that the app called.
+// a reader nothing, so it is the last function of a dependency, or else the first that the app called.
 func aboveRuntime(path []traces.Node, isHot func(*traces.Method) bool) (spot *traces.Method, line traces.Frame) {
 	for _, node := range path {
 		m := node.Method
@@ -55,11 +56,16 @@ func aboveRuntime(path []traces.Node, isHot func(*traces.Method) bool) (spot *tr
 		switch {
 		case !m.Library && m.Package == "":
 			spot, line = m, traces.Frame{Method: m}
-		case isHot(m) && (m.Package != "" || spot == line.Method):
+		case isHot(m) && (isDependency(m) || spot == line.Method):
 			spot = m
 		}
 	}
 	return spot, line
+}
+
+// isDependency reports whether a function is of a named library other than Go's own, whose version is that of Go.
+func isDependency(m *traces.Method) bool {
+	return m.Package != "" && !strings.HasPrefix(m.Version, "go1")
 }
 
 // timesUnder returns each function's time with its callees, within one method. The trace may be nil.

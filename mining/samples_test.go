@@ -133,3 +133,16 @@ func TestAnEndpointThatIsAddedLaterHasItsProfilesRanked(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestHotspotIsTheDependencyAndNotGoBelowIt(t *testing.T) {
+	show, parse := &traces.Method{Name: "show"}, &traces.Method{Name: "parse", Library: true, Package: "example.com/md", Version: "v1.2.0"}
+	match := &traces.Method{Name: "regexp.Match", Library: true, Package: "regexp", Version: "go1.26.0"}
+	allocate := &traces.Method{Name: "runtime.mallocgc", Library: true, Package: "runtime", Version: "go1.26.0"}
+	for want, stack := range map[*traces.Method][]*traces.Method{parse: {show, parse, match, allocate}, match: {show, match, allocate}} {
+		var sum traces.Stacks
+		sum.Add(stack, time.Second, false)
+		if cause := NewTable(1, usual).Blame(&Suspect{}, traces.Evidence{Profile: sum.Trace()}, traces.Evidence{}); cause.Hotspot != want {
+			t.Errorf("got %+v, want %s", cause.Hotspot, want.Name)
+		}
+	}
+}
