@@ -67,6 +67,9 @@ func (s *Search) searchRound(ctx context.Context) error {
 		share = sampledShare
 	}
 	s.confirming = false
+	if err := s.searchTexts(ctx); err != nil {
+		return err
+	}
 	err := s.ga.Run(s.measurer(ctx, share), s.endGeneration)
 	if err == nil || errors.Is(err, errRoundOver) {
 		if err := s.save(); err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/gaprof/gaprof/internal/measure"
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/store"
+	"github.com/gaprof/gaprof/internal/text"
 	"github.com/gaprof/gaprof/mining"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -71,6 +72,7 @@ type Search struct {
 	pair    *pairLab
 	prover  *confirm.Prover
 	advisor *advisor
+	texts   *text.Search // nil until its first turn
 	lag     *lag.Hunter
 	// before is what the run had spent when it was resumed.
 	before     measure.Spent

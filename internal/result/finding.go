@@ -59,6 +59,8 @@ type Finding struct {
 	// Advice says what to do, where the evidence supports any.
 	Advice string  `json:"advice,omitempty"`
 	Growth *Growth `json:"growth,omitempty"`
+	// Text is set if the slow request is slow for a pattern in one of its texts.
+	Text *Text `json:"text,omitempty"`
 	// Tree is the call tree of a typical slow request beside its twin's. A black box has none.
 	Tree []Frame `json:"tree,omitempty"`
 	// Curl is a shell line that sends the slow sequence.
