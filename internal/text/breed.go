@@ -58,7 +58,7 @@ func (f *field) breed() (candidate, bool) {
 	for i := 0; i < maxBarren && len(f.screened) > 0; i++ {
 		c := candidate{Pattern: operators[f.rng.IntN(len(operators))](f, f.parent())}
 		c.mayBranch = len(repeatedMarks(c.Pattern)) > 1
-		if c.A != "" && max(len(c.A), len(c.B)) <= maxBredUnit && f.admits(c) {
+		if max(len(c.A), len(c.B)) <= maxBredUnit && f.admits(c) {
 			return c, true
 		}
 	}

@@ -141,7 +141,33 @@ func (f *field) ordinary() string {
 	if f.Allows(workload.Pattern{A: words}) {
 		return words
 	}
+	if letters := strings.Join(strings.FieldsFunc(f.Alphabet(), isMark), ""); letters != "" {
+		return letters
+	}
 	return f.Alphabet()
+}
+
+// adapt writes a candidate in the field's alphabet, if it has one. Its first letter stands in for other letters, and its last character for the spoiler.
+func (f *field) adapt(c candidate) candidate {
+	alphabet := []rune(f.Alphabet())
+	if len(alphabet) == 0 {
+		return c
+	}
+	replace := func(char rune) rune {
+		switch {
+		case f.Allows(workload.Pattern{A: string(char)}):
+			return char
+		case string(char) == spoiler:
+			return alphabet[len(alphabet)-1]
+		case !isMark(char):
+			return []rune(f.ordinary())[0]
+		}
+		return -1
+	}
+	for _, part := range []*string{&c.Prefix, &c.A, &c.Middle, &c.B, &c.Suffix} {
+		*part = strings.Map(replace, *part)
+	}
+	return c
 }
 
 // recall takes in the findings that a resumed run has from before.
@@ -171,6 +197,7 @@ func (f *field) step() {
 			f.families = slices.Delete(f.families, f.turn, f.turn+1)
 			continue
 		}
+		c = f.adapt(c)
 		if c.isPass {
 			f.turn++
 		} else if f.admits(c) {
@@ -189,8 +216,7 @@ func (f *field) step() {
 // admits reports whether a candidate is new, and may be sent.
 func (f *field) admits(c candidate) bool {
 	const leastRepeats = 5
-	isKnown := slices.ContainsFunc(f.causes, func(known cause) bool { return known.covers(c.Pattern) })
-	return !f.tried[c.outline()] && !isKnown && f.mostRepeats(c.Pattern) >= leastRepeats && f.maySend(c)
+	return c.A != "" && !f.tried[c.outline()] && !f.isKnown(c.Pattern) && f.mostRepeats(c.Pattern) >= leastRepeats && f.maySend(c)
 }
 
 var host = regexp.MustCompile(`//[^/\s"'<>()?#]*[\pL\d]\.[\pL\d][^/\s"'<>()?#]*`)

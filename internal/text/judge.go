@@ -22,7 +22,8 @@ const (
 	// leastExponent is the least power of the length with which the extra time must rise. Caches and the heap bend a linear cost less.
 	leastExponent = 1.3
 	// probeRise is how much the extra time of a short text must rise with a few more repeats.
-	probeRise = 1.5
+	// One that is slow already must rise by leastRise, or it has merely taken a slow branch of the app.
+	probeRise, leastRise = 1.5, 1.15
 )
 
 // probes returns the numbers of repeats to send first. Each is too few to hang an app that the one before did not slow,
@@ -35,7 +36,7 @@ func (c candidate) probes() []int {
 	case isPlainRun: // it matches many parts of one regular expression, which gives the slow exponentials and the fourth powers
 		return []int{26, 160}
 	case c.mayBranch && !isDigits(c.A):
-		return []int{9, 22}
+		return []int{11, 19}
 	}
 	return []int{22}
 }
@@ -60,24 +61,24 @@ func (f *field) probe(c candidate) (fixed time.Duration, runaway *reading) {
 		n = min(n, most)
 		r := f.send(c.Pattern, n)
 		floor := max(probeFloor, f.noise(r.Status))
-		f.noteProbe(r)
 		if r.extra < floor {
+			f.noteProbe(r)
 			continue
 		}
 		// The second size differs from the first, since a library may have cached that.
-		step := max(1, n/12)
-		if !c.isNumber {
-			step++
-		}
+		step := max(1, n/8)
 		low, high := r, r
 		if r.extra >= f.target(c) || n+step > most {
 			low = f.send(c.Pattern, max(1, n-step))
 		} else {
 			high = f.send(c.Pattern, n+step)
 		}
-		if high.Outcome == traces.TimedOut || (low.extra >= floor && float64(high.extra) >= probeRise*float64(low.extra)) || low.extra >= f.target(c) {
+		isRising := low.extra >= floor && float64(high.extra) >= probeRise*float64(low.extra)
+		isRising = isRising || (high.extra >= f.target(c) && float64(high.extra) >= leastRise*float64(low.extra))
+		if isRising || high.Outcome == traces.TimedOut {
 			return 0, &low
 		}
+		f.noteProbe(low)
 		fixed = min(low.extra, high.extra)
 	}
 	return fixed, nil

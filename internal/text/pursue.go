@@ -36,7 +36,11 @@ func (f *field) pursue(c candidate, from reading) {
 		return
 	}
 	if simple, r := f.shrink(c, slow); simple.Pattern != c.Pattern {
-		if simple, r, ok = f.settle(simple, r); ok {
+		if from.Outcome != traces.TimedOut && f.isKnown(simple.Pattern) {
+			return
+		}
+		simple, r, ok = f.settle(simple, r)
+		if ok {
 			c, slow, found = simple, r, simple.Pattern
 			blame = f.prover.BlameText(f.runner, f.Key, slow.Sample, slow.length)
 		}

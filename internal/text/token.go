@@ -67,8 +67,17 @@ func (f *field) noteCause(p workload.Pattern, isSteep bool) {
 	f.causes = append(f.causes, cause{repeatedMarks(p), isSteep})
 }
 
+// covers reports whether a pattern's units, or either of them alone, repeat what the cause does.
 func (c cause) covers(p workload.Pattern) bool {
-	other := repeatedMarks(p)
+	return slices.ContainsFunc([]string{p.A + p.B, p.A, p.B}, c.coversUnit)
+}
+
+func (f *field) isKnown(p workload.Pattern) bool {
+	return slices.ContainsFunc(f.causes, func(known cause) bool { return known.covers(p) })
+}
+
+func (c cause) coversUnit(unit string) bool {
+	other := repeatedMarks(workload.Pattern{A: unit})
 	hasAll := !slices.ContainsFunc(c.marks, func(mark string) bool { return !slices.Contains(other, mark) })
 	return hasAll && (c.isSteep || len(other) == len(c.marks))
 }
