@@ -44,6 +44,9 @@ func (t Target) outside(lines []workload.Line) (names []string) {
 		use(match[1])
 	}
 	for _, line := range lines {
+		for name := range line.Runs {
+			known[name] = true
+		}
 		for _, name := range line.Variables {
 			use(name)
 		}
