@@ -48,7 +48,7 @@ func (e *entry) rarest() (rarest *record, worth float64) {
 			rarest, worth = r, w
 		}
 	}
-	return rarest, worth * math.Pow(e.tuning.PerChild, float64(e.tries)) / e.space.price()
+	return rarest, worth * math.Pow(e.tuning.PerChild, float64(e.tries)) * math.Pow(e.space.breadth, e.tuning.Breadth) / e.space.price()
 }
 
 // evidence is for and against a record needing its holder's value of one parameter.

@@ -67,7 +67,8 @@ func (g *guided) offspring(rng *rand.Rand) (seq workload.Sequence) {
 		born := g.conceive(parent, record, rng)
 		// A long child is charged as several.
 		parent.tries += 1 + int(g.tuning.PerRequest*float64(len(born)))
-		if !g.isRisky(born) {
+		isRepeat := len(born) == 1 && g.spaces[born[0].Endpoint].isKnown(born[0].Values)
+		if !isRepeat && !g.isRisky(born) {
 			seq = append(seq, born...)
 			ends[len(seq)-1] = child{parent, record}
 		}

@@ -19,6 +19,8 @@ const (
 	clearedMasking = 0.25
 	// A value that has been in maskedTries masked requests counts as tried.
 	maskedTries = 3
+	// A request that takes busyFactor times the usual has had something to work on, however little it returns.
+	busyFactor = 2
 	// A size is taken to cost its cube, as three nested loops do, until it has been measured.
 	worstExponent = 3
 	// A time below this share of the plain request's, or below leastTime, is lost in the noise.
@@ -37,8 +39,10 @@ type route struct {
 	// yield is that of plain. It is nil until a request has been useful.
 	yield *yield
 	// usual is the least time of a request that was not masked, or of the first one.
-	usual  time.Duration
-	inputs []input
+	usual time.Duration
+	// hasMasked says that some request was masked.
+	hasMasked bool
+	inputs    []input
 	// members counts those of each set.
 	members map[string]int
 	// enlarging lists the sizes that have made a response larger.
@@ -87,13 +91,14 @@ func (r *route) changed(values []int64) (changed []int) {
 // observe takes in a response, and reports whether it was masked. isNews says that it set a record.
 func (r *route) observe(values []int64, m traces.Measurement, isNews bool) (isMasked bool) {
 	got, changed := yieldOf(m), r.changed(values)
-	isMasked = m.Outcome != traces.Useful || (r.yield != nil && got.isEmptied(*r.yield))
+	isMasked = m.Outcome != traces.Useful || (r.yield != nil && got.isEmptied(*r.yield) && m.Time < busyFactor*r.usual)
 	switch {
 	case r.usual == 0, !isMasked && r.yield == nil:
 		r.usual = max(1, m.Time)
 	case !isMasked:
 		r.usual = max(1, min(r.usual, m.Time))
 	}
+	r.hasMasked = r.hasMasked || isMasked
 	r.blame(changed, m.Outcome, isMasked)
 	for i, value := range values {
 		// While every request is masked, it is not known by what. Only larger values can show that.
@@ -124,6 +129,7 @@ func (r *route) blame(changed []int, outcome traces.Outcome, isMasked bool) {
 		switch in := &r.inputs[i]; {
 		case outcome == traces.TimedOut:
 			in.masking = mostMasking // Halving the group would meet the time-out again and again, so each goes alone.
+			in.fruitful++
 		case isMasked:
 			in.masking = min(mostMasking, in.masking/(1-unmasked))
 		default:

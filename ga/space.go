@@ -34,6 +34,8 @@ type space struct {
 	failures int
 	// values counts those of all its parameters, to notice when it gains one.
 	values int64
+	// breadth is how much room its inputs leave a child to differ from its parent, from near 0 to 1.
+	breadth float64
 	// skips counts the requests that lacked a saved value.
 	skips int
 	// weight is the endpoint's share of the sweep, and cost what it has had, in requests.
@@ -52,6 +54,8 @@ type space struct {
 	supplier      []int64
 	supplierScore float64
 	buffer        []feature
+	// known has the hash of each request that was sent, if the endpoint is slow.
+	known map[uint64]bool
 }
 
 type tally struct {
@@ -69,45 +73,9 @@ func newSpace(w workload.Workload, index int, t *Tuning, harm time.Duration, rng
 	e := w[index]
 	return &space{
 		tuning: t, index: index, endpoint: e, route: newRoute(w, index, harm), quickest: math.MaxInt64,
-		strides: newStrides(e, rng), seen: map[feature]tally{}, pending: map[feature]bool{},
+		strides: newStrides(e, rng), seen: map[feature]tally{}, pending: map[feature]bool{}, known: map[uint64]bool{},
 	}
 }
-
-// share grows with the requests that it takes to cover an endpoint: its longest
-// choice or range, or the combinations of its three largest parameters.
-func (t *Tuning) share(e *workload.Endpoint, hasWrites bool) float64 {
-	needed, counts := 1.0, []float64{1, 1, 1}
-	for _, p := range e.Parameters {
-		if !p.Arbitrary() {
-			needed, counts = max(needed, float64(p.Count())), append(counts, float64(p.Levels()))
-		}
-	}
-	slices.Sort(counts)
-	slices.Reverse(counts)
-	share := 1 + min(t.MostShare, max(needed-1, counts[0]*counts[1]*counts[2]-1, float64(len(e.Parameters))))
-	if hasWrites {
-		share += t.LeastShare
-	}
-	return share
-}
-
-// noteValues gives an endpoint that has only failed new chances if it has gained a value. level is the others' progress.
-func (s *space) noteValues(level float64) {
-	var values int64
-	for _, p := range s.endpoint.Parameters {
-		values += p.Count()
-	}
-	if values != s.values && s.failures > 0 {
-		s.failures, s.start, s.cost = 0, level, 0
-	}
-	s.values = values
-}
-
-// price is what a usual request costs, in quick requests.
-func (s *space) price() float64 { return 1 + float64(s.route.usual)/float64(s.tuning.TimePrice) }
-
-// progress is how much of its share the endpoint has had.
-func (s *space) progress() float64 { return s.start + (s.cost+float64(s.drawn)*s.price())/s.weight }
 
 // next returns the request that promises most news for its price.
 func (s *space) next(rng *rand.Rand) workload.Request {
@@ -188,6 +156,9 @@ func (s *space) drawOrdered(i int, dice float64, rng *rand.Rand) int64 {
 }
 
 func (s *space) score(values []int64) float64 {
+	if s.isKnown(values) {
+		return 0
+	}
 	s.buffer = features(s.endpoint, values, s.buffer)
 	news, useful := leastNews, 1.0
 	for _, f := range s.buffer {
@@ -245,31 +216,16 @@ func (s *space) risk(values []int64) (worst time.Duration) {
 	return worst
 }
 
+func (s *space) hash(values []int64) uint64 {
+	return workload.Workload{s.endpoint}.Hash(workload.Sequence{{Values: values}})
+}
+
+// isKnown reports whether a slow endpoint has had this very request. Sending it again would take long, and show little.
+func (s *space) isKnown(values []int64) bool { return len(s.known) > 0 && s.known[s.hash(values)] }
+
 // expensiveTime is the extra time from which a request is not repeated. A page that takes a second anyway is not expensive at two.
 func (s *space) expensiveTime() time.Duration {
 	return max(s.tuning.ExpensiveTime, expensiveFactor*s.route.usual)
-}
-
-// skip notes a request that was not sent. One that lacked a saved value is charged, or its endpoint would stay due for ever.
-func (s *space) skip(isCharged bool) {
-	s.drawn, s.isInFlight = 0, false
-	if isCharged {
-		s.cost++
-		s.skips++
-	}
-}
-
-// charge adds a request to what the endpoint has had. Each failure of an endpoint that only fails counts more than the last.
-func (s *space) charge(m traces.Measurement, extra time.Duration) {
-	s.drawn, s.isInFlight = 0, false
-	s.sent++
-	if m.Outcome == traces.Failed && s.quickest == math.MaxInt64 {
-		s.failures++
-	} else {
-		s.failures = 0
-	}
-	overdue := math.Pow(2, float64(max(0, s.failures-mostFailures)))
-	s.cost += overdue*s.price() + min(s.tuning.MostCharged*s.price(), float64(extra)/float64(s.tuning.TimePrice))
 }
 
 // observe takes in a response. isNews says that it set a record.
@@ -285,6 +241,9 @@ func (s *space) observe(values []int64, m traces.Measurement, isNews bool) {
 		extra = time.Duration(s.tuning.TimeoutFactor) * m.Time // the app goes on working, and we wait for it
 	}
 	s.charge(m, extra)
+	if s.route.usual >= s.tuning.TimePrice {
+		s.known[s.hash(values)] = true
+	}
 	isExpensive := extra >= s.expensiveTime()
 	s.buffer = features(s.endpoint, values, s.buffer)
 	for _, f := range s.buffer {

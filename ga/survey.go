@@ -3,6 +3,7 @@ package ga
 import (
 	"cmp"
 	"math"
+	"math/rand"
 	"slices"
 
 	"github.com/gaprof/gaprof/traces"
@@ -41,9 +42,22 @@ type survey struct {
 // prospect is the next request of the survey to one endpoint.
 type prospect struct {
 	*space
-	request []int64
+	changes []change
 	// promise is the news that it is expected to bring for its price. It is 0 if nothing is left to try.
 	promise float64
+}
+
+// request makes the changes to the plain request. Where responses are quick and nothing has
+// masked anything, it makes them to the sweep's next request, and so covers combinations for free.
+func (p *prospect) request(rng *rand.Rand) workload.Request {
+	values := slices.Clone(p.route.plain)
+	if len(p.changes) > 0 && !p.route.hasMasked && p.route.usual < p.tuning.TimePrice && len(p.expensive) == 0 {
+		values = p.next(rng).Values
+	}
+	for _, c := range p.changes {
+		p.endpoint.Set(values, c.parameter, c.value)
+	}
+	return workload.Request{Endpoint: p.index, Values: values}
 }
 
 // reopen takes in endpoints that are new, or that may have gained a value.
@@ -59,7 +73,7 @@ func (s *survey) reopen(spaces []*space, reachable []int) {
 }
 
 // next returns the most promising requests, one for each endpoint, for as long as hasRoom says so. It returns none once the survey is done.
-func (s *survey) next(hasRoom func(*space) bool) (seq workload.Sequence) {
+func (s *survey) next(hasRoom func(*space) bool, rng *rand.Rand) (seq workload.Sequence) {
 	s.open = slices.DeleteFunc(s.open, func(p *prospect) bool { return p.promise == 0 })
 	slices.SortStableFunc(s.open, func(a, b *prospect) int { return cmp.Compare(b.promise, a.promise) })
 	for i, p := range s.open {
@@ -76,7 +90,7 @@ func (s *survey) next(hasRoom func(*space) bool) (seq workload.Sequence) {
 			break
 		}
 		p.isInFlight = true
-		seq = append(seq, workload.Request{Endpoint: p.index, Values: p.request})
+		seq = append(seq, p.request(rng))
 	}
 	return seq
 }
@@ -111,16 +125,17 @@ func (s *survey) plan(p *prospect) {
 	case p.skips >= mostSkips, p.failures >= mostFailures:
 		p.promise = 0
 	case p.sent == 0:
-		p.request, p.promise = p.route.plain, math.MaxFloat64
+		p.changes, p.promise = nil, math.MaxFloat64
 	default:
 		var news float64
-		p.request, news = s.group(p.route)
-		p.promise = news / p.price()
+		p.changes, news = s.group(p.route)
+		// A slow endpoint is likelier to hide a cause, which makes up for part of its price.
+		p.promise = news / math.Sqrt(p.price())
 	}
 }
 
-// group returns the plain request with as many untried values as are unlikely to mask each other, and the news to expect of it.
-func (s *survey) group(r *route) (values []int64, news float64) {
+// group returns as many untried values as are unlikely to mask each other, and the news to expect of it.
+func (s *survey) group(r *route) (taken []change, news float64) {
 	changes, sets := s.changes(r)
 	if len(changes) == 0 {
 		return nil, 0
@@ -129,7 +144,7 @@ func (s *survey) group(r *route) (values []int64, news float64) {
 	if s.isCounted {
 		room = mostChanges
 	}
-	values, unmasked, taken := slices.Clone(r.plain), 1.0, []change(nil)
+	values, unmasked := slices.Clone(r.plain), 1.0
 	for _, c := range changes {
 		set, chance := r.endpoint.Parameters[c.parameter].Set, 1-r.inputs[c.parameter].masking
 		isFull := len(taken) == room || (set != "" && sets[set] == 0)
@@ -145,7 +160,7 @@ func (s *survey) group(r *route) (values []int64, news float64) {
 			sets[set]--
 		}
 	}
-	return values, news * unmasked
+	return taken, news * max(unmasked, leastUnmasked)
 }
 
 // changes returns the next value of each parameter, the most promising first, and how many members of each set a request may have.

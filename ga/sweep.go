@@ -60,7 +60,7 @@ func (s *sweep) grow(w workload.Workload, rng *rand.Rand) {
 			s.spaces, s.burstAt = append(s.spaces, newSpace(w, i, s.tuning, s.harm, rng)), append(s.burstAt, 1)
 			s.spaces[i].start = level
 		}
-		s.spaces[i].weight = s.tuning.share(e, hasWrites)
+		s.spaces[i].weight, s.spaces[i].breadth = s.tuning.share(e, hasWrites), breadthOf(e)
 		s.spaces[i].noteValues(level)
 	}
 	s.survey.reopen(s.spaces, s.reachable)
@@ -106,7 +106,7 @@ func (s *sweep) filler(length int) func(*space) bool {
 // sequence packs the survey's next requests. After the survey it packs those that are due, in an order of chance, so that each endpoint comes to follow each other.
 func (s *sweep) sequence(rng *rand.Rand) workload.Sequence {
 	var seq workload.Sequence
-	rest := s.survey.next(s.filler(0))
+	rest := s.survey.next(s.filler(0), rng)
 	if len(rest) == 0 {
 		seq = s.bursts(rng)
 		for hasRoom := s.filler(len(seq)); hasRoom(s.due()); {

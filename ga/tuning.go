@@ -64,6 +64,8 @@ type Tuning struct {
 	RetireGaps float64
 	// Rarity is the power by which the sweep's own matches lower a record's worth. The sweep looks behind such a record itself.
 	Rarity float64
+	// Breadth is the power by which few inputs lower it. Several conditions in a row take several inputs.
+	Breadth float64
 	// PerHit is what a child leaves of that worth if it matches the record and finds nothing new behind it.
 	PerHit float64
 	// CostWorth is for a count or a time, beside 1 for reaching a method. Most only follow a size, whose end the sweep tries anyway.
@@ -96,7 +98,7 @@ func DefaultTuning() Tuning {
 		SingleWorth: 6, InsideWorth: 0.3, StrideWorth: 1.5, FailurePenalty: 3, UsefulSize: 2,
 		TimePrice: 100 * time.Millisecond, ExpensiveTime: 300 * time.Millisecond, TimeoutFactor: 10,
 		Burst: 20, WritesFirst: 0.75, Reliable: 0.9,
-		HeadStart: 14, CountStep: 1.2, TimeStep: 1.5, RetireGaps: 2.5, Rarity: 3, PerHit: 0.93, CostWorth: 0.002, GrowingWorth: 0.5, PerChild: 0.97, PerRequest: 0.25,
+		HeadStart: 14, CountStep: 1.2, TimeStep: 1.5, RetireGaps: 2.5, Rarity: 3, Breadth: 2, PerHit: 0.93, CostWorth: 0.002, GrowingWorth: 0.5, PerChild: 0.97, PerRequest: 0.25,
 		DoubleWrites: 0.7, FreeEvidence: 2, Near: 0.2, MissEvidence: 1.5, Inherit: true, LeaveOut: 0.25,
 	}
 }

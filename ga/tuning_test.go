@@ -274,6 +274,12 @@ func breedingBenefits() map[string]benefit {
 			return -worth
 		}),
 		"Rarity": bred(false, func(n nursery) float64 { n.see(listing(9, 1), "m", 100, 2, nil); return -n.worth() }),
+		"Breadth": bred(false, func(n nursery) float64 {
+			n.spaces[maze].observe(n.spaces[maze].route.plain, took(0), false)
+			n.see(workload.Sequence{{Endpoint: maze, Values: make([]int64, 5)}}, "m", 100, 2, nil)
+			_, worth := n.archive.entries[1].rarest()
+			return worth / n.worth()
+		}),
 		"PerHit": bred(false, func(n nursery) float64 { n.see(listing(9, 1), "m", 100, 2, n.record(reached)); return -n.worth() }),
 		"CostWorth": bred(false, func(n nursery) float64 {
 			n.see(listing(900, 1), "m", 1000, 2, nil)
