@@ -56,7 +56,7 @@ func Campaign(ctx context.Context, o Options) (*importer.Result, error) {
 	o.Time, o.Settings.Minutes = cmp.Or(o.Time, DefaultTime), cmp.Or(o.Settings.Minutes, runMinutes)
 	c := &crawler{Options: o, deadline: time.Now().Add(o.Time), documents: map[string][]byte{}}
 	defer c.close()
-	for _, stage := range []func(context.Context) error{c.connect, c.readSources, c.logIn, c.findDescription, c.walk, c.findCanary} {
+	for _, stage := range []func(context.Context) error{c.connect, c.readSources, c.logIn, c.findDescription, c.walk, c.browse, c.findCanary} {
 		if err := stage(ctx); err != nil {
 			return nil, err
 		}
@@ -78,6 +78,9 @@ type crawler struct {
 	client   *client
 	site     *site
 	found    importer.Crawl
+	// tour is nil until Chromium has been started. shell is the first page if a script draws all of it, and else nil.
+	tour  *tour
+	shell *url.URL
 	// documents has the sources that were fetched, by their URL.
 	documents map[string][]byte
 	// home is the page that the login led to, or nil. loginPage is where the app has sent the crawl to log in, or "".
@@ -92,6 +95,9 @@ type crawler struct {
 func (c *crawler) close() {
 	if c.client != nil {
 		c.client.generator.Close()
+	}
+	if c.tour != nil {
+		c.tour.close()
 	}
 }
 
@@ -127,7 +133,9 @@ func (c *crawler) open(ctx context.Context) error {
 	if c.campaign, err = campaign.Parse("the crawl's campaign", result.Campaign("crawl"), campaign.Options{Confine: c.Confine}); err != nil {
 		return err
 	}
-	c.close()
+	if c.client != nil {
+		c.client.generator.Close()
+	}
 	if c.client, err = newClient(c.campaign, pageTimeout, maxPageBytes); err != nil {
 		return err
 	}

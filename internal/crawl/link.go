@@ -44,6 +44,9 @@ type link struct {
 	visit *visit
 }
 
+// endsLogin is the refusal of a link that may be a logout under another name. It holds for the link's whole route.
+const endsLogin = "the login was lost after it"
+
 // visit is what came of fetching a link.
 type visit struct {
 	took time.Duration
@@ -65,11 +68,16 @@ func (l *link) isOpen() bool { return l.isUsable() && l.visit == nil }
 
 func (l *link) hasContent() bool { return l.isUsable() && l.visit != nil && !l.visit.timedOut }
 
+// isEntrance reports whether the crawl started at the link, or was redirected there from where it started.
+func (l *link) isEntrance() bool {
+	return l.from == nil || l.from.visit.outline == nil && l.from.isEntrance()
+}
+
 func (l *link) signs() harm.Request { return harm.Request{Path: l.path, Parameters: l.query} }
 
 // judgeWithRecords judges the address with some of its steps taken for records. A verb is a command after a record,
 // as in /wiki/Home/rename, and the harm package knows only ids for records.
-func (l *link) judgeWithRecords(isRecord func(i int, n *node) bool) harm.Verdict {
+func (l *link) judgeWithRecords(isRecord func(i int, n *node, isLast bool) bool) harm.Verdict {
 	var nodes []*node
 	for n := l.node; n.parent != nil; n = n.parent {
 		nodes = append(nodes, n)
@@ -77,7 +85,7 @@ func (l *link) judgeWithRecords(isRecord func(i int, n *node) bool) harm.Verdict
 	slices.Reverse(nodes)
 	signs := harm.Request{Path: slices.Clone(l.path), Parameters: l.query}
 	for i := range signs.Path {
-		if isRecord(i, nodes[i]) {
+		if isRecord(i, nodes[i], i == len(l.path)-1) {
 			signs.Path[i] = harm.Record
 		}
 	}

@@ -113,13 +113,18 @@ var linkAttributes = []struct{ selector, attribute string }{
 	{"[data-hx-get]", "data-hx-get"},
 }
 
+// leavesPage reports whether a reference is more than a place on the same page. A fragment such as #/orders is a route.
+func leavesPage(reference string) bool {
+	return reference != "" && (reference[0] != '#' || strings.HasPrefix(strings.TrimLeft(reference, "#!"), "/"))
+}
+
 func readHTML(address *url.URL, doc *goquery.Document) *page {
 	p := &page{isHTML: true, outline: &outline{features: map[string]bool{}}}
 	base := baseOf(address, doc)
 	for _, kind := range linkAttributes {
 		for _, element := range doc.Find(kind.selector).EachIter() {
 			reference := element.AttrOr(kind.attribute, "")
-			if u := resolve(base, reference); u != nil && reference != "" && reference[0] != '#' {
+			if u := resolve(base, reference); u != nil && leavesPage(reference) {
 				node := element.Nodes[0]
 				p.anchors = append(p.anchors, anchor{url: u, control: harm.ControlOf(element), place: placeOf(node), count: countBeside(node)})
 			}
@@ -182,9 +187,13 @@ var (
 )
 
 func isMenu(n *html.Node) bool {
-	// The classes of the body say which menus the page has.
-	return menuTags[n.Data] || n.Data != "body" && n.Data != "html" &&
-		menuName.MatchString(attribute(n, "id")+" "+attribute(n, "class")+" "+attribute(n, "role"))
+	switch {
+	case n.Data == "body" || n.Data == "html": // their classes say which menus the page has
+		return false
+	case menuTags[n.Data], attribute(n, "id") == "header", attribute(n, "role") == "banner":
+		return true
+	}
+	return menuName.MatchString(attribute(n, "id") + " " + attribute(n, "class") + " " + attribute(n, "role"))
 }
 
 // placeOf names a link's place by the tags above it. Classes are left out, since those of a list's rows often differ.

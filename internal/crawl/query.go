@@ -82,6 +82,9 @@ func (all *parameters) addForm(f *form) {
 func (all *parameters) addLink(l *link, onlyKnown bool) {
 	seen := map[string]bool{}
 	for _, option := range l.options {
+		if draft.IsID(option.Name) && !importer.IsIdentifier(option.Value) && slices.Contains(l.path, option.Value) {
+			continue // it repeats the path
+		}
 		isKnown := slices.ContainsFunc(*all, func(p *parameter) bool { return p.name == option.Name && (p.isOffered || p.links > 0) })
 		if onlyKnown && !isKnown && !onlyArranges(option.Name) {
 			continue

@@ -23,10 +23,14 @@ func newRoute(parts []part, links []*link) *route {
 	slices.SortFunc(links, func(a, b *link) int { return a.order - b.order })
 	r := &route{parts: parts, links: links}
 	slots := r.slots()
+	isLogout := slices.ContainsFunc(links, func(l *link) bool { return l.refusal == endsLogin })
 	for _, l := range links {
+		if isLogout {
+			l.refusal = endsLogin
+		}
 		if l.judgedSlots != slots {
 			l.judgedSlots = slots
-			l.doubt = cmp.Or(l.doubt, l.judgeWithRecords(func(i int, n *node) bool { return parts[i].isSlot && !n.isID }))
+			l.doubt = cmp.Or(l.doubt, l.judgeWithRecords(func(i int, n *node, _ bool) bool { return parts[i].isSlot && !n.isID }))
 		}
 	}
 	doubted := r.doubtedKinds()

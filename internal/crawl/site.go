@@ -8,6 +8,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer"
+	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/workload"
 )
 
@@ -123,7 +124,7 @@ func (s *site) add(u *url.URL, from *link) *link {
 	}
 	sorted := slices.Clone(query)
 	slices.SortStableFunc(sorted, func(a, b harm.Parameter) int { return strings.Compare(a.Name, b.Name) })
-	identity := relative + "?" + encodeQuery(sorted)
+	identity := cmp.Or(u.EscapedPath(), "/") + "?" + encodeQuery(sorted)
 	if known := s.links[identity]; known != nil {
 		return known
 	}
@@ -151,7 +152,7 @@ func (s *site) add(u *url.URL, from *link) *link {
 
 // judge notes what the address alone says against fetching a link.
 func (s *site) judge(l *link, relative string) {
-	l.doubt = cmp.Or(harm.Judge(l.signs()), l.judgeWithRecords(func(_ int, n *node) bool { return n.isSlug && n.parent != s.root }))
+	l.doubt = cmp.Or(harm.Judge(l.signs()), l.judgeWithRecords(s.mayBeRecord))
 	switch {
 	case s.excludes(relative) || s.excludes("/"+strings.Join(l.path, "/")):
 		l.refusal = "it is excluded"
@@ -160,6 +161,15 @@ func (s *site) judge(l *link, relative string) {
 	case l.isPrivate():
 		l.refusal = "its address holds a token or an e-mail address"
 	}
+}
+
+// mayBeRecord reports whether a word could name a record although no fold has shown it yet: it looks like a title, or
+// follows a plural and is not the last, as in /posts/hello/archive.
+func (s *site) mayBeRecord(_ int, n *node, isLast bool) bool {
+	if n.parent == s.root {
+		return false
+	}
+	return n.isSlug || !isLast && n.word != "" && draft.Noun(n.parent.word)+"s" == n.parent.word
 }
 
 // take adds all that the page of a link offers.

@@ -44,16 +44,13 @@ func firstRequests(c *campaign.Campaign) (addresses []*url.URL) {
 
 // root returns the address of the target's own page.
 func (c *crawler) root() *url.URL {
-	u := *c.Target
-	if u.Path == "" {
-		u.Path = "/"
-	}
-	return &u
+	return c.Target.ResolveReference(&url.URL{Path: c.Target.Path + "/"})
 }
 
 // walk fetches links until none is likely to show anything new, or a limit is reached.
 func (c *crawler) walk(ctx context.Context) error {
 	c.site.add(c.root(), nil)
+	c.site.add(c.Target, nil) // some apps serve their base path only without a slash
 	if c.home != nil {
 		c.site.add(c.home, nil)
 	}
@@ -64,7 +61,7 @@ func (c *crawler) walk(ctx context.Context) error {
 		if !ok || next.reason == survey && surveyed > c.Time/surveyShare {
 			break
 		}
-		if limit := c.limitReached(silences); limit != "" {
+		if limit := c.limitReached(silences); limit != "" && previous != nil {
 			if next.reason < newOptions {
 				c.warn("the crawl ended early, since %s; the routes that it saw and did not fetch are written too", limit)
 			}
@@ -135,6 +132,9 @@ func (c *crawler) fetch(ctx context.Context, l, previous *link) (response, error
 	case strings.HasPrefix(http.Header(r.Response.Header).Get("Content-Disposition"), "attachment"):
 		// The links in a file are meant for where it is saved.
 	default:
+		if c.shell == nil && l.isEntrance() && isShell(r) {
+			c.shell = l.url
+		}
 		c.read(l, r)
 	}
 	return r, nil

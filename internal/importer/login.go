@@ -62,7 +62,12 @@ func (l *recordedLogin) is(s *sample) bool {
 
 // canBeStep reports whether a login may send a request: nobody has allowed it to write anything else.
 func (s *sample) canBeStep() bool {
-	return !s.changes || s.method == "POST" && (isLoginRoute(s.route()) || exchangeWords.In(s.route()) && !notExchangeWords.In(s.route()))
+	return !s.changes || s.method == "POST" && IsLoginStep(s.route())
+}
+
+// IsLoginStep reports whether a POST to a route logs a user in, or only hands out a token.
+func IsLoginStep(route string) bool {
+	return isLoginRoute(route) || exchangeWords.In(route) && !notExchangeWords.In(route)
 }
 
 // noteLogin takes a request for the login if it is the first that succeeds in sending a password to such a route.
