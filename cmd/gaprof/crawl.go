@@ -58,7 +58,7 @@ func firstChanged(command *cobra.Command, names []string) string {
 }
 
 // settle checks the flags, and makes the database's address fit for a file that is shared and read from elsewhere.
-func (f *crawlFlags) settle() (err error) {
+func (f *crawlFlags) settle(warn func(string)) (err error) {
 	if f.time <= 0 {
 		return fault.Input("--crawl-time must be positive, such as 90s or 5m")
 	}
@@ -70,6 +70,9 @@ func (f *crawlFlags) settle() (err error) {
 	switch database := f.settings.Database; {
 	case secret.Find(database) != nil:
 		f.settings.Database = "${" + databaseVariable + "}"
+		if os.Getenv(databaseVariable) != database {
+			warn("the database's address has a password, so the campaign names a variable; set " + databaseVariable + " to it for later commands")
+		}
 		err = os.Setenv(databaseVariable, database)
 	case database != "" && !strings.ContainsAny(database, ":=$"):
 		f.settings.Database, err = filepath.Abs(database)
@@ -108,7 +111,7 @@ func (c *cli) crawlToFile(ctx context.Context, address string, f crawlFlags) (st
 	if err != nil {
 		return "", fault.Input("the app's URL: %w", err)
 	}
-	if err := f.settle(); err != nil {
+	if err := f.settle(c.warn); err != nil {
 		return "", err
 	}
 	imported, err := c.crawl(ctx, target, nil, f)

@@ -45,7 +45,7 @@ func documented(t *testing.T) (lines []string) {
 }
 
 // needsMore matches the lines that need a compiler, an agent or a server of their own. Other tests run their like; here only their flags are checked.
-var needsMore = regexp.MustCompile(`^(demo|build|exec|serve|worker|selfcheck)\b|--against|postgres://`)
+var needsMore = regexp.MustCompile(`^(demo|build|exec|serve|worker|selfcheck)\b|--against|--crawl|^run http|postgres://`)
 
 // TestDocumentedCommands runs each line in a copy of a folder that has the files, the run and the finding that it names.
 func TestDocumentedCommands(t *testing.T) {

@@ -68,7 +68,7 @@ func (c *cli) initialize(ctx context.Context, sources []string, f initFlags) err
 	if info, err := os.Stat(f.output); err == nil && info.Mode().IsRegular() && !f.force {
 		return fault.Input("%s exists; choose another file with -o, or replace it with --force", f.output)
 	}
-	if err := f.settle(); err != nil {
+	if err := f.settle(c.warn); err != nil {
 		return err
 	}
 	var imported *importer.Result
