@@ -72,7 +72,7 @@ func (e *Endpoint) Others(r Request) (edits []Edit) {
 		case p.picksRecord() && now != lightestPick:
 			other = lightestPick
 		case p.isLearnt(now) && !p.isLearnt(other): // the app has refused made-up text here
-			other = p.pool.first
+			other = p.FirstAccepted()
 		}
 		if p.kind != presence && other != now && e.Active(r.Values, i) {
 			edits = append(edits, e.edit(i, other))

@@ -116,6 +116,9 @@ func TestALearntValueTakesThePlaceOfMadeUpTextAndChangesNoOtherRequest(t *testin
 	if err != nil || address(learnt) != "/a?sort=rank" || address(old) != before {
 		t.Fatalf("got %v, %v", learnt, err)
 	}
+	if p := e.Parameters[1]; p.Format(p.FirstAccepted()) != "rank" {
+		t.Errorf("experiments start at %s", p.Format(p.FirstAccepted()))
+	}
 	r := workload.Request{Values: learnt}
 	if !slices.Equal(e.Describe(r), []string{"sort=rank"}) || e.Choice(r, "sort") != "rank" || e.Sizes(r) != nil {
 		t.Errorf("it is described as %v, with the sizes %v", e.Describe(r), e.Sizes(r))

@@ -86,6 +86,14 @@ func (p Parameter) isLearnt(value int64) bool {
 	return p.pool != nil && p.pool.first > 0 && value >= p.pool.first
 }
 
+// FirstAccepted returns the least value that is worth an experiment. Where values have been learnt, the app has refused made-up text.
+func (p Parameter) FirstAccepted() int64 {
+	if p.isLearnt(p.Max) {
+		return p.pool.first
+	}
+	return p.Min
+}
+
 func (r *renderer) noteOpen(parameter int, value any) any {
 	if r.notes.open != nil {
 		r.notes.open[r.endpoint.Parameters[parameter].Name] = text(value)

@@ -132,7 +132,8 @@ func (c *Check) refused(e *workload.Endpoint, reply loadgen.Reply) diagnosis {
 	case status >= 500:
 		d.fix = "The app fails on plain values. See its log, or list the endpoint under `exclude`."
 	default:
-		d.fix = "Give it values that the app accepts, and name under `required` the fields that must not be left out."
+		d.fix = "Give it values that the app accepts, and name under `required` the fields that must not be left out. " +
+			"A run also tries the values that the app's message names."
 	}
 	return d
 }

@@ -184,7 +184,7 @@ func parameterVariable(p workload.Parameter, slow, twin int64) variable {
 		// Shapes are gaprof's own idea of hard content. Those beside the finding's would only blur its model.
 		v.levels = slices.Compact(slices.Sorted(slices.Values([]int64{p.Min, slow, twin})))
 	case !p.Ordered():
-		v.levels = someLevels(p.Min, p.Max, slow, twin)
+		v.levels = someLevels(p.FirstAccepted(), p.Max, slow, twin)
 	}
 	return v
 }
