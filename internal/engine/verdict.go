@@ -147,8 +147,13 @@ func (l *countingLab) nothingUseful() error {
 	var counts []string
 	for _, status := range slices.Sorted(maps.Keys(statuses)) {
 		what := fmt.Sprint("status ", status)
-		if status == 0 {
+		switch {
+		case status == 0:
 			what = "no response"
+		case status < http.StatusMultipleChoices:
+			what += " with an empty or unexpected body"
+		case http.StatusText(status) != "":
+			what += " " + http.StatusText(status)
 		}
 		counts = append(counts, phrase.Count(statuses[status], "request")+" got "+what)
 	}

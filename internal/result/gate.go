@@ -89,6 +89,8 @@ type Case struct {
 	// WorkBefore and WorkAfter are its calls and loop iterations, where they are counted.
 	WorkBefore int64 `json:"work_before,omitempty"`
 	WorkAfter  int64 `json:"work_after,omitempty"`
+	// Resolution says that it has been accepted or fixed since this gate. It is read from the store, for pages.
+	Resolution *Resolution `json:"-"`
 	// Level is what accepting the case would pin. It is stored, but is not part of the JSON.
 	Level []byte `json:"-"`
 }

@@ -134,6 +134,8 @@ type Tracked struct {
 	Request string  `json:"request"`
 	SlowMS  float64 `json:"slow_ms"`
 	FastMS  float64 `json:"fast_ms"`
+	// FixedMS is its time when it was shown to be fixed.
+	FixedMS float64 `json:"fixed_ms,omitempty"`
 	// Runs counts those that confirmed it.
 	Runs      int       `json:"runs"`
 	FirstSeen time.Time `json:"first_seen"`

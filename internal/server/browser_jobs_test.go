@@ -101,8 +101,23 @@ func TestBrowserSeesAKilledComparisonEnd(t *testing.T) {
 	b.await(element("main:not([data-live]) .meta .is-interrupted"))
 }
 
+// partnerApp waits for as many milliseconds as it is told.
+const partnerApp = `
+function askPartner(ms, done) {
+  setTimeout(done, ms);
+}
+const server = require("http").createServer((request, response) => {
+  askPartner(Number(new URL(request.url, "http://localhost").searchParams.get("n")), () => response.end("a reply"));
+});
+server.listen(0, "127.0.0.1", () => {
+  const inspector = require("inspector").url();
+  console.log("listening on http://127.0.0.1:" + server.address().port, inspector ? "http://" + new URL(inspector).host : "");
+});
+`
+
 func TestBrowserShowsASampledRunAndOneUnderExec(t *testing.T) {
-	const script = "../source/node/testdata/app.js"
+	files := &dashboard{t: t}
+	script := files.file("app.js", partnerApp)
 	node := need.Program(t, "node")
 	self, err := os.Executable()
 	if err != nil {
@@ -112,11 +127,10 @@ func TestBrowserShowsASampledRunAndOneUnderExec(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	underExec := exec.Command(self, node, "--inspect=127.0.0.1:0", script)
+	underExec := exec.Command(self, node, script)
 	underExec.Env = append(os.Environ(), asExec+"=1", "GAPROF_AGENT="+side, "GAPROF_AGENT_TOKEN=")
 	sampled, hooked := live.Start(t, exec.Command(node, "--inspect=127.0.0.1:0", script)), live.Start(t, underExec)
-	const campaign = "target: %s\ntraces: {%s: '%s'}\nbudget: {requests: 300}\nrequests: [{get: /partner, query: {n: [0, 1, 40]}, required: [n]}]\n"
-	files := &dashboard{t: t}
+	const campaign = "target: %s\ntraces: {%s: '%s'}\nbudget: {requests: 300}\nrequests: [{get: /partner, query: {n: [0, 0.1, 0.2, 60]}, required: [n]}]\n"
 	d := startDashboardOn(t, storetest.SQLite(t), jobs.Config{Workers: 2, Files: []string{
 		files.file("sampled.yaml", fmt.Sprintf(campaign, sampled.URL, "node", sampled.Side)),
 		files.file("exec.yaml", fmt.Sprintf(campaign, hooked.URL, "agent", "http://"+side)),
@@ -132,7 +146,7 @@ func TestBrowserShowsASampledRunAndOneUnderExec(t *testing.T) {
 		b.await(`location.pathname.startsWith("/runs/") && ` + element("main:not([data-live])"))
 		b.shows("main", "Estimates")
 		b.fitsAPhone()
-		b.send("#findings a")
+		b.send("#findings a[data-row]")
 		b.shows("main", "askPartner")
 		b.shows("main", "app.js:")
 		b.await(element(".frame"))

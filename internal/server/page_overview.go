@@ -21,15 +21,6 @@ type standing struct {
 	Gate *result.Gate
 	// Failed is the latest job if that failed and nothing has run since, so that an older verdict is not taken for last night's.
 	Failed *result.Job
-	// Troubles are the cases that kept the latest gate from passing, with those last that have been dealt with.
-	Troubles []trouble
-}
-
-// trouble is a case that did not pass.
-type trouble struct {
-	result.Case
-	// Since is result.Accepted or result.Fixed if that has happened since the gate, and else empty.
-	Since string
 }
 
 // What is the matter with a campaign, most urgent first.
@@ -53,34 +44,25 @@ func (c standing) concern() int {
 }
 
 // IsSettled reports whether every case that kept the latest gate from passing has been accepted or fixed since.
-func (c standing) IsSettled() bool { return len(c.Troubles) > 0 && c.Troubles[0].Since != "" }
+func (c standing) IsSettled() bool {
+	troubles := c.Troubles()
+	return len(troubles) > 0 && troubles[0].Resolution != nil
+}
 
-// FirstTroubles are those that fit on a campaign's card.
-func (c standing) FirstTroubles() []trouble { return c.Troubles[:min(len(c.Troubles), shownTroubles)] }
-
-func (s *Server) troubles(ctx context.Context, gate *result.Gate) ([]trouble, error) {
-	if gate == nil || gate.Verdict == result.Pass {
-		return nil, nil
-	}
-	acceptances, err := s.db.Acceptances(ctx, gate.Campaign)
-	fixes, fixesErr := s.db.Fixes(ctx, gate.Campaign, gate.Started)
-	since := map[string]string{}
-	for _, a := range acceptances {
-		if a.Accepted.After(gate.Started) {
-			since[a.Finding] = result.Accepted
+// Troubles returns the first cases that kept the latest gate from passing. Those that have been dealt with come last.
+func (c standing) Troubles() []result.Case {
+	var open, resolved []result.Case
+	for _, one := range c.Gate.Cases {
+		switch {
+		case one.Verdict != c.Gate.Verdict || one.Verdict == result.Pass:
+		case one.Resolution == nil:
+			open = append(open, one)
+		default:
+			resolved = append(resolved, one)
 		}
 	}
-	for _, fix := range fixes {
-		since[fix.Finding] = result.Fixed
-	}
-	var all []trouble
-	for _, c := range gate.Cases {
-		if c.Verdict == gate.Verdict {
-			all = append(all, trouble{c, since[c.Finding]})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b trouble) int { return cmp.Compare(a.Since, b.Since) })
-	return all, cmp.Or(err, fixesErr)
+	all := slices.Concat(open, resolved)
+	return all[:min(len(all), shownTroubles)]
 }
 
 // States are the keys of Findings, in order.
@@ -89,12 +71,9 @@ func (standing) States() []string { return result.States }
 func (s *Server) standing(ctx context.Context, o result.Overview) (c standing, err error) {
 	c.Overview = o
 	if len(o.Verdicts) > 0 {
-		if c.Gate, err = s.db.Gate(ctx, o.Verdicts[0].Run); err != nil {
+		if c.Gate, err = s.db.ResolvedGate(ctx, o.Verdicts[0].Run); err != nil {
 			return c, err
 		}
-	}
-	if c.Troubles, err = s.troubles(ctx, c.Gate); err != nil {
-		return c, err
 	}
 	if o.LastRun != nil {
 		if o.LastRun.Status, err = s.shownStatus(ctx, o.LastRun.ID, o.LastRun.Status); err != nil {

@@ -24,11 +24,10 @@ func (s *Server) runView(ctx context.Context, id string) (view html.Run, err err
 	}
 	view.Link = "/runs/" + view.ID
 	view.FindingLink = view.Link + "/findings/"
-	if view.Gate, err = s.db.Gate(ctx, view.ID); err != nil {
+	if view.Gate, err = s.db.ResolvedGate(ctx, view.ID); err != nil {
 		return view, err
 	}
-	view.Acceptances, err = s.db.Acceptances(ctx, view.Campaign)
-	return view, cmp.Or(err, s.db.AddExplanations(ctx, view.Run), s.db.AddResolutions(ctx, view.Run))
+	return view, cmp.Or(s.db.AddExplanations(ctx, view.Run), s.db.AddResolutions(ctx, view.Run))
 }
 
 // jobOf returns the job of a run or a comparison. It is the zero job for one that the command line made.

@@ -319,6 +319,21 @@ func TestACaseShowsItsLimitAndWhatHasBecomeOfIt(t *testing.T) {
 	overview := d.visit(http.StatusOK, "/")
 	d.shows(overview, "h1", "Nothing new")
 	d.shows(overview, ".trouble", "GET /a accepted sinceGET /b fixed since")
+	report := d.visit(http.StatusOK, "/runs/night00/report")
+	d.shows(report, "#gate li:first-child", "“rare”")
+	d.shows(report, "#gate .is-fixed", "fixed")
+}
+
+func TestAFixedFindingIsListedWithItsNewTime(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, address string) {
+		d, finding := startDashboardOn(t, address, jobs.Config{}, server.Config{}), result.Finding{ID: "f", Slow: result.Side{MedianMS: 250}}
+		run := &result.Run{Summary: result.Summary{ID: "r", Campaign: "a", Started: time.Unix(1, 0)}, Findings: []result.Finding{finding}}
+		d.must(d.db.Save(t.Context(), run, store.Setup{}, nil))
+		d.must(d.db.SaveGate(t.Context(), &result.Gate{Run: "r", Campaign: "a", Started: time.Unix(2, 0), Cases: []result.Case{{Finding: "f", State: result.Fixed, After: 30}}}))
+		d.shows(d.visit(http.StatusOK, "/findings"), ".figure", "now 30 mswas 250 ms")
+		d.must(d.db.SaveReplay(t.Context(), result.Replay{Finding: finding, Verdict: result.Fixed, Slow: result.Side{MedianMS: 12}}))
+		d.shows(d.visit(http.StatusOK, "/findings"), ".figure b", "now 12 ms")
+	})
 }
 
 func TestARefusedFormKeepsItsTextAndLeadsBack(t *testing.T) {

@@ -14,11 +14,18 @@ import (
 const maxHistory = 90
 
 // A finding's state is worked out by the view gaprof_findings, so that Grafana shows the same one.
-const trackedColumns = `finding, campaign, state, kind, endpoint, method, request, slow_ms, fast_ms, runs, first_seen, last_seen, last_run, why`
+const trackedColumns = `finding, campaign, state, kind, endpoint, method, request, slow_ms, fast_ms, runs, first_seen, last_seen, last_run, why,
+	CASE WHEN state <> 'fixed' THEN 0 ELSE coalesce((
+		SELECT ms FROM (
+			SELECT now_ms AS ms, replayed AS measured FROM replays r WHERE r.finding = gaprof_findings.finding AND r.verdict = 'fixed'
+			UNION ALL
+			SELECT after_ms, started FROM verdicts v WHERE v.finding = gaprof_findings.finding AND v.state = 'fixed'
+		) fixes ORDER BY measured DESC LIMIT 1
+	), 0) END`
 
 func scanTracked(rows *sql.Rows, f *result.Tracked) error {
 	return rows.Scan(&f.ID, &f.Campaign, &f.State, &f.Kind, &f.Endpoint, &f.Method, &f.Request, &f.SlowMS, &f.FastMS,
-		&f.Runs, millis{&f.FirstSeen}, millis{&f.LastSeen}, &f.LastRun, &f.Why)
+		&f.Runs, millis{&f.FirstSeen}, millis{&f.LastSeen}, &f.LastRun, &f.Why, &f.FixedMS)
 }
 
 // Findings returns a page of the findings across runs, and how many match. They are in the order of result.States, then slowest first.

@@ -39,6 +39,28 @@ func (s *Store) AddResolutions(ctx context.Context, run *result.Run) error {
 	return err
 }
 
+// ResolvedGate is Gate, and says which of the cases have been accepted or fixed since.
+func (s *Store) ResolvedGate(ctx context.Context, run string) (*result.Gate, error) {
+	gate, err := s.Gate(ctx, run)
+	if gate == nil {
+		return nil, err
+	}
+	resolved, err := s.acceptedIn(ctx, gate.Campaign)
+	if err != nil {
+		return nil, err
+	}
+	fixes, err := s.Fixes(ctx, gate.Campaign, gate.Started)
+	for _, fix := range fixes {
+		resolved[fix.Finding] = &result.Resolution{State: result.Fixed, Since: fix.Seen}
+	}
+	for i, c := range gate.Cases {
+		if r := resolved[c.Finding]; r != nil && r.Since.After(gate.Started) && c.State != result.Fixed {
+			gate.Cases[i].Resolution = r
+		}
+	}
+	return gate, err
+}
+
 func (s *Store) acceptedIn(ctx context.Context, campaign string) (map[string]*result.Resolution, error) {
 	acceptances, err := s.Acceptances(ctx, campaign)
 	accepted := map[string]*result.Resolution{}

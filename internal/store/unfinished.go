@@ -46,7 +46,7 @@ func (s *Store) Report(ctx context.Context, prefix string) (*result.Run, *result
 	if err := s.AddResolutions(ctx, run); err != nil {
 		return nil, nil, err
 	}
-	gate, err := s.Gate(ctx, run.ID)
+	gate, err := s.ResolvedGate(ctx, run.ID)
 	if gate == nil && err == nil {
 		gate, err = s.unfinished(ctx, `WHERE run = $1`, run.ID)
 	}

@@ -13,8 +13,6 @@ type CaseRow struct {
 	Link string
 	// Gate is the one that judged it.
 	Gate *result.Gate
-	// Why is the reason with which it has been accepted since.
-	Why string
 }
 
 // Badge is the one word that says how the case stands.
@@ -52,11 +50,6 @@ func (r Run) CaseRows() (parts struct{ News, Rest []CaseRow }) {
 		row := CaseRow{Case: c, Gate: r.Gate}
 		if slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.ID == c.Finding }) {
 			row.Link = r.FindingLink + c.Finding
-		}
-		for _, a := range r.Acceptances {
-			if a.Finding == c.Finding && a.Accepted.After(r.Gate.Started) {
-				row.Why = a.Why
-			}
 		}
 		if c.Verdict != result.Pass || c.State == result.Fixed || c.State == result.Accepted {
 			parts.News = append(parts.News, row)

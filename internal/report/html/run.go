@@ -14,8 +14,6 @@ type Run struct {
 	Link, FindingLink string
 	// Gate is nil if the run had none.
 	Gate *result.Gate
-	// Acceptances are the campaign's, where they are known.
-	Acceptances []result.Acceptance
 }
 
 // Pages returns the pages of the run's findings.
