@@ -66,6 +66,11 @@ func (e editor) Gutter() map[int]bool {
 	return lines
 }
 
+var nameLine = regexp.MustCompile(`(?mi)^name *:`)
+
+// AsksForName reports whether a new campaign needs a field for its name. A draft has its name in its text.
+func (e editor) AsksForName() bool { return e.Name != "" || !nameLine.MatchString(e.Source) }
+
 // Rows is the height of the form in a browser that cannot fit it to its text.
 func (e editor) Rows() int { return strings.Count(e.Source, "\n") + 10 }
 

@@ -14,6 +14,9 @@ import (
 // So many findings fit on the first screen, and so many cases on a campaign's card.
 const shownNews, shownTroubles = 12, 3
 
+// recentJobs reach past the checks of someone who is mending a campaign.
+const recentJobs = 20
+
 // standing is a campaign on the first screen.
 type standing struct {
 	result.Overview
@@ -80,7 +83,9 @@ func (s *Server) standing(ctx context.Context, o result.Overview) (c standing, e
 			return c, err
 		}
 	}
-	jobs, _, err := s.db.Jobs(ctx, store.Filter{Campaign: o.Name, Limit: 1})
+	jobs, _, err := s.db.Jobs(ctx, store.Filter{Campaign: o.Name, Limit: recentJobs})
+	// A check that goes well says nothing of a gate that failed before it.
+	jobs = slices.DeleteFunc(jobs, func(j result.Job) bool { return j.Kind == result.CheckJob || j.Kind == result.CrawlJob })
 	if len(jobs) > 0 && jobs[0].Status == result.Failed && (o.LastRun == nil || o.LastRun.Started.Before(jobs[0].Finished)) {
 		c.Failed = &jobs[0]
 	}

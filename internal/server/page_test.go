@@ -342,6 +342,14 @@ func TestARefusedFormKeepsItsTextAndLeadsBack(t *testing.T) {
 	if why := held.Find("[name=why]").AttrOr("value", ""); why != hostileText || held.Find("[onfocus]").Length() > 0 {
 		t.Errorf("the sign-in page holds %q", why)
 	}
+	const upload = "--b\r\nContent-Disposition: form-data; name=target\r\n\r\nhttp://localhost:1\r\n" +
+		"--b\r\nContent-Disposition: form-data; name=files; filename=a.txt\r\n\r\n/in-the-file\r\n--b--\r\n"
+	request, response := httptest.NewRequest(http.MethodPost, d.URL+"/drafts/files", strings.NewReader(upload)), httptest.NewRecorder()
+	request.Header = http.Header{"Accept": {"text/html"}, "Content-Type": {"multipart/form-data; boundary=b"}}
+	d.Config.Handler.ServeHTTP(response, request)
+	if page := response.Body.String(); !strings.Contains(page, `name="target" value="http://localhost:1"`) || strings.Contains(page, "in-the-file") {
+		t.Errorf("an upload of someone who is signed out gets\n%s", page)
+	}
 	refused := d.visit(http.StatusNotFound, "/findings/none/accept", "why", "it is rare", "back", "/runs", "token", token)
 	if refused.Find(`[name=why][value="it is rare"]`).Length() == 0 || refused.Find(`main a[href="/runs"]`).Length() == 0 {
 		t.Errorf("the refusal is %s", refused.Find("main").Text())
