@@ -59,5 +59,8 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: gaprof
-          path: gaprof.html
+          # When a finding is fixed, the gate records that in the baseline, and asks you to commit it.
+          path: |
+            gaprof.html
+            baseline.json
           if-no-files-found: ignore

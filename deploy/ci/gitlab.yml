@@ -34,6 +34,7 @@ gaprof:
     exit_codes: 3
   artifacts:
     when: always
-    paths: [gaprof.html]
+    # When a finding is fixed, the gate records that in the baseline, and asks you to commit it.
+    paths: [gaprof.html, baseline.json]
     reports:
       junit: gaprof.xml

@@ -39,7 +39,7 @@ func (c *Contention) Holder() goruntime.Hold {
 
 // slowest sends the sequence beside others, and returns its slowest sending.
 func (r *Runner) slowest(c *Contention, others []workload.Sequence, times int) (o measure.Overlap, slowest Sample, execution *goruntime.Request) {
-	r.Do(func(ctx context.Context) (err error) {
+	sharing := r.watched(func(ctx context.Context) (err error) {
 		o, err = c.Crowd.Overlap(ctx, c.Sequence, others, times)
 		return err
 	})
@@ -50,6 +50,7 @@ func (r *Runner) slowest(c *Contention, others []workload.Sequence, times int) (
 			slowest, execution = s, sending.Request
 		}
 	}
+	slowest.Sharing = sharing
 	return o, slowest, execution
 }
 

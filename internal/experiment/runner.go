@@ -48,6 +48,9 @@ type Runner struct {
 	Policy Policy
 	// Sent, if not nil, is given each sending.
 	Sent func(Arm, Sample)
+	// Cores, if not nil, are read beside each sending. Patience is how much longer, in all, the runner may wait for them to be calm.
+	Cores    *Cores
+	Patience time.Duration
 
 	ctx context.Context
 	lab Lab
@@ -76,13 +79,14 @@ func (r *Runner) Send(arm Arm) (s Sample) {
 	if arm.Reset {
 		r.Do(lab.Reset)
 	}
-	r.Do(func(ctx context.Context) error {
+	sharing := r.watched(func(ctx context.Context) error {
 		record, err := lab.Repeat(ctx, arm.Sequence)
 		if err == nil {
 			s = SampleOf(arm.Sequence, record)
 		}
 		return err
 	})
+	s.Sharing = sharing
 	if r.Sent != nil {
 		r.Sent(arm, s)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gaprof/gaprof/internal/measure"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
@@ -16,6 +17,8 @@ type Sample struct {
 	traces.Measurement
 	Sequence workload.Sequence
 	Record   measure.Record
+	// Sharing is known if the runner had Cores.
+	Sharing result.Sharing
 }
 
 // SampleOf returns the sample that a lab's record holds.

@@ -54,41 +54,24 @@ func (g *gateRun) auditEndpoints(b *bench) {
 			allowances[c.Endpoint][c.Kind] = c.Case
 		}
 	}
-	judge, drifting := g.judge(), g.driftingEndpoints()
+	judge, drifts := g.judge(), g.drifts()
 	for i, e := range g.seen.campaign.Workload {
 		if hasFailed[e.Name] || g.seen.off[e.Name] {
 			continue
 		}
-		a := &audit{g, b, judge, i, e, g.referencesOf(e.Name), g.settled.concerning(i), g.known.concerning(i), allowances[e.Name]}
+		drift, isDrifting := drifts[e.Name]
+		a := &audit{g, b, judge, i, e, g.referencesOf(e.Name), append(g.settled.concerning(i), drift...), g.known.concerning(i), allowances[e.Name]}
 		a.report(result.Errors, a.checkResponses())
-		if !drifting[e.Name] {
-			inputs := a.checkTimes()
-			a.report(result.SomeInputs, inputs)
-			if inputs == nil {
-				a.report(result.Stalls, a.checkStalls())
-			}
+		kind, v := result.SomeInputs, a.checkTimes()
+		if v == nil {
+			a.report(kind, nil)
+			kind, v = result.Stalls, a.checkStalls()
 		}
-	}
-}
-
-// driftingEndpoints returns those that the pin served and left without a case, because writes piled up and made them slower.
-func (g *gateRun) driftingEndpoints() map[string]bool {
-	drifting := map[string]bool{}
-	if !pilesUp(g.seen.campaign) {
-		return drifting
-	}
-	for _, p := range g.base.Tried {
-		drifting[p.Endpoint()] = drifting[p.Endpoint()] || isServed(p)
-	}
-	for _, c := range g.base.Cases {
-		drifting[c.Endpoint] = drifting[c.Endpoint] && c.Kind != result.WholeEndpoint
-	}
-	for endpoint, drifts := range drifting {
-		if drifts {
-			g.warn("the times of %s are not judged, since they were not steady in the baseline; set `reset` and pin again", endpoint)
+		if isDrifting {
+			doubtDrift(v)
 		}
+		a.report(kind, v)
 	}
-	return drifting
 }
 
 // report adds the verdict on one kind of trouble. If there was none, it only mentions an acceptance.
@@ -205,11 +188,10 @@ func (a *audit) examine(r *request) *result.Case {
 	for sent := len(r.readings); sent < sendings && a.against(neighbours, r).IsPast(); sent++ {
 		had := len(r.readings)
 		if s, _ := a.bench.send(r.seq, false); s.WasSent() && len(r.readings) == had { // the log took it for a shorter chain
-			r.add(judging.Read(s.Measurement), a.seen.calibrator.Mark())
+			r.add(judging.ReadSample(s), a.seen.calibrator.Mark())
 		}
 	}
-	ruling := a.against(neighbours, r)
-	if !ruling.IsPast() {
+	if !a.against(neighbours, r).IsPast() {
 		return nil // it is a stall, and is counted as one
 	}
 	if v := a.sendControls(a.covering(r.seq, sorted)); v != nil {
@@ -222,8 +204,6 @@ func (a *audit) examine(r *request) *result.Case {
 	}
 	reason := fmt.Sprintf("%s, where the nearest request of the baseline took %s", took, phrase.MS(sorted[0].Cost.LowMS))
 	switch {
-	case a.bench.Err() != nil && ruling.Verdict == judging.Noisy:
-		return nil // the calibration accounts for it
 	case a.bench.Err() != nil:
 		reason += ", and the gate ended before that was explained"
 	case example.Cost.MS() <= a.judge.ForRequest().Above(a.usualCeiling()):

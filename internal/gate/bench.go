@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/measure"
@@ -17,6 +18,10 @@ const (
 	batchRounds = 5
 	// expensiveRounds are all that a request of a second or more gets in one batch.
 	expensiveRounds = 2
+	// enoughCalm samples of a request end the waiting for calm cores. They are over a fifth of the most that it gets, which is what a low time needs.
+	enoughCalm = 6
+	// maxWait is several times the longest spell of shared cores that was seen on a cloud machine.
+	maxWait = 30 * time.Second
 )
 
 // bench measures probes on an app, and enters all that it sends in the log. After the first error it sends nothing more.
@@ -27,9 +32,13 @@ type bench struct {
 	rng  *rand.Rand
 }
 
-func newBench(ctx context.Context, lab experiment.Lab, seen *log, seed int64) *bench {
+// newBench returns a bench that may spend a share of the lab's time on waiting for calm cores.
+func newBench(ctx context.Context, lab experiment.Lab, seen *log, seed int64, waitShare float64) *bench {
 	rng := rand.New(rand.NewPCG(uint64(seed), 0))
-	return &bench{experiment.New(ctx, lab, experiment.DefaultPolicy(seen.campaign.Threshold), rng), lab, seen, rng}
+	runner := experiment.New(ctx, lab, experiment.DefaultPolicy(seen.campaign.Threshold), rng)
+	_, left := lab.Left()
+	runner.Cores, runner.Patience = seen.calibrator.Cores(), min(maxWait, time.Duration(waitShare*float64(left)))
+	return &bench{runner, lab, seen, rng}
 }
 
 // fault returns the bench's error. A spent budget is none: what it cut short says so itself.
@@ -49,7 +58,7 @@ func (b *bench) send(seq workload.Sequence, resets bool) (experiment.Sample, boo
 		b.seen.calibrator.Tick(calibrateInRounds)
 	}
 	s := b.Send(experiment.Arm{Sequence: seq, Reset: resets})
-	b.seen.add(seq, s.Record.Steps)
+	b.seen.addBeside(s.Sharing, seq, s.Record.Steps)
 	return s, b.Err() == nil
 }
 
@@ -58,9 +67,24 @@ func (b *bench) sample(p *probe) {
 	if p.unfit != nil {
 		return
 	}
-	if s, ok := b.send(p.seq, p.resets); ok {
-		p.take(s, b.seen)
+	take := func() {
+		if s, ok := b.send(p.seq, p.resets); ok {
+			p.take(s, b.seen)
+		}
 	}
+	if p.calmSamples(b.Cores) >= enoughCalm {
+		b.withoutWaiting(take)
+	} else {
+		take()
+	}
+}
+
+// withoutWaiting makes some measurements at whatever state the cores are in.
+func (b *bench) withoutWaiting(measure func()) {
+	patience := b.Patience
+	b.Patience = 0
+	measure()
+	b.Patience = patience
 }
 
 // batch sends the probes in rounds, each in a new order, so that a change in the machine's speed falls on all alike.

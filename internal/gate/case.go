@@ -81,6 +81,16 @@ func (c *watchedCase) current(seen *log) baseline.Case {
 	return now
 }
 
+// level returns what accepting the case, or seeing it fixed, would pin: this gate run's costs at face value, as it shows them.
+func (c *watchedCase) level(seen *log, fixedIn string) []byte {
+	now := c.current(seen)
+	now.FixedIn = fixedIn
+	for i := range c.probes {
+		now.Probes[i].Cost = now.Probes[i].Cost.AtSharing(seen.calibrator.Cores().Range().Least)
+	}
+	return level(now)
+}
+
 // role is the part that a probe plays in its case.
 type role int
 
@@ -133,7 +143,11 @@ func (c *watchedCase) assess(judge judging.Judge, seen *log, settled causes) ass
 		}
 	}
 	rule := func(i int, limit judging.Limit, role role) ruling {
-		return ruling{judge.Rule(c.probes[i].Cost, costs[i], limit), c.probes[i], role}
+		r := ruling{judge.Rule(c.probes[i].Cost, costs[i], limit), c.probes[i], role}
+		if c.probes[i].Outcome == traces.TimedOut { // its pinned time is the campaign's limit, and not a cost
+			r.Verdict = judging.Same
+		}
+		return r
 	}
 	alone := func(i int, role role) ruling {
 		r := rule(i, judge.ForRequest(), role)
@@ -159,8 +173,9 @@ func (c *watchedCase) assess(judge judging.Judge, seen *log, settled causes) ass
 		rulings = append(rulings, rule(baseline.Worst, judge.ForRequest(), worstRole))
 	}
 	a := assessment{ruling: slices.MaxFunc(rulings, byVerdict)}
-	// A cache that is still warm from an earlier run would pass for a fix.
-	if c.Kind != result.ColdCache && !isRepeatOnly && !c.probes[baseline.Slow].timesOut() {
+	// A cache that is still warm from an earlier run would pass for a fix, and so would data that has been cleared.
+	mayBeQuickByItself := c.Kind == result.ColdCache || isRepeatOnly || c.DriftMS > 0
+	if !mayBeQuickByItself && !c.probes[baseline.Slow].timesOut() {
 		a.progress = judge.Progress(then, now)
 	}
 	if a.Verdict.Passes() { // a finding that passes shows the figures of its slow side
@@ -174,7 +189,7 @@ func (c *watchedCase) assess(judge judging.Judge, seen *log, settled causes) ass
 func (c *watchedCase) ruleEndpoint(judge judging.Judge, rule func(int, judging.Limit, role) ruling, alone func(int, role) ruling) ruling {
 	var together, each []ruling
 	for i, p := range c.probes {
-		together, each = append(together, rule(i, judge.ForWholeEndpoint(p.Cost), wholeCase)), append(each, alone(i, oneRequest))
+		together, each = append(together, rule(i, judge.ForEndpoint(p.Cost), wholeCase)), append(each, alone(i, oneRequest))
 	}
 	all := slices.MinFunc(together, byVerdict)
 	if all.Verdict.Regresses() {

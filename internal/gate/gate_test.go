@@ -3,6 +3,7 @@ package gate
 import (
 	"math/rand/v2"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -90,6 +91,7 @@ func TestVerdicts(t *testing.T) {
 		"the same time-out":     {before: []rule{when("mode=m6&", 11000)}, after: []rule{when("mode=m6&", 11000)}, verdict: pass},
 		"more data":             {before: []rule{listing(200, 0.05)}, after: []rule{listing(1000, 0.05)}, verdict: pass, endpoint: "GET /a", state: result.Known, reason: "times as large"},
 		"slower rows":           {before: []rule{listing(200, 0.05)}, after: []rule{listing(400, 0.2)}, verdict: regression},
+		"a little slower":       {before: []rule{deep}, after: []rule{when("mode=deep&", 78)}, verdict: pass, endpoint: "GET /search", state: result.Known, reason: "1.3 times as long, which is within its limit"},
 		"a finding doubles":     {before: []rule{deep}, after: []rule{deep, deep}, verdict: regression, endpoint: "GET /search", state: result.Worse, reason: "2.0 times"},
 		"a new finding":         {after: []rule{deep}, verdict: regression, endpoint: "GET /search", state: result.New, reason: "a request of the baseline now"},
 		"a second slow value":   {before: []rule{deep}, after: []rule{deep, when("mode=m6&", 80)}, verdict: regression},
@@ -163,6 +165,55 @@ func TestAFixedFindingMustNotComeBack(t *testing.T) {
 			s.want(s.gate(result.Pass), "GET /search", result.Accepted, "planned")
 		})
 	}
+}
+
+func TestAFixedFindingMustNotComeBackOnARunnerWithoutADatabase(t *testing.T) {
+	s := newSim(t, deep)
+	s.options.File = t.TempDir() + "/baseline.json"
+	s.pin()
+	committed, err := os.ReadFile(s.options.File)
+	s.check(err)
+	s.rules = nil
+	for range 2 { // no gate run passes while its checkout lacks the fix
+		s.check(os.WriteFile(s.options.File, committed, 0o666))
+		s.useNewDatabase()
+		s.want(s.gate(result.Inconclusive), "GET /search", result.Fixed, "commit it")
+	}
+	s.useNewDatabase()
+	s.want(s.gate(result.Pass), "GET /search", result.Fixed, "")
+	s.useNewDatabase()
+	s.change(deep)
+	s.want(s.gate(result.Regression), "GET /search", result.Worse, "it was fixed, and is back")
+}
+
+func TestStallsDoNotPassOnAnOverloadedMachine(t *testing.T) {
+	s := newSim(t, when("/b?", 9))
+	s.pin()
+	// The load shows in the calibration, and spares these short requests.
+	s.load = 10
+	s.change(stalling(0.33), func(_ string, _ url.Values, r *reply) { r.ms /= s.load })
+	s.want(s.gate(result.Inconclusive), "GET /b", result.New, "quick at other times")
+}
+
+func TestAnEndpointThatDriftsIsStillJudgedByItsTime(t *testing.T) {
+	written := 0
+	pile := func(path string, _ url.Values, r *reply) {
+		switch path {
+		case "/notes":
+			written++
+		case "/a":
+			r.ms += float64(written) / 10
+		}
+	}
+	s := newSim(t, pile)
+	s.text += "  - {post: /notes, json: {n: 1..100}}\n"
+	s.pin()
+	s.want(s.gate(result.Inconclusive), "GET /a", result.Known, "set `reset`")
+	written = 0
+	s.gate(result.Pass)
+	written = 0
+	s.change(when("/a?", 12))
+	s.want(s.gate(result.Inconclusive), "GET /a", result.Known, "the data or the code")
 }
 
 func TestAFindingThatReplayCalledFixedMustNotComeBack(t *testing.T) {

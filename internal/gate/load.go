@@ -14,7 +14,6 @@ import (
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
-	"github.com/gaprof/gaprof/internal/store"
 )
 
 // loadBaseline returns the baseline with what has been accepted and fixed since. Its Run is empty if none was pinned.
@@ -56,28 +55,6 @@ func storedBaseline(ctx context.Context, name string, o Options) (*baseline.Base
 		}
 	}
 	return base, err
-}
-
-// applyFix holds a finding to what it cost when a gate or a replay first saw it fixed, unless it has been accepted since.
-func applyFix(base *baseline.Baseline, fix store.Fix, limits judging.Limits) {
-	i := base.Index(fix.Finding)
-	if i < 0 || base.Cases[i].FixedIn != "" || base.Cases[i].AcceptedAt.After(fix.Seen) {
-		return
-	}
-	c := &base.Cases[i]
-	var fixed baseline.Case
-	switch {
-	case json.Unmarshal(fix.Level, &fixed) == nil:
-		if fixed.FixedIn == base.Run {
-			c.FixedIn, c.Probes = base.Run, fixed.Probes
-		}
-	case c.Cause != nil && len(c.Probes) > baseline.Twin && c.Kind != result.ColdCache:
-		// A replay keeps no cost, but has shown it to be within the threshold of its twin.
-		slow, twin := &c.Probes[baseline.Slow], c.Probes[baseline.Twin].Cost
-		most := judging.Limit{Ratio: limits.Ratio, GapMS: limits.GapMS}.Above(twin.LowMS)
-		slow.Cost = judging.Cost{N: twin.N, LowMS: most, MedianMS: most, Inside: twin.Inside, Bytes: slow.Cost.Bytes, Machine: twin.Machine}
-		c.FixedIn, c.Probes = base.Run, c.Probes[:baseline.Worst]
-	}
 }
 
 func saveBaseline(ctx context.Context, base *baseline.Baseline, o Options) error {

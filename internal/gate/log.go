@@ -8,6 +8,7 @@ import (
 	"github.com/gaprof/gaprof/internal/experiment"
 	"github.com/gaprof/gaprof/internal/gate/baseline"
 	"github.com/gaprof/gaprof/internal/gate/judging"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -73,7 +74,12 @@ func newLog(c *campaign.Campaign, calibrator *experiment.Calibrator) *log {
 	return &log{c, judging.DefaultLimits(c.Threshold), calibrator, map[uint64]*request{}, map[int][]*request{}, map[string]bool{}}
 }
 
+// add enters a sequence that a search has sent.
 func (l *log) add(seq workload.Sequence, steps []traces.Measurement) {
+	l.addBeside(result.Sharing{}, seq, steps)
+}
+
+func (l *log) addBeside(sharing result.Sharing, seq workload.Sequence, steps []traces.Measurement) {
 	w := l.campaign.Workload
 	if !w.Holds(seq) {
 		return
@@ -90,6 +96,7 @@ func (l *log) add(seq workload.Sequence, steps []traces.Measurement) {
 			l.byHash[key], l.byEndpoint[seq[i].Endpoint] = r, append(l.byEndpoint[seq[i].Endpoint], r)
 		}
 		reading := judging.Read(m)
+		reading.Sharing = sharing
 		isMixed := len(r.readings) > 0 && (reading.InsideMS > 0) != (r.readings[0].InsideMS > 0)
 		r.add(reading, l.calibrator.Mark())
 		if isMixed {
@@ -109,7 +116,11 @@ func (l *log) find(seq workload.Sequence) *request {
 
 // cost sums up a series that is not empty.
 func (l *log) cost(s *series) judging.Cost {
-	return l.limits.Summarise(s.readings, l.calibrator.Between(s.marks[0], s.marks[len(s.marks)-1]))
+	cost := l.limits.Summarise(s.readings, l.calibrator.Between(s.marks[0], s.marks[len(s.marks)-1]))
+	if !cost.Sharing.IsKnown() { // the search sent it, at any state of the cores
+		cost.Sharing = l.calibrator.Cores().Range()
+	}
+	return cost
 }
 
 // pinned returns a series that is not empty as a baseline keeps it.

@@ -64,7 +64,7 @@ func (g *gateRun) judgeNewEndpoint(c *watchedCase, usual []judging.Cost) result.
 	if len(usual) > 0 {
 		typicalMS = usual[(len(usual)-1)/2].MS()
 	}
-	v.After, v.Limit, v.Level = cost.LowMS, result.Round(g.seen.limits.ForRequest().Above(typicalMS)), level(current)
+	v.After, v.Limit, v.Level = cost.LowMS, result.Round(g.seen.limits.ForRequest().Above(typicalMS)), c.level(g.seen, "")
 	v.Reason = fmt.Sprintf("a new endpoint whose ordinary requests take %s, where the typical one's take %s", phrase.MS(cost.MS()), phrase.MS(typicalMS))
 	switch {
 	case cost.MS() < v.Limit:
@@ -102,7 +102,7 @@ func (g *gateRun) judgeNewFindings(b *bench, run *result.Run) {
 		if v.Verdict != result.Pass && !c.goesByMedian() && f.Kind != result.Timeout {
 			b.batch(c.probes, batchRounds, batchShare)
 			if c.doubt() == "" {
-				v.Level = level(c.current(g.seen))
+				v.Level = c.level(g.seen, "")
 			}
 		}
 		g.gate.Cases, g.settled = append(g.gate.Cases, v), append(g.settled, k)
@@ -128,6 +128,7 @@ func (g *gateRun) date(b *bench, judge judging.Judge, v *result.Case, c *watched
 	switch {
 	case len(old) > 0:
 		old[0].fill(v)
+		v.Expected, v.Limit = 0, 0 // it is not watched yet
 		v.Verdict, v.State = result.Pass, result.Known
 		v.Reason = fmt.Sprintf("first found now, but such a request already took %s in the baseline; accept it to watch it", phrase.MS(old[0].Before.LowMS))
 	case b.Err() != nil:

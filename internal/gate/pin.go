@@ -41,8 +41,11 @@ type pinning struct {
 	seen   *log
 	latest searched
 	// tried has the requests of earlier searches by endpoint.
-	tried    map[string][]baseline.Probe
+	tried map[string][]baseline.Probe
+	// drifting has the endpoints that a search saw drift.
 	drifting map[string]bool
+	// blurred names the cases that got too few samples on calm cores.
+	blurred []string
 }
 
 // pin searches twice, since a cause that it misses will look new in some gate run, and then measures the cases.
@@ -83,6 +86,9 @@ func pin(ctx context.Context, app site, c *campaign.Campaign, o Options, old *ba
 	for _, pinned := range p.base.Cases {
 		g.Cases = append(g.Cases, pinnedVerdict(pinned))
 	}
+	if p.blurred != nil {
+		p.warn("the cores were shared while measuring %s, so gate runs may be inconclusive there; pin again, or with more --time", phrase.List(p.blurred))
+	}
 	if pilesUp(c) {
 		p.warn("the campaign writes but has no `reset`, so data that piles up from one gate run to the next makes the app slower")
 	}
@@ -96,10 +102,6 @@ func withAdded(c *campaign.Campaign, added []workload.Addition) (*campaign.Campa
 		return c, nil
 	}
 	return c.With(added)
-}
-
-func pilesUp(c *campaign.Campaign) bool {
-	return c.Reset == "" && slices.ContainsFunc(c.Workload, func(e *workload.Endpoint) bool { return e.Write })
 }
 
 func pinnedVerdict(c baseline.Case) result.Case {
@@ -143,7 +145,7 @@ func (p *pinning) search(ctx context.Context, seen *log, o engine.Options) error
 	for _, note := range search.Notes {
 		switch {
 		case note.Kind == result.Drift:
-			p.drifting[note.Endpoint] = pilesUp(seen.campaign)
+			p.drifting[note.Endpoint] = true
 		case note.Kind == result.Uncontrolled, note.Kind == result.AlwaysSlow: // the endpoint's own case has these
 		case note.ID != "" && note.Slow != nil && p.base.Index(note.ID) < 0:
 			p.base.Put(baseline.CaseOf(note.Finding(), search.Run, seen.campaign.Workload))
@@ -168,7 +170,7 @@ func (p *pinning) measure(ctx context.Context, c *campaign.Campaign) error {
 	w := p.seen.campaign.Workload
 	reader, cases, found := baseline.NewReader(w), slices.Clone(p.base.Cases), len(p.base.Cases)
 	for i, e := range w {
-		if ordinary := ordinaryCase(p.base.Campaign, e.Name, p.triedAt(i), p.seen.limits); len(ordinary.Probes) > 0 && !p.drifting[e.Name] {
+		if ordinary := ordinaryCase(p.base.Campaign, e.Name, p.triedAt(i), p.seen.limits); len(ordinary.Probes) > 0 {
 			cases = append(cases, ordinary)
 		}
 	}
@@ -183,12 +185,19 @@ func (p *pinning) measure(ctx context.Context, c *campaign.Campaign) error {
 	for _, pinned := range cases {
 		c := watch(pinned, reader, p.seen)
 		watched = append(watched, c)
-		if !c.goesByMedian() { // the searches have warmed the cache, so it keeps the costs of its proof
+		if !c.goesByMedian() {
 			probes = append(probes, c.probes...)
 		}
 	}
 	lab := &lazyLab{app: p.app, campaign: c, how: engine.Connection{Reset: true, Picked: p.latest.picked, Warn: p.options.Warn}}
-	b := newBench(ctx, lab, p.seen, p.options.Seed)
+	// The seed differs from a gate run's, which would otherwise meet the same values in a warm cache.
+	b := newBench(ctx, lab, p.seen, ^p.options.Seed, waitAfterSearch)
+	for _, c := range watched {
+		if c.goesByMedian() {
+			b.remeasure(c)
+			c.keepProofIfWarm(p.seen)
+		}
+	}
 	b.batch(probes, pinRounds, 1)
 	p.gate.Requests += lab.close()
 	if b.fault() != nil {
@@ -198,6 +207,7 @@ func (p *pinning) measure(ctx context.Context, c *campaign.Campaign) error {
 	p.enter(watched[:found], true)
 	p.enter(watched[found:current], true)
 	p.enter(watched[current:], false)
+	spreadDrift(p.base.Cases)
 	p.keepTried()
 	for _, name := range slices.Sorted(maps.Keys(p.tried)) {
 		if len(p.tried[name]) > 0 {
@@ -205,6 +215,18 @@ func (p *pinning) measure(ctx context.Context, c *campaign.Campaign) error {
 		}
 	}
 	return nil
+}
+
+// keepProofIfWarm forgets the samples of a cold cache or of contention if they have missed the
+// cause, as they do when the searches have cached most values. The case then keeps the costs of its proof.
+func (c *watchedCase) keepProofIfWarm(seen *log) {
+	slow := c.probes[baseline.Slow]
+	if c.doubt() == "" && seen.cost(&slow.series).ByMedian().LowMS >= seen.limits.FixedShare*(slow.Cost.LowMS+c.probes[baseline.Twin].Cost.LowMS) {
+		return
+	}
+	for _, p := range c.probes {
+		p.readings, p.marks, p.misses = nil, nil, 0
+	}
 }
 
 // enter puts measured cases into the baseline. One that the searches did not find stays only while it is not fixed.
@@ -225,11 +247,17 @@ func (p *pinning) enter(cases []*watchedCase, wereFound bool) {
 			continue
 		case doubt == "" && !wereFound && p.isFixed(c):
 			continue
+		case doubt == "" && p.drifts(c):
+			pinned = c.beforeDrift(p.seen)
 		case doubt == "":
 			pinned = c.current(p.seen)
 		}
-		if pinned.Probes[0].Cost.N < fewSamples && pinned.Probes[0].Cost.LowMS < p.seen.limits.LongMS {
+		isThin := pinned.Probes[0].Cost.N < fewSamples && pinned.Probes[0].Cost.LowMS < p.seen.limits.LongMS
+		if isThin && pinned.DriftMS == 0 {
 			thin = append(thin, nameOf(pinned))
+		}
+		if p.isBlurred(pinned) {
+			p.blurred = append(p.blurred, nameOf(pinned))
 		}
 		pinned.FixedIn, pinned.AcceptedAt, pinned.Previous = "", time.Time{}, nil
 		p.base.Cases = append(p.base.Cases, pinned)
@@ -240,6 +268,16 @@ func (p *pinning) enter(cases []*watchedCase, wereFound bool) {
 	if thin != nil {
 		p.warn("the budget gave fewer than %d samples of %s; raise it for a sharper baseline", fewSamples, phrase.List(thin))
 	}
+}
+
+// isBlurred reports whether a case's cost is so uncertain that the same cost on calm cores would not pass.
+func (p *pinning) isBlurred(c baseline.Case) bool {
+	judge, cost := judging.Judge{Limits: p.seen.limits}, c.Probes[0].Cost
+	limit := judge.ForEndpoint(cost)
+	if c.Cause != nil {
+		limit = judge.ForFinding(cost, judging.Cost{})
+	}
+	return !judge.Rule(cost, cost.AtSharing(p.seen.calibrator.Cores().Range().Least), limit).Verdict.Passes()
 }
 
 func (p *pinning) isFixed(c *watchedCase) bool {

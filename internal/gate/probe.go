@@ -39,7 +39,7 @@ func newProbe(pinned baseline.Probe, reader baseline.Reader) *probe {
 
 // take adds a sample.
 func (p *probe) take(s experiment.Sample, seen *log) {
-	reading, miss := judging.Read(s.Measurement), ""
+	reading, miss := judging.ReadSample(s), ""
 	lacksTrace := p.Cost.Inside && s.Trace == nil && s.Outcome != traces.TimedOut
 	if mismatch := seen.limits.Match(p.due, reading.Response); mismatch != judging.NoMismatch {
 		miss = mismatch.Describe(p.due, reading.Response)
@@ -60,6 +60,15 @@ func (p *probe) take(s experiment.Sample, seen *log) {
 }
 
 func (p *probe) sendings() int { return len(p.readings) + p.misses }
+
+func (p *probe) calmSamples(cores *experiment.Cores) (n int) {
+	for _, r := range p.readings {
+		if cores.IsCalm(r.Sharing) {
+			n++
+		}
+	}
+	return n
+}
 
 // doubt says why the probe's times mean nothing, if that is so. More than one miss in four leaves too few.
 func (p *probe) doubt() string {

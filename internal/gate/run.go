@@ -26,6 +26,8 @@ const (
 	batchShare = 0.2
 	// A case in doubt gets so many batches before the search, and so many after it, when a passing load has gone and a JIT is warm.
 	batchesBefore, batchesAfter = 2, 3
+	// These shares of the time that is left may go to waiting for calm cores. Before the search, most of it is the search's.
+	waitBeforeSearch, waitAfterSearch = 0.25, 0.5
 	// leastEndpoints make a median of their changes that one regression does not move.
 	leastEndpoints = 3
 )
@@ -59,11 +61,14 @@ func (g *gateRun) run(ctx context.Context) error {
 	if then, now := g.base.Traces, g.campaign.Traces.Kind; then != now {
 		return fmt.Errorf("the baseline was pinned with traces from %s, and now they would come from %s; put `traces` back, or pin again", cmp.Or(then, "nowhere"), cmp.Or(now, "nowhere"))
 	}
+	g.seen.calibrator.Cores().Recall(g.base.Calm())
 	// The cases are measured first, so that the search takes the findings among them as proved.
 	search, err := searchOnce(ctx, g.app, g.options.Options, g.seen, func(run *result.Run, lab experiment.Lab) error {
 		g.prepare()
-		b := newBench(ctx, lab, g.seen, g.options.Seed)
-		g.measureCases(b, batchesBefore)
+		b := newBench(ctx, lab, g.seen, g.options.Seed, waitBeforeSearch)
+		// Shared cores only add time, so a case that is well within its limit on them needs no calm ones.
+		b.withoutWaiting(func() { g.measureCases(b, 1) })
+		g.measureCases(b, batchesBefore-1)
 		left, _ := lab.Left()
 		g.gate.Requests = g.seen.campaign.Requests - left
 		run.Findings = g.standingFindings()
@@ -74,7 +79,7 @@ func (g *gateRun) run(ctx context.Context) error {
 	}
 	g.prepare()
 	rest := g.followUpLab(search, err)
-	b := newBench(ctx, rest, g.seen, g.options.Seed)
+	b := newBench(ctx, rest, g.seen, g.options.Seed, waitAfterSearch)
 	g.measureCases(b, batchesAfter)
 	g.judgeNewEndpoints(b)
 	if search.Run != nil {
@@ -84,7 +89,7 @@ func (g *gateRun) run(ctx context.Context) error {
 	g.concludeCases(err != nil)
 	g.auditEndpoints(b)
 	g.gate.Requests += rest.close()
-	if err = cmp.Or(err, b.fault()); err != nil {
+	if err = cmp.Or(err, b.fault(), recordFixes(ctx, g.options, g.gate, g.seen.limits)); err != nil {
 		return err
 	}
 	return g.doubt(search)
@@ -159,10 +164,11 @@ func (g *gateRun) judge() judging.Judge {
 			changes = append(changes, r.After.MS()/r.Before.MS())
 		}
 	}
-	if len(changes) < leastEndpoints {
-		return judging.Judge{Limits: g.seen.limits}
+	judge := judging.Judge{Limits: g.seen.limits, Calm: g.seen.calibrator.Cores().Range().Least}
+	if len(changes) >= leastEndpoints {
+		judge.Common = stats.Median(changes)
 	}
-	return judging.Judge{Limits: g.seen.limits, Common: stats.Median(changes)}
+	return judge
 }
 
 // measureCases gives the cases that are still open some more batches.
@@ -222,16 +228,8 @@ func (g *gateRun) concludeCases(endedEarly bool) {
 		if a.doubt == unmeasured && endedEarly {
 			a.doubt = "the gate ended before it was measured"
 		}
-		v := c.verdict(a, g.seen, g.base.Run)
-		if v.State == result.Fixed && c.FixedIn == "" && g.options.File != "" {
-			g.warn("%s is fixed, which only this database knows; record that with `gaprof gate %s --pin --baseline %s`", c.ID, g.campaign.Path, g.options.File)
-		}
-		g.gate.Cases = append(g.gate.Cases, v)
+		g.gate.Cases = append(g.gate.Cases, c.verdict(a, g.seen, g.base.Run))
 	}
-}
-
-func (g *gateRun) warn(format string, args ...any) {
-	g.gate.Warnings = append(g.gate.Warnings, fmt.Sprintf(format, args...))
 }
 
 // referencesOf returns the baseline's requests to an endpoint that the campaign can still make.

@@ -58,6 +58,8 @@ type sim struct {
 	// load stretches every request and the calibration. With isRemote, there is no calibration.
 	load     float64
 	isRemote bool
+	// host, if not nil, has neighbours that slow the app's core down.
+	host *simHost
 
 	path, target, text string
 	requests           int
@@ -98,6 +100,9 @@ func (s *sim) Serve(request *http.Request) (int, http.Header, []byte, traces.Mea
 		change(request.URL.Path, request.URL.Query(), &r)
 	}
 	took := time.Duration(r.ms * s.load * (1 + 0.05*s.rng.Float64()) * float64(time.Millisecond))
+	if s.host != nil {
+		took = s.host.work(took)
+	}
 	return r.status, http.Header{}, []byte(r.body), traces.Measurement{Status: r.status, Time: took, Bytes: int64(len(r.body)), Content: traces.ContentOf([]byte(r.body))}
 }
 
@@ -124,9 +129,13 @@ func (s *sim) calibrator(*campaign.Campaign) *experiment.Calibrator {
 		return nil
 	}
 	const idle = 25 * time.Millisecond
-	return experiment.CalibratorOf(func() experiment.Calibration {
+	calibrate := func() experiment.Calibration {
 		return experiment.Calibration{Wall: time.Duration(s.load * float64(idle)), Idle: idle}
-	})
+	}
+	if s.host != nil {
+		return experiment.CalibratorOf(calibrate, s.host)
+	}
+	return experiment.CalibratorOf(calibrate, nil)
 }
 
 func (s *sim) campaign() *campaign.Campaign {

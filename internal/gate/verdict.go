@@ -10,8 +10,8 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// noticeableGrowth is the growth of a response from which a reason mentions it.
-const noticeableGrowth = 1.3
+// noticeableRise is the rise in a time or in a response's size from which a reason explains it.
+const noticeableRise = 1.15
 
 // verdictOn returns an inconclusive verdict on a case, which the caller may then settle.
 func verdictOn(c baseline.Case) result.Case {
@@ -39,7 +39,7 @@ func (c *watchedCase) verdict(a assessment, seen *log, pin string) result.Case {
 		return v
 	}
 	a.fill(&v)
-	current := c.current(seen)
+	fixedIn := ""
 	isFixed := a.progress == judging.Fixed || c.FixedIn != ""
 	switch {
 	case !a.Verdict.Passes():
@@ -47,16 +47,21 @@ func (c *watchedCase) verdict(a assessment, seen *log, pin string) result.Case {
 		if c.FixedIn != "" && a.role != twinRole {
 			v.Reason = "it was fixed, and is back: it " + v.Reason
 		}
-		current.FixedIn = ""
+		if c.DriftMS > 0 {
+			doubtDrift(&v)
+		}
 	case isFixed && c.FixedIn == "" && c.mayHaveLostItsData():
 		v.Reason = "it is fast now, but gets only empty lists; check the app's data, and pin again"
 	case isFixed:
 		v.Verdict, v.State, v.Reason = result.Pass, result.Fixed, "fixed; the gate fails if it comes back"
-		current.FixedIn = pin
+		fixedIn = pin
+		if c.FixedIn == "" { // from now on, its new cost sets the limit
+			v.Expected, v.Limit = v.After, result.Round(seen.limits.ForRequest().Above(v.After))
+		}
 	default:
 		v.Verdict, v.Reason = result.Pass, c.whyPassed(a)
 	}
-	v.Level = level(current)
+	v.Level = c.level(seen, fixedIn)
 	return v
 }
 
@@ -70,10 +75,27 @@ func (c *watchedCase) whyPassed(a assessment) string {
 		return "still times out, as it did in the baseline"
 	case a.progress == judging.Improved:
 		return "improved, but not fixed yet"
-	case a.Growth >= noticeableGrowth && a.After.LowMS > a.Before.LowMS:
-		return fmt.Sprintf("its response is %.1f times as large, at no more cost for each byte", a.Growth)
 	}
-	return "under its limit of " + phrase.MS(a.LimitMS)
+	return a.whyWithinLimit()
+}
+
+// whyWithinLimit words a ruling that passes. A limit moves with the evidence, so a rise is given with what made room for it.
+func (r ruling) whyWithinLimit() string {
+	before, after := r.Before, r.After
+	queuedMS := after.LowMS - after.MS()
+	switch {
+	case after.LowMS < noticeableRise*before.LowMS:
+		return "no slower than when it was pinned"
+	case after.LowMS >= r.LimitMS:
+		return "its time varies at random, and its median is within the limit"
+	case r.Growth >= noticeableRise:
+		return fmt.Sprintf("within its limit, since its response is %.1f times as large", r.Growth)
+	case 2*queuedMS >= after.LowMS-before.LowMS:
+		return fmt.Sprintf("within its limit, since %s of its time was a wait for a busy processor", phrase.MS(queuedMS))
+	case r.ExpectedMS-queuedMS >= noticeableRise*before.MS():
+		return fmt.Sprintf("within its limit, since this machine is slower: unchanged, it would take %s", phrase.MS(r.ExpectedMS))
+	}
+	return fmt.Sprintf("takes %.1f times as long, which is within its limit", after.LowMS/before.LowMS)
 }
 
 func (r ruling) fill(v *result.Case) {

@@ -40,7 +40,7 @@ func (a app) calibrator() *experiment.Calibrator {
 	const idle = 25 * time.Millisecond
 	return experiment.CalibratorOf(func() experiment.Calibration {
 		return experiment.Calibration{Wall: time.Duration(a.load * float64(idle)), Idle: idle}
-	})
+	}, nil)
 }
 
 func TestVerdicts(t *testing.T) {

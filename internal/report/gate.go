@@ -19,22 +19,16 @@ func Gate(w io.Writer, g *result.Gate, style Style) error {
 	for line := range strings.Lines(g.Reason) {
 		p.whole(plain, strings.TrimSuffix(line, "\n"))
 	}
-	rows := [][]string{{"CASE", "STATE", "BEFORE", "AFTER", "", ""}}
 	for _, c := range g.Cases {
-		if c.Verdict == result.Pass && c.Kind != result.WholeEndpoint {
-			rows = append(rows, []string{c.Finding, c.State, fineMS(c.Before), fineMS(c.After), caseTitle(c), c.Reason})
-		} else if c.Verdict != result.Pass {
+		if c.Verdict != result.Pass {
 			p.gap()
 			p.line(bold, "%s: [%s] %s", capital(c.Verdict), c.Finding, caseTitle(c))
 			p.whole(plain, "    "+c.Reason)
 			p.line(faint, "    %s", caseFigures(c))
 		}
 	}
-	if len(rows) > 1 {
-		p.gap()
-		p.table("llrrll", true, rows)
-	}
-	if len(g.Cases) > 0 && g.Cases[0].Verdict != result.Pass && g.Cases[0].After > 0 {
+	p.passedCases(g)
+	if len(g.Cases) > 0 && isAcceptable(g.Cases[0]) {
 		accept := fmt.Sprintf("gaprof accept %s --run %s --why TEXT", g.Cases[0].Finding, g.Run)
 		if g.File != "" {
 			accept += " --baseline " + g.File
@@ -45,6 +39,33 @@ func Gate(w io.Writer, g *result.Gate, style Style) error {
 	}
 	p.warnings(g.Warnings)
 	return p.writeTo(w)
+}
+
+func isAcceptable(c result.Case) bool {
+	return c.Verdict != result.Pass && c.After > 0 && c.State != result.Fixed
+}
+
+// passedCases lists the findings and notes that passed or were pinned. The endpoints are too many, and the headline counts them.
+func (p *page) passedCases(g *result.Gate) {
+	align, rows := "llrrrll", [][]string{{"CASE", "STATE", "BEFORE", "AFTER", "LIMIT", "", ""}}
+	if g.Pinned {
+		align, rows = "lrll", [][]string{{"CASE", "PINNED AT", "", ""}}
+	}
+	for _, c := range g.Cases {
+		switch {
+		case c.Verdict != result.Pass || c.Kind == result.WholeEndpoint:
+		case !g.Pinned:
+			rows = append(rows, []string{c.Finding, c.State, fineMS(c.Before), fineMS(c.After), fineMS(c.Limit), caseTitle(c), c.Reason})
+		case c.State == result.Accepted:
+			rows = append(rows, []string{c.Finding, fineMS(c.After), caseTitle(c), c.Reason})
+		default:
+			rows = append(rows, []string{c.Finding, fineMS(c.After), caseTitle(c), ""})
+		}
+	}
+	if len(rows) > 1 {
+		p.gap()
+		p.table(align, true, rows)
+	}
 }
 
 func gateHeadline(g *result.Gate) string {

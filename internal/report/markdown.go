@@ -89,14 +89,16 @@ func (m *markdown) gate(g *result.Gate) {
 	var rows [][]string
 	for _, c := range g.Cases {
 		verdict := "**" + c.Verdict + "**"
-		if c.Verdict == result.Pass {
+		if g.Pinned {
+			verdict = "pinned"
+		} else if c.Verdict == result.Pass {
 			verdict = c.Verdict
 		}
 		if c.Verdict != result.Pass || c.Kind != result.WholeEndpoint {
-			rows = append(rows, []string{verdict, code(c.Finding), code(caseTitle(c)), fineMS(c.Before), fineMS(c.After), prose(c.Reason)})
+			rows = append(rows, []string{verdict, code(c.Finding), code(caseTitle(c)), fineMS(c.Before), fineMS(c.After), fineMS(c.Limit), prose(c.Reason)})
 		}
 	}
-	m.table([]string{"Verdict", "Case", "Where", "Before", "After", "Reason"}, rows)
+	m.table([]string{"Verdict", "Case", "Where", "Before", "After", "Limit", "Reason"}, rows)
 }
 
 func (m *markdown) finding(f result.Finding) {

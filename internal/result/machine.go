@@ -8,19 +8,23 @@ type Machine struct {
 	// LowMS is the time that a tenth of the readings stayed under.
 	LowMS    float64 `json:"low_ms"`
 	MedianMS float64 `json:"median_ms"`
-	// WideLowMS and WideMS are the times that a tenth and three quarters of the readings of a second sum stayed under. That one
-	// keeps a core full, and so shows a neighbour on the same physical core, which no clock inside a virtual machine does.
+	// Sharing is what a tenth of the readings of the cores stayed under, and three quarters.
+	Sharing Sharing `json:"sharing,omitzero"`
+	// WideLowMS and WideMS are in older runs only. Nothing judges by them, since their sum took another time in each build of gaprof.
 	WideLowMS float64 `json:"wide_low_ms,omitempty"`
 	WideMS    float64 `json:"wide_ms,omitempty"`
 }
 
-// Crowding is how many times as much CPU time work may take as at best on an earlier occasion, because its core is shared. It is 0 if that is not known.
-func (m *Machine) Crowding(then *Machine) float64 {
-	if m == nil || then == nil || then.WideLowMS == 0 {
-		return 0
-	}
-	return m.WideMS / then.WideLowMS
+// Sharing bounds how far a neighbour on the same physical core slowed some work down. Such a neighbour can double CPU times,
+// on one processor and not the next, and no clock inside a virtual machine shows it. Only the ratio of two values means anything.
+// The zero value is unknown.
+type Sharing struct {
+	Least float64 `json:"least"`
+	Most  float64 `json:"most"`
 }
+
+// IsKnown reports whether the cores were read.
+func (s Sharing) IsKnown() bool { return s.Least > 0 && s.Most > 0 }
 
 // Load is how many times as long work took because other processes wanted the processors. It is 1 if that is not known.
 func (m *Machine) Load() float64 {

@@ -126,15 +126,18 @@ func (s series) run(t *testing.T, numbers []int, chosen []change, atOnce int) ma
 func logGate(t *testing.T, what string, g *result.Gate) {
 	load, _ := os.ReadFile("/proc/loadavg")
 	t.Logf("%s: %s (load %.4s, %d requests, %.0f s) %s", what, g.Verdict, load, g.Requests, time.Since(g.Started).Seconds(), g.Reason)
+	for _, warning := range g.Warnings {
+		t.Log("    warning:", warning)
+	}
 	var ratios []string
 	for _, c := range g.Cases {
 		if c.Verdict != result.Pass || c.State != result.Known || c.Expected == 0 && !g.Pinned {
 			t.Logf("    %s, %s %s: %s (%.2f ms, was %.2f)", c.Verdict, c.Kind, c.Endpoint, c.Reason, c.After, c.Before)
 		} else if c.Kind != result.WholeEndpoint && c.Expected > 0 {
-			ratios = append(ratios, fmt.Sprintf("%.2f", c.After/c.Expected))
+			ratios = append(ratios, fmt.Sprintf("%.2f", c.After/c.Limit))
 		}
 	}
-	t.Logf("    %d cases; the findings that passed, against what was expected: %v", len(g.Cases), ratios)
+	t.Logf("    %d cases; the findings that passed, as shares of their limits: %v", len(g.Cases), ratios)
 }
 
 func check(t *testing.T, err error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/gate/judging"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/stats"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -44,6 +45,9 @@ type Case struct {
 	Previous   *Case     `json:"previous,omitempty"`
 	// FixedIn is the run of the baseline in which the finding was seen to be fixed. The costs are then those after the fix.
 	FixedIn string `json:"fixed_in,omitempty"`
+	// DriftMS is set if the endpoint grew slower during the pin, as writes piled up. It is what its
+	// ordinary requests took at the end. The costs of the endpoint's own case are those of the start.
+	DriftMS float64 `json:"drift_ms,omitempty"`
 	// Cause is nil unless it is a finding or a note.
 	Cause *Cause `json:"cause,omitempty"`
 	// Added is what the run of a case that is being accepted had learnt. Accept moves it to the baseline.
@@ -105,6 +109,7 @@ func (p Probe) Response() judging.Response {
 }
 
 // CaseOf returns the case of a run's finding or note, with the latencies that the run reported as its costs.
+// They are taken at face value, since whoever accepts a finding accepts those figures. A pin measures them again.
 func CaseOf(f result.Finding, run *result.Run, w workload.Workload) Case {
 	c := Case{ID: f.ID, Kind: f.Kind, Endpoint: f.Endpoint, Cause: &Cause{
 		Method: f.Method, Path: f.Path, Parameters: f.Parameters, Difference: f.Difference, SQL: f.SQL, Growth: f.Growth,
@@ -113,7 +118,7 @@ func CaseOf(f result.Finding, run *result.Run, w workload.Workload) Case {
 	}}
 	add := func(seq workload.Sequence, side result.Side, cost judging.Cost) {
 		r := judging.ResponseOf(side, f.Recipe.Useful)
-		c.Probes = append(c.Probes, Probe{Requests: Write(w, seq), Outcome: r.Outcome, Status: r.Status, Content: r.Content, Cost: cost})
+		c.Probes = append(c.Probes, Probe{Requests: Write(w, seq), Outcome: r.Outcome, Status: r.Status, Content: r.Content, Cost: cost.AtSharing(judging.Calmest(run.Machine))})
 	}
 	costs := judging.CostsOf(f.Kind, f.Slow, f.Fast, f.Worst, cmp.Or(f.Machine, run.Machine))
 	f.Slow.TimedOut = f.Slow.TimedOut || f.Kind == result.Timeout
@@ -194,6 +199,20 @@ func (b *Baseline) Withdraw(id string) bool {
 	}
 	b.Cases[i].Accepted = ""
 	return true
+}
+
+// Calm is the sharing of the cores beside the typical case when it was pinned, or 0 if that is not known.
+func (b *Baseline) Calm() float64 {
+	var all []float64
+	for _, c := range b.Cases {
+		if sharing := c.Probes[0].Cost.Sharing; sharing.IsKnown() {
+			all = append(all, sharing.Least)
+		}
+	}
+	if all == nil {
+		return 0
+	}
+	return stats.Median(all)
 }
 
 // SpreadYardstick gives each cost of the first release the baseline's one calibration.

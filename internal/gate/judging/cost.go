@@ -18,6 +18,8 @@ type Reading struct {
 	// LatencyMS is always known. The others are 0 where they are not, and mean what they do in a Cost.
 	LatencyMS, InsideMS, NetMS, CPUMS, WaitMS float64
 	Work, Statements, Allocations             int64
+	// Sharing is known for the samples that a gate sends itself, and not for those of its search.
+	Sharing result.Sharing
 }
 
 // Read returns the reading of a measurement.
@@ -55,6 +57,13 @@ func Read(m traces.Measurement) Reading {
 	return r
 }
 
+// ReadSample returns the reading of a sample, with the state of the cores beside it.
+func ReadSample(s experiment.Sample) Reading {
+	r := Read(s.Measurement)
+	r.Sharing = s.Sharing
+	return r
+}
+
 // MS is the reading's best measure of what the request cost: the one least open to noise.
 func (r Reading) MS() float64 { return cmp.Or(r.NetMS, r.InsideMS, r.LatencyMS) }
 
@@ -84,6 +93,9 @@ type Cost struct {
 	StallMS float64 `json:"stall_ms,omitempty"`
 	// Machine is nil if the app's machine was not gaprof's.
 	Machine *result.Machine `json:"machine,omitempty"`
+	// Sharing is that of the cores beside the samples that give the low times, and MedianSharing beside those that give the medians.
+	Sharing       result.Sharing `json:"sharing,omitzero"`
+	MedianSharing result.Sharing `json:"median_sharing,omitzero"`
 }
 
 // Summarise returns the cost of one or more readings of a request. It takes the times inside the app if three in four have them.
@@ -104,6 +116,7 @@ func (l Limits) Summarise(readings []Reading, machine *result.Machine) Cost {
 	c.Statements = quantile(readings, 0.5, func(r Reading) int64 { return r.Statements })
 	c.Allocations = quantile(readings, 0.5, func(r Reading) int64 { return r.Allocations })
 	c.Bytes = quantile(readings, 0.5, func(r Reading) int64 { return r.Bytes })
+	c.Sharing, c.MedianSharing = sharingBeside(readings)
 	for _, r := range readings {
 		if r.MS() >= l.StallFloor(c.MS(), nil) {
 			c.Stalls, c.StallMS = c.Stalls+1, max(c.StallMS, r.MS())
@@ -118,6 +131,7 @@ func CostOf(side result.Side, machine *result.Machine) Cost {
 	return Cost{
 		N: max(1, side.N), LowMS: max(0.01, low), MedianMS: max(0.01, side.MedianMS), CPUMS: side.CPUMS,
 		Statements: side.Statements, Allocations: side.Allocations, Bytes: side.Bytes, Machine: machine,
+		Sharing: sharingAround(machine), MedianSharing: sharingAround(machine),
 	}
 }
 
@@ -136,7 +150,7 @@ func (c Cost) TypicalMS() float64 {
 // contention, where a quick sample has missed the cause rather than the noise.
 func (c Cost) ByMedian() Cost {
 	c = c.outside()
-	c.LowMS, c.NetMS, c.CPUMS = c.MedianMS, 0, 0
+	c.LowMS, c.NetMS, c.CPUMS, c.Sharing = c.MedianMS, 0, 0, c.MedianSharing
 	return c
 }
 

@@ -6,6 +6,7 @@ import "github.com/gaprof/gaprof/internal/result"
 type span struct{ least, most float64 }
 
 func (s span) times(factor float64) span { return span{s.least * factor, s.most * factor} }
+func (s span) by(other span) span        { return span{s.least * other.least, s.most * other.most} }
 func (s span) plus(other span) span      { return span{s.least + other.least, s.most + other.most} }
 
 // Judge compares costs of one occasion with those of another.
@@ -14,6 +15,8 @@ type Judge struct {
 	// Common is how many times as long as before the typical endpoint takes, and 0 if that is not known. It is no
 	// evidence about the machine, since all endpoints share code too. It can leave a verdict open, and never makes a pass.
 	Common float64
+	// Calm is the best sharing that the cores have shown on this occasion, and 0 if that is not known.
+	Calm float64
 }
 
 // machines returns how many times as long as before the same work takes: in CPU time, and
@@ -36,9 +39,6 @@ func (j Judge) machines(then, now *result.Machine) (cpu, clock span) {
 	if now.Load() >= j.BusyLoad {
 		cpu.most *= j.BusyCPU
 	}
-	if crowding := now.Crowding(then); crowding > 0 {
-		cpu = span{min(cpu.least, crowding*j.BusyCPU), max(cpu.most, crowding)}
-	}
 	return cpu, span{min(now.LowMS/then.LowMS, now.MedianMS/then.MedianMS), now.MedianMS / then.LowMS}
 }
 
@@ -60,25 +60,12 @@ func (j Judge) expect(before, after Cost) span {
 			cpuFactor.least = max(cpuFactor.least, clock.least)
 		}
 	}
-	expected := cpuFactor.times(cpu).plus(restFactor.times(rest)).plus(span{sleep, sleep})
+	expected := cpuFactor.times(cpu).plus(restFactor.times(rest)).by(j.neighbours(before, after)).plus(span{sleep, sleep})
 	// Whatever has waited must wake up, and on a busy machine then stands in line.
 	if load := after.Machine.Load(); load >= j.BusyLoad && (before.NetMS == 0 || 10*(sleep+rest) > cpu) {
 		expected.most += load * j.SliceMS
 	}
 	return expected
-}
-
-// crowdingMargin allows for the app's code feeling a shared core a little more than the calibration does.
-const crowdingMargin = 1.05
-
-// crowded returns the most that a request with unchanged counts can take because its core is now shared, or 0 if the counts
-// are unknown or have risen by a tenth. The counts and the calibration must both speak for the machine.
-func (j Judge) crowded(before, after Cost) float64 {
-	crowding := after.Machine.Crowding(before.Machine)
-	if before.Work == 0 || after.NetMS == 0 || crowding < j.BusyCPU || j.doesMore(before, after, 1.1) {
-		return 0
-	}
-	return before.MS() + min(before.CPUMS, before.MS())*(crowdingMargin*crowding-1)
 }
 
 // loadShare is the most of a request's time that followed the load of the machine. If
@@ -96,14 +83,4 @@ func (l Limits) Growth(before, after int64) float64 {
 		return 1
 	}
 	return max(1, (float64(after)+l.EnvelopeBytes)/(float64(before)+l.EnvelopeBytes))
-}
-
-// ForWholeEndpoint is ForEndpoint, with the lower ratio of one request where the typical endpoint has risen by that
-// much too. The higher ratio is for one quick endpoint's bad luck, which does not strike them all.
-func (j Judge) ForWholeEndpoint(pinned Cost) Limit {
-	limit := j.ForEndpoint(pinned)
-	if j.Common >= j.RequestRatio {
-		limit.Ratio = j.RequestRatio
-	}
-	return limit
 }

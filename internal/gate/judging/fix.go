@@ -59,8 +59,10 @@ func (j Judge) Progress(then, now Costs) Progress {
 		isTamed := after.MS() < j.LongMS && gapShare(before, after) <= j.WorstShare
 		fixed = fixed && (isTamed || isFixed(before, after))
 	}
+	// A request that was quick all along has nothing to fix.
+	hasGained := before.MS()-after.MS() >= j.GapMS/2
 	switch {
-	case fixed:
+	case fixed && hasGained:
 		return Fixed
 	case factor(before, after)*before.MS() >= Limit{j.ImprovedRatio, j.GapMS / 2}.Above(after.MS()):
 		return Improved

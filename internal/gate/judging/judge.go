@@ -36,7 +36,8 @@ type Ruling struct {
 	Verdict Verdict
 	// Before and After have the same measures.
 	Before, After Cost
-	// ExpectedMS is what After.LowMS would be at least, had the app not changed. From LimitMS on, it does not pass.
+	// ExpectedMS is what After.LowMS would be had the app not changed: what it was, as far as the evidence
+	// allows, and for Hidden the least. From LimitMS on, which always rests on the least, it does not pass.
 	ExpectedMS, LimitMS float64
 	// Growth is that of the data, which ExpectedMS allows for.
 	Growth float64
@@ -76,17 +77,17 @@ func (j Judge) Rule(before, after Cost, limit Limit) Ruling {
 		}
 	}
 	isBusy := after.Machine.Load() >= j.BusyLoad
-	r.isMachine = isBusy && after.NetMS > 0 && (r.Verdict == Noisy || r.Verdict == Outside)
+	hasItsCPUTime := after.NetMS > 0 && after.CPUMS < limit.Above(r.Growth*before.CPUMS)
+	r.isMachine = isBusy && hasItsCPUTime && (r.Verdict == Noisy || r.Verdict == Outside)
 	return r
 }
 
 func (j Judge) rule(before, after Cost, limit Limit) Ruling {
 	growth := j.Growth(before.Bytes, after.Bytes)
 	expected, observed := j.expect(before, after).times(growth), after.MS()
-	// The limit moves up to what a shared core explains, and no further: it must not excuse a rise on top of that.
-	expected.least = max(expected.least, j.crowded(before, after)/max(1, limit.Ratio))
 	queued := after.LowMS - observed
-	r := Ruling{Before: before, After: after, ExpectedMS: expected.least + queued, LimitMS: limit.Above(expected.least) + queued, Growth: growth}
+	likeliest := min(max(growth*before.MS(), expected.least), expected.most)
+	r := Ruling{Before: before, After: after, ExpectedMS: likeliest + queued, LimitMS: limit.Above(expected.least) + queued, Growth: growth}
 	isPast := func(share float64) bool { return observed >= limit.part(share).Above(expected.least) }
 	doesMore := j.doesMore(before, after, limit.Ratio*growth)
 	switch {
@@ -99,7 +100,7 @@ func (j Judge) rule(before, after Cost, limit Limit) Ruling {
 	case isPast(1) && observed >= limit.Above(growth*before.MS()):
 		r.Verdict = Noisy
 	case isPast(1):
-		r.Verdict = Hidden
+		r.Verdict, r.ExpectedMS = Hidden, expected.least+queued
 	case doesMore || isPast(j.NearShare):
 		r.Verdict = Near
 	}
@@ -121,6 +122,7 @@ func (j Judge) doesMore(before, after Cost, ratio float64) bool {
 // computesMore reports whether the rise in CPU time alone takes a request past its limit. No load explains that.
 func (j Judge) computesMore(before, after Cost, limit Limit, growth float64) bool {
 	cpu, _ := j.machines(before.Machine, after.Machine)
+	cpu = cpu.by(j.neighbours(before, after))
 	then := growth * before.MS()
 	return before.CPUMS > 0 && min(after.CPUMS, after.MS())-growth*cpu.most*before.CPUMS >= limit.Above(then)-then
 }

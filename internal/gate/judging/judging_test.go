@@ -43,6 +43,11 @@ func with(c Cost, change func(*Cost)) Cost {
 	return c
 }
 
+// sharing sets how many times their best the cores read beside the samples.
+func sharing(least, most float64) func(*Cost) {
+	return func(c *Cost) { c.Sharing = result.Sharing{Least: 0.2 * least, Most: 0.2 * most} }
+}
+
 func work(n int64) func(*Cost)       { return func(c *Cost) { c.Work = n } }
 func statements(n int64) func(*Cost) { return func(c *Cost) { c.Statements = n } }
 func size(n int64) func(*Cost)       { return func(c *Cost) { c.Bytes = n } }
@@ -55,6 +60,7 @@ type suite func(Limits) []string
 func verdicts(l Limits) (wrong []string) {
 	finding := func(before Cost) Limit { return l.ForFinding(before, opaque(0.3, nil)) }
 	part := func(before Cost) Limit { return l.ForFinding(before, opaque(0.9*before.LowMS, nil)) }
+	calm, shared, either := sharing(1, 1), sharing(1.9, 1.9), sharing(1, 1.9)
 	endpoint, request := l.ForEndpoint, func(Cost) Limit { return l.ForRequest() }
 	for name, c := range map[string]struct {
 		before, after Cost
@@ -62,54 +68,66 @@ func verdicts(l Limits) (wrong []string) {
 		common        float64
 		want          Verdict
 	}{
-		"unchanged":                              {working(50, quiet), working(52, quiet), finding, 1, Same},
-		"faster":                                 {working(50, quiet), working(5, quiet), finding, 1, Same},
-		"two fifths slower":                      {working(50, quiet), working(70, quiet), finding, 1, Near},
-		"a tenth of a request, a fifth slower":   {working(50, quiet), working(60, quiet), part, 1, Near},
-		"twice the uncounted work":               {working(50, quiet), working(100, quiet), finding, 1, Slower},
-		"a hog":                                  {working(50, quiet), working(50, hogged), finding, 1, Same},
-		"a hog, and twice the uncounted work":    {working(50, quiet), working(100, hogged), finding, 1, Slower},
-		"a hog that shares the caches":           {working(50, quiet), working(80, hogged), finding, 1, Noisy},
-		"pinned beside a hog, twice the work":    {working(50, hogged), working(100, quiet), finding, 1, Slower},
-		"a slower runner":                        {working(50, quiet), working(100, slower), finding, 2, Same},
-		"a slower runner, and a forwarded port":  {working(50, quiet), working(100, slower), finding, 1, Noisy},
-		"twice the work on a faster runner":      {working(50, quiet), working(50, faster), finding, 0.5, Slower},
-		"a sleep on a faster runner":             {sleeping(70, quiet), sleeping(70, faster), finding, 0.5, Same},
-		"twice the sleep on a slower runner":     {sleeping(70, quiet), sleeping(140, slower), finding, 2, Slower},
-		"a sleep that wakes up beside a hog":     {sleeping(1, quiet), sleeping(5, hogged), endpoint, 1, Noisy},
-		"all endpoints do 2.6 times the work":    {working(1, quiet), working(2.6, quiet), endpoint, 2.6, Slower},
-		"all of a black box, 2.7 times":          {opaque(10, quiet), opaque(27, quiet), endpoint, 2.7, Slower},
-		"the same on an unknown machine":         {opaque(10, nil), opaque(27, nil), endpoint, 2.7, Shared},
-		"a far larger rise than the common one":  {opaque(10, nil), opaque(100, nil), endpoint, 2.7, Slower},
-		"a quick endpoint, five times":           {working(0.1, quiet), working(0.5, hogged), endpoint, 1, Slower},
-		"a quick endpoint, half as long again":   {working(1, quiet), working(1.5, quiet), endpoint, 1, Near},
-		"five times, of next to nothing":         {working(0.005, quiet), working(0.025, quiet), endpoint, 1, Same},
-		"a sleeping processor":                   {opaque(0.1, quiet), opaque(0.3, quiet), endpoint, 1, Near},
-		"one request, half as long again":        {opaque(50, quiet), opaque(75, quiet), request, 1, Near},
-		"one request, under the gap":             {opaque(0.5, quiet), opaque(2, quiet), request, 1, Same},
-		"a black box beside a hog":               {opaque(50, quiet), opaque(125, hogged), finding, 1, Noisy},
-		"a black box, pinned beside a hog":       {opaque(125, hogged), opaque(125, quiet), finding, 1, Hidden},
-		"a steady sleep, pinned on a busy one":   {opaque(60, jittery), opaque(60, quiet), finding, 1, Same},
-		"unsteady work, pinned on a busy one":    {with(opaque(120, jittery), median(150)), opaque(100, quiet), finding, 1, Hidden},
-		"a short request, pinned beside a hog":   {opaque(1, hogged), opaque(1, quiet), endpoint, 1, Same},
-		"a machine that is hardly busy":          {opaque(1, quiet), opaque(5, &result.Machine{IdleMS: 25, LowMS: 25, MedianMS: 27}), endpoint, 1, Slower},
-		"a hook's CPU time, beside a hog":        {with(opaque(50, quiet), cpu(48)), with(opaque(125, hogged), cpu(48)), finding, 1, Same},
-		"a hook's CPU time doubles beside a hog": {with(opaque(50, quiet), cpu(48)), with(opaque(200, hogged), cpu(96)), finding, 1, Slower},
-		"a random delay, with less luck":         {with(opaque(1, quiet), median(20)), with(opaque(6, quiet), median(22)), endpoint, 1, Near},
-		"a random delay, five times as long":     {with(opaque(1, quiet), median(20)), with(opaque(6, quiet), median(100)), endpoint, 1, Slower},
-		"a baseline full of stalls":              {with(opaque(1, jittery), median(20)), opaque(6, quiet), endpoint, 1, Hidden},
-		"a proxy in front":                       {working(5, quiet), with(working(5, quiet), func(c *Cost) { c.LatencyMS = 60 }), endpoint, 1, Outside},
-		"twice the counts, a quarter longer":     {working(50, quiet), with(working(62, quiet), work(2000)), finding, 1, MoreWork},
-		"more counts in the same time":           {working(50, quiet), with(working(51, quiet), work(5000)), finding, 1, Near},
-		"a few more calls":                       {with(working(50, quiet), work(10)), with(working(62, quiet), work(30)), finding, 1, Near},
-		"more statements":                        {working(50, quiet), with(working(62, quiet), statements(50)), finding, 1, MoreWork},
-		"one more statement":                     {with(working(50, quiet), statements(1)), with(working(62, quiet), statements(2)), finding, 1, Near},
-		"five times the rows":                    {with(opaque(10, quiet), size(8000)), with(opaque(50, quiet), size(40000)), request, 1, Same},
-		"twice the rows in five times the time":  {with(opaque(10, quiet), size(8000)), with(opaque(50, quiet), size(16000)), request, 1, Slower},
-		"one more field":                         {with(opaque(10, quiet), size(10)), with(opaque(50, quiet), size(60)), request, 1, Slower},
-		"accepted as a latency, now traced":      {opaque(50, quiet), working(52, quiet), finding, 1, Same},
+		"unchanged":                               {working(50, quiet), working(52, quiet), finding, 1, Same},
+		"faster":                                  {working(50, quiet), working(5, quiet), finding, 1, Same},
+		"two fifths slower":                       {working(50, quiet), working(70, quiet), finding, 1, Near},
+		"a tenth of a request, a fifth slower":    {working(50, quiet), working(60, quiet), part, 1, Near},
+		"twice the uncounted work":                {working(50, quiet), working(100, quiet), finding, 1, Slower},
+		"a hog":                                   {working(50, quiet), working(50, hogged), finding, 1, Same},
+		"a hog, and twice the uncounted work":     {working(50, quiet), working(100, hogged), finding, 1, Slower},
+		"a hog that shares the caches":            {working(50, quiet), working(80, hogged), finding, 1, Noisy},
+		"pinned beside a hog, twice the work":     {working(50, hogged), working(100, quiet), finding, 1, Slower},
+		"pinned on a shared core, twice the work": {with(working(95, quiet), shared), with(working(100, quiet), calm), finding, 1, Hidden},
+		"the same in a black box":                 {with(opaque(95, quiet), shared), with(opaque(100, quiet), calm), finding, 1, Hidden},
+		"the same with a hook's CPU time":         {with(with(opaque(95, quiet), cpu(94)), shared), with(with(opaque(100, quiet), cpu(99)), calm), finding, 1, Hidden},
+		"pinned on a shared core, unchanged":      {with(working(95, quiet), shared), with(working(50, quiet), calm), finding, 1, Same},
+		"a sleep, pinned on a shared core":        {with(sleeping(70, quiet), shared), with(sleeping(70, quiet), calm), finding, 1, Same},
+		"a shared core, or twice the hashing":     {with(working(50, quiet), calm), with(working(95, quiet), shared), finding, 1, Noisy},
+		"a shared core, and four times the work":  {with(working(50, quiet), calm), with(working(200, quiet), shared), finding, 1, Slower},
+		"cores that are always shared":            {with(working(95, quiet), shared), with(working(190, quiet), shared), finding, 1, Slower},
+		"one core of two is shared, both times":   {with(working(95, quiet), either), with(working(100, quiet), either), finding, 1, Hidden},
+		"an older baseline, and a shared core":    {working(50, quiet), with(working(95, quiet), shared), finding, 1, Noisy},
+		"all endpoints do twice the work":         {working(1, quiet), working(2, quiet), endpoint, 2, Slower},
+		"pinned on nearly calm cores":             {with(working(50, quiet), sharing(1, 1.2)), with(working(68, quiet), calm), finding, 1, Near},
+		"a slower runner":                         {working(50, quiet), working(100, slower), finding, 2, Same},
+		"a slower runner, and a forwarded port":   {working(50, quiet), working(100, slower), finding, 1, Noisy},
+		"twice the work on a faster runner":       {working(50, quiet), working(50, faster), finding, 0.5, Slower},
+		"a sleep on a faster runner":              {sleeping(70, quiet), sleeping(70, faster), finding, 0.5, Same},
+		"twice the sleep on a slower runner":      {sleeping(70, quiet), sleeping(140, slower), finding, 2, Slower},
+		"a sleep that wakes up beside a hog":      {sleeping(1, quiet), sleeping(5, hogged), endpoint, 1, Noisy},
+		"all endpoints do 2.6 times the work":     {working(1, quiet), working(2.6, quiet), endpoint, 2.6, Slower},
+		"all of a black box, 2.7 times":           {opaque(10, quiet), opaque(27, quiet), endpoint, 2.7, Slower},
+		"the same on an unknown machine":          {opaque(10, nil), opaque(27, nil), endpoint, 2.7, Shared},
+		"a far larger rise than the common one":   {opaque(10, nil), opaque(100, nil), endpoint, 2.7, Slower},
+		"a quick endpoint, five times":            {working(0.1, quiet), working(0.5, hogged), endpoint, 1, Slower},
+		"a quick endpoint, half as long again":    {working(1, quiet), working(1.5, quiet), endpoint, 1, Near},
+		"five times, of next to nothing":          {working(0.005, quiet), working(0.025, quiet), endpoint, 1, Same},
+		"a sleeping processor":                    {opaque(0.1, quiet), opaque(0.3, quiet), endpoint, 1, Near},
+		"one request, half as long again":         {opaque(50, quiet), opaque(75, quiet), request, 1, Near},
+		"one request, under the gap":              {opaque(0.5, quiet), opaque(2, quiet), request, 1, Same},
+		"a black box beside a hog":                {opaque(50, quiet), opaque(125, hogged), finding, 1, Noisy},
+		"a black box, pinned beside a hog":        {opaque(125, hogged), opaque(125, quiet), finding, 1, Hidden},
+		"a steady sleep, pinned on a busy one":    {opaque(60, jittery), opaque(60, quiet), finding, 1, Same},
+		"unsteady work, pinned on a busy one":     {with(opaque(120, jittery), median(150)), opaque(100, quiet), finding, 1, Hidden},
+		"a short request, pinned beside a hog":    {opaque(1, hogged), opaque(1, quiet), endpoint, 1, Same},
+		"a machine that is hardly busy":           {opaque(1, quiet), opaque(5, &result.Machine{IdleMS: 25, LowMS: 25, MedianMS: 27}), endpoint, 1, Slower},
+		"a hook's CPU time, beside a hog":         {with(opaque(50, quiet), cpu(48)), with(opaque(125, hogged), cpu(48)), finding, 1, Same},
+		"a hook's CPU time doubles beside a hog":  {with(opaque(50, quiet), cpu(48)), with(opaque(200, hogged), cpu(96)), finding, 1, Slower},
+		"a random delay, with less luck":          {with(opaque(1, quiet), median(20)), with(opaque(6, quiet), median(22)), endpoint, 1, Near},
+		"a random delay, five times as long":      {with(opaque(1, quiet), median(20)), with(opaque(6, quiet), median(100)), endpoint, 1, Slower},
+		"a baseline full of stalls":               {with(opaque(1, jittery), median(20)), opaque(6, quiet), endpoint, 1, Hidden},
+		"a proxy in front":                        {working(5, quiet), with(working(5, quiet), func(c *Cost) { c.LatencyMS = 60 }), endpoint, 1, Outside},
+		"twice the counts, a quarter longer":      {working(50, quiet), with(working(62, quiet), work(2000)), finding, 1, MoreWork},
+		"more counts in the same time":            {working(50, quiet), with(working(51, quiet), work(5000)), finding, 1, Near},
+		"a few more calls":                        {with(working(50, quiet), work(10)), with(working(62, quiet), work(30)), finding, 1, Near},
+		"more statements":                         {working(50, quiet), with(working(62, quiet), statements(50)), finding, 1, MoreWork},
+		"one more statement":                      {with(working(50, quiet), statements(1)), with(working(62, quiet), statements(2)), finding, 1, Near},
+		"five times the rows":                     {with(opaque(10, quiet), size(8000)), with(opaque(50, quiet), size(40000)), request, 1, Same},
+		"twice the rows in five times the time":   {with(opaque(10, quiet), size(8000)), with(opaque(50, quiet), size(16000)), request, 1, Slower},
+		"one more field":                          {with(opaque(10, quiet), size(10)), with(opaque(50, quiet), size(60)), request, 1, Slower},
+		"accepted as a latency, now traced":       {opaque(50, quiet), working(52, quiet), finding, 1, Same},
 	} {
-		if got := (Judge{l, c.common}).Rule(c.before, c.after, c.limit(c.before)); got.Verdict != c.want {
+		if got := (Judge{l, c.common, 0.2}).Rule(c.before, c.after, c.limit(c.before)); got.Verdict != c.want {
 			wrong = append(wrong, fmt.Sprintf("%s: got verdict %d, want %d; expected %.2f ms, limit %.2f", name, got.Verdict, c.want, got.ExpectedMS, got.LimitMS))
 		}
 	}
@@ -119,7 +137,7 @@ func verdicts(l Limits) (wrong []string) {
 func fixes(l Limits) (wrong []string) {
 	costs := func(m *result.Machine, times ...float64) (c Costs) {
 		for i, side := range []*Cost{&c.Slow, &c.Twin, &c.Worst}[:len(times)] {
-			*side = with(opaque(times[i], m), median(1.3*times[i]))
+			*side = CostOf(result.Side{N: 20, MedianMS: 1.3 * times[i], SamplesMS: times[i : i+1]}, m)
 		}
 		return c
 	}
@@ -135,9 +153,11 @@ func fixes(l Limits) (wrong []string) {
 		"within the threshold's ratio":       {costs(quiet, 900, 100), costs(quiet, 150, 100), Fixed},
 		"just under the threshold now":       {costs(quiet, 10, 1), costs(quiet, 8, 1), StillSlow},
 		"only the machine is quieter":        {costs(jittery, 24, 1), costs(quiet, 7, 1), StillSlow},
+		"only the cores are calmer":          {costs(&result.Machine{IdleMS: 25, LowMS: 25, MedianMS: 25, Sharing: result.Sharing{Least: 1.9, Most: 1.9}}, 90, 1), costs(&result.Machine{IdleMS: 25, LowMS: 25, MedianMS: 25, Sharing: result.Sharing{Least: 1, Most: 1}}, 50, 1), StillSlow},
 		"an unknown machine is quieter":      {costs(nil, 36, 12), costs(nil, 6, 2), StillSlow},
 		"the twin has become slow":           {costs(quiet, 60, 1), costs(quiet, 60, 60), StillSlow},
 		"no twin, improved":                  {costs(quiet, 600), costs(quiet, 100), Improved},
+		"no twin, quick all along":           {costs(quiet, 0.4), costs(quiet, 0.35), StillSlow},
 		"no twin, fixed":                     {costs(quiet, 600), costs(quiet, 2), Fixed},
 		"only the worst request is faster":   {costs(quiet, 239, 5, 19500), costs(quiet, 230, 5, 340), Improved},
 		"only the smallest request is fixed": {costs(quiet, 239, 5, 19500), costs(quiet, 6, 5, 19000), StillSlow},
@@ -199,6 +219,7 @@ func stalls(l Limits) (wrong []string) {
 		want      bool
 	}{
 		"thirty times as long":          {10, 310, hogged, true},
+		"the same at tenfold load":      {10, 310, &result.Machine{IdleMS: 25, LowMS: 250, MedianMS: 250}, true},
 		"half as long again":            {100, 150, quiet, false},
 		"three slices behind a hog":     {0.3, 14, hogged, false},
 		"as long on a quiet machine":    {0.3, 14, quiet, true},
@@ -241,6 +262,9 @@ func TestOnlyCPUTimeAndACalibrationTogetherAccountForARequest(t *testing.T) {
 	if isPast(sleeping(1, quiet), sleeping(12, hogged)) {
 		t.Error("waking up beside a hog counts as slower")
 	}
+	if !isPast(working(50, quiet), working(100, hogged)) {
+		t.Error("twice the CPU time is put down to a hog")
+	}
 	if !isPast(sleeping(1, quiet), sleeping(12, quiet)) || !isPast(sleeping(1, quiet), sleeping(60, hogged)) || !isPast(opaque(1, quiet), opaque(12, hogged)) {
 		t.Error("a longer sleep, or a black box, is put down to the machine")
 	}
@@ -263,36 +287,5 @@ func TestSummarise(t *testing.T) {
 	hooked := Read(traces.Measurement{Time: 9 * ms, Evidence: traces.Evidence{SQL: []traces.Statement{{Node: -1, Calls: 3}}, Counts: traces.Counts{CPU: 2 * ms, Allocations: 500}}})
 	if got := defaults.Summarise([]Reading{hooked}, nil); got != (Cost{N: 1, LowMS: 9, MedianMS: 9, CPUMS: 2, Statements: 3, Allocations: 500}) {
 		t.Errorf("without a call tree, got %+v", got)
-	}
-}
-
-func TestEveryEndpointDoublingIsPastTheLimit(t *testing.T) {
-	limits, pinned := DefaultLimits(mining.Threshold{Gap: 8 * time.Millisecond, Ratio: 2}), Cost{Inside: true}
-	if alone := (Judge{Limits: limits, Common: 1}).ForWholeEndpoint(pinned); alone.Above(1) <= 2 {
-		t.Errorf("one quick endpoint may take only %v times as long", alone.Ratio)
-	}
-	if all := (Judge{Limits: limits, Common: 2}).ForWholeEndpoint(pinned); all.Above(1) >= 2 {
-		t.Errorf("all endpoints may take %v times as long", all.Ratio)
-	}
-}
-
-func TestASharedCoreExplainsOnlyItsOwnRise(t *testing.T) {
-	judge := Judge{Limits: DefaultLimits(mining.Threshold{Gap: 8 * time.Millisecond, Ratio: 2})}
-	cost := func(ms, wide float64, work int64) Cost {
-		machine := &result.Machine{IdleMS: 25, LowMS: 25, MedianMS: 25, WideLowMS: wide, WideMS: wide}
-		return Cost{N: 9, LowMS: ms, MedianMS: ms, NetMS: ms, NetMedianMS: ms, CPUMS: ms, Inside: true, Waits: true, Work: work, Machine: machine}
-	}
-	for name, test := range map[string]struct {
-		after  Cost
-		passes bool
-	}{
-		"the same counts, slowed as the sum is": {cost(68, 7.2, 1e6), true},
-		"the same rise on a core of its own":    {cost(68, 4, 1e6), false},
-		"more counts":                           {cost(68, 7.2, 17e5), false},
-		"twice the time":                        {cost(80, 7.2, 1e6), false},
-	} {
-		if r := judge.Rule(cost(40, 4, 1e6), test.after, Limit{1.5, 4}); r.Verdict.Passes() != test.passes {
-			t.Errorf("%s: verdict %d", name, r.Verdict)
-		}
 	}
 }

@@ -15,12 +15,11 @@ type Limits struct {
 	FindingShare float64
 	// LeastFindingRatio holds for a finding that is a small part of its request, where that share would be within the noise.
 	LeastFindingRatio float64
-	// EndpointRatio holds for all of an endpoint's requests together, however quick. They must not take five times as long.
-	EndpointRatio float64
-	// InsideGapMS and LatencyGapMS go with it. Smaller differences come from caches and sleeping processors.
-	InsideGapMS, LatencyGapMS float64
-	// RequestRatio holds for any one request that has also lost the campaign's gap. It must not take three times as long.
+	// RequestRatio holds for any request that has also lost the campaign's gap. It must not take three times as long.
 	RequestRatio float64
+	// InsideGapMS and LatencyGapMS take the place of that gap where all of an endpoint's requests have
+	// become slower together. Smaller differences come from caches and sleeping processors.
+	InsideGapMS, LatencyGapMS float64
 
 	// CountedShare is the part of a limit that the time must rise by when counts have passed the whole limit.
 	// Counts alone prove nothing, since a fix can move work from a library into counted code.
@@ -39,6 +38,9 @@ type Limits struct {
 	BusyLoad float64
 	// BusyCPU is how much more CPU time the same work can take on a busy machine, which shares its caches and cores.
 	BusyCPU float64
+	// SharingSlack is the difference in the sharing of the cores that is left to the ratios above, as ordinary noise.
+	// Calm cores differ by about as much, and a doubled finding that it hides is still past its limit.
+	SharingSlack float64
 	// SpreadMargin allows for long work varying less than the calibration does under the same load.
 	SpreadMargin float64
 
@@ -61,6 +63,9 @@ type Limits struct {
 	StallRatio float64
 	// StallSlices is how many time slices a request can lose to each competing process: on its way in, in the app, and on its way back.
 	StallSlices float64
+	// StallLoad is the most load that excuses a stall. Beyond it the machine could explain
+	// nearly any, so they are counted, and more of them leave the verdict open.
+	StallLoad float64
 	// StallP is the evidence that more stalls need. Each endpoint is tested in each gate run, so it is strict.
 	StallP float64
 	// StallShare is the share of requests from which stalls that are too few to prove anything still forbid a pass.
@@ -71,12 +76,12 @@ type Limits struct {
 func DefaultLimits(threshold mining.Threshold) Limits {
 	return Limits{
 		GapMS: result.MS(threshold.Gap), Ratio: threshold.Ratio,
-		FindingShare: 0.5, LeastFindingRatio: 1.3, EndpointRatio: 2.2, InsideGapMS: 0.1, LatencyGapMS: 0.3, RequestRatio: 1.75,
+		FindingShare: 0.5, LeastFindingRatio: 1.3, InsideGapMS: 0.1, LatencyGapMS: 0.3, RequestRatio: 1.75,
 		CountedShare: 1.0 / 3, LeastCount: 3, LeastWork: 200, NearShare: 0.3, RandomRatio: 2,
-		SliceMS: 3, BusyLoad: 1.25, BusyCPU: 1.2, SpreadMargin: 2,
+		SliceMS: 3, BusyLoad: 1.25, BusyCPU: 1.2, SharingSlack: 1.15, SpreadMargin: 2,
 		EnvelopeBytes: 256, ShrunkRatio: 4,
 		FixedShare: 0.5, WorstShare: 0.2, LongMS: 1000, ImprovedRatio: 1.5,
-		StallRatio: 2, StallSlices: 4, StallP: 0.001, StallShare: 0.15,
+		StallRatio: 2, StallSlices: 4, StallLoad: 4, StallP: 0.001, StallShare: 0.15,
 	}
 }
 
@@ -99,7 +104,7 @@ func (l Limits) ForFinding(slow, twin Cost) Limit {
 // ForEndpoint is the limit of a request that has become slower together with the endpoint's others.
 func (l Limits) ForEndpoint(pinned Cost) Limit {
 	if pinned.Inside {
-		return Limit{l.EndpointRatio, l.InsideGapMS}
+		return Limit{l.RequestRatio, l.InsideGapMS}
 	}
-	return Limit{l.EndpointRatio, l.LatencyGapMS}
+	return Limit{l.RequestRatio, l.LatencyGapMS}
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
-// StallFloor is the time from which one sample of a request that usually takes usualMS is more than the load of a machine explains.
+// StallFloor is the time from which one sample of a request that usually takes usualMS counts as a stall, and is not put down to the load of a machine.
 func (l Limits) StallFloor(usualMS float64, machine *result.Machine) float64 {
 	floor := l.StallRatio*usualMS + l.GapMS
 	if load := machine.Load(); load >= l.BusyLoad {
-		floor += (load - 1) * (l.StallRatio*usualMS + l.StallSlices*l.SliceMS)
+		floor += (min(load, l.StallLoad) - 1) * (l.StallRatio*usualMS + l.StallSlices*l.SliceMS)
 	}
 	return floor
 }
