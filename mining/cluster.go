@@ -157,9 +157,10 @@ func (col *column) shade(caller *column) {
 }
 
 // reference says which rows of an endpoint show its ordinary cost, and how many
-// there are: the useful ones, if any. An error or an empty response is quick for no merit.
+// there are: the useful ones, if any. An error, an empty response or a redirect is quick for no merit.
 func (t *Table) reference(endpoint int) (counts func(*Row) bool, rows int) {
 	for _, counts = range []func(*Row) bool{
+		func(r *Row) bool { return r.Outcome == traces.Useful && !traces.IsRedirect(r.Status) },
 		func(r *Row) bool { return r.Outcome == traces.Useful }, (*Row).answered, func(*Row) bool { return true },
 	} {
 		for _, row := range t.rows[endpoint] {
@@ -236,11 +237,15 @@ func (t *Table) suspect(col *column) *Suspect {
 	if col.method.Method != t.graph.none.Method {
 		s.Method = col.method.Method
 	}
-	allocations := t.leastAllocations(col.endpoint)
+	// Outside the statements, only allocations are counted.
+	var allocations int64
+	if s.Site == "" && !t.traced {
+		allocations = t.leastAllocations(col.endpoint)
+	}
 	for _, e := range col.entries {
 		c := t.caseOf(col, e)
-		if s.Site == "" && !t.traced { // outside the statements, only allocations are counted
-			c.Counted = allocations > 0 && c.allocations >= moreWork*allocations
+		if allocations > 0 {
+			c.Counted = c.allocations >= moreWork*allocations
 		}
 		if s.Site != "" && !c.Counted && siteShare*c.Cost < c.Served {
 			continue
@@ -260,10 +265,10 @@ func (t *Table) suspect(col *column) *Suspect {
 	return s
 }
 
-// leastAllocations returns the fewest that a useful request to an endpoint has made, or zero if they are not counted.
+// leastAllocations returns the fewest that an ordinary request to an endpoint has made, or zero if they are not counted.
 func (t *Table) leastAllocations(endpoint int) (least int64) {
-	for i := 0; !t.traced && i < len(t.rows[endpoint]); i++ {
-		if row := t.rows[endpoint][i]; row.Outcome == traces.Useful && row.allocations > 0 {
+	for _, row := range t.Ordinary(endpoint) {
+		if row.allocations > 0 {
 			least = min(cmp.Or(least, row.allocations), row.allocations)
 		}
 	}

@@ -57,6 +57,7 @@ type Row struct {
 	// Prefix is the request's sequence, up to and including it.
 	Prefix  workload.Sequence
 	Outcome traces.Outcome
+	Status  int
 	// Time is the latency, and Served how long the app worked, which is longer after a time-out.
 	Time, Served time.Duration
 	Bytes        int64
@@ -127,7 +128,7 @@ func (t *Table) addRow(prefix workload.Sequence, m traces.Measurement) {
 	t.graph.learnSites(m.Evidence)
 	endpoint := prefix[len(prefix)-1].Endpoint
 	row := &Row{
-		Prefix: slices.Clip(prefix), Outcome: m.Outcome, Time: m.Time, Served: served(m), Bytes: m.Bytes,
+		Prefix: slices.Clip(prefix), Outcome: m.Outcome, Status: m.Status, Time: m.Time, Served: served(m), Bytes: m.Bytes,
 		cells: t.cells(endpoint, m, true), repeated: repeatedIn(m.Evidence),
 		Unfinished: m.Outcome == traces.TimedOut && m.Running, allocations: m.Counts.Allocations,
 	}
@@ -263,6 +264,12 @@ func (t *Table) Exact() bool { return t.exact }
 
 // Rows returns the rows of an endpoint, oldest first. Do not change them.
 func (t *Table) Rows(endpoint int) []*Row { return t.rows[endpoint] }
+
+// Ordinary returns the rows that show what an endpoint's job costs: its useful pages, or else the best that it has.
+func (t *Table) Ordinary(endpoint int) []*Row {
+	counts, _ := t.reference(endpoint)
+	return slices.DeleteFunc(slices.Clone(t.rows[endpoint]), func(row *Row) bool { return !counts(row) })
+}
 
 // Methods returns how many of the app's methods the evidence has reached.
 func (t *Table) Methods() (count int) {

@@ -1,11 +1,11 @@
 package traces
 
 // Comparable reports whether a request did the job that another did, so that their times can be
-// compared. An error or an empty response is quick for no merit, and a time-out has no time.
+// compared. An error, an empty response or a redirect in the place of a page is quick for no merit, and a time-out has no time.
 func (m Measurement) Comparable(other Measurement) bool {
 	switch m.Outcome {
 	case Useful:
-		return true
+		return !IsRedirect(m.Status) || IsRedirect(other.Status) || other.Status == 0
 	case Empty:
 		return other.Outcome != Useful
 	case Failed:
@@ -13,3 +13,6 @@ func (m Measurement) Comparable(other Measurement) bool {
 	}
 	return false
 }
+
+// IsRedirect reports whether a status sends the client elsewhere, or to its cache.
+func IsRedirect(status int) bool { return status/100 == 3 }

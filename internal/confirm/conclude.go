@@ -68,6 +68,11 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	if len(proof.Slow) > 2 && !c.isWork(proof) && c.IsRandomDelay(pair.Slow, proof.Slow, pair.Method) {
 		return verdict{ruling: explained, note: p.noteRandom(c.reproducer, c.cause), covers: p.coveredBy(f)}
 	}
+	// Where twin after twin proves to be slow too, each was a quick moment of the machine.
+	isTwinSlow := p.isExact(c.suspect) && p.Threshold.Separates(proof.Fast.Times(c.meter).Least(), c.suspect.Baseline)
+	if proof.Verdict != experiment.Slower && isTwinSlow && c.suspect.misses() >= missesPerPass {
+		return p.withoutTwin(c.reproducer)
+	}
 	if proof.Verdict != experiment.Slower || c.Err() != nil {
 		return verdict{ruling: unproved}
 	}

@@ -259,3 +259,31 @@ func TestCountedWorkOfChanceIsNoFinding(t *testing.T) {
 		}
 	}
 }
+
+func TestHeavyPageGetsATwinThatTheSearchHasNotSent(t *testing.T) {
+	const yaml = "requests: [{get: '/wiki/{page}', values: {page: [long, short]}}, {get: /search, query: {titles: 1, sort: [a, b], n: 1..1000}}]"
+	tr := newTrial(t, yaml, func(x *exchange) []call {
+		if x.URL.Path == "/search" {
+			return []call{{name: "scan", ms: map[bool]float64{false: 4000, true: 100}[x.query.Has("titles")], sql: "SELECT * FROM posts"}}
+		}
+		return page(map[bool]int{true: 150}[x.URL.Path == "/wiki/long"], "links")
+	}, "/wiki/{page} page=long", "/search")
+	tr.pass(confirm.Allowance{})
+	if got := tr.findings(); got != "/search with titles; /wiki/long with page=short" {
+		t.Errorf("got %q after %q", got, tr.sent)
+	}
+}
+
+func TestRedirectIsNoTwinOfAPage(t *testing.T) {
+	tr := newTrial(t, "requests: [{get: /a, query: {jump: [x, y]}}]", func(x *exchange) []call {
+		if x.query.Has("jump") {
+			x.status = http.StatusFound
+			return nil
+		}
+		return page(40, "projects")
+	}, "/a", "/a jump=x", "/a jump=y", "/a")
+	tr.pass(confirm.Allowance{})
+	if len(tr.sent) > 0 {
+		t.Errorf("got %q after %q", tr.findings(), tr.sent)
+	}
+}

@@ -29,15 +29,15 @@ func (p *Prover) review(s *suspect) {
 	latest := map[uint64]*mining.Row{}
 	for _, row := range p.table.Rows(s.Endpoint) {
 		latest[p.chainHash(row)] = row
-		if row.Outcome == traces.Useful {
-			times = append(times, row.Served)
-		}
+	}
+	for _, row := range p.table.Ordinary(s.Endpoint) {
+		times = append(times, row.Served)
 	}
 	const quickerFifth = 0.2
 	s.usual, s.refuted = times.Quantile(quickerFifth), map[*mining.Row]bool{}
 	for _, c := range s.Cases {
 		again := latest[p.chainHash(c.Row)]
-		isFast := again.Outcome == c.Outcome && !p.Threshold.Separates(p.table.CostIn(s.Suspect, again), s.Baseline)
+		isFast := again.Outcome == c.Outcome && again.Status == c.Status && !p.Threshold.Separates(p.table.CostIn(s.Suspect, again), s.Baseline)
 		if isFast && !s.Constant && c.Outcome != traces.TimedOut {
 			s.refuted[c.Row], p.resent[c.Row] = true, true
 			p.table.RepeatAs(c.Row, again)
@@ -45,18 +45,23 @@ func (p *Prover) review(s *suspect) {
 	}
 }
 
+// endOf returns how a row's request ended, for Measurement.Comparable.
+func endOf(row *mining.Row) traces.Measurement {
+	return traces.Measurement{Outcome: row.Outcome, Status: row.Status}
+}
+
 // history sorts the requests that went to a reproducer's endpoint, from the search and from the reproducer itself.
 func (w *reproducer) history() (h shrink.History) {
 	rows, s := w.table.Rows(w.suspect.Endpoint), w.suspect
-	wanted := w.slow.Outcome
-	if slices.ContainsFunc(rows, func(row *mining.Row) bool { return row.Outcome == traces.Useful }) {
-		wanted = traces.Useful
+	like := w.slow.Measurement
+	if ordinary := w.table.Ordinary(s.Endpoint); len(ordinary) > 0 && like.Outcome != traces.Failed {
+		like = endOf(ordinary[0])
 	}
-	add := func(r workload.Request, outcome traces.Outcome, cost time.Duration, isOtherStatement bool) {
+	add := func(r workload.Request, end traces.Measurement, cost time.Duration, isOtherStatement bool) {
 		switch extra := cost - s.Baseline; {
 		case extra >= w.leastExtra() && !isOtherStatement:
 			h.Slow = append(h.Slow, r)
-		case outcome != wanted:
+		case !end.Comparable(like):
 		case 4*extra < w.slow.cost-s.Baseline:
 			h.Fast = append(h.Fast, r)
 		default:
@@ -72,12 +77,12 @@ func (w *reproducer) history() (h shrink.History) {
 		isOther := statements[row] != w.c.SQL && w.c.SQL != "" && statements[row] != ""
 		isOther = isOther || (w.slow.Outcome == traces.TimedOut && row.Outcome != traces.TimedOut)
 		if !s.refuted[row] {
-			add(row.Request(), row.Outcome, w.table.CostIn(s.Suspect, row), isOther)
+			add(row.Request(), endOf(row), w.table.CostIn(s.Suspect, row), isOther)
 		}
 	}
 	for _, hash := range slices.Sorted(maps.Keys(w.readings)) {
 		if r := w.readings[hash]; r.WasSent() {
-			add(r.Sequence.Last(), r.Outcome, r.cost, false)
+			add(r.Sequence.Last(), r.Measurement, r.cost, false)
 		}
 	}
 	return h
@@ -86,8 +91,12 @@ func (w *reproducer) history() (h shrink.History) {
 // chance estimates how often the suspect is slow without the value that a twin changes, by Laplace's rule of succession.
 func (c *contrast) chance() float64 {
 	e, slow, fast := c.workload[c.suspect.Endpoint], c.slow.Sequence.Last(), c.fastSequence().Last()
+	isStateful := c.twin.Earlier || c.twin.Removal != shrink.NoRemoval
+	if !isStateful && c.hasVaried() {
+		return evenChance
+	}
 	lacksValue := func(r workload.Request) bool {
-		if c.twin.Earlier || c.twin.Removal != shrink.NoRemoval {
+		if isStateful {
 			return true
 		}
 		distance := e.DistanceAt(r, slow, c.twin.Place)
@@ -105,6 +114,21 @@ func (c *contrast) chance() float64 {
 		}
 	}
 	return (slowRows + 1) / (rows + 2)
+}
+
+// evenChance is too high for counts to settle anything.
+const evenChance = 0.5
+
+// hasVaried reports whether the suspect's counts have been high for a request, and then not borne out. An endpoint's first request may do that.
+func (c *contrast) hasVaried() bool {
+	s, first := c.suspect, c.table.Rows(c.suspect.Endpoint)[0]
+	fell := s.notRepeated()
+	for _, v := range s.verdicts {
+		if v.check == aloneCheck && v.ruling == unproved {
+			fell = append(fell, v.c)
+		}
+	}
+	return slices.ContainsFunc(fell, func(other mining.Case) bool { return other.Counted && other.Row != first })
 }
 
 const (

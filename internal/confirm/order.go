@@ -27,6 +27,8 @@ const (
 	followUpPrice = 100
 	// A time-out is sent less often than that, but the app may work on for minutes, and nothing can be measured meanwhile.
 	timeoutPrice, runawayPrice = 40, 4000
+	// checkOverhead stands for what a finding takes beside its sendings, such as plans. So of two equal contrasts, the slower comes first.
+	checkOverhead = time.Second
 )
 
 const (
@@ -78,8 +80,12 @@ func (p *Prover) checking(name checkName, c mining.Case) check {
 func (p *Prover) rate(s *suspect, c mining.Case, sendings int) float64 {
 	requests, left := p.Lab.Left()
 	length := len(p.Workload.Chain(c.Prefix))
-	share := max(float64(2*length)/float64(max(1, requests)), float64(c.Served+time.Duration(2*length-1)*s.usual)/float64(max(1, left)))
-	return p.harm(s, c).Seconds() * p.promise(s, c) / (float64(sendings) * share)
+	took := checkOverhead + time.Duration(sendings)*(c.Served+time.Duration(2*length-1)*s.usual)
+	if p.Sampling != nil && s.Method == nil {
+		took += 2 * max(p.Sampling.Window, c.Served)
+	}
+	share := max(float64(sendings*2*length)/float64(max(1, requests)), float64(took)/float64(max(1, left)))
+	return p.harm(s, c).Seconds() * p.promise(s, c) / share
 }
 
 // harm is about what a suspect adds to a request at worst. The case that is cheapest to prove may show only a part of that.

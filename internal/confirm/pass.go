@@ -2,6 +2,7 @@ package confirm
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/gaprof/gaprof/internal/experiment"
@@ -58,17 +59,22 @@ func (p *Prover) reset(r *experiment.Runner) {
 // isWaiting says that it stopped early, and that another pass would go on from there. The errors are the lab's, measure.ErrSpent among them.
 func (p *Prover) Pass(ctx context.Context, a mining.Analysis, allowed Allowance) (isWaiting bool, err error) {
 	r := p.begin(ctx, allowed)
-	return p.takeTurns(r, p.update(a)), r.Err()
+	// A heavy endpoint that has just got a quick request has new suspects. The best of them goes first.
+	for p.lightenHeavy(r) {
+		a = p.table.Analyse()
+		p.takeTurns(r, p.update(a), 1)
+	}
+	return p.takeTurns(r, p.update(a), math.MaxInt) || (p.isOver() && len(p.heavyRows()) > 0), r.Err()
 }
 
-// takeTurns makes the most rewarding check of any suspect, again and again. It reports whether the allowance ended first.
-func (p *Prover) takeTurns(r *experiment.Runner, suspects []*suspect) (isWaiting bool) {
+// takeTurns makes the most rewarding check of any suspect, up to so many times. It reports whether the allowance ended first.
+func (p *Prover) takeTurns(r *experiment.Runner, suspects []*suspect, turns int) (isWaiting bool) {
 	queue := make([]turn, len(suspects))
 	for i, s := range suspects {
 		s.missLimit, s.isFollowedUp = s.misses()+missesPerPass, false
 		queue[i] = p.nextTurn(s)
 	}
-	for r.Err() == nil {
+	for ; turns > 0 && r.Err() == nil; turns-- {
 		best := -1
 		for i, t := range queue {
 			if t.check != nil && (best < 0 || t.rate > queue[best].rate) {

@@ -3,6 +3,7 @@ package confirm
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -22,9 +23,12 @@ func (p *Prover) Polish(ctx context.Context, a mining.Analysis, allowed Allowanc
 	}
 	p.resendSlowest(r, p.policy.Expensive/4)
 	// A worst case may have turned out to have a cause of its own.
-	p.takeTurns(r, slices.DeleteFunc(slices.Clone(suspects), func(s *suspect) bool { return !s.has(otherCause) }))
+	p.takeTurns(r, slices.DeleteFunc(slices.Clone(suspects), func(s *suspect) bool { return !s.has(otherCause) }), math.MaxInt)
 	p.measureGrowths(r)
-	for _, s := range slowAlways(suspects) {
+	for rank, s := range slowAlways(suspects) {
+		if rank >= neededNotes && !r.HasTime(s.Typical[0].Served, extraNoteShare) {
+			continue
+		}
 		p.exhaust(r, s, p.checkAlwaysSlow)
 		// A request that is slow whenever it is new, and fast when it is sent again, looks the same until now.
 		if s.Constant && p.Builds == nil {
@@ -51,8 +55,12 @@ func (p *Prover) exhaust(r *experiment.Runner, s *suspect, c check) {
 	}
 }
 
-// neededNotes of what is always slow, and as many of the slowest requests, are worth budget that the search could have had.
-const neededNotes = 5
+const (
+	// neededNotes of what is always slow, and as many of the slowest requests, are worth budget that the search could have had.
+	neededNotes = 5
+	// Further ones are made if their request takes no more than extraNoteShare of the time left. On a slow app, every page is always slow.
+	extraNoteShare = 0.002
+)
 
 // PolishNeeds estimates what Polish would take now. The caller keeps that much of the budget back, or as much of it as it can spare.
 func (p *Prover) PolishNeeds() (needs Allowance) {

@@ -129,20 +129,27 @@ func (w *reproducer) grows() bool {
 
 // assume takes the search's measurement of the case as the slow one, until there is another.
 func (w *reproducer) assume(seq workload.Sequence) {
-	sample := experiment.Sample{Measurement: traces.Measurement{Outcome: w.c.Outcome}, Sequence: seq}
+	sample := experiment.Sample{Measurement: endOf(w.c.Row), Sequence: seq}
 	w.slow, w.reference = reading{sample, w.c.Cost, w.c.Served}, w.c.Cost
 }
 
 // leastExtra is the time above the baseline that a simpler request must keep: half of it, and a margin over the threshold.
-// Where a method's own time is seen, a request that is plainly slow there will do, however much slower the case was.
+// A request that is plainly slow will do, however much slower the case was, unless that has led to another cause before.
 func (w *reproducer) leastExtra() time.Duration {
-	extra := w.reference - w.suspect.Baseline
-	half := extra / 2
-	if w.suspect.Method != nil && !w.suspect.hadOtherCause(w.c) {
-		half = min(half, max(plainlySlow*w.Policy.Gap, 2*w.suspect.Baseline))
+	half, plain := (w.reference-w.suspect.Baseline)/2, w.Policy.Expensive
+	switch {
+	case w.suspect.hadOtherCause(w.c):
+		plain = half
+	case w.suspect.Site != "" && w.c.Loops:
+		plain = plainLoop * w.Policy.Gap
+	case w.suspect.Method != nil:
+		plain = plainlySlow * w.Policy.Gap
 	}
-	return max(w.margin(), half)
+	return max(w.margin(), min(half, max(plain, 2*w.suspect.Baseline)))
 }
+
+// plainLoop thresholds are some sixty executions of a statement. The app's work for each makes that plainly slow.
+const plainLoop = 4
 
 func (w *reproducer) margin() time.Duration {
 	return min((w.reference-w.suspect.Baseline)*4/5, 2*w.Policy.Gap)

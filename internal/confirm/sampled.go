@@ -23,6 +23,8 @@ const (
 	hotspotShare = 500
 	// The survey takes one in surveyShare of the time left at most, and naming a note's method noteProfileShare.
 	surveyShare, noteProfileShare = 30, 0.02
+	// Where statements are seen, they name most causes, and the survey gets one in exactSurveyShare.
+	exactSurveyShare = 300
 )
 
 // Sampling is how findings get a method or a hotspot from a sampler. Samples are too rough to prove anything, so they only name.
@@ -70,13 +72,17 @@ func (p *Prover) survey(r *experiment.Runner) {
 	}
 	p.Sampling.surveyed = true
 	requests, left := p.Lab.Left()
+	allowed := left / surveyShare
+	if p.table.Exact() {
+		allowed = left / exactSurveyShare
+	}
 	var seq workload.Sequence
 	var total time.Duration
 	for endpoint := range p.Workload {
 		var slowest workload.Sequence
 		var most time.Duration
 		for _, row := range p.table.Rows(endpoint) {
-			if row.Outcome != traces.Useful || row.Time <= most || row.Time > left/surveyShare/time.Duration(len(p.Workload)) {
+			if row.Outcome != traces.Useful || row.Time <= most || row.Time > allowed/time.Duration(len(p.Workload)) {
 				continue
 			}
 			if chain := p.Workload.Chain(row.Prefix); !p.Workload.Writes(chain) {

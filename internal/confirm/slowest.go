@@ -41,6 +41,7 @@ func (p *Prover) resendSlowest(r *experiment.Runner, least time.Duration) {
 			name, seq := p.Workload[row.Request().Endpoint].Name, p.Workload.Chain(row.Prefix)
 			requests, left = p.Lab.Left()
 			isAffordable := requests-2*len(seq) >= untilRequests && left-row.Served >= untilLeft
+			isAffordable = isAffordable && (rank < neededNotes || r.HasTime(row.Served, extraNoteShare))
 			isListed := row.Time >= least && (rank < leastSlowest || row.Time >= p.Threshold.Gap)
 			if p.isOver() || !isAffordable || !isListed || result.MS(row.Time) < worstRise*p.Slowest[name].MedianMS {
 				continue

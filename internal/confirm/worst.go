@@ -88,7 +88,12 @@ func (p *Prover) tryAsWorst(r *experiment.Runner, f *result.Finding, seq workloa
 			return unproved
 		}
 	}
-	p.raiseWorst(f, p.steady(r, arm, first))
+	samples := p.steady(r, arm, first)
+	isSlower := result.MS(samples.Times(experiment.Latency).Least()) > f.WorstSide().MedianMS
+	p.raiseWorst(f, samples)
+	if !isSlower {
+		return notRepeated
+	}
 	return known
 }
 

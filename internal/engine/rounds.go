@@ -21,6 +21,8 @@ const (
 	firstRoundTime = time.Minute
 	// At most one part in polishParts of the whole budget is kept back from proofs, for the worst cases and the notes.
 	polishParts = 8
+	// Polish is due when lateRounds times its needs are left, since the next search takes half. It comes sooner if it takes one part in cheapPolish.
+	lateRounds, cheapPolish = 3, 30
 	// With less than this left, nothing that a search found could be proved.
 	leastRequests = 50
 	leastTime     = time.Second
@@ -49,7 +51,7 @@ func (s *Search) rounds(ctx context.Context) error {
 			}
 		}
 		var err error
-		if isWaiting, err = s.proofRound(ctx, s.spent().Time-start.Time); err != nil {
+		if isWaiting, err = s.proofRound(ctx, s.spent().Time-start.Time, isSearchOver); err != nil {
 			return err
 		}
 		requests, left := s.lab.Left()
@@ -88,7 +90,7 @@ func (s *Search) isSurveying() bool {
 }
 
 // proofRound examines the suspects after a search of some time, and reports whether any is still waiting.
-func (s *Search) proofRound(ctx context.Context, searched time.Duration) (isWaiting bool, err error) {
+func (s *Search) proofRound(ctx context.Context, searched time.Duration, isSearchOver bool) (isWaiting bool, err error) {
 	s.confirming = true
 	if err := s.profile(ctx); err != nil {
 		return false, err
@@ -105,7 +107,11 @@ func (s *Search) proofRound(ctx context.Context, searched time.Duration) (isWait
 	}
 	analysis := s.analyse(s.table)
 	isWaiting, err = s.prover.Pass(ctx, analysis, allowed)
-	if err == nil && !isSurveying {
+	needs = s.prover.PolishNeeds()
+	// Polish that takes long waits for the end, since a further round may prove a new cause instead.
+	requests, left = s.lab.Left()
+	isLate := left <= lateRounds*min(needs.Time, polish.Time) || requests <= max(leastRequests, lateRounds*needs.Requests)
+	if err == nil && !isSurveying && (isWaiting || isSearchOver || isLate || cheapPolish*needs.Time <= left) {
 		err = s.prover.Polish(ctx, analysis, polish)
 	}
 	if err == nil {
