@@ -33,7 +33,7 @@ func (d *description) declaredLinks() map[*operation]map[string][]giver {
 							declared[taker] = map[string][]giver{}
 						}
 						name = strings.TrimPrefix(strings.TrimPrefix(name, "path."), "query.")
-						declared[taker][name] = append(declared[taker][name], giver{op, from})
+						declared[taker][name] = append(declared[taker][name], giver{op: op, from: from})
 					}
 				}
 			}

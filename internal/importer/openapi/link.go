@@ -57,6 +57,8 @@ func (w *want) isNested() bool { return strings.Contains(w.prefix, "{") }
 type giver struct {
 	op   *operation
 	from draft.Extractor
+	// noun is the kind of record that it gives, if that is not the one which the want's route names.
+	noun string
 }
 
 // linker has the operations that may list or create records.
@@ -96,7 +98,7 @@ func (d *description) link() {
 	}
 	for _, optional := range []bool{false, true} {
 		// A read that mentions a record may itself have waited for such a read.
-		for _, way := range []func(*operation, *want) []giver{l.byRoute, l.byNestedRoute, l.byGuess, l.byMention, l.byMention, l.byLocation} {
+		for _, way := range []func(*operation, *want) []giver{l.byRoute, l.byNestedList, l.byGuess, l.byMention, l.byMention, l.byNestedRoute, l.byLocation} {
 			for _, op := range d.operations {
 				for _, w := range op.wants {
 					if w.giver == nil && w.optional == optional {
@@ -115,6 +117,11 @@ func (l *linker) byRoute(op *operation, w *want) []giver {
 	return slices.Concat(l.declared[op][w.name], l.offering(candidates, w))
 }
 
+// byNestedList is byNestedRoute without making a read wait for a write, while another read may yet supply it.
+func (l *linker) byNestedList(op *operation, w *want) []giver {
+	return slices.DeleteFunc(l.byNestedRoute(op, w), func(g giver) bool { return g.op.Write && !op.Write })
+}
+
 // byNestedRoute finds /teams/{id}/projects for /projects/{id}.
 func (l *linker) byNestedRoute(_ *operation, w *want) []giver {
 	if w.isNested() {
@@ -126,7 +133,7 @@ func (l *linker) byNestedRoute(_ *operation, w *want) []giver {
 func (l *linker) offering(candidates []*operation, w *want) (givers []giver) {
 	for _, op := range candidates {
 		if from, ok := w.among(l.offersOf(op), w.noun()); ok {
-			givers = append(givers, giver{op, from})
+			givers = append(givers, giver{op: op, from: from})
 		}
 	}
 	return givers
@@ -146,7 +153,7 @@ func (l *linker) byGuess(op *operation, w *want) (givers []giver) {
 		isUndescribed := len(l.offersOf(other)) == 0
 		isCreated := l.declaresHeader(other, "Location") || (op.Write && isUndescribed && l.at(other.node, "responses", "201") != nil)
 		if (other.Write && isCreated) || (!other.Write && !op.Write && isUndescribed) {
-			givers = append(givers, giver{other, from})
+			givers = append(givers, giver{op: other, from: from})
 		}
 	}
 	return givers
@@ -175,7 +182,7 @@ func (l *linker) byMention(op *operation, w *want) (givers []giver) {
 		for _, other := range candidates {
 			if from, ok := w.among(l.deepOffersOf(other), noun); ok && other.isReachable() {
 				from.Optional = true
-				givers = append(givers, giver{other, from})
+				givers = append(givers, giver{other, from, noun})
 			}
 		}
 	}
@@ -209,7 +216,7 @@ func (l *linker) byLocation(op *operation, w *want) []giver {
 	}
 	for _, other := range l.operations {
 		if other.Method == "POST" && len(other.Saves) == 0 && l.at(other.node, "responses", "202") != nil && l.declaresHeader(other, "Location") {
-			return []giver{{other, draft.Extractor{Header: "Location", Regex: regexp.QuoteMeta(w.collection()) + `/([^/?#\s]+)`, Decode: true}}}
+			return []giver{{op: other, from: draft.Extractor{Header: "Location", Regex: regexp.QuoteMeta(w.collection()) + `/([^/?#\s]+)`, Decode: true}}}
 		}
 	}
 	return nil
@@ -251,7 +258,7 @@ func (d *description) supply(op *operation, w *want, givers []giver) {
 		if !keepOwn { // the saved name may be the one that the local value had
 			op.Values = slices.DeleteFunc(slices.Clone(locals), func(f draft.Field) bool { return f.Name == w.local })
 		}
-		name := d.sink.Links.Link(g.op.Endpoint, op.Endpoint, g.from, cmp.Or(w.noun(), w.name))
+		name := d.sink.Links.Link(g.op.Endpoint, op.Endpoint, g.from, cmp.Or(g.noun, w.noun(), w.name))
 		switch own := *w.value; {
 		case name == "":
 			continue

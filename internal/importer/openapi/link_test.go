@@ -37,6 +37,10 @@ func TestADescriptionLinksWhatOneResponseGivesToWhatAnotherRequestTakes(t *testi
 			paths: "/teams/{team}/projects: {get: {GIVES(LIST(id: TEXT)LIST)GIVES}}\n/projects/{id}: {get: {}}",
 			want:  []string{`project: "$[*].id"`, "/projects/{project}"},
 		},
+		"a list of several kinds of record comes before a write": {
+			paths: "/teams/{team}/rooms: {post: {GIVES({properties: {id: TEXT}})GIVES}, get: {GIVES({items: {oneOf: [{properties: {id: TEXT}}]}})GIVES}}\n/rooms/{id}: {get: {}}",
+			want:  []string{`room: "$[*].id"`, "/rooms/{room}"},
+		},
 		"but not one under another parent": {
 			paths: "/teams/{team}/projects: {get: {GIVES(LIST(id: TEXT)LIST)GIVES}}\n/orgs/{org}/projects/{id}: {get: {}}",
 			lack:  []string{"save:"},
@@ -52,7 +56,7 @@ func TestADescriptionLinksWhatOneResponseGivesToWhatAnotherRequestTakes(t *testi
 		},
 		"two ids come from one record": {
 			paths: "/user/repos: {get: {GIVES(LIST(name: TEXT, owner: {properties: {login: TEXT}})LIST)GIVES}}\n/repos/{owner}/{repo}: {get: {}}",
-			want:  []string{`"$[*].name"`, `"$[*].owner.login"`},
+			want:  []string{`"$[*].name"`, `"$[*].owner.login"`, "/repos/{owner}/{repo}"},
 		},
 		"a list that is not described is searched for the usual keys": {
 			paths: "/teams: {get: {}}\n/teams/{team_slug}: {get: {}}",

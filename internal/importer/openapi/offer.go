@@ -80,7 +80,7 @@ func (w *want) among(offers []offer, noun string) (draft.Extractor, bool) {
 // Reaches into a response.
 const (
 	// nearDepth finds the records of a list, as in $.data.items[*].id, and farDepth those within them.
-	nearDepth, farDepth = 4, 8
+	nearDepth, farDepth = 5, 8
 	// maxDeepSteps bounds the schemas that are visited in one response, so that all of a large description's can be.
 	maxDeepSteps = 1000
 )
@@ -156,6 +156,10 @@ func (c *collector) collect(n *tree.Node, at offer, around []*tree.Node) error {
 		return err
 	}
 	around = append(slices.Clip(around), n)
+	variants := cmp.Or(s.get("oneOf"), s.get("anyOf")).Each()
+	for _, variant := range variants[:min(len(variants), maxVariants)] {
+		err = cmp.Or(err, c.collect(variant, at, around))
+	}
 	switch s.kind() {
 	case "array":
 		at.path += "[*]"
@@ -174,7 +178,9 @@ func (c *collector) collect(n *tree.Node, at offer, around []*tree.Node) error {
 			}
 		}
 	default:
-		c.offers = append(c.offers, at)
+		if variants == nil || s.kind() != "" {
+			c.offers = append(c.offers, at)
+		}
 	}
 	return err
 }
