@@ -79,7 +79,12 @@ func (t *Table) Blame(s *Suspect, slow, fast traces.Evidence) Cause {
 	if isBetter(sampled, exact, slow) {
 		return sampled
 	}
-	if !exact.InSQL && sampled.Hotspot != nil {
+	switch {
+	case exact.InSQL:
+	case slow.Trace != nil && exact.Method != nil && slow.Profile.Within(exact.Method) > 0:
+		// The request may have a second cause, which the samples would name. This one's hotspot lies under its own method.
+		exact.Hotspot, exact.Line = hotspot(slow.Profile, fast.Profile, exact.Method)
+	case sampled.Hotspot != nil:
 		exact.Hotspot, exact.Line = sampled.Hotspot, sampled.Line
 	}
 	return exact

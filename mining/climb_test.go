@@ -162,3 +162,13 @@ func TestSamplesNameTheTimeWithinARoutesSpan(t *testing.T) {
 		t.Errorf("got %+v", cause)
 	}
 }
+
+func TestAHotspotLiesUnderItsOwnMethod(t *testing.T) {
+	slow, fast := tree("h encode 300"), tree("h encode 10")
+	table := tableOf(fast, slow)
+	suspects, _ := varying(table)
+	slow.Profile, fast.Profile = sampled(map[string]int{"R h encode JSON:WRITE": 280, "R h expand DB:SCAN": 900}), sampled(map[string]int{"R h": 5})
+	if cause := table.Blame(suspects[0], slow.Evidence, fast.Evidence); cause.Method.Name != "encode" || cause.Hotspot.Package != "JSON" {
+		t.Errorf("got %+v", cause)
+	}
+}

@@ -33,6 +33,8 @@ func TestStatements(t *testing.T) {
 		{planned(result.DeepOffset, "", 3), "", "The SELECT from files reads 20,000 rows only to skip them with OFFSET: paginate by the last row's key instead, or limit the page number."},
 		{planned(result.FullSort, "", 0), "", "The SELECT from files sorts 20,000 rows of files to return the first few by post: " +
 			"try an index on post. With HypoPG in the database, gaprof would test one."},
+		{planned(result.FullSort, "", 3), "", "The SELECT from files sorts 20,000 rows of files to return the first few by post, " +
+			"and no index that was tried avoids that: keep the sort key in an indexed column of files itself, or stop offering this order."},
 		{planned(result.NoIndex, "", 3), "", ""},
 		{result.Statement{Statement: lookup, Calls: 9, Rows: 9 * 1999, MS: 900}, "rails", ""},
 		{result.Statement{Statement: "COMMIT", Calls: 100}, "rails", ""},

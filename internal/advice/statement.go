@@ -106,6 +106,9 @@ func forPlan(s result.Statement, t terms) string {
 	case result.FullCount:
 		return fault(d) + ": keep the total until the rows change, or count only for those who ask for it."
 	}
+	if s.IndexesTried > 0 && d.Kind == result.FullSort {
+		return fault(d) + ", and no index that was tried avoids that: keep the sort key in an indexed column of " + d.Table + " itself, or stop offering this order."
+	}
 	if s.IndexesTried > 0 || len(d.Columns) == 0 {
 		return "" // No index helps, and the plan does not say what would.
 	}

@@ -31,7 +31,8 @@ func newLocator(app *App, c *campaign.Campaign) *locator {
 // examine looks for a finding's line. A finding that is proved again keeps a loop or a call that was measured for it.
 func (l *locator) examine(ctx context.Context, f result.Finding) {
 	known := l.codes[f.ID]
-	if known == nil || (known.Role == result.CodeStatement && f.IsInSQL()) {
+	isMeasured := known != nil && (known.Role == result.CodeLoop || known.Role == result.CodeCall)
+	if !isMeasured || f.IsInSQL() {
 		l.codes[f.ID] = l.app.Code(ctx, f)
 	}
 	for _, s := range f.SQL {

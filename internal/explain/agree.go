@@ -26,10 +26,19 @@ func reconcile(e *result.Explanation) {
 	withhold := func(analysis, reason string) {
 		e.Missing = append(e.Missing, result.Missing{Analysis: analysis, Reason: "withheld, since " + reason})
 	}
-	// Under a statement lies the driver, whose loops and branches are how the database does it, and not why it is asked.
-	isDrivers := func(method string) bool { return f.IsInSQL() && !leadsTo(f, method) }
-	e.Loops = slices.DeleteFunc(e.Loops, func(l result.Loop) bool { return isDrivers(l.Method) })
-	e.Predicates = slices.DeleteFunc(e.Predicates, func(p result.Predicate) bool { return isDrivers(p.Method) })
+	var isEmptied bool
+	e.Loops, isEmptied = withoutDriver(f, e.Loops, func(l result.Loop) string { return l.Method })
+	if isEmptied {
+		withhold("loops", "they are those of the database's driver")
+	}
+	e.Predicates, isEmptied = withoutDriver(f, e.Predicates, func(p result.Predicate) string { return p.Method })
+	if isEmptied {
+		withhold("predicates", "they are those of the database's driver")
+	}
+	if c := e.Chain; c != nil && len(c.Paths) > 0 && !c.Paths[0].EndsIn(f.Method) {
+		e.Chain = nil
+		withhold("chain", "none of its paths leads to the finding's method")
+	}
 	for _, loop := range e.Loops {
 		if g := loop.Growth; g != nil && isSteeper(f.Growth, g.Parameter, g.Exponent) {
 			g.Law, g.Exponent = "", 0
@@ -43,6 +52,20 @@ func reconcile(e *result.Explanation) {
 		e.Waits = nil
 		withhold("waits", reason)
 	}
+}
+
+// withoutDriver leaves out what lies under a finding's statements: the driver's loops and branches are how the
+// database does its work, and not why it is asked. A list that loses all of its items becomes nil.
+func withoutDriver[T any](f result.Finding, items []T, method func(T) string) (kept []T, isEmptied bool) {
+	if len(items) == 0 || !f.IsInSQL() {
+		return items, false
+	}
+	for _, item := range items {
+		if leadsTo(f, method(item)) {
+			kept = append(kept, item)
+		}
+	}
+	return kept, kept == nil
 }
 
 // leadsTo reports whether a method is the finding's, one of its callers, or a closure within one of these.

@@ -113,3 +113,13 @@ func TestOneAnalysisKeepsTheOthers(t *testing.T) {
 		}
 	}
 }
+
+func TestAChainMustLeadToTheFindingsMethod(t *testing.T) {
+	f := measured(2800, 90)
+	f.Slow.MethodMS = 250
+	e := &result.Explanation{Finding: f, Chain: &result.Chain{Sentence: "Elsewhere.", Paths: []result.CallPath{{Methods: []*traces.Method{{Name: "main.expand"}}}}}}
+	reconcile(e)
+	if got := summary(e)[1]; got != "Of the extra time, 250 ms goes to main.list." || e.Chain != nil {
+		t.Errorf("got %q", got)
+	}
+}

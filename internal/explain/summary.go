@@ -19,9 +19,13 @@ const longestStatement = 100
 // analysis is missing, its sentence has only what the finding itself has proved.
 func summary(e *result.Explanation) []string {
 	f := e.Finding
-	inputs := fmt.Sprintf("The request takes %s, and %s %s.", phrase.MS(f.Slow.MedianMS), phrase.MS(f.Fast.MedianMS), f.Difference)
+	took := phrase.MS(f.Slow.MedianMS)
+	if f.Slow.TimedOut {
+		took = "over " + took
+	}
+	inputs := fmt.Sprintf("The request takes %s, and %s %s.", took, phrase.MS(f.Fast.MedianMS), f.Difference)
 	if f.Difference == "" {
-		inputs = fmt.Sprintf("The request takes %s, and no faster form of it is known.", phrase.MS(f.Slow.MedianMS))
+		inputs = fmt.Sprintf("The request takes %s, and no faster form of it is known.", took)
 	}
 	if e.Influence != nil {
 		inputs = e.Influence.Sentence

@@ -91,7 +91,7 @@ func timesRun(s result.Statement) string {
 // cause writes what is known of where a finding's time goes, and what to do.
 func (p *page) cause(f result.Finding, all bool) {
 	for i, s := range f.SQL {
-		if i < shownStatements || all {
+		if i == 0 || all || (i < shownStatements && f.IsInSQL()) {
 			p.statement(s, f.Code, all)
 		}
 	}

@@ -49,13 +49,29 @@ func CodeRole(f result.Finding) string {
 	case code.Loop != nil && f.HasTwin():
 		return fmt.Sprintf("This loop makes %s, against %s in the twin.", phrase.Count(int(code.Loop.Iterations), "iteration"), phrase.Number(code.Loop.TwinIterations))
 	case code.Role == result.CodeStatement && len(f.SQL) > 0:
-		return fmt.Sprintf("This line runs the statement %s, for %s.", phrase.Count(int(f.SQL[0].Calls+f.SQL[0].Cached), "time"), phrase.MS(f.SQL[0].MS))
+		return statementRole(f.SQL[0])
 	case code.Role == result.CodeFunction:
 		return "The time goes to this function. No single line of it was seen to hold that."
 	case Hotspot(f) != nil && Library(f.Hotspot) != "":
 		return fmt.Sprintf("This call leads to %s in %s, which spends the time.", phrase.Method(f.Hotspot), Library(f.Hotspot))
 	}
 	return "More of the time goes to this call than to any other line."
+}
+
+func statementRole(s result.Statement) string {
+	times := "once"
+	if n := s.Calls + s.Cached; n != 1 {
+		times = phrase.Number(n) + " times"
+	}
+	return fmt.Sprintf("This line runs the statement %s, for %s.", times, phrase.MS(s.MS))
+}
+
+// MinorPart warns that a finding's method holds only some of its request's time, and is empty if it holds most.
+func MinorPart(f result.Finding) string {
+	if ms := f.MinorPartMS(); ms > 0 {
+		return fmt.Sprintf("This method adds %s of the %s. The rest has other causes.", phrase.MS(ms), Took(f.Slow))
+	}
+	return ""
 }
 
 // NoAdvice stands where the evidence supports no remedy.
@@ -116,6 +132,9 @@ func (p *page) answers(f result.Finding, all bool) {
 		input += fmt.Sprintf("; %s %s", phrase.MS(f.Fast.MedianMS), f.Difference)
 	}
 	p.wrapped(plain, input)
+	if part := MinorPart(f); part != "" {
+		p.wrapped(faint, "      "+part)
+	}
 	p.damage(f, all)
 	p.code(f, all)
 	p.cause(f, all)

@@ -36,6 +36,17 @@ func KindWords(kind string) string { return cmp.Or(kinds[kind].words, kind) }
 // Meaning says in a sentence what a kind of finding is.
 func Meaning(kind string) string { return kinds[kind].meaning }
 
+// Law says in a sentence how a finding's time follows a size. It is empty for nil.
+func Law(g *result.Growth) string {
+	switch {
+	case g == nil:
+		return ""
+	case g.Law == result.Cliff:
+		return fmt.Sprintf("It is slow from %s=%s on.", g.Parameter, g.Threshold)
+	}
+	return fmt.Sprintf("It is %s in %s.", g.Law, g.Parameter)
+}
+
 // Kind is a finding's kind, with its growth.
 func Kind(f result.Finding) string {
 	g := f.Growth

@@ -97,7 +97,7 @@ type Hotspot struct {
 type Chain struct {
 	// Sentence says how they get there.
 	Sentence string `json:"sentence"`
-	// Paths are those that differ between the slow request and its twin, slowest first.
+	// Paths are those that differ between the slow request and its twin: those to the finding's method, and then the others, each slowest first.
 	Paths []CallPath `json:"paths"`
 	// Trails has one for each parameter, or none if the source could not be read.
 	Trails []Trail `json:"trails"`
@@ -112,6 +112,11 @@ type CallPath struct {
 	FastMS    float64 `json:"fast_ms"`
 	SlowCalls int64   `json:"slow_calls,omitempty"`
 	FastCalls int64   `json:"fast_calls,omitempty"`
+}
+
+// EndsIn reports whether a path leads to a method, which may be nil.
+func (p CallPath) EndsIn(m *traces.Method) bool {
+	return m != nil && len(p.Methods) > 0 && p.Methods[len(p.Methods)-1].Name == m.Name
 }
 
 // Trail is the source lines through which one parameter goes.

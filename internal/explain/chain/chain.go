@@ -178,6 +178,9 @@ func TimeOf(f result.Finding) string {
 	if f.Recipe.Fast == nil {
 		return "The time"
 	}
+	if ms := f.MinorPartMS(); ms > 0 {
+		return "Of the extra time, " + phrase.MS(ms)
+	}
 	return "The extra time"
 }
 

@@ -39,6 +39,10 @@ func differingPaths(tree []result.Frame, hotspot *traces.Method) (paths []result
 		}
 	}
 	slices.SortStableFunc(paths, func(a, b result.CallPath) int { return cmp.Compare(b.SlowMS-b.FastMS, a.SlowMS-a.FastMS) })
+	// The request may have another cause too, which may take longer. The finding's own paths come first all the same.
+	isOwn := func(p result.CallPath) bool { return p.EndsIn(hotspot) }
+	others := slices.DeleteFunc(slices.Clone(paths), isOwn)
+	paths = append(slices.DeleteFunc(paths, func(p result.CallPath) bool { return !isOwn(p) }), others...)
 	return paths[:min(len(paths), maxPaths)]
 }
 

@@ -25,13 +25,11 @@ type Finding struct {
 // Earlier counts the requests that are sent before the slow one.
 func (f Finding) Earlier() int { return max(0, len(f.Slow.Requests)-1) }
 
-// Callers returns the last few methods on the way to the finding's own, with that one. A fix may belong in one of them.
+// Callers returns the last methods on the way to the finding's own. A fix may belong in one of them.
 func (f Finding) Callers() []*traces.Method {
-	const shown = 3
-	if len(f.Path) < 2 {
-		return nil
-	}
-	return f.Path[max(0, len(f.Path)-shown):]
+	const shown = 2
+	last := max(0, len(f.Path)-1)
+	return f.Path[max(0, last-shown):last]
 }
 
 // Variables lists those that the reader has to set for the page's commands. The login line sets the others.

@@ -16,7 +16,7 @@ import (
 )
 
 var funcs = template.FuncMap{
-	"ms": phrase.MS, "count": phrase.Count, "short": phrase.Method, "place": report.Place, "kind": report.Kind,
+	"ms": phrase.MS, "count": phrase.Count, "short": phrase.Method, "place": report.Place, "law": report.Law, "minorPart": report.MinorPart,
 	"site": report.SitePlace, "brief": report.BriefStatement, "planned": report.PlanSummary,
 	"hotspot": report.Hotspot, "callsite": report.CallSite, "library": report.Library, "remedies": report.Remedies,
 	"took": report.Took, "worse": report.Worse, "unnamed": report.Unnamed,
