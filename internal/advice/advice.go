@@ -12,6 +12,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/phrase"
 	"github.com/gaprof/gaprof/internal/result"
+	"github.com/gaprof/gaprof/internal/sent"
 )
 
 // maxStatements get advice. The rest are still listed with the finding.
@@ -71,13 +72,25 @@ func forCliff(f result.Finding) string {
 // forOutput names the parameter that the twin changes. The others only say how many rows get its addition.
 func forOutput(f result.Finding) string {
 	sizes := fmt.Sprintf("The response is %s, and its twin's %s", phrase.Bytes(f.Slow.Bytes), phrase.Bytes(f.Fast.Bytes))
-	limit := fmt.Sprintf("limit or paginate what %s adds", cmp.Or(f.Recipe.Key, phrase.List(f.Parameters)))
-	isLibraryCall := f.Hotspot != nil && f.Hotspot.Package != "" && f.Site != nil && len(f.SQL) == 0
-	if !isLibraryCall {
-		return fmt.Sprintf("%s: %s to it.", sizes, limit)
+	limit, to := fmt.Sprintf("limit or paginate what %s adds", cmp.Or(f.Recipe.Key, phrase.List(f.Parameters))), " to it"
+	if lastPath(f.Slow) != lastPath(f.Fast) { // The twin is another record, to which nothing is added.
+		limit, to = "limit or paginate what it lists", ""
+	}
+	// A library that runs more statements in the slow request is the way to the database, and its results are no cache's to keep.
+	isComputing := len(f.SQL) == 0 && f.Slow.Statements <= f.Fast.Statements
+	isLibraryCall := f.Hotspot != nil && f.Hotspot.Package != "" && f.Site != nil
+	if !isLibraryCall || !isComputing {
+		return fmt.Sprintf("%s: %s%s.", sizes, limit, to)
 	}
 	return fmt.Sprintf("%s. Most of the extra time goes to %s, through the call%s: store or cache that call's results, or %s.",
 		sizes, phrase.Method(f.Hotspot), at(f.Site), limit)
+}
+
+func lastPath(side result.Side) string {
+	if len(side.Requests) == 0 {
+		return ""
+	}
+	return sent.Path(side.Requests[len(side.Requests)-1])
 }
 
 func forGrowth(f result.Finding) string {

@@ -22,6 +22,9 @@ func TestStatements(t *testing.T) {
 		framework, want string
 	}{
 		{result.Statement{Statement: lookup, Calls: 100, Site: site}, "rails", "100 × SELECT from files at links.rb:94: preload them with includes or preload."},
+		{result.Statement{Statement: lookup, Calls: 68, Source: "record = klass.find_by_id(key)"}, "rails",
+			"68 × SELECT from files: the line looks up one at a time, so collect the keys first, and load all in one statement with IN."},
+		{result.Statement{Statement: lookup, Calls: 68, Source: "files.find { |f| f.image? }"}, "rails", "68 × SELECT from files: preload them with includes or preload."},
 		{result.Statement{Statement: lookup, Calls: 4, Cached: 6}, "other", "10 × SELECT from files: preload them in one statement, with IN or a join."},
 		{result.Statement{Statement: lookup, Calls: 1, Cached: 40}, "rails", "41 × SELECT from files: the query cache has all but the first, so load it once, before the loop."},
 		{result.Statement{Statement: "SELECT COUNT(*) FROM files", Calls: 50}, "django", "50 × SELECT from files: compute them in one statement, with annotate."},
@@ -78,6 +81,11 @@ func TestShapes(t *testing.T) {
 			"store or cache that call's results, or limit or paginate what view adds.": {
 			Kind: result.Amplified, Parameters: []string{"limit", "view"}, Recipe: result.Recipe{Key: "view"}, Hotspot: library, Site: site,
 			Slow: result.Side{Bytes: 16e6}, Fast: result.Side{Bytes: 56e3},
+		},
+		"The response is 16 MB, and its twin's 56 kB: limit or paginate what it lists.": {
+			Kind: result.Amplified, Parameters: []string{"project"}, Hotspot: library, Site: site,
+			Slow: result.Side{Bytes: 16e6, Statements: 154, Requests: []result.Request{{URL: "/big"}}},
+			Fast: result.Side{Bytes: 56e3, Statements: 28, Requests: []result.Request{{URL: "/small"}}},
 		},
 		"": {Kind: result.HiddenWork, Method: own, Hotspot: library, Growth: &result.Growth{Parameter: "limit", Law: "linear"}},
 	} {

@@ -19,6 +19,9 @@ const (
 // outgoing matches an HTTP call, which is listed among the statements.
 var outgoing = regexp.MustCompile(`^(GET|HEAD|POST|PUT|PATCH|DELETE) \S+$`)
 
+// finder matches a line that builds its own query. An ORM preloads only associations, and would still run this one.
+var finder = regexp.MustCompile(`\.(find_by\w*|find_sole_by|where|exists\?|objects|findOne|findByPk|findUnique|findFirst|findById)\b|\b[A-Z]\w*\.find\(`)
+
 // forStatement names a statement, says what is wrong with it, and gives the remedy.
 func forStatement(s result.Statement, t terms) string {
 	times := s.Calls + s.Cached
@@ -73,6 +76,8 @@ func forRepeats(s result.Statement, tokens sqltext.Tokens, isCall bool, t terms)
 		return "the query cache has all but the first, so load it once, before the loop"
 	case verb == "SELECT" && tokens.IsAggregate():
 		return "compute them in one statement, " + t.aggregate
+	case verb == "SELECT" && finder.MatchString(s.Source):
+		return "the line looks up one at a time, so collect the keys first, and load all in one statement with IN"
 	case verb == "SELECT":
 		return "preload them " + t.preload
 	case verb == "INSERT":

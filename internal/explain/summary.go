@@ -31,7 +31,8 @@ func summary(e *result.Explanation) []string {
 		inputs = e.Influence.Sentence
 	}
 	where := "Where the time goes is not known, since no trace names a method."
-	if e.Chain != nil {
+	// A trail ends at the last loop or branch that a value reaches, which only builds a statement and does not run it.
+	if e.Chain != nil && !f.IsInSQL() {
 		where = e.Chain.Sentence
 	} else if place := placeOf(f); place != "" {
 		where = fmt.Sprintf("%s goes to %s.", chain.TimeOf(f), place)
@@ -46,7 +47,7 @@ func placeOf(f result.Finding) string {
 		places = append(places, phrase.Method(f.Method))
 	}
 	if f.IsInSQL() && f.SQL[0].Site != nil {
-		places = append(places, fmt.Sprintf("the statement at %s:%d", f.SQL[0].Site.File, f.SQL[0].Site.Line))
+		places = append(places, fmt.Sprintf("the statement at %s:%d", path.Base(f.SQL[0].Site.File), f.SQL[0].Site.Line))
 	}
 	return strings.Join(places, ", for ")
 }

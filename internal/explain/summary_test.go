@@ -26,11 +26,11 @@ func TestSummaryGivesTheReasonThatHoldsTheTime(t *testing.T) {
 	}
 }
 
-func TestStatementsWithoutACallTreeSayWhereAndWhy(t *testing.T) {
+func TestStatementsSayWhereAndWhy(t *testing.T) {
 	f := result.Finding{Slow: result.Side{MedianMS: 100}, SQL: []result.Statement{{Statement: "SELECT ?", Calls: 30, MS: 80, Site: &result.Site{File: "app/list.rb", Line: 9}}}}
-	const want = "The request takes 100 ms, and no faster form of it is known. The time goes to the statement at app/list.rb:9. " +
+	const want = "The request takes 100 ms, and no faster form of it is known. The time goes to the statement at list.rb:9. " +
 		"The request spends 80 ms on this statement, in 30 calls: SELECT ?."
-	if got := strings.Join(summary(&result.Explanation{Finding: f}), " "); got != want {
+	if got := strings.Join(summary(&result.Explanation{Finding: f, Chain: &result.Chain{Sentence: "It bounds a loop."}}), " "); got != want {
 		t.Errorf("got %q", got)
 	}
 }

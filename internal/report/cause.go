@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/phrase"
@@ -14,9 +15,6 @@ const (
 	statementWidth      = 160
 	leastStatementWidth = 40
 )
-
-// shownStatements are as many as get advice.
-const shownStatements = 2
 
 var diagnosisNames = map[string]string{
 	result.NoIndex: "no index", result.FullSort: "a sort of the whole table", result.DeepOffset: "a deep offset",
@@ -91,7 +89,7 @@ func timesRun(s result.Statement) string {
 // cause writes what is known of where a finding's time goes, and what to do.
 func (p *page) cause(f result.Finding, all bool) {
 	for i, s := range f.SQL {
-		if i == 0 || all || (i < shownStatements && f.IsInSQL()) {
+		if i == 0 || all || i == secondStatement(f) {
 			p.statement(s, f.Code, all)
 		}
 	}
@@ -106,6 +104,15 @@ func (p *page) cause(f result.Finding, all bool) {
 		p.wrapped(plain, line)
 	}
 	p.advice(f.Advice)
+}
+
+// secondStatement picks the one to show beside a finding's first: the next that has an index or is repeated. It returns 0 if there is none.
+func secondStatement(f result.Finding) int {
+	if !f.IsInSQL() {
+		return 0
+	}
+	const repeated = 10
+	return 1 + slices.IndexFunc(f.SQL[1:], func(s result.Statement) bool { return s.Index != "" || s.Calls+s.Cached >= repeated })
 }
 
 // isNamedByCode reports whether the sentence about a finding's line has named its hotspot already.
@@ -129,7 +136,7 @@ func (p *page) statement(s result.Statement, code *result.Code, all bool) {
 	if s.Site != nil && (code == nil || SitePlace(s.Site) != SpotPlace(code.Spot)) {
 		p.line(faint, "%s", strings.TrimRight("      at "+SitePlace(s.Site)+"  "+s.Source, " "))
 	}
-	if s.Plan != "" {
+	if s.Plan != "" && (all || len(s.Diagnoses) > 0) {
 		p.wrapped(faint, "      It "+PlanSummary(s.Planned)+".")
 	}
 	if !all {

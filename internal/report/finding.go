@@ -49,7 +49,7 @@ func CodeRole(f result.Finding) string {
 	case code.Loop != nil && f.HasTwin():
 		return fmt.Sprintf("This loop makes %s, against %s in the twin.", phrase.Count(int(code.Loop.Iterations), "iteration"), phrase.Number(code.Loop.TwinIterations))
 	case code.Role == result.CodeStatement && len(f.SQL) > 0:
-		return statementRole(f.SQL[0])
+		return statementRole(f)
 	case code.Role == result.CodeFunction:
 		return "The time goes to this function. No single line of it was seen to hold that."
 	case Hotspot(f) != nil && Library(f.Hotspot) != "":
@@ -58,13 +58,22 @@ func CodeRole(f result.Finding) string {
 	return "More of the time goes to this call than to any other line."
 }
 
-func statementRole(s result.Statement) string {
-	times := "once"
+func statementRole(f result.Finding) string {
+	s, times := f.SQL[0], "once"
 	if n := s.Calls + s.Cached; n != 1 {
 		times = phrase.Number(n) + " times"
 	}
-	return fmt.Sprintf("This line runs the statement %s, for %s.", times, phrase.MS(s.MS))
+	role := fmt.Sprintf("This line runs the statement %s, and waits %s for it.", times, phrase.MS(s.MS))
+	if f.HasTwin() && f.Slow.Statements > f.Fast.Statements {
+		role += phrase.Sprintf(" The request runs %d in all, and its twin %d.", f.Slow.Statements, f.Fast.Statements)
+	}
+	if isTemplate(f.Code) {
+		role += " Rails may count a template's lines one short, so read the next one too."
+	}
+	return role
 }
+
+func isTemplate(code *result.Code) bool { return strings.HasSuffix(code.File, ".erb") }
 
 // MinorPart warns that a finding's method holds only some of its request's time, and is empty if it holds most.
 func MinorPart(f result.Finding) string {
@@ -149,16 +158,13 @@ func (p *page) code(f result.Finding, all bool) {
 		return
 	}
 	p.line(plain, "%s", strings.TrimRight("    line: "+SpotPlace(f.Code.Spot)+"  "+f.Code.Source, " "))
-	if f.Code.Role != result.CodeStatement {
-		p.wrapped(faint, "      "+CodeRole(f))
-	}
-	if !all {
-		return
-	}
 	for _, line := range f.Code.Excerpt {
-		mark := map[bool]string{true: ">", false: " "}[line.Line == f.Code.Line]
-		p.line(faint, "%s", strings.TrimRight(fmt.Sprintf("    %s %5d  %s", mark, line.Line, line.Text), " "))
+		if all || (isTemplate(f.Code) && line.Line == f.Code.Line+1) {
+			mark := map[bool]string{true: ">", false: " "}[line.Line == f.Code.Line]
+			p.line(faint, "%s", strings.TrimRight(fmt.Sprintf("    %s %5d  %s", mark, line.Line, line.Text), " "))
+		}
 	}
+	p.wrapped(faint, "      "+CodeRole(f))
 }
 
 // reproduction writes the curl lines with nothing beside them, so that a whole line can be copied.

@@ -23,6 +23,8 @@ const (
 var (
 	// operators makes a plain assignment, of the same length, of the others that can stand between a name and its secret.
 	operators = strings.NewReplacer(":=", " =", "===", "  =", "==", " =", "!=", " =")
+	// closing matches a line that only ends a block.
+	closing = regexp.MustCompile(`^(end|[)\]};,]+)$`)
 	// placeholder matches one of a statement or of a format.
 	placeholder = regexp.MustCompile(`^(\?|\$\d+|%[sdvq])$`)
 )
@@ -49,9 +51,9 @@ func (a App) addExcerpt(ctx context.Context, code *result.Code) {
 	}
 }
 
-// Text returns that of one line, or "" if the agent cannot read it.
+// Text returns that of one line. It is empty if the agent cannot read it, or if it says nothing, as where code is generated.
 func (a App) Text(ctx context.Context, file string, line int) string {
-	return strings.TrimSpace(strings.Join(a.read(ctx, file, line, 1), ""))
+	return closing.ReplaceAllString(strings.TrimSpace(strings.Join(a.read(ctx, file, line, 1), "")), "")
 }
 
 func (a App) read(ctx context.Context, file string, from, count int) []string {

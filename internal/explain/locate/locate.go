@@ -38,7 +38,13 @@ type App struct {
 // Code returns the line of a finding, or nil if it has no place in the app. It never fails: what cannot be measured or read is left out.
 func (a App) Code(ctx context.Context, f result.Finding) *result.Code {
 	code := a.find(ctx, f)
-	if code != nil {
+	if code == nil {
+		return nil
+	}
+	a.addExcerpt(ctx, code)
+	// A sampler may know only the last line of a function, which makes no call.
+	if start := startOf(f.Method); code.Role == result.CodeCall && closing.MatchString(code.Source) && start != nil {
+		code = start
 		a.addExcerpt(ctx, code)
 	}
 	return code
@@ -64,7 +70,14 @@ func (a App) find(ctx context.Context, f result.Finding) *result.Code {
 	if call == nil {
 		call = a.call(ctx, f, own)
 	}
-	return cmp.Or(call, at(result.CodeFunction, &result.Site{File: own.File, Line: own.Line}))
+	return cmp.Or(call, startOf(own))
+}
+
+func startOf(function *traces.Method) *result.Code {
+	if function == nil {
+		return nil
+	}
+	return at(result.CodeFunction, &result.Site{File: function.File, Line: function.Line})
 }
 
 func at(role string, site *result.Site) *result.Code {

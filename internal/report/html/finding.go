@@ -28,8 +28,10 @@ func (f Finding) Earlier() int { return max(0, len(f.Slow.Requests)-1) }
 // Callers returns the last methods on the way to the finding's own. A fix may belong in one of them.
 func (f Finding) Callers() []*traces.Method {
 	const shown = 2
-	last := max(0, len(f.Path)-1)
-	return f.Path[max(0, last-shown):last]
+	// Each block of a Ruby method is a frame of that method.
+	path := slices.CompactFunc(slices.Clone(f.Path), func(a, b *traces.Method) bool { return a.Name == b.Name })
+	last := max(0, len(path)-1)
+	return path[max(0, last-shown):last]
 }
 
 // Variables lists those that the reader has to set for the page's commands. The login line sets the others.
