@@ -49,7 +49,10 @@ func ExplainIn(ctx context.Context, c *campaign.Campaign, f result.Finding, pick
 	s := &subject.Subject{Finding: f, Campaign: c, Lab: app.Lab, Dir: how.Dir, Warn: app.Warn}
 	if app.Source != nil {
 		s.Source = new(app.Source.About().Source)
-		s.Agent, _ = app.Source.(*agent.Client)
+	}
+	// The side port of gaprof exec has the same client, but no counters and no Go runtime behind it.
+	if client, ok := app.Source.(*agent.Client); ok && client.About().Counts {
+		s.Agent = client
 	}
 	e, err := explain.Run(ctx, s, how.Options)
 	if e != nil {

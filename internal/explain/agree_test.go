@@ -6,6 +6,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
+	"github.com/gaprof/gaprof/workload"
 )
 
 func measured(slow, twin float64) result.Finding {
@@ -116,7 +117,7 @@ func TestOneAnalysisKeepsTheOthers(t *testing.T) {
 
 func TestAChainMustLeadToTheFindingsMethod(t *testing.T) {
 	f := measured(2800, 90)
-	f.Slow.MethodMS = 250
+	f.Slow.MethodMS, f.Recipe.Fast = 250, workload.Sequence{{}}
 	e := &result.Explanation{Finding: f, Chain: &result.Chain{Sentence: "Elsewhere.", Paths: []result.CallPath{{Methods: []*traces.Method{{Name: "main.expand"}}}}}}
 	reconcile(e)
 	if got := summary(e)[1]; got != "Of the extra time, 250 ms goes to main.list." || e.Chain != nil {

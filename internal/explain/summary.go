@@ -37,6 +37,9 @@ func summary(e *result.Explanation) []string {
 	} else if place := placeOf(f); place != "" {
 		where = fmt.Sprintf("%s goes to %s.", chain.TimeOf(f), place)
 	}
+	if f.MinorPartMS() > 0 && f.Slow.MethodMS == 0 && placeOf(f) != "" {
+		where = fmt.Sprintf("%s is spent waiting for statements, and the rest in the app; the finding names %s.", chain.TimeOf(f), placeOf(f))
+	}
 	return []string{inputs, where, why(e)}
 }
 

@@ -34,3 +34,12 @@ func TestStatementsSayWhereAndWhy(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestStatementsAreNotGivenTimeThatTheyDoNotHold(t *testing.T) {
+	sql := []result.Statement{{Calls: 81, MS: 240, Site: &result.Site{File: "wiki.rb", Line: 58}}, {Calls: 150, MS: 660}}
+	f := result.Finding{Kind: result.RepeatedCalls, Slow: result.Side{MedianMS: 4000}, SQL: sql}
+	const want = "Of the time, 900 ms is spent waiting for statements, and the rest in the app; the finding names the statement at wiki.rb:58."
+	if got := summary(&result.Explanation{Finding: f})[1]; got != want {
+		t.Errorf("got %q", got)
+	}
+}

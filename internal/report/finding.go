@@ -75,12 +75,16 @@ func statementRole(f result.Finding) string {
 
 func isTemplate(code *result.Code) bool { return strings.HasSuffix(code.File, ".erb") }
 
-// MinorPart warns that a finding's method holds only some of its request's time, and is empty if it holds most.
+// MinorPart warns that a finding's method or statements hold only some of its request's time, and is empty if they hold most.
 func MinorPart(f result.Finding) string {
-	if ms := f.MinorPartMS(); ms > 0 {
+	switch ms := f.MinorPartMS(); {
+	case ms == 0:
+		return ""
+	case f.Slow.MethodMS == 0:
+		return fmt.Sprintf("Its statements wait %s of the %s. The rest is the app's own work, of which a fix may remove only some.", phrase.MS(ms), Took(f.Slow))
+	default:
 		return fmt.Sprintf("This method adds %s of the %s. The rest has other causes.", phrase.MS(ms), Took(f.Slow))
 	}
-	return ""
 }
 
 // NoAdvice stands where the evidence supports no remedy.

@@ -54,9 +54,15 @@ func (f Finding) IsInSQL() bool {
 // ExtraMS is how much longer the slow request takes than its twin. Without a twin, it is all of its time.
 func (f Finding) ExtraMS() float64 { return f.Slow.MedianMS - f.Fast.MedianMS }
 
-// MinorPartMS returns the extra time of the finding's method if that is under half of the request's, which then has other causes too. It is 0 otherwise.
+// MinorPartMS returns the extra time of the finding's method or, where that is not measured, the time of the statements that it
+// is about, if that is under half of the request's extra time. It is 0 otherwise.
 func (f Finding) MinorPartMS() float64 {
 	own := f.Slow.MethodMS - f.Fast.MethodMS
+	if f.Slow.MethodMS == 0 && f.IsInSQL() {
+		for _, s := range f.SQL {
+			own += s.MS
+		}
+	}
 	if own <= 0 || 2*own >= f.ExtraMS() {
 		return 0
 	}

@@ -175,13 +175,14 @@ func sentence(c *result.Chain, f result.Finding) string {
 
 // TimeOf names the time that an explanation is about, as the start of a sentence.
 func TimeOf(f result.Finding) string {
+	what := "extra time"
 	if f.Recipe.Fast == nil {
-		return "The time"
+		what = "time"
 	}
 	if ms := f.MinorPartMS(); ms > 0 {
-		return "Of the extra time, " + phrase.MS(ms)
+		return fmt.Sprintf("Of the %s, %s", what, phrase.MS(ms))
 	}
-	return "The extra time"
+	return "The " + what
 }
 
 func clause(trail result.Trail, hotspot *traces.Method) string {
