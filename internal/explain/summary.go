@@ -69,10 +69,12 @@ func why(e *result.Explanation) string {
 		return e.Loops[wasteful].Text
 	case mostlyWaits(e.Waits):
 		return e.Waits.Summary
-	case f.Code != nil && f.Code.Role == result.CodeCall && f.Hotspot != nil && f.Hotspot.Package != "":
-		return fmt.Sprintf("The call at %s:%d leads to %s, which spends it.", path.Base(f.Code.File), f.Code.Line, phrase.Method(f.Hotspot))
+	case f.Code != nil && f.Code.Role == result.CodeCall:
+		return theCall(f)
 	case len(e.Loops) > 0:
-		return e.Loops[0].Text
+		// The finding's own loop comes before one that scores higher.
+		own := slices.IndexFunc(e.Loops, func(l result.Loop) bool { return f.Code != nil && l.File == f.Code.File && l.Line == f.Code.Line })
+		return e.Loops[max(0, own)].Text
 	case len(e.Predicates) > 0:
 		return e.Predicates[0].Text
 	case e.Allocations != nil && len(e.Allocations.Sites) > 0:
@@ -81,6 +83,14 @@ func why(e *result.Explanation) string {
 		return "The request " + runs(f.SQL[0])
 	}
 	return "No analysis that was made shows why."
+}
+
+func theCall(f result.Finding) string {
+	call := fmt.Sprintf("The call at %s:%d", path.Base(f.Code.File), f.Code.Line)
+	if f.Hotspot != nil && f.Hotspot.Package != "" {
+		return fmt.Sprintf("%s leads to %s, which spends it.", call, phrase.Method(f.Hotspot))
+	}
+	return call + " holds more of it than any other line."
 }
 
 func runs(s result.Statement) string {

@@ -43,3 +43,13 @@ func TestStatementsAreNotGivenTimeThatTheyDoNotHold(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTheReasonIsAtTheFindingsOwnLine(t *testing.T) {
+	at := func(line int) result.Spot { return result.Spot{File: "shop/reports.go", Line: line} }
+	loops := []result.Loop{{Spot: at(52), Text: "Another loop."}, {Spot: at(47), Text: "Its loop."}}
+	for role, want := range map[string]string{result.CodeLoop: "Its loop.", result.CodeCall: "The call at reports.go:47 holds more of it than any other line."} {
+		if got := why(&result.Explanation{Finding: result.Finding{Code: &result.Code{Role: role, Spot: at(47)}}, Loops: loops}); got != want {
+			t.Errorf("got %q", got)
+		}
+	}
+}
