@@ -95,6 +95,12 @@ func fillWithGates(b *testing.B, s *Server) (run *result.Run) {
 	const source = "target: http://127.0.0.1:1\nrequests: [{get: /a}]"
 	for i := range storedRuns {
 		name := fmt.Sprint("app", i%storedCampaigns)
+		if i < storedCampaigns {
+			_, err := s.service.AddCampaign(ctx, name, source)
+			succeeds(b, err)
+			_, err = s.service.AddSchedule(ctx, result.Timetable{Launch: result.Launch{Campaign: name}, Cron: "@daily"})
+			succeeds(b, err)
+		}
 		run = largeRun(random, name, time.Now().Add(time.Duration(i-storedRuns)*5*time.Hour))
 		gate := &result.Gate{Run: run.ID, Campaign: name, Started: run.Started, Verdict: result.Pass}
 		for cause := range causes {
@@ -112,12 +118,6 @@ func fillWithGates(b *testing.B, s *Server) (run *result.Run) {
 		succeeds(b, worker.Finish(ctx, result.Done, ""))
 		if i%20 == 0 {
 			succeeds(b, s.db.SaveComparison(ctx, largeComparison(run)))
-		}
-		if i < storedCampaigns {
-			_, err := s.service.AddCampaign(ctx, name, source)
-			succeeds(b, err)
-			_, err = s.service.AddSchedule(ctx, result.Timetable{Launch: result.Launch{Campaign: name}, Cron: "@daily"})
-			succeeds(b, err)
 		}
 	}
 	document, err := json.Marshal(run)

@@ -130,7 +130,7 @@ func TestBrowserShowsASampledRunAndOneUnderExec(t *testing.T) {
 	underExec := exec.Command(self, node, script)
 	underExec.Env = append(os.Environ(), asExec+"=1", "GAPROF_AGENT="+side, "GAPROF_AGENT_TOKEN=")
 	sampled, hooked := live.Start(t, exec.Command(node, "--inspect=127.0.0.1:0", script)), live.Start(t, underExec)
-	const campaign = "target: %s\ntraces: {%s: '%s'}\nbudget: {requests: 300}\nrequests: [{get: /partner, query: {n: [0, 0.1, 0.2, 60]}, required: [n]}]\n"
+	const campaign = "target: %s\ntraces: {%s: '%s'}\nbudget: {requests: 200}\nrequests: [{get: /partner, query: {n: [0, 0.1, 0.2, 0.3, 150]}, required: [n]}]\n"
 	d := startDashboardOn(t, storetest.SQLite(t), jobs.Config{Workers: 2, Files: []string{
 		files.file("sampled.yaml", fmt.Sprintf(campaign, sampled.URL, "node", sampled.Side)),
 		files.file("exec.yaml", fmt.Sprintf(campaign, hooked.URL, "agent", "http://"+side)),
