@@ -89,6 +89,9 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 		p.raiseWorst(&f, p.steady(c.Runner, c.arm, longest[0]))
 	}
 	growth := c.sized(isDistorted)
+	if float64(experiment.GrowthSendings*len(c.slow.Sequence)) > longGrowthShare*float64(p.requests) && c.isLong(c.slow.Sequence) {
+		growth = nil
+	}
 	if growth != nil && c.Affords(experiment.GrowthSendings, c.slow.Sample, promptShare) {
 		f.Growth, growth = p.growth(growth, shown.Slow), nil
 	}

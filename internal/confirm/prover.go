@@ -76,6 +76,8 @@ type Prover struct {
 	resent map[*mining.Row]bool
 	// alone has what each possible neighbour takes by itself, by the hash of its sequence.
 	alone map[uint64]time.Duration
+	// requests is how many the budget had when the Prover was made.
+	requests int
 	// lightened has the endpoints for which lightenHeavy is done.
 	lightened map[int]bool
 	// hashes caches chainHash.
@@ -96,8 +98,9 @@ type Prover struct {
 
 // New returns a Prover.
 func New(table *mining.Table, config Config) *Prover {
+	requests, _ := config.Lab.Left()
 	return &Prover{
-		Config: config, Slowest: map[string]result.Slowest{},
+		Config: config, requests: requests, Slowest: map[string]result.Slowest{},
 		table: table, policy: experiment.DefaultPolicy(config.Threshold), rng: rand.New(rand.NewPCG(uint64(config.Seed), 1)),
 		byKey: map[suspectKey]*suspect{}, loops: map[string]result.Note{}, resent: map[*mining.Row]bool{}, alone: map[uint64]time.Duration{},
 		lightened: map[int]bool{}, hashes: map[*mining.Row]uint64{}, triedAsWorst: map[*mining.Row]string{}, recent: map[uint64]experiment.Sample{},

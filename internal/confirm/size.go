@@ -59,6 +59,8 @@ const (
 	promptShare = 0.005
 	// Otherwise Polish measures it, if it takes no more than growthShare.
 	growthShare = 0.5
+	// That of a long sequence is left out if it takes more than longGrowthShare of the run's requests. Its kind does not depend on it.
+	longGrowthShare = 0.05
 )
 
 // sizedFinding is a proved contrast whose time follows a size.
