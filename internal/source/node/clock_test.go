@@ -38,7 +38,7 @@ func TestAWaitBelongsToItsRequestHoweverFarTheClockIsOff(t *testing.T) {
 	for at := micros(0); at < 170_000; at += 500 {
 		line.samples = append(line.samples, sample{at, activity{state: idle}})
 	}
-	for _, off := range []micros{-3000, 0, 1200, 3000} {
+	for _, off := range []micros{-200_000, -3000, 0, 1200, 3000} {
 		trace := line.trace(10_000, 10_100+off, 160_100+off)
 		if trace.Within(earlier) > 0 || trace.Within(own) < 145*time.Millisecond {
 			t.Errorf("with the clock off by %d µs, got\n%s", off, live.Outline(trace))

@@ -45,7 +45,8 @@ type wait struct {
 // trace sums the samples of one window. Its begin and end are estimates, which a busy machine puts off by a millisecond or more.
 // That is longer than the pause between two requests, so the app's own reading decides which waits are this request's.
 func (t *timeline) trace(reading, begin, end micros) *traces.Trace {
-	begin = max(begin, reading)
+	early := max(0, reading-begin)
+	begin, end = begin+early, end+early
 	var sum traces.Stacks
 	first, _ := slices.BinarySearchFunc(t.samples, begin, func(s sample, at micros) int { return cmp.Compare(s.at, at) })
 	next, _ := slices.BinarySearchFunc(t.waits, reading, func(w wait, at micros) int { return cmp.Compare(w.start, at) })
