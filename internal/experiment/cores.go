@@ -15,6 +15,8 @@ import (
 const (
 	// freshFor is how long a reading of the cores speaks for them. Quick requests share one, since it takes longer than they do.
 	freshFor = 5 * time.Millisecond
+	// On a busy machine a reading waits for each processor. It then stays fresh for so many times as long as it took, which bounds its cost.
+	freshTimes = 4
 	// calmRatio is how far above their best the cores may read and still count as calm. A busy neighbour makes that 1.5 to 2.
 	calmRatio = 1.2
 	// extremes is how many readings must agree on the best or the worst, since one alone may be a fluke.
@@ -74,9 +76,9 @@ func wideSum() time.Duration {
 // Code differs in how much a shared core slows it, from not at all to as much as a reading says, so a time taken
 // on one cannot be scaled back: only a calm sample gives a sharp cost. A nil Cores does nothing and knows nothing.
 type Cores struct {
-	host   Host
-	latest result.Sharing
-	readAt time.Time
+	host    Host
+	latest  result.Sharing
+	staleAt time.Time
 	// best and worst have the most extreme readings so far, in rising order.
 	best, worst []float64
 	// recalled is the best of an earlier occasion, or 0.
@@ -96,8 +98,10 @@ func (c *Cores) read() result.Sharing {
 	if c == nil {
 		return result.Sharing{}
 	}
-	if c.best == nil || c.host.Now().Sub(c.readAt) >= freshFor {
-		c.latest, c.readAt = c.host.Sharing(), c.host.Now()
+	if started := c.host.Now(); !started.Before(c.staleAt) {
+		c.latest = c.host.Sharing()
+		ended := c.host.Now()
+		c.staleAt = ended.Add(max(freshFor, freshTimes*ended.Sub(started)))
 		c.best, c.worst = append(c.best, c.latest.Least), append(c.worst, c.latest.Most)
 		slices.Sort(c.best)
 		slices.Sort(c.worst)

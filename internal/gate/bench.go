@@ -18,8 +18,6 @@ const (
 	batchRounds = 5
 	// expensiveRounds are all that a request of a second or more gets in one batch.
 	expensiveRounds = 2
-	// enoughCalm samples of a request end the waiting for calm cores. They are over a fifth of the most that it gets, which is what a low time needs.
-	enoughCalm = 6
 	// maxWait is several times the longest spell of shared cores that was seen on a cloud machine.
 	maxWait = 30 * time.Second
 )
@@ -72,7 +70,7 @@ func (b *bench) sample(p *probe) {
 			p.take(s, b.seen)
 		}
 	}
-	if p.calmSamples(b.Cores) >= enoughCalm {
+	if p.hasCalmSamples(b.Cores) {
 		b.withoutWaiting(take)
 	} else {
 		take()

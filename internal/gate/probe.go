@@ -61,13 +61,15 @@ func (p *probe) take(s experiment.Sample, seen *log) {
 
 func (p *probe) sendings() int { return len(p.readings) + p.misses }
 
-func (p *probe) calmSamples(cores *experiment.Cores) (n int) {
+// hasCalmSamples reports whether enough samples met calm cores to give a sharp low time, even if the next one does not.
+func (p *probe) hasCalmSamples(cores *experiment.Cores) bool {
+	calm := 0
 	for _, r := range p.readings {
 		if cores.IsCalm(r.Sharing) {
-			n++
+			calm++
 		}
 	}
-	return n
+	return float64(calm) > judging.CalmShare*float64(len(p.readings)+1)
 }
 
 // doubt says why the probe's times mean nothing, if that is so. More than one miss in four leaves too few.

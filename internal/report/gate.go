@@ -49,7 +49,7 @@ func isAcceptable(c result.Case) bool {
 func (p *page) passedCases(g *result.Gate) {
 	align, rows := "llrrrll", [][]string{{"CASE", "STATE", "BEFORE", "AFTER", "LIMIT", "", ""}}
 	if g.Pinned {
-		align, rows = "lrll", [][]string{{"CASE", "PINNED AT", "", ""}}
+		align, rows = "llrll", [][]string{{"CASE", "STATE", "PINNED AT", "", ""}}
 	}
 	for _, c := range g.Cases {
 		switch {
@@ -57,9 +57,9 @@ func (p *page) passedCases(g *result.Gate) {
 		case !g.Pinned:
 			rows = append(rows, []string{c.Finding, c.State, fineMS(c.Before), fineMS(c.After), fineMS(c.Limit), caseTitle(c), c.Reason})
 		case c.State == result.Accepted:
-			rows = append(rows, []string{c.Finding, fineMS(c.After), caseTitle(c), c.Reason})
+			rows = append(rows, []string{c.Finding, c.State, fineMS(c.After), caseTitle(c), c.Reason})
 		default:
-			rows = append(rows, []string{c.Finding, fineMS(c.After), caseTitle(c), ""})
+			rows = append(rows, []string{c.Finding, c.State, fineMS(c.After), caseTitle(c), ""})
 		}
 	}
 	if len(rows) > 1 {

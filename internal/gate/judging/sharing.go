@@ -6,9 +6,13 @@ import (
 	"github.com/gaprof/gaprof/internal/result"
 )
 
+// CalmShare is the share of the samples whose cores bound the low time from above. It is twice
+// the low time's own tenth, since a neighbour can come and go between two readings.
+const CalmShare = 0.2
+
 // sharingBeside bounds the sharing behind the low time and the median of some readings. If a tenth of the samples ran on
-// cores that calm, the time that a tenth stayed under was slowed by no more. The upper bound asks for a fifth, since
-// a neighbour can come and go between two readings. Both are unknown unless half of the readings have their own.
+// cores that calm, the time that a tenth stayed under was slowed by no more.
+// Both are unknown unless half of the readings have their own.
 func sharingBeside(readings []Reading) (low, median result.Sharing) {
 	known := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool { return !r.Sharing.IsKnown() })
 	if 2*len(known) < len(readings) {
@@ -20,7 +24,7 @@ func sharingBeside(readings []Reading) (low, median result.Sharing) {
 			Most:  quantile(known, mostShare, func(r Reading) float64 { return r.Sharing.Most }),
 		}
 	}
-	return bounds(0.1, 0.2), bounds(0.5, 0.5)
+	return bounds(0.1, CalmShare), bounds(0.5, 0.5)
 }
 
 // sharingAround bounds the sharing of any one sample in a period, from the calibrations of that period.
