@@ -72,7 +72,8 @@ func TestDocumentedCommands(t *testing.T) {
 	gaprof(t, 0, "gate", file, "--db", db, "--seed", "1", "--pin")
 	gaprof(t, 0, "gate", file, "--db", db, "--seed", "1", "--pin", "--baseline", filepath.Join(home, "baseline.json"))
 	id := onlyFinding(t, run, "sort").ID
-	names := strings.NewReplacer("a90b12", id, "FINDING", id, "--resume 3f9a1c07", "--requests 350 --resume "+run.ID, "3f9a1c07", run.ID,
+	names := strings.NewReplacer("a90b12", id, "5ada1b", id, "127.0.0.1-3000.yaml", "campaign.yaml", "/projects/*/search", "/items",
+		"FINDING", id, "--resume 3f9a1c07", "--requests 350 --resume "+run.ID, "3f9a1c07", run.ID,
 		"--runs 5 --requests 3000", "--runs 1 --requests 100", "--time 20s", "--time 1s", "/posts/**", "/items", "-o campaign.yaml", "-o new.yaml")
 	lines := documented(t)
 	if len(lines) < 40 {
