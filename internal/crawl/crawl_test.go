@@ -146,6 +146,20 @@ func TestFolding(t *testing.T) {
 		"a script's pages are told apart by their query": {func(*http.Request) string {
 			return listOf("/index.php?do=show&id=%s", "start", "faq") + listOf("/index.php?do=%s", "recent", "index")
 		}, "[/ /index.php index /index.php recent /index.php show id]"},
+		"two owners of such records fold too": {func(r *http.Request) string {
+			if parts := strings.Split(r.URL.Path, "/"); len(parts) == 3 {
+				return `<nav class="repo">` + listOf(r.URL.Path+"/%s", "code", "bugs", "wiki", "stats") + "</nav>"
+			}
+			return listOf("/%s", "ann/tools", "acme/site")
+		}, "[/ /{name}/{name2} /{name}/{name2}/bugs /{name}/{name2}/code /{name}/{name2}/stats /{name}/{name2}/wiki]"},
+		"files and their folders are records": {func(r *http.Request) string {
+			return listOf("/code/blame/main/%s", "lib", "main.go", "README.md") + listOf("/code/blame/main/lib/%s", "util.go") +
+				listOf("/code/%s/main/main.go", "raw") + `<p><a href="/code/_new/main/lib">Write</a></p>`
+		}, "[/ /code/blame/main/{main}]"},
+		"a page with its own form is no record": {func(*http.Request) string {
+			return listOf("/w.php?title=%s", "Bulbs", "Roses") + `<form action="/w.php"><input type="hidden" name="title" value="Find"><input name="q"></form>` +
+				`<p><a href="/w.php?title=Log&page=Bulbs">Log</a></p>`
+		}, "[/ /w.php Find /w.php title]"},
 		"an endless tree ends": {func(r *http.Request) string {
 			if r.URL.Path == "/" {
 				return `<a href="/tree">Files</a>`
@@ -162,6 +176,7 @@ func TestFolding(t *testing.T) {
 func TestHeavyRecordsComeFirst(t *testing.T) {
 	for name, c := range map[string]struct{ list, long string }{
 		"by its count":    {list: `<p><a href="/posts/23">Hello</a> 150 comments</p><p><a href="/posts/9">Old</a> 900 days ago</p>`},
+		"by its badge":    {list: `<p><a href="/posts/23"><svg></svg>150</a> <a href="/posts/9"><svg></svg>2</a> <a href="/posts/39"><b>39</b></a></p>`},
 		"by its mentions": {list: strings.Repeat(`<p><a href="/posts/23">See</a></p>`, 5)},
 		"by its size":     {long: "/posts/23"},
 	} {
@@ -184,6 +199,16 @@ func TestHeavyRecordsComeFirst(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOnlyRecordsThatGiveContentAreListed(t *testing.T) {
+	a := serve(t, pages(func(r *http.Request) string {
+		if r.URL.Path == "/" {
+			return listOf("/posts/%s", numbers(1, 300)...)
+		}
+		return map[string]string{"/posts/1": "a", "/posts/3": "b", "/posts/299": "c"}[r.URL.Path]
+	}))
+	same(t, "the posts", crawled(t, a.options("")).read(t, "/posts/{post}").Values["post"], "[1 3 299]")
 }
 
 func TestOneFormOnTwoRoutesIsSearchedOnce(t *testing.T) {

@@ -102,7 +102,7 @@ func (r *route) endpoint(links []*link) *draft.Endpoint {
 
 // slotName names a slot after the word before it, as in /projects/{project}.
 func (r *route) slotName(i int) string {
-	if i == 0 || r.parts[i-1].isSlot || draft.Noun(r.parts[i-1].word) == "" {
+	if i == 0 || r.parts[i-1].suffix != "" || draft.Noun(r.parts[i-1].word) == "" {
 		return "name"
 	}
 	return draft.Identifier(draft.Noun(r.parts[i-1].word))
@@ -143,13 +143,13 @@ func (r *route) alternatives(links []*link, slot int) (words []string) {
 			continue
 		}
 		words = append(words, records[slot].word)
-		if l.hasContent() && len(words) > heavyRecords {
+		if l.hasContent() && len(words) >= heavyRecords {
 			lightest = records[slot].word
 		}
 	}
 	// A light record that was fetched is known to work, and so makes a surer twin.
 	if lightest != "" {
-		words = append(words, lightest)
+		words = words[:slices.Index(words, lightest)+1]
 	}
 	return words
 }

@@ -2,6 +2,8 @@ package crawl
 
 import (
 	"slices"
+
+	"github.com/gaprof/gaprof/internal/importer"
 )
 
 // When the words at one step of a path are taken for records, and not for routes. A route that is wrongly folded is
@@ -37,6 +39,10 @@ func (s *site) fold() (routes []*route) {
 		for _, n := range group {
 			links, children = append(links, n.links...), append(children, n.children...)
 		}
+		// Each folder of a tree of files would repeat the same routes, so the files at its top stand for all.
+		if slices.ContainsFunc(group, (*node).isLeafFile) {
+			children = nil
+		}
 		if len(links) > 0 {
 			routes = append(routes, newRoute(parts, links))
 		}
@@ -58,12 +64,14 @@ func (s *site) split(nodes []*node) (order []part, groups map[part][]*node) {
 	if len(nodes) == 0 {
 		return nil, nil
 	}
-	isRecord := s.recordWords(nodes)
+	isRecordWord, isRoute := s.recordWords(nodes), withOwnForm(nodes)
+	inTree := filesAndFolders(nodes)
 	groups = map[part][]*node{}
 	for _, n := range nodes {
 		p := part{step: n.step}
-		if n.isID || n.isRecord || n.key == "" && isRecord[n.word] {
-			p.word, p.isSlot = "", true
+		isRecord := n.isRecord || n.key == "" && isRecordWord[n.word] || inTree[n]
+		if n.isID || isRecord && !isRoute[n.word] {
+			p.word, p.isFile, p.isSlot = "", false, true
 		}
 		if groups[p] == nil {
 			order = append(order, p)
@@ -71,6 +79,50 @@ func (s *site) split(nodes []*node) (order []part, groups map[part][]*node) {
 		groups[p] = append(groups[p], n)
 	}
 	return order, groups
+}
+
+// isLeafFile reports whether a node is a file. A name such as ann.lee, with routes below it, is none.
+func (n *node) isLeafFile() bool { return n.isFile && len(n.children) == 0 }
+
+// filesAndFolders returns the files among the nodes, and the words that were listed together with them.
+func filesAndFolders(nodes []*node) map[*node]bool {
+	found, lists := map[*node]bool{}, map[place]bool{}
+	for _, n := range nodes {
+		if n.isLeafFile() {
+			found[n] = true
+			for at := range n.places {
+				lists[at] = !at.inMenu
+			}
+		}
+	}
+	for _, n := range nodes {
+		for at := range n.places {
+			if lists[at] && n.key == "" && n.word != "" {
+				found[n] = true
+			}
+		}
+	}
+	return found
+}
+
+// withOwnForm returns the words to which a form is sent that no other word at their step has. Such a word is a route
+// among records, as a wiki's search is among its pages. Two records of one template have the same form.
+func withOwnForm(nodes []*node) map[string]bool {
+	words := map[string][]string{}
+	for _, n := range nodes {
+		i := slices.IndexFunc(n.links, func(l *link) bool { return l.form != nil })
+		if i < 0 || len(n.children) >= leastSharedRoutes || importer.IsIdentifier(n.word) {
+			continue
+		}
+		if names := n.links[i].form.shownNames(); names != "" && !slices.Contains(words[names], n.word) {
+			words[names] = append(words[names], n.word)
+		}
+	}
+	found := map[string]bool{}
+	for _, same := range words {
+		found[same[0]] = len(same) == 1
+	}
+	return found
 }
 
 // list is the words at one step whose links stood in the same place of a page, each with its page's outline or nil.
@@ -153,16 +205,35 @@ func (s *site) listsRecords(l *list, inMenu bool) bool {
 }
 
 // sharingRoutes returns the words whose pages are similar and have the same routes below them, as two projects do.
+// Two owners of such projects are records too, as in /{owner}/{project}.
 func (s *site) sharingRoutes(nodes []*node) map[string]bool {
-	parents := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return len(n.children) < leastSharedRoutes || n.shown() == nil })
-	found := map[string]bool{}
-	for i, a := range parents {
-		for _, b := range parents[:i] {
-			if a.word != b.word && haveSameRoutes(a, b) && s.likeness(a.shown().outline, b.shown().outline) >= similarTemplate {
-				found[a.word], found[b.word] = true, true
+	// Comparing is quadratic, and the first pages that were fetched show the rule as well as all.
+	const maxCompared = 40
+	isParent := func(n *node) bool { return !n.isID && len(n.children) >= leastSharedRoutes && n.shown() != nil }
+	var parents, owned []*node
+	for _, n := range nodes {
+		if isParent(n) {
+			parents = append(parents, n)
+		}
+		for _, c := range n.children {
+			if isParent(c) {
+				owned = append(owned, c)
 			}
 		}
 	}
+	found := map[string]bool{}
+	compare := func(all []*node, wordOf func(*node) string) {
+		for i, a := range all[:min(len(all), maxCompared)] {
+			for _, b := range all[:i] {
+				isPair := wordOf(a) != wordOf(b) && a.word != b.word && haveSameRoutes(a, b)
+				if isPair && s.likeness(a.shown().outline, b.shown().outline) >= similarTemplate {
+					found[wordOf(a)], found[wordOf(b)] = true, true
+				}
+			}
+		}
+	}
+	compare(parents, func(n *node) string { return n.word })
+	compare(owned, func(n *node) string { return n.parent.word })
 	return found
 }
 

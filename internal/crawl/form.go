@@ -180,6 +180,17 @@ func feeds(control *goquery.Selection) *goquery.Selection {
 	return nil
 }
 
+// shownNames returns the names of the fields that a visitor sees.
+func (f *form) shownNames() string {
+	var names []string
+	for _, d := range f.fields {
+		if !d.isHidden {
+			names = append(names, d.name)
+		}
+	}
+	return strings.Join(names, "&")
+}
+
 func (f *form) hasSearchBox() bool {
 	return slices.ContainsFunc(f.fields, func(d *field) bool { return d.isBox && searchNames.In(d.name) })
 }

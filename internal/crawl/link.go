@@ -2,7 +2,6 @@ package crawl
 
 import (
 	"net/url"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/gaprof/gaprof/internal/importer"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/secret"
-	"github.com/gaprof/gaprof/internal/words"
 )
 
 // link is an address on the target that the crawl has seen.
@@ -154,60 +152,4 @@ func withoutOwnRoute(query []harm.Parameter) []harm.Parameter {
 	return slices.DeleteFunc(query, func(p harm.Parameter) bool {
 		return p.Name == "controller" || p.Name == "action" && (p.Value == "show" || p.Value == "index")
 	})
-}
-
-// step is one part of an address that tells which page it is: a segment of the path, or a parameter that does the same job.
-type step struct {
-	// key is the name of the parameter, and empty for a segment.
-	key  string
-	word string
-	// suffix is an extension, such as .json.
-	suffix string
-	// isRecord is set for a parameter that names a record, and not a route.
-	isRecord bool
-}
-
-var (
-	scripts = draft.NewVocabulary(".php .asp .aspx .jsp .cgi .pl .cfm .do .action")
-	// routers are the parameters by which one script serves many pages.
-	routers = draft.NewVocabulary("route r controller module mod option view page p section go c m a")
-	// records are the parameters that name the one record that a page shows.
-	records = draft.NewVocabulary("id uuid pk slug")
-	// routeName matches a value that can name a route.
-	routeName = regexp.MustCompile(`^/?[A-Za-z][A-Za-z_./-]{0,60}$`)
-)
-
-// isScript reports whether a path is one that commonly serves many pages by its query.
-func isScript(segments []string) bool {
-	last := segments[len(segments)-1]
-	return scripts[strings.ToLower(path.Ext(last))] || len(segments) == 1 && last == ""
-}
-
-// stepsOf splits an address into the steps that tell which page it is, and the other parameters.
-func stepsOf(segments []string, query []harm.Parameter) (steps []step, options []harm.Parameter) {
-	for _, segment := range segments {
-		word, suffix := importer.Stem(segment)
-		steps = append(steps, step{word: word, suffix: suffix})
-	}
-	var routing, record []step
-	for _, p := range query {
-		isRouter := harm.IsAction(p.Name) || p.Name == "format" || isScript(segments) && routers[strings.Join(words.Split(p.Name), "")]
-		switch {
-		case isRouter && routeName.MatchString(p.Value) && !slices.ContainsFunc(routing, func(s step) bool { return s.key == p.Name }):
-			routing = append(routing, step{key: p.Name, word: p.Value})
-		case record == nil && namesRecord(p, isScript(segments)):
-			record = []step{{key: p.Name, word: p.Value, isRecord: true}}
-		default:
-			options = append(options, p)
-		}
-	}
-	slices.SortFunc(routing, func(a, b step) int { return strings.Compare(a.key, b.key) })
-	return slices.Concat(steps, routing, record), options
-}
-
-// namesRecord reports whether a parameter picks the record of a page. Elsewhere than on a script, user_id only filters a list.
-func namesRecord(p harm.Parameter, onScript bool) bool {
-	isShortKey := len(p.Name) == 1 && importer.IsIdentifier(p.Value)
-	isScriptKey := draft.IsID(p.Name) && !strings.HasSuffix(p.Name, "]") || p.Name == "title" || isShortKey
-	return p.Value != "" && (records[strings.ToLower(p.Name)] || onScript && isScriptKey)
 }

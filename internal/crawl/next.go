@@ -37,6 +37,7 @@ const (
 	newRecord
 	newView
 	heavierView
+	listedRecord
 	newOptions
 	survey
 )
@@ -82,6 +83,9 @@ func (r *route) next() choice {
 	}))
 	if c := r.anotherRecord(unseen, visited); c.link != nil {
 		return c
+	}
+	if l := r.unprovedRecord(unseen, visited); l != nil {
+		return choice{l, listedRecord, l.depth}
 	}
 	if l := cmp.Or(r.withSecondValue(open), r.withNewOptions(open, visited)); l != nil {
 		return choice{l, newOptions, l.depth}
@@ -133,6 +137,25 @@ func (r *route) anotherRecord(unseen, visited []*link) choice {
 		return choice{heaviest, newRecord, heaviest.depth}
 	}
 	return choice{}
+}
+
+// unprovedRecord returns a record that the campaign would list and that has not been fetched, or nil. One that only
+// redirects or fails would make a fast twin for any other.
+func (r *route) unprovedRecord(unseen, visited []*link) *link {
+	if !r.endsInRecord() || len(r.byWeight(visited)) >= 2*heavyRecords {
+		return nil
+	}
+	listed := r.choices(r.byWeight(r.usable))
+	for _, l := range unseen {
+		isListed := true
+		for slot, n := range r.records(l) {
+			isListed = isListed && slices.Contains(listed[slot], n.word)
+		}
+		if isListed {
+			return l
+		}
+	}
+	return nil
 }
 
 // withNewOptions returns a link with parameters that no fetched link had. A form comes first: its results have their own links.

@@ -125,8 +125,7 @@ func readHTML(address *url.URL, doc *goquery.Document) *page {
 		for _, element := range doc.Find(kind.selector).EachIter() {
 			reference := element.AttrOr(kind.attribute, "")
 			if u := resolve(base, reference); u != nil && leavesPage(reference) {
-				node := element.Nodes[0]
-				p.anchors = append(p.anchors, anchor{url: u, control: harm.ControlOf(element), place: placeOf(node), count: countBeside(node)})
+				p.anchors = append(p.anchors, anchor{url: u, control: harm.ControlOf(element), place: placeOf(element.Nodes[0]), count: countOf(element, u)})
 			}
 		}
 	}
@@ -214,6 +213,16 @@ var (
 	counted   = regexp.MustCompile(`\((\d{1,7})\)|(?:^|\s)(\d{1,7}) (\pL+s)\b`)
 	timeUnits = draft.NewVocabulary("seconds secs minutes mins hours days weeks months years")
 )
+
+// countOf returns the number of things that a link to an address speaks of. A number that is all of its text, beside
+// an icon, is such a count unless it is the record's id or the number of a page.
+func countOf(element *goquery.Selection, u *url.URL) int {
+	text := strings.TrimSpace(element.Text())
+	if count, err := strconv.Atoi(text); err == nil && u.RawQuery == "" && !strings.Contains(u.Path, text) && element.Children().Length() > 0 {
+		return max(count, 0)
+	}
+	return countBeside(element.Nodes[0])
+}
 
 // countBeside returns the largest count in a link's text, or in the short text of the element around it.
 func countBeside(n *html.Node) (largest int) {

@@ -181,7 +181,7 @@ func (p *parameter) value(searches []string) *draft.Value {
 	case p.bounds != nil:
 		return p.bounds
 	case p.isBox && !all(importer.IsIdentifier) && !draft.Closed(p.name):
-		return draft.Choice(append(literals(searches), draft.String(1, longestText))...)
+		return draft.Choice(append(literals(p.texts(filled, searches)), draft.String(1, longestText))...)
 	case len(filled) == 0, p.isHidden && !p.isOffered && len(filled) == 1 && orderNames.In(p.name): // it only repeats the default
 		return nil
 	case p.isMultiple:
@@ -192,10 +192,21 @@ func (p *parameter) value(searches []string) *draft.Value {
 	case p.isOffered && !p.isBox, draft.IsID(p.name), p.isHidden && len(filled) == 1 && !onlyArranges(p.name):
 	case all(isInteger):
 		return p.numbers(filled)
-	case all(importer.IsIdentifier):
+	case all(importer.IsDate):
 		return importer.Widen(p.name, filled[:min(len(filled), 2)], false)
 	}
 	return draft.Choice(literals(p.shortList(filled))...)
+}
+
+// texts returns what to type into a box. One that is no search wants what links have put in it, such as a user's name.
+func (p *parameter) texts(seen, searches []string) []string {
+	switch {
+	case searchNames.In(p.name):
+		return searches
+	case len(seen) > 0:
+		return seen[:min(len(seen), maxRecordChoices)]
+	}
+	return searches[:min(len(searches), 1)]
 }
 
 func isInteger(text string) bool { return draft.Observed(text).Kind == draft.KindScalar }

@@ -8,6 +8,7 @@ import (
 	"github.com/gaprof/gaprof/internal/harm"
 	"github.com/gaprof/gaprof/internal/importer/draft"
 	"github.com/gaprof/gaprof/internal/secret"
+	"github.com/gaprof/gaprof/internal/words"
 )
 
 // route is the links that differ only in their records and their options.
@@ -134,13 +135,37 @@ var (
 	// blankForms name the pages that only hold an empty form. They show no data, and some apps store a draft for each.
 	blankForms = draft.NewVocabulary("new add create copy clone duplicate import upload register signup")
 	// credentials name the pages that show or change one. Some apps make a key when its page is first seen.
-	credentials = draft.NewVocabulary("password apikey key token secret twofa totp otp mfa")
+	credentials   = draft.NewVocabulary("password apikey key token secret")
+	secondFactors = draft.NewVocabulary("twofa twofactor 2fa totp otp mfa")
+	// newRecords name an empty form wherever they stand in a path.
+	newRecords = draft.NewVocabulary("new upload")
 	// tables are the formats in which an app exports data, and documents those of files, prints and feeds.
 	tables    = draft.NewVocabulary("csv tsv xls xlsx ods json xml")
 	documents = draft.NewVocabulary("pdf zip gz tgz tar bz2 xz bundle atom rss ics txt png svg jpg doc docx odt epub diff patch")
 )
 
-func (r *route) isBlankForm() bool { return !r.endsInRecord() && blankForms.Ends(r.last().word) }
+// feedSegments serve a file or a feed in place of the page whose path follows.
+var feedSegments = draft.NewVocabulary("raw rss atom download")
+
+func isFileFormat(format string) bool { return tables[format] || documents[format] }
+
+// hasSegment reports whether one of the route's fixed parts is a single word of a vocabulary.
+func (r *route) hasSegment(v draft.Vocabulary) bool {
+	return slices.ContainsFunc(r.parts, func(p part) bool { return v[strings.Join(words.Split(p.word), "")] })
+}
+
+// uselessness says why a route is not worth a request, or returns "". isPage has the patterns of the routes without a format.
+func (r *route) uselessness(isPage map[string]bool) string {
+	switch format := r.format(); {
+	case documents[format], format == "html" && isPage[r.pattern(false)], r.hasSegment(feedSegments):
+		return "a file, a print or a feed"
+	case credentials.Ends(r.last().word), r.hasSegment(secondFactors):
+		return "a page for credentials"
+	case blankForms.Ends(r.last().word), r.hasSegment(newRecords):
+		return "an empty form"
+	}
+	return ""
+}
 
 // format returns the format that the route asks for by its extension or its parameter, or "".
 func (r *route) format() (format string) {
@@ -187,15 +212,11 @@ func sortRoutes(routes []*route) (pages, exports []*route, others map[*route]str
 	}
 	others = map[*route]string{}
 	for _, r := range routes {
-		switch {
+		switch reason := r.uselessness(isPage); {
 		case len(r.usable) == 0:
 			pages = append(pages, r) // its links say why it is not sent
-		case documents[r.format()], r.format() == "html" && isPage[r.pattern(false)]:
-			others[r] = "a file, a print or a feed"
-		case !r.endsInRecord() && credentials.Ends(r.last().word):
-			others[r] = "a page for credentials"
-		case r.isBlankForm():
-			others[r] = "an empty form"
+		case reason != "":
+			others[r] = reason
 		case tables[r.format()] && isPage[r.pattern(false)]:
 			exports = append(exports, r)
 		default:

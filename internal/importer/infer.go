@@ -53,7 +53,7 @@ func Widen(name string, seen []string, typed bool) *draft.Value {
 		return widenList(name, filled)
 	case all(duration.MatchString):
 		values = append(values, &draft.Value{Kind: draft.KindRange, Text: "1m..720h"})
-	case all(isDate):
+	case all(IsDate):
 		values = append(values, otherDates(name, filled[0])...)
 	case all(wordList.MatchString) && strings.Contains(strings.Join(filled, ""), ","):
 		values = append(values, widenList(name, filled))
@@ -122,7 +122,8 @@ func withoutStrings(v *draft.Value) []*draft.Value {
 // arrayReach returns how long an array may grow, given the longest that was seen.
 func arrayReach(longest int) int { return min(max(100, 10*longest), 10_000) }
 
-func isDate(text string) bool {
+// IsDate reports whether text starts with a date such as 2024-01-31.
+func IsDate(text string) bool {
 	_, err := time.Parse(time.DateOnly, text[:min(len(text), len(time.DateOnly))])
 	return err == nil
 }
@@ -131,7 +132,7 @@ var endWords = draft.NewVocabulary("to end until before max till")
 
 // otherDates returns dates that make a period longer: earlier ones for its start, and later ones for its end.
 func otherDates(name, seen string) (dates []*draft.Value) {
-	day, _ := time.Parse(time.DateOnly, seen[:len(time.DateOnly)]) // isDate has read it
+	day, _ := time.Parse(time.DateOnly, seen[:len(time.DateOnly)]) // IsDate has read it
 	direction := -1
 	if endWords.In(name) {
 		direction = 1
