@@ -126,7 +126,7 @@ func (c *crawler) visitViews() error {
 		if err := c.explore(l); err != nil {
 			return err
 		}
-		next, ok := t.views.next()
+		next, ok := t.views.next(true)
 		if !ok || next.reason == survey {
 			return nil
 		}

@@ -155,7 +155,7 @@ func TestFolding(t *testing.T) {
 		"files and their folders are records": {func(r *http.Request) string {
 			return listOf("/code/blame/main/%s", "lib", "main.go", "README.md") + listOf("/code/blame/main/lib/%s", "util.go") +
 				listOf("/code/%s/main/main.go", "raw") + `<p><a href="/code/_new/main/lib">Write</a></p>`
-		}, "[/ /code/blame/main/{main}]"},
+		}, "[/ /code/blame/main/{file}]"},
 		"a page with its own form is no record": {func(*http.Request) string {
 			return listOf("/w.php?title=%s", "Bulbs", "Roses") + `<form action="/w.php"><input type="hidden" name="title" value="Find"><input name="q"></form>` +
 				`<p><a href="/w.php?title=Log&page=Bulbs">Log</a></p>`

@@ -87,7 +87,7 @@ func (r *route) endpoint(links []*link) *draft.Endpoint {
 			e.Query, e.Required = append(e.Query, draft.Field{Name: p.key, Value: v}), append(e.Required, p.key)
 			operations = append(operations, cmp.Or(p.word, p.key))
 		case p.isSlot:
-			name := draft.Unused(r.slotName(i), func(name string) bool { return draft.Find(e.Values, name) != nil })
+			name := draft.Unused(r.slotName(i, links[0]), func(name string) bool { return draft.Find(e.Values, name) != nil })
 			e.Values = append(e.Values, draft.Field{Name: name, Value: v})
 			e.Path = append(e.Path, draft.Part{Text: "/"}, draft.Part{Slot: name}, draft.Part{Text: p.suffix})
 		default:
@@ -101,7 +101,10 @@ func (r *route) endpoint(links []*link) *draft.Endpoint {
 }
 
 // slotName names a slot after the word before it, as in /projects/{project}.
-func (r *route) slotName(i int) string {
+func (r *route) slotName(i int, example *link) string {
+	if i == len(r.parts)-1 && slices.ContainsFunc(example.node.parent.children, (*node).isLeafFile) {
+		return "file"
+	}
 	if i == 0 || r.parts[i-1].suffix != "" || draft.Noun(r.parts[i-1].word) == "" {
 		return "name"
 	}
@@ -109,23 +112,23 @@ func (r *route) slotName(i int) string {
 }
 
 // choices returns the words for each slot: a few heavy records and then a light one. The search combines the slots
-// freely, and a page belongs to its project. So one slot varies, and the others stay those of the heaviest link.
+// freely, and a page belongs to its project. So only the last slot that has a choice varies.
 func (r *route) choices(links []*link) [][]string {
 	heaviest := r.records(links[0])
 	choices := make([][]string, len(heaviest))
-	var widest []string
+	var varied []string
 	varying := 0
 	for slot, n := range heaviest {
 		choices[slot] = []string{n.word}
-		if words := r.alternatives(links, slot); len(words) >= len(widest) {
-			widest, varying = words, slot
+		if words := r.alternatives(links, slot); len(words) > 1 {
+			varied, varying = words, slot
 		}
 	}
-	if len(widest) > heavyRecords {
-		widest = append(widest[:heavyRecords-1], widest[len(widest)-1])
+	if len(varied) > heavyRecords {
+		varied = append(varied[:heavyRecords-1], varied[len(varied)-1])
 	}
-	if len(widest) > 0 {
-		choices[varying] = widest
+	if len(varied) > 0 {
+		choices[varying] = varied
 	}
 	return choices
 }

@@ -81,6 +81,9 @@ func (s *site) split(nodes []*node) (order []part, groups map[part][]*node) {
 	return order, groups
 }
 
+// hasRoutes reports whether a node has enough below it to be compared with another, as a project has.
+func (n *node) hasRoutes() bool { return len(n.children) >= leastSharedRoutes }
+
 // isLeafFile reports whether a node is a file. A name such as ann.lee, with routes below it, is none.
 func (n *node) isLeafFile() bool { return n.isFile && len(n.children) == 0 }
 
@@ -111,7 +114,7 @@ func withOwnForm(nodes []*node) map[string]bool {
 	words := map[string][]string{}
 	for _, n := range nodes {
 		i := slices.IndexFunc(n.links, func(l *link) bool { return l.form != nil })
-		if i < 0 || len(n.children) >= leastSharedRoutes || importer.IsIdentifier(n.word) {
+		if i < 0 || n.hasRoutes() || slices.ContainsFunc(n.children, (*node).hasRoutes) || importer.IsIdentifier(n.word) {
 			continue
 		}
 		if names := n.links[i].form.shownNames(); names != "" && !slices.Contains(words[names], n.word) {
@@ -209,7 +212,7 @@ func (s *site) listsRecords(l *list, inMenu bool) bool {
 func (s *site) sharingRoutes(nodes []*node) map[string]bool {
 	// Comparing is quadratic, and the first pages that were fetched show the rule as well as all.
 	const maxCompared = 40
-	isParent := func(n *node) bool { return !n.isID && len(n.children) >= leastSharedRoutes && n.shown() != nil }
+	isParent := func(n *node) bool { return !n.isID && n.hasRoutes() && n.shown() != nil }
 	var parents, owned []*node
 	for _, n := range nodes {
 		if isParent(n) {

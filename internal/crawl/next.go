@@ -52,11 +52,12 @@ type choice struct {
 
 // next returns the link that is likeliest to show something new. Lists come before records, since they tell which
 // records are heavy, and records before the views below them, since those are then seen with the heavy record.
-func (s *site) next() (choice, bool) {
+// Without refines, it fetches no link only to prove a record or to try a parameter.
+func (s *site) next(refines bool) (choice, bool) {
 	pages, _, _ := sortRoutes(s.fold())
 	var choices []choice
 	for _, r := range pages {
-		if c := r.next(); c.link != nil {
+		if c := r.next(refines); c.link != nil {
 			choices = append(choices, c)
 		}
 	}
@@ -66,7 +67,7 @@ func (s *site) next() (choice, bool) {
 	return slices.MinFunc(choices, func(a, b choice) int { return cmp.Or(cmp.Compare(a.reason, b.reason), cmp.Compare(a.cost, b.cost)) }), true
 }
 
-func (r *route) next() choice {
+func (r *route) next(refines bool) choice {
 	open := slices.DeleteFunc(slices.Clone(r.usable), func(l *link) bool { return !l.isOpen() || l.depth > maxDepth })
 	if len(open) == 0 {
 		return choice{}
@@ -83,6 +84,9 @@ func (r *route) next() choice {
 	}))
 	if c := r.anotherRecord(unseen, visited); c.link != nil {
 		return c
+	}
+	if !refines {
+		return r.survey(unseen, visited)
 	}
 	if l := r.unprovedRecord(unseen, visited); l != nil {
 		return choice{l, listedRecord, l.depth}

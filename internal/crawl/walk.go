@@ -22,8 +22,9 @@ import (
 const (
 	// maxPages is the most requests of a crawl. Apps with hundreds of routes need about half of it.
 	maxPages = 1000
-	// surveyShare is the part of the crawl's time that may go on looking for large records, which is a matter of luck.
-	surveyShare = 6
+	// extraShare is the part of the crawl's time that may go on refining known routes, and again on looking for large
+	// records. What the crawl does not use, the search has.
+	extraShare = 6
 	// maxSilences is how many requests in a row may go unanswered before the crawl stops adding to the app's trouble.
 	maxSilences = 5
 	// maxWaits and longestWait bound the patience with an app that asks for fewer requests.
@@ -54,15 +55,15 @@ func (c *crawler) walk(ctx context.Context) error {
 	if c.home != nil {
 		c.site.add(c.home, nil)
 	}
-	var surveyed time.Duration
+	spent := map[reason]time.Duration{}
 	var previous *link
 	for silences := 0; ; {
-		next, ok := c.site.next()
-		if !ok || next.reason == survey && surveyed > c.Time/surveyShare {
+		next, ok := c.site.next(spent[listedRecord]+spent[newOptions] < c.Time/extraShare)
+		if !ok || next.reason == survey && spent[survey] > c.Time/extraShare {
 			break
 		}
 		if limit := c.limitReached(silences); limit != "" && previous != nil {
-			if next.reason < newOptions {
+			if next.reason < heavierView {
 				c.warn("the crawl ended early, since %s; the routes that it saw and did not fetch are written too", limit)
 			}
 			break
@@ -76,9 +77,7 @@ func (c *crawler) walk(ctx context.Context) error {
 		if r.Err == nil {
 			silences = 0
 		}
-		if next.reason == survey {
-			surveyed += time.Since(started)
-		}
+		spent[next.reason] += time.Since(started)
 	}
 	if c.site.isFull {
 		c.warn("only the first %d links were kept", maxLinks)
