@@ -28,8 +28,11 @@ const (
 	DefaultTime = 3 * time.Minute
 	// runMinutes is the budget of the campaign. With the longest crawl, it makes a quarter of an hour.
 	runMinutes = 12
-	// pageTimeout is a little above what the slow pages of real apps take. A page that needs more is still written.
-	pageTimeout = 8 * time.Second
+	// pageTimeout is well above what the slow pages of real apps take. The app goes on with a request that is given up,
+	// which slows all later ones, and the slowest pages have the most links. A page that needs more is still written.
+	pageTimeout = 20 * time.Second
+	// closingShare is the part of the crawl's time that is kept for finding the canary and writing the campaign.
+	closingShare = 20
 )
 
 // Options say which app to crawl, and what else goes into its campaign.
@@ -54,7 +57,7 @@ type Options struct {
 // an error, and perhaps still a result that says what was skipped.
 func Campaign(ctx context.Context, o Options) (*importer.Result, error) {
 	o.Time, o.Settings.Minutes = cmp.Or(o.Time, DefaultTime), cmp.Or(o.Settings.Minutes, runMinutes)
-	c := &crawler{Options: o, deadline: time.Now().Add(o.Time), documents: map[string][]byte{}}
+	c := &crawler{Options: o, deadline: time.Now().Add(o.Time - o.Time/closingShare), documents: map[string][]byte{}}
 	defer c.close()
 	for _, stage := range []func(context.Context) error{c.connect, c.readSources, c.logIn, c.findDescription, c.walk, c.browse, c.findCanary} {
 		if err := stage(ctx); err != nil {

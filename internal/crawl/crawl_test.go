@@ -276,6 +276,15 @@ func TestCrawlEndsWithItsTimeOrItsContext(t *testing.T) {
 	holds(t, strings.Join(w.Sources[0].Warnings, "\n"), "the crawl ended early")
 	holds(t, w.text, "# Seen, but not fetched\n  - get: /next")
 
+	hanging := serve(t, pages(func(r *http.Request) string {
+		if r.URL.Path == "/next" {
+			<-r.Context().Done()
+		}
+		return `<a href="/next">Next</a>`
+	})).options("")
+	hanging.Time = time.Second
+	holds(t, crawled(t, hanging).text, "# Seen, but not fetched\n  - get: /next")
+
 	ctx, cancel := context.WithCancel(t.Context())
 	o.Time, o.Progress = 0, func(int) { cancel() }
 	if _, err := Campaign(ctx, o); !errors.Is(err, context.Canceled) {

@@ -17,7 +17,7 @@ const (
 	// maxOptionTries is how many links of a route are fetched for their new parameters, which may lead to more.
 	maxOptionTries = 2
 	// quickPage is the time up to which a route is worth more fetches than the first.
-	quickPage = 1500 * time.Millisecond
+	quickPage = 3 * time.Second
 
 	// maxSurveyed is the most records of which every one may be fetched to find the largest.
 	maxSurveyed = 200
@@ -35,9 +35,9 @@ type reason int
 const (
 	newList reason = iota
 	newRecord
+	listedRecord
 	newView
 	heavierView
-	listedRecord
 	newOptions
 	survey
 )
@@ -76,7 +76,8 @@ func (r *route) next(refines bool) choice {
 	if !slices.ContainsFunc(visited, (*link).hasContent) {
 		return r.first(open, visited)
 	}
-	if !r.isQuick(visited) {
+	isQuick := r.isQuick(visited)
+	if !isQuick && !r.endsInRecord() {
 		return choice{}
 	}
 	unseen := r.byWeight(slices.DeleteFunc(slices.Clone(open), func(l *link) bool {
@@ -85,13 +86,13 @@ func (r *route) next(refines bool) choice {
 	if c := r.anotherRecord(unseen, visited); c.link != nil {
 		return c
 	}
-	if !refines {
-		return r.survey(unseen, visited)
-	}
-	if l := r.unprovedRecord(unseen, visited); l != nil {
+	if l := r.unprovedRecord(unseen, visited); refines && l != nil {
 		return choice{l, listedRecord, l.depth}
 	}
-	if l := cmp.Or(r.withSecondValue(open), r.withNewOptions(open, visited)); l != nil {
+	if !isQuick {
+		return choice{}
+	}
+	if l := cmp.Or(r.withSecondValue(open), r.withNewOptions(open, visited)); refines && l != nil {
 		return choice{l, newOptions, l.depth}
 	}
 	return r.survey(unseen, visited)
@@ -146,7 +147,7 @@ func (r *route) anotherRecord(unseen, visited []*link) choice {
 // unprovedRecord returns a record that the campaign would list and that has not been fetched, or nil. One that only
 // redirects or fails would make a fast twin for any other.
 func (r *route) unprovedRecord(unseen, visited []*link) *link {
-	if !r.endsInRecord() || len(r.byWeight(visited)) >= 2*heavyRecords {
+	if !r.endsInRecord() || len(unseen) == 0 || len(r.byWeight(visited)) >= 2*heavyRecords {
 		return nil
 	}
 	listed := r.choices(r.byWeight(r.usable))

@@ -2,6 +2,7 @@ package crawl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -69,8 +70,10 @@ func (c *crawler) walk(ctx context.Context) error {
 			break
 		}
 		started := time.Now()
-		r, err := c.fetch(ctx, next.link, previous)
-		if err != nil {
+		r, err := c.fetchInTime(ctx, next.link, previous)
+		if errors.Is(err, errTimeOver) {
+			continue // the next round says so
+		} else if err != nil {
 			return err
 		}
 		previous, silences = next.link, silences+1
@@ -98,6 +101,18 @@ func (c *crawler) limitReached(silences int) string {
 		return fmt.Sprintf("the app left %d requests in a row without a response", maxSilences)
 	}
 	return ""
+}
+
+var errTimeOver = errors.New("the crawl's time is over")
+
+// fetchInTime gives up on a link at the crawl's deadline, unless it is the first.
+func (c *crawler) fetchInTime(ctx context.Context, l, previous *link) (response, error) {
+	if previous == nil {
+		return c.fetch(ctx, l, nil)
+	}
+	ctx, cancel := context.WithDeadlineCause(ctx, c.deadline, errTimeOver)
+	defer cancel()
+	return c.fetch(ctx, l, previous)
 }
 
 // fetch asks for a link, and gives the site what came of it. previous is the link that was fetched before, or nil.
