@@ -217,7 +217,7 @@ func (s *study) sentence(in *result.Influence) string {
 	for _, t := range major[:min(len(major), maxPhrases)] {
 		var words []string
 		for _, f := range t.factors {
-			words = append(words, f.words(&s.vars[f.variable]))
+			words = append(words, s.words(f))
 		}
 		phrases = append(phrases, fmt.Sprintf("%s, for up to %s ms", strings.Join(words, " together with "), short(s.most(t))))
 	}
@@ -240,6 +240,16 @@ func (s *study) sentence(in *result.Influence) string {
 		text += "; no cost was seen for " + list(idle)
 	}
 	return text + "."
+}
+
+// words writes a factor for the sentence. Where values went untried, "sort given" would blame them all, so it names the finding's own.
+func (s *study) words(f factor) string {
+	v, recipe := &s.vars[f.variable], s.finding.Recipe
+	words := f.words(v)
+	if len(s.untried) > 0 && v.key == recipe.Key && recipe.Choice != "" && words == v.given() {
+		return recipe.Key + "=" + recipe.Choice
+	}
+	return words
 }
 
 func list(names []string) string {

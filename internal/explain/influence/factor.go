@@ -190,7 +190,7 @@ func (f factor) condition(v *variable) string {
 	case len(in) == 0 || (v.isPresence && f.mask&1 == 1):
 		return "no " + v.name
 	case len(out) == 0 || v.isPresence:
-		return v.name + " given"
+		return v.given()
 	case takesAbsent || (v.parent < 0 && len(out) < len(in)):
 		return v.name + "≠" + strings.Join(out, "|")
 	}

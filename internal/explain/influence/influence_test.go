@@ -360,3 +360,12 @@ func TestAPickIsWrittenAsItWasSent(t *testing.T) {
 	format := pickFormat(result.Finding{Slow: side("/issues/29998"), Fast: side("/issues/12")}, "issue", 734)
 	equal(t, "the two values", []string{format(734), format(3)}, []string{"29998", "12"})
 }
+
+func TestValuesThatWereNotTriedAreNotBlamed(t *testing.T) {
+	s := &study{finding: result.Finding{Recipe: result.Recipe{Key: "sort", Choice: "popular"}}}
+	s.space = &space{vars: []variable{{key: "sort", name: "sort", levels: []int64{0, 1}, isPresence: true, parent: -1, format: whole}}}
+	isSent := factor{mask: 0b10}
+	equal(t, "with all values tried", s.words(isSent), "sort given")
+	s.untried = []string{"sort=price"}
+	equal(t, "without", s.words(isSent), "sort=popular")
+}

@@ -58,6 +58,9 @@ func (v *variable) number(value int64) float64 {
 	return float64(value)
 }
 
+// given is the condition that a variable is sent at all.
+func (v *variable) given() string { return v.name + " given" }
+
 func (v *variable) show(value int64) string {
 	if v.isPresence {
 		return v.name + []string{" left out", " given"}[value]
