@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -140,13 +141,16 @@ func (p *page) finding(f result.Finding, all bool) {
 
 // answers is a finding without its heading and its commands.
 func (p *page) answers(f result.Finding, all bool) {
-	input := fmt.Sprintf("    input: %s takes %s", phrase.Clip(sequence(f.Slow.Requests), longestRequest), Took(f.Slow))
+	input := fmt.Sprintf("    input: %s takes %s", phrase.Clip(cmp.Or(SlowText(f), sequence(f.Slow.Requests)), longestRequest), Took(f.Slow))
 	if f.HasTwin() {
 		input += fmt.Sprintf("; %s %s", phrase.MS(f.Fast.MedianMS), f.Difference)
 	}
 	p.wrapped(plain, input)
 	if part := MinorPart(f); part != "" {
 		p.wrapped(faint, "      "+part)
+	}
+	if remarks := TextRemarks(f); remarks != "" {
+		p.wrapped(plain, "      "+remarks)
 	}
 	p.damage(f, all)
 	p.code(f, all)

@@ -64,6 +64,9 @@ func (a App) find(ctx context.Context, f result.Finding) *result.Code {
 	case own == nil:
 		return cmp.Or(call, statement)
 	}
+	if mention := a.mention(ctx, f); mention != nil && call == nil {
+		return mention
+	}
 	if loop := a.loop(ctx, f); loop != nil {
 		return loop
 	}
