@@ -118,6 +118,11 @@ func (f *TextField) with(r Request, p Pattern, n int, shape int64) Request {
 	return Request{Endpoint: r.Endpoint, Values: f.attach(values, shape, p.encode())}
 }
 
+// Shortened returns a request whose text in the field is no longer than some length, if the field allows that.
+func (f *TextField) Shortened(r Request, length int) Request {
+	return r.With(f.length, min(r.Values[f.length], int64(max(length, f.Min))))
+}
+
 func (p Pattern) encode() string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
@@ -155,16 +160,24 @@ func (e *Endpoint) Pattern(values []int64) (Sent, bool) {
 
 // carried reads the integers that follow the parameters' values. It fails if they are no pattern that the endpoint allows.
 func (e *Endpoint) carried(values []int64) (s Sent, ok bool) {
-	tail := values[min(len(values), len(e.Parameters)):]
-	if len(tail) <= tailJSON || tail[tailField] < 0 || tail[tailField] >= int64(len(e.texts)) {
+	s.Field = e.carrier(values)
+	if s.Field == nil {
 		return s, false
 	}
 	var encoded []byte
-	for _, char := range tail[tailJSON:] {
+	for _, char := range values[len(e.Parameters)+tailJSON:] {
 		encoded = utf8.AppendRune(encoded, rune(char))
 	}
-	s.Field = e.texts[tail[tailField]]
 	return s, json.Unmarshal(encoded, &s.Pattern) == nil && s.Field.Allows(s.Pattern)
+}
+
+// carrier returns the field that those integers name, or nil.
+func (e *Endpoint) carrier(values []int64) *TextField {
+	tail := values[min(len(values), len(e.Parameters)):]
+	if len(tail) <= tailJSON || tail[tailField] < 0 || tail[tailField] >= int64(len(e.texts)) {
+		return nil
+	}
+	return e.texts[tail[tailField]]
 }
 
 // fits reports whether values has one for each parameter, and after those at most a pattern.
@@ -175,10 +188,11 @@ func (e *Endpoint) fits(values []int64) bool {
 
 // patternAt returns the pattern that stands in for the shape that is parameter i.
 func (e *Endpoint) patternAt(values []int64, i int) (Sent, bool) {
-	if s, ok := e.Pattern(values); ok && s.Field.shape == i {
-		return s, true
+	// This is asked of every parameter, so the pattern is read only for its own.
+	if f := e.carrier(values); f == nil || f.shape != i {
+		return Sent{}, false
 	}
-	return Sent{}, false
+	return e.Pattern(values)
 }
 
 // Format writes the value of parameter i in a request for people. Unlike the parameter's own Format, it knows a pattern.

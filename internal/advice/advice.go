@@ -99,6 +99,9 @@ func forGrowth(f result.Finding) string {
 	switch {
 	case hotspot == nil || f.Recipe.InSQL:
 		return growth + ": put an upper limit on it."
+	case hotspot.Package != "" && f.Text != nil:
+		library := strings.TrimSpace(hotspot.Package + " " + hotspot.Version)
+		return fmt.Sprintf("%s, and goes to %s: try a later version of that, or refuse such texts before the call%s.", growth, library, at(f.Site))
 	case hotspot.Package != "":
 		library := strings.TrimSpace(hotspot.Package + " " + hotspot.Version)
 		return fmt.Sprintf("%s, and goes to %s: put an upper limit on it before the call%s.", growth, library, at(f.Site))

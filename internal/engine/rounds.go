@@ -36,7 +36,7 @@ var errRoundOver = errors.New("the round is over")
 // rounds has search and proof take turns. While the survey lasts they share the time, since the worst cause may be
 // yet to come. After it, the search goes on only once no suspect is waiting.
 func (s *Search) rounds(ctx context.Context) error {
-	if s.prover.JIT && s.run.Generations == 0 {
+	if s.prover.JIT && s.run.Generations == 0 && !s.leadsWithTexts() {
 		if err := s.warm(ctx); err != nil {
 			return err
 		}
@@ -128,6 +128,7 @@ func (s *Search) measurer(ctx context.Context, share float64) ga.Measure {
 	untilTime := start.Time + min(time.Duration(share*float64(left)), max(firstRoundTime, start.Time/2))
 	idle := 0
 	return func(seqs []workload.Sequence) ([][]traces.Measurement, error) {
+		seqs = s.defused(seqs)
 		// A small budget must not go to the first sequence alone. The start of a valid sequence is valid.
 		before := s.spent().Requests
 		room := max(1, (untilRequests-before)/len(seqs))

@@ -72,7 +72,7 @@ type Search struct {
 	pair    *pairLab
 	prover  *confirm.Prover
 	advisor *advisor
-	texts   *text.Search // nil until its first turn
+	texts   *text.Search // may be nil
 	lag     *lag.Hunter
 	// before is what the run had spent when it was resumed.
 	before     measure.Spent
@@ -112,7 +112,7 @@ func NewSearch(run *result.Run, c *campaign.Campaign, lab Lab, hooks Hooks) (*Se
 		config.Builds = &confirm.Builds{Later: s.pair.later, Earlier: s.pair.earlier, Address: run.Against}
 	}
 	s.prover = confirm.New(s.table, config)
-	s.prover.Findings = slices.Clone(run.Findings)
+	s.prover.Findings, s.texts = slices.Clone(run.Findings), s.newTexts()
 	for _, slowest := range run.Slowest {
 		s.prover.Slowest[slowest.Endpoint] = slowest
 	}

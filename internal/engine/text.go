@@ -10,18 +10,35 @@ import (
 	"github.com/gaprof/gaprof/workload"
 )
 
-// searchTexts gives the search for slow texts its turn. That keeps to its own share of the budget, so this may be called as often
-// as suits the rounds. The other strategies stay as they were published, and a comparison of two builds has no use for a twin.
-func (s *Search) searchTexts(ctx context.Context) error {
+// newTexts returns the search for slow texts, which keeps to its own share of the budget. It is nil for the other
+// strategies, which stay as they were published, and for a comparison of two builds, which has no use for a twin.
+func (s *Search) newTexts() *text.Search {
 	if ga.Strategy(s.run.Strategy) != ga.GA || s.pair != nil {
 		return nil
 	}
+	// A resumed run must not try the same candidates in the same order.
+	texts := text.New(s.lab, s.run.Seed+int64(s.before.Requests))
+	texts.Useful = s.quickestUseful
+	return texts
+}
+
+// searchTexts gives that search its turn. It may be called as often as suits the rounds.
+func (s *Search) searchTexts(ctx context.Context) error {
 	if s.texts == nil {
-		// A resumed run must not try the same candidates in the same order.
-		s.texts = text.New(s.lab, s.run.Seed+int64(s.before.Requests))
-		s.texts.Useful = s.quickestUseful
+		return nil
 	}
 	return s.texts.Turn(ctx, s.prover)
+}
+
+// leadsWithTexts reports whether the run starts with many short texts. They warm an app as well as anything, and cannot hang it.
+func (s *Search) leadsWithTexts() bool { return s.texts != nil && s.texts.Leads(s.campaign.Workload) }
+
+// defused returns sequences without the long texts that are known to hang the app.
+func (s *Search) defused(seqs []workload.Sequence) []workload.Sequence {
+	if s.texts == nil {
+		return seqs
+	}
+	return s.texts.Defused(seqs)
 }
 
 // quickestUseful returns the quickest request that an endpoint has answered usefully, after those that it depends on, or nil.

@@ -110,7 +110,10 @@ func (m *markdown) finding(f result.Finding) {
 		return
 	}
 	if len(f.Slow.Requests) > 0 {
-		m.block("%s for %s, and %s %s. %s", Took(f.Slow), code(sequence(f.Slow.Requests)), phrase.MS(f.Fast.MedianMS), prose(f.Difference), MinorPart(f))
+		m.block("%s for %s, and %s %s. %s", Took(f.Slow), code(cmp.Or(SlowText(f), sequence(f.Slow.Requests))), phrase.MS(f.Fast.MedianMS), prose(f.Difference), MinorPart(f))
+		if remarks := TextRemarks(f); remarks != "" {
+			m.block("%s", prose(remarks))
+		}
 	}
 	m.damage(f)
 	m.code(f)

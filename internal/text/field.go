@@ -11,6 +11,7 @@ import (
 
 	"github.com/gaprof/gaprof/internal/confirm"
 	"github.com/gaprof/gaprof/internal/experiment"
+	"github.com/gaprof/gaprof/internal/result"
 	"github.com/gaprof/gaprof/traces"
 	"github.com/gaprof/gaprof/workload"
 )
@@ -58,6 +59,8 @@ type field struct {
 	causes []cause
 	// isNumberSlow says that a large number has been slow, so that a run of digits could take all the app's memory.
 	isNumberSlow bool
+	// safeLength is the longest text that the rest of the search may send, once a pattern has been seen to run away. It is zero until then.
+	safeLength int
 
 	findings   int
 	used       float64
@@ -176,8 +179,17 @@ func (f *field) recall() {
 		if seq := finding.Recipe.Slow; len(seq) > 0 && seq.Last().Endpoint == f.endpoint {
 			if sent, ok := f.prover.Workload[f.endpoint].Pattern(seq.Last().Values); ok && sent.Field == f.TextField {
 				f.noteCause(sent.Pattern, sent.Repeats < steepBelow)
+				f.noteRunaway(finding.Text)
 			}
 		}
+	}
+}
+
+// noteRunaway keeps made-up text well short of a slow one that would hang the app at the field's full length. t may be nil.
+func (f *field) noteRunaway(t *result.Text) {
+	const hangsFromMS, margin = 10_000, 4
+	if t != nil && t.Projection != nil && t.Projection.MS >= hangsFromMS {
+		f.safeLength = min(cmp.Or(f.safeLength, t.Length), max(1, t.Length/margin))
 	}
 }
 

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/gaprof/gaprof/internal/confirm"
@@ -121,7 +120,7 @@ func (f *field) prove(c candidate, slow reading, blame confirm.TextBlame) bool {
 	}
 	t := confirm.Text{
 		Blame: blame, Slow: slow.Sample, Fast: twin, Unit: strings.Join(repeatedMarks(c.Pattern), ""),
-		Difference: fmt.Sprintf("with %s in %s, in the place of %s", what, f.Name, c.Describe(slow.repeats)),
+		Difference: "with " + what,
 		Text:       result.Text{Parameter: f.Name, Pattern: c.Describe(slow.repeats), Length: slow.length, Cached: c.Varies},
 	}
 	if l, ok := f.measureLaw(c, slow); ok {
@@ -131,6 +130,9 @@ func (f *field) prove(c candidate, slow reading, blame confirm.TextBlame) bool {
 		}
 		t.Growth = l.describe(f.Name)
 		t.Worst, t.Text.Projection = f.worst(c, l, slow)
+	}
+	if !c.isNumber { // made-up text has no numbers in the right places
+		f.noteRunaway(&t.Text)
 	}
 	return f.prover.ProveText(f.runner, t)
 }

@@ -23,6 +23,8 @@ import (
 const (
 	// The search's share of a run lies between leastShare and mostShare. The rest of the search needs a tenth even where all inputs are text.
 	leastShare, mostShare = 0.05, 0.9
+	// With more than leadingShare, it goes before the rest of the search.
+	leadingShare = 0.5
 	// findingShare is added for each finding, since an app with one slow parser tends to have more.
 	findingShare = 0.1
 	// leastLength is the shortest text in which a pattern can repeat often enough to hurt.
@@ -109,7 +111,7 @@ func (s *Search) share() float64 {
 // search sends long texts without a probe, and may hang the app. Otherwise it keeps pace with the rest.
 func (s *Search) due(lab experiment.Lab) budget {
 	share := s.share()
-	if share > 0.5 {
+	if share > leadingShare {
 		rest := max(restRequests, restEach*s.endpoints)
 		restTime := time.Duration(rest) * s.spent.time / time.Duration(max(1, s.spent.requests))
 		most, least := s.whole.times(share), s.whole.times(1-restShare)
@@ -119,6 +121,31 @@ func (s *Search) due(lab experiment.Lab) budget {
 	}
 	others := s.whole.minus(leftIn(lab)).minus(s.spent)
 	return others.times(share / (1 - share)).minus(s.spent)
+}
+
+// Leads reports whether the search takes most of a run on a workload, and so goes first.
+func (s *Search) Leads(w workload.Workload) bool {
+	s.list(w)
+	return len(s.fields) > 0 && s.share() > leadingShare
+}
+
+// Defused returns sequences of the rest of the search with each text cut short that could hang the app, as a pattern in its field has shown.
+func (s *Search) Defused(seqs []workload.Sequence) []workload.Sequence {
+	for _, f := range s.fields {
+		if f.safeLength == 0 {
+			continue
+		}
+		seqs = slices.Clone(seqs)
+		for i := range seqs {
+			seqs[i] = slices.Clone(seqs[i])
+			for j, r := range seqs[i] {
+				if r.Endpoint == f.endpoint {
+					seqs[i][j] = f.Shortened(r, f.safeLength)
+				}
+			}
+		}
+	}
+	return seqs
 }
 
 // Turn searches for as long as the search's share allows, and enters what it proves in the prover's ledger.

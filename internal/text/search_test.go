@@ -121,7 +121,7 @@ func TestTwinIsOrdinaryTextOfTheSameLength(t *testing.T) {
 	}
 	f := newLab(t, withExample("host = x\n"), strict).only(t, 1)
 	slow, fast := f.Slow.Requests[0].Body, f.Fast.Requests[0].Body
-	if f.Fast.Status != 200 || math.Abs(float64(len(slow)-len(fast))) > 0.1*float64(len(slow)) || !strings.Contains(f.Difference, f.Text.Pattern) {
+	if f.Fast.Status != 200 || math.Abs(float64(len(slow)-len(fast))) > 0.1*float64(len(slow)) || !strings.Contains(f.Difference, "same length") {
 		t.Errorf("the twin has %d bytes beside %d, and status %d: %s", len(fast), len(slow), f.Fast.Status, f.Difference)
 	}
 }
@@ -157,6 +157,20 @@ func TestRunawayIsReportedFromSmallSizes(t *testing.T) {
 		if projection := f.Text.Projection; projection == nil || projection.MS < 10_000 || l.slowest > 2*time.Second {
 			t.Errorf("%s: got %s with %+v, after a request of %v", name, f.Text.Pattern, projection, l.slowest)
 		}
+	}
+}
+
+func TestRestOfTheSearchStaysShortOfARunaway(t *testing.T) {
+	l := newLab(t, "{$string: 1..16384}", power("a", 4))
+	prover, search := l.prover(1), text.New(l, 1)
+	if err := search.Turn(t.Context(), prover); err != nil {
+		t.Fatal(err)
+	}
+	r := l.campaign.Workload.Plain(0)[0]
+	size := l.campaign.Workload[0].Sizes(r)[0]
+	long := []workload.Sequence{{size.At(r, size.Max)}}
+	if got := size.StepOf(search.Defused(long)[0][0]); got > 50 || size.StepOf(long[0][0]) != size.Max {
+		t.Errorf("a text of %d characters may be sent, beside %q", got, patterns(prover.Findings))
 	}
 }
 

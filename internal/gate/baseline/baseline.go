@@ -76,6 +76,7 @@ type Cause struct {
 	Difference string             `json:"difference"`
 	SQL        []result.Statement `json:"sql,omitempty"`
 	Growth     *result.Growth     `json:"growth,omitempty"`
+	Text       *result.Text       `json:"text,omitempty"`
 	Hotspot    *traces.Method     `json:"hotspot,omitempty"`
 	Site       *result.Site       `json:"site,omitempty"`
 	Advice     string             `json:"advice,omitempty"`
@@ -112,7 +113,7 @@ func (p Probe) Response() judging.Response {
 // They are taken at face value, since whoever accepts a finding accepts those figures. A pin measures them again.
 func CaseOf(f result.Finding, run *result.Run, w workload.Workload) Case {
 	c := Case{ID: f.ID, Kind: f.Kind, Endpoint: f.Endpoint, Cause: &Cause{
-		Method: f.Method, Path: f.Path, Parameters: f.Parameters, Difference: f.Difference, SQL: f.SQL, Growth: f.Growth,
+		Method: f.Method, Path: f.Path, Parameters: f.Parameters, Difference: f.Difference, SQL: f.SQL, Growth: f.Growth, Text: f.Text,
 		Hotspot: f.Hotspot, Site: f.Site, Advice: f.Advice,
 		Key: f.Recipe.Key, Choice: f.Recipe.Choice, InSQL: f.Recipe.InSQL, Reset: f.Recipe.Reset, ByMedian: judging.GoesByMedian(f.Kind),
 	}}
@@ -141,7 +142,7 @@ func CaseOf(f result.Finding, run *result.Run, w workload.Workload) Case {
 func (c Case) Finding(slow, twin workload.Sequence) result.Finding {
 	cause := c.Cause
 	return result.Finding{
-		ID: c.ID, Kind: c.Kind, Endpoint: c.Endpoint, Method: cause.Method, Difference: cause.Difference, Growth: cause.Growth,
+		ID: c.ID, Kind: c.Kind, Endpoint: c.Endpoint, Method: cause.Method, Difference: cause.Difference, Growth: cause.Growth, Text: cause.Text,
 		Hotspot: cause.Hotspot, Site: cause.Site, Advice: cause.Advice,
 		Path: append([]*traces.Method{}, cause.Path...), Parameters: append([]string{}, cause.Parameters...), SQL: append([]result.Statement{}, cause.SQL...),
 		Recipe: result.Recipe{

@@ -22,7 +22,7 @@ var funcs = template.FuncMap{
 	"took": report.Took, "worse": report.Worse, "unnamed": report.Unnamed,
 	"number": phrase.Number, "join": strings.Join, "allClear": report.AllClear, "coverageGap": report.CoverageGap,
 	"prose": prose, "span": span, "ratio": ratio, "name": report.Name, "request": request, "readable": readable, "meaning": report.Meaning,
-	"kindWords": report.KindWords, "spot": report.SpotPlace, "findingPlace": report.FindingPlace, "codeRole": report.CodeRole, "noAdvice": report.NoAdvice,
+	"kindWords": report.KindWords, "spot": report.SpotPlace, "findingPlace": report.FindingPlace, "slowText": report.SlowText, "textRemarks": report.TextRemarks, "codeRole": report.CodeRole, "noAdvice": report.NoAdvice,
 	"resolved": report.Resolved, "noteAsFinding": report.NoteAsFinding, "clean": report.Clean,
 	"labelled": func(label string, value any) map[string]any { return map[string]any{"Label": label, "Value": value} },
 	"at": func(name, file string, line int) *traces.Method {
