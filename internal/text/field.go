@@ -63,17 +63,10 @@ type field struct {
 	safeLength int
 
 	findings   int
-	used       float64
+	spent      budget
 	isFinished bool
 	// isServed says that some request has not been refused. Without that, the field is soon finished, and may be opened once more.
 	isServed, wasReopened bool
-}
-
-// claim is highest for the field that should go next. Each slow pattern lowers it a little: other
-// fields may have none yet, but a parser with one flaw is the likeliest to have another.
-func (f *field) claim() float64 {
-	const causeWeight = 0.1
-	return -f.used * (1 + causeWeight*float64(len(f.causes)))
 }
 
 // open finds a request in which the app reads the field. It finishes the field if there is none.

@@ -63,6 +63,10 @@ func leftIn(lab experiment.Lab) budget {
 	return budget{requests, left}
 }
 
+func (b budget) plus(other budget) budget {
+	return budget{b.requests + other.requests, b.time + other.time}
+}
+
 func (b budget) minus(other budget) budget {
 	return budget{b.requests - other.requests, b.time - other.time}
 }
@@ -175,10 +179,8 @@ func (s *Search) Turn(ctx context.Context, prover *confirm.Prover) error {
 			f.step()
 		}
 		cost := before.minus(leftIn(prover.Lab))
-		s.spent = budget{s.spent.requests + cost.requests, s.spent.time + cost.time}
+		s.spent, f.spent = s.spent.plus(cost), f.spent.plus(cost)
 		s.findings += f.findings - found
-		// A slow route gets no more of the time than a quick one, unless requests are what runs out.
-		f.used += max(float64(cost.requests)/float64(s.whole.requests), float64(cost.time)/float64(s.whole.time))
 	}
 	return r.Err()
 }
@@ -195,9 +197,20 @@ func (s *Search) next() (next *field) {
 			continue
 		}
 		room--
-		if next == nil || f.claim() > next.claim() {
+		if next == nil || s.used(f) < s.used(next) {
 			next = f
 		}
 	}
 	return next
+}
+
+// used is how much a field has had of whatever runs out first, requests or time. Each slow pattern counts a
+// little on top: other fields may have none yet, but a parser with one flaw is the likeliest to have another.
+func (s *Search) used(f *field) float64 {
+	const causeWeight = 0.1
+	used := float64(f.spent.requests)
+	if s.spent.time.Seconds()*float64(s.whole.requests) > float64(s.spent.requests)*s.whole.time.Seconds() {
+		used = f.spent.time.Seconds()
+	}
+	return used * (1 + causeWeight*float64(len(f.causes)))
 }

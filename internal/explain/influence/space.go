@@ -148,6 +148,10 @@ func (s *space) addParameters(c *campaign.Campaign, f result.Finding, step int, 
 	for i, p := range e.Parameters {
 		v := parameterVariable(p, slow.Values[i], twin.Values[i])
 		v.isOwn = slices.Contains(own, p.Key)
+		// A pattern that grew past its finding could hang the app.
+		if f.Text != nil && p.Ordered() && p.Name == f.Text.Parameter && isLast {
+			v.high = max(slow.Values[i], twin.Values[i])
+		}
 		if p.Arbitrary() {
 			v.format = pickFormat(f, p.Key, slow.Values[i])
 		}
