@@ -55,6 +55,7 @@ func (p *Prover) prove(c *contrast, longest experiment.Samples) verdict {
 	pair := experiment.Pair{
 		Slow: c.arm.With(c.slow.Sequence), Fast: c.arm.With(c.fastSequence()), SlowTime: c.slow.total, FastTime: c.twin.reading.total,
 		Method: c.method(), SlowSeen: experiment.Samples{c.slow.Sample}, Chance: c.chance(),
+		Varies: !c.isStateful() && !c.isHuge() && c.hasVaried(),
 	}
 	if p.Workload.Hash(pair.Fast.Sequence) == p.Workload.Hash(c.twin.reading.Sequence) {
 		pair.FastSeen = experiment.Samples{c.twin.reading.Sample}

@@ -91,12 +91,8 @@ func (w *reproducer) history() (h shrink.History) {
 // chance estimates how often the suspect is slow without the value that a twin changes, by Laplace's rule of succession.
 func (c *contrast) chance() float64 {
 	e, slow, fast := c.workload[c.suspect.Endpoint], c.slow.Sequence.Last(), c.fastSequence().Last()
-	isStateful := c.twin.Earlier || c.twin.Removal != shrink.NoRemoval
-	if !isStateful && c.hasVaried() {
-		return evenChance
-	}
 	lacksValue := func(r workload.Request) bool {
-		if isStateful {
+		if c.isStateful() {
 			return true
 		}
 		distance := e.DistanceAt(r, slow, c.twin.Place)
@@ -116,8 +112,8 @@ func (c *contrast) chance() float64 {
 	return (slowRows + 1) / (rows + 2)
 }
 
-// evenChance is too high for counts to settle anything.
-const evenChance = 0.5
+// isStateful reports whether the twin differs in its earlier requests.
+func (c *contrast) isStateful() bool { return c.twin.Earlier || c.twin.Removal != shrink.NoRemoval }
 
 // hasVaried reports whether the suspect's counts have been high for a request, and then not borne out. An endpoint's first request may do that.
 func (c *contrast) hasVaried() bool {

@@ -73,10 +73,17 @@ func (p *Prover) withoutTwin(w *reproducer) verdict {
 		v.note = p.noteRandom(w, cause)
 	case p.hasDrifted(w.suspect):
 		v.note, v.covers = p.noteDrift(w)
+	case hasOftenFallen(w.suspect):
+		v.note = p.noteRandom(w, cause)
 	default:
 		v.note = p.newNote(w, result.NoTwin, fmt.Sprintf("slow, and no twin was found in %s", phrase.Count(len(w.readings), "request")), w.slow.Sample, cause)
 	}
 	return v
+}
+
+// hasOftenFallen reports whether several of a suspect's cases were no stalls, and yet fast when sent again. A few slow samples are then luck.
+func hasOftenFallen(s *suspect) bool {
+	return len(slices.DeleteFunc(s.notRepeated(), func(c mining.Case) bool { return !c.Counted })) >= leastRecurring
 }
 
 // hasDrifted reports whether a cost rose during a run that writes: of the first fifth of its requests few were slow, and of the last fifth most.

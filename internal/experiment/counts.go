@@ -14,7 +14,7 @@ func (r *Runner) proveByCounts(pair Pair, otherwise plan) (_ Comparison, isProve
 	if isSeen {
 		isPromising = pair.countsDiffer(pair.SlowSeen, pair.FastSeen, p)
 	}
-	if !isPromising || needed > otherwise.slow {
+	if !isPromising || pair.Varies || needed > otherwise.slow {
 		return Comparison{}, false
 	}
 	fresh := r.Interleave(max(1, needed-min(len(pair.SlowSeen), len(pair.FastSeen))), pair.Slow, pair.Fast)
@@ -39,6 +39,16 @@ func (r *Runner) countedSamples(pair Pair) int {
 		return least
 	}
 	return max(least, int(math.Ceil(math.Log(r.Policy.MaxP)/math.Log(pair.Chance))))
+}
+
+// isTwinBusyToo reports whether the twin has run most of the statements by which the pair was chosen. The input then does not cause them.
+func (pair Pair) isTwinBusyToo(fast Samples, p Policy) bool {
+	if len(pair.SlowSeen) == 0 || len(pair.FastSeen) == 0 {
+		return false
+	}
+	many, few := Statements(pair.SlowSeen[0].Measurement), Statements(pair.FastSeen[0].Measurement)
+	isChosenByThem := float64(many) >= p.Ratio*float64(few) && float64(many-few) >= p.LeastCount
+	return isChosenByThem && slices.ContainsFunc(fast, func(s Sample) bool { return 2*Statements(s.Measurement) > many+few })
 }
 
 // countsDiffer reports whether some exact count is higher, by the threshold's ratio, in every slow sample than in any fast one.

@@ -38,6 +38,8 @@ type Pair struct {
 	SlowSeen, FastSeen Samples
 	// Chance is how often a request without the slow one's input has been slow too. Zero says that this is not known.
 	Chance float64
+	// Varies says that the same request has been both slow and fast. The pair then gets no shortcut, however expensive it is.
+	Varies bool
 }
 
 // Prove measures a pair afresh, with as few sendings as the evidence needs, and after a near miss once more.
@@ -46,12 +48,15 @@ func (r *Runner) Prove(pair Pair) Comparison {
 	if pair.Meter == nil {
 		pair.Meter = Within(pair.Method)
 	}
+	if pair.Varies {
+		wanted = fullPlan
+	}
 	c, isCounted := r.proveByCounts(pair, wanted)
 	if isCounted {
 		return c
 	}
 	isExpensive := pair.SlowTime >= p.Expensive
-	if isExpensive {
+	if isExpensive && !pair.Varies {
 		c.Slow = slices.Concat(pair.SlowSeen, c.Slow)
 	}
 	// One quick sample of the slow side ends the proof, and most pairs that fail show it at once.
@@ -65,6 +70,9 @@ func (r *Runner) Prove(pair Pair) Comparison {
 	isNearMiss := (c.Verdict == Overlapping || c.Verdict == TooClose) && c.P <= p.NearMissP && c.Gap(pair.Meter) >= p.Gap*3/4
 	if isNearMiss && !isExpensive && r.HasTime(time.Duration(wanted.slow)*(pair.SlowTime+pair.FastTime), retryShare) {
 		c = r.topUp(c, pair, plan{2 * wanted.slow, 2 * wanted.fast})
+	}
+	if pair.isTwinBusyToo(c.Fast, p) {
+		c.Verdict = min(c.Verdict, Overlapping)
 	}
 	return c
 }
