@@ -235,9 +235,15 @@ func (w *reproducer) effect(r reading) shrink.Effect {
 	return shrink.Unclear
 }
 
-// minimize drops the earlier requests that the slow sequence does not need.
+// longSendings of a long sequence must fit into the budget for it to be shrunk further. A cost that drifts can keep shrinking busy for the whole run.
+const longSendings = 8
+
+// minimize drops the earlier requests that the slow sequence does not need, as far as the budget allows.
 func (w *reproducer) minimize() {
-	shrink.Minimize(w.workload, w.slow.Sequence, func(seq workload.Sequence) bool { return w.keep(seq) == shrink.StillSlow })
+	shrink.Minimize(w.workload, w.slow.Sequence, func(seq workload.Sequence) bool {
+		isAffordable := !w.isLong(seq) || w.Affords(longSendings, experiment.Sample{Sequence: seq}, 1)
+		return isAffordable && w.keep(seq) == shrink.StillSlow
+	})
 }
 
 // A JIT is warmed in rounds of warmRound sendings, at most maxWarmRounds of them, within warmShare of the budget that is left.
