@@ -242,7 +242,7 @@ const (
 	maxInline = 80
 )
 
-// RunVariable, followed by a number, stands in a script for the repeats of a pattern's unit.
+// RunVariable stands in a script for the repeats of a pattern's unit, with a number behind it.
 const RunVariable = "TEXT_"
 
 // pattern writes the text of a pattern.

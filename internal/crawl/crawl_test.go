@@ -152,7 +152,7 @@ func TestFolding(t *testing.T) {
 			}
 			return listOf("/%s", "ann/tools", "acme/site")
 		}, "[/ /{name}/{name2} /{name}/{name2}/bugs /{name}/{name2}/code /{name}/{name2}/stats /{name}/{name2}/wiki]"},
-		"files and their folders are records": {func(r *http.Request) string {
+		"files and their folders are records": {func(*http.Request) string {
 			return listOf("/code/blame/main/%s", "lib", "main.go", "README.md") + listOf("/code/blame/main/lib/%s", "util.go") +
 				listOf("/code/%s/main/main.go", "raw") + `<p><a href="/code/_new/main/lib">Write</a></p>`
 		}, "[/ /code/blame/main/{file}]"},

@@ -20,8 +20,9 @@ import (
 
 const token = "a-token-of-some-length"
 
-func (d *dashboard) hasSource(name, want string) {
+func (d *dashboard) hasSource(want string) {
 	d.t.Helper()
+	const name = "blog"
 	if c, err := d.db.Campaign(d.t.Context(), name); err != nil || c.Source != want {
 		d.t.Errorf("%s is stored as %q, %v; want %q", name, c.Source, err, want)
 	}
@@ -92,7 +93,7 @@ func TestBrowserSignsInBehindAProxyAndLosesNoText(t *testing.T) {
 	b.shows("[role=alert]", "not this server's token")
 	b.signIn(token)
 	b.shows("h1", "blog")
-	d.hasSource("blog", source)
+	d.hasSource(source)
 
 	own, _ := url.Parse(d.URL)
 	d.Client().Jar.SetCookies(own, []*http.Cookie{{Name: cookie.Name, Value: cookie.Value}})
@@ -125,16 +126,16 @@ func TestBrowserEditsACampaignWithoutLosingAChange(t *testing.T) {
 	d.visit(http.StatusOK, "/campaigns/blog/edit", "source", first+"rate: 5\n")
 	b.send(".saving button")
 	b.shows("#theirs mark", "rate: 5")
-	d.hasSource("blog", first+"rate: 5\n")
+	d.hasSource(first+"rate: 5\n")
 	b.send(".saving button")
-	d.hasSource("blog", first+"users: 3\n")
+	d.hasSource(first+"users: 3\n")
 
 	b.send(`a[href$="/edit"]`)
 	d.visit(http.StatusOK, "/campaigns/blog/delete", "", "")
 	b.send(".saving button")
 	b.shows("[role=alert]", "deleted")
 	b.send(".saving button")
-	d.hasSource("blog", first+"users: 3\n")
+	d.hasSource(first+"users: 3\n")
 }
 
 func TestBrowserLaunchesSchedulesAndDeletesOnce(t *testing.T) {

@@ -307,9 +307,10 @@ func (f *field) twoRuns(example string) []candidate {
 	}
 	pieces := marks(example)
 	for _, a := range pieces {
+		before, _, _ := strings.Cut(example, a)
 		for _, b := range pieces {
 			if a != b {
-				others = append(others, twoRuns(example[:strings.Index(example, a)], cmp.Or(strings.TrimSpace(a), "a"), "", b, spoiler), twoRuns("", a+lead, "", "a"+b+" ", ""))
+				others = append(others, twoRuns(before, cmp.Or(strings.TrimSpace(a), "a"), "", b, spoiler), twoRuns("", a+lead, "", "a"+b+" ", ""))
 			}
 		}
 	}

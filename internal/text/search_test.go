@@ -72,7 +72,7 @@ func pad(text string) parse {
 // like takes % and ~ for wildcards, and backtracks where they alternate.
 func like(text string) parse {
 	p := parse{steps: math.Pow(3, max(longestRun(text, "%~"), longestRun(text, "~%"))), function: "like"}
-	if rest := strings.Trim(text, "orders"); rest == "" || rest == "%" || rest == "~" {
+	if rest := strings.Trim(text, "deors"); rest == "" || rest == "%" || rest == "~" {
 		p.bytes = 100
 	}
 	return p
