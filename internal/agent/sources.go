@@ -18,7 +18,7 @@ import (
 //go:embed tracer/statement.go tracer/trace.go tracer/tree.go tracer/values.go
 //go:embed port/*_graft.go port/frames.go port/guard.go port/port.go port/probes.go
 //go:embed port/runtime.go port/sample.go port/serve.go port/source.go port/store.go
-//go:embed wire/example.go wire/runtime.go wire/sample.go wire/source.go wire/wire.go
+//go:embed wire/example.go wire/limit.go wire/runtime.go wire/sample.go wire/source.go wire/wire.go
 //go:embed sqlhook/example.go sqlhook/lex.go sqlhook/normalize.go sqlhook/quotes.go sqlhook/sqlhook.go
 //go:embed rewrite/callgraph.go rewrite/edit.go rewrite/guest.go rewrite/hosts.go
 //go:embed rewrite/instrument.go rewrite/libraries.go rewrite/names.go rewrite/patch.go
