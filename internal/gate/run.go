@@ -71,7 +71,8 @@ func (g *gateRun) run(ctx context.Context) error {
 		g.measureCases(b, batchesBefore-1)
 		left, _ := lab.Left()
 		g.gate.Requests = g.seen.campaign.Requests - left
-		run.Findings = g.standingFindings()
+		app, _ := lab.(*engine.App)
+		run.Findings = g.standingFindings(engine.CurlTarget(g.campaign, app))
 		return b.fault()
 	})
 	if search.Run == nil && g.cases == nil {
@@ -190,9 +191,8 @@ func (g *gateRun) measureCases(b *bench, batches int) {
 }
 
 // standingFindings returns the baseline's findings that are still slow, with this gate run's samples.
-func (g *gateRun) standingFindings() []result.Finding {
+func (g *gateRun) standingFindings(target curl.Target) []result.Finding {
 	findings, judge := []result.Finding{}, g.judge()
-	target := curl.Target{URL: g.campaign.Address, Flags: g.campaign.CurlFlags}
 	for _, c := range g.cases {
 		if !c.hasTwin() || judging.GoesByMedian(c.Kind) {
 			continue
