@@ -292,3 +292,19 @@ func TestCrawlEndsWithItsTimeOrItsContext(t *testing.T) {
 	}
 	same(t, "the requests for the second page", a.asked("/next"), "[]")
 }
+
+func TestASmallRecordAmongLargeOnesEndsTheSearchForALarger(t *testing.T) {
+	a := serve(t, pages(func(r *http.Request) string {
+		switch {
+		case r.URL.Path == "/":
+			return listOf("/posts/%s", numbers(1, 60)...)
+		case strings.ContainsAny(r.URL.Path[len(r.URL.Path)-1:], "37"):
+			return strings.Repeat("text ", 20)
+		}
+		return strings.Repeat("text ", 1000+100*int(r.URL.Path[len(r.URL.Path)-1]%2))
+	}))
+	crawled(t, a.options(""))
+	if fetched := len(a.asked("/posts/")); fetched > 20 {
+		t.Errorf("fetched %d posts", fetched)
+	}
+}

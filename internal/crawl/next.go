@@ -25,7 +25,7 @@ const (
 	leastSurvey = 5
 	// leastSpread is the ratio of sizes below which all the pages of a route count as equal.
 	leastSpread = 1.05
-	// outlierSize is the ratio to the usual size at which a survey has found its heavy record.
+	// outlierSize is the ratio to the usual size at which a survey has found its heavy record, or its light one.
 	outlierSize = 3
 )
 
@@ -213,8 +213,10 @@ func (r *route) survey(unseen, visited []*link) choice {
 	if usual == 0 || len(visited) >= maxTries+2*len(sizes) {
 		return choice{}
 	}
-	largest := float64(slices.Max(sizes)) / float64(usual)
-	if largest >= outlierSize || len(sizes) >= leastSurvey && float64(slices.Max(sizes)) < leastSpread*float64(slices.Min(sizes)) {
+	// Where most records are large, a small one gives the same contrast.
+	hasContrast := slices.Max(sizes) >= outlierSize*usual || usual >= outlierSize*slices.Min(sizes)
+	areAlike := len(sizes) >= leastSurvey && float64(slices.Max(sizes)) < leastSpread*float64(slices.Min(sizes))
+	if hasContrast || areAlike {
 		return choice{}
 	}
 	return choice{unseen[0], survey, len(unseen) * (1 + lowerMedian(times))}
