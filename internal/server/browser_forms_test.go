@@ -126,16 +126,16 @@ func TestBrowserEditsACampaignWithoutLosingAChange(t *testing.T) {
 	d.visit(http.StatusOK, "/campaigns/blog/edit", "source", first+"rate: 5\n")
 	b.send(".saving button")
 	b.shows("#theirs mark", "rate: 5")
-	d.hasSource(first+"rate: 5\n")
+	d.hasSource(first + "rate: 5\n")
 	b.send(".saving button")
-	d.hasSource(first+"users: 3\n")
+	d.hasSource(first + "users: 3\n")
 
 	b.send(`a[href$="/edit"]`)
 	d.visit(http.StatusOK, "/campaigns/blog/delete", "", "")
 	b.send(".saving button")
 	b.shows("[role=alert]", "deleted")
 	b.send(".saving button")
-	d.hasSource(first+"users: 3\n")
+	d.hasSource(first + "users: 3\n")
 }
 
 func TestBrowserLaunchesSchedulesAndDeletesOnce(t *testing.T) {
