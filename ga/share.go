@@ -70,7 +70,7 @@ func (s *space) skip(isCharged bool) {
 func (s *space) charge(m traces.Measurement, extra time.Duration) {
 	s.drawn, s.isInFlight = 0, false
 	s.sent++
-	if m.Outcome == traces.Failed && s.quickest == math.MaxInt64 {
+	if m.Outcome == traces.Failed && !s.hasSucceeded {
 		s.failures++
 	} else {
 		s.failures = 0

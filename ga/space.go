@@ -45,7 +45,8 @@ type space struct {
 	// drawn counts the requests that are on their way.
 	drawn        int
 	sent, useful int
-	quickest     time.Duration
+	// hasSucceeded says that some response was no error.
+	hasSucceeded bool
 	strides      []stride
 	seen         map[feature]tally
 	pending      map[feature]bool
@@ -72,7 +73,7 @@ type expensiveRequest struct {
 func newSpace(w workload.Workload, index int, t *Tuning, harm time.Duration, rng *rand.Rand) *space {
 	e := w[index]
 	return &space{
-		tuning: t, index: index, endpoint: e, route: newRoute(w, index, harm), quickest: math.MaxInt64,
+		tuning: t, index: index, endpoint: e, route: newRoute(w, index, harm),
 		strides: newStrides(e, rng), seen: map[feature]tally{}, pending: map[feature]bool{}, known: map[uint64]bool{},
 	}
 }
@@ -233,9 +234,7 @@ func (s *space) observe(values []int64, m traces.Measurement, isNews bool) {
 	clear(s.pending)
 	isMasked := s.route.observe(values, m, isNews)
 	succeeded := m.Outcome == traces.Useful || m.Outcome == traces.Empty
-	if succeeded {
-		s.quickest = min(s.quickest, m.Time)
-	}
+	s.hasSucceeded = s.hasSucceeded || succeeded
 	extra := max(0, m.Time-s.route.usual)
 	if m.Outcome == traces.TimedOut {
 		extra = time.Duration(s.tuning.TimeoutFactor) * m.Time // the app goes on working, and we wait for it
