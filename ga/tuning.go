@@ -40,7 +40,7 @@ type Tuning struct {
 	UsefulSize int
 	// TimePrice is the app's time that costs as much as one more request.
 	TimePrice time.Duration
-	// ExpensiveTime above an endpoint's quickest response makes a request one not to repeat: it is a suspect already.
+	// ExpensiveTime above an endpoint's usual time makes a request one not to repeat: it is a suspect already.
 	ExpensiveTime time.Duration
 	// TimeoutFactor is how many times its limit a time-out counts for. The app goes on working, and the run waits for it.
 	TimeoutFactor int
